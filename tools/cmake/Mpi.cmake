@@ -1,0 +1,23 @@
+# Finds Open MPI and MPICH side by side, which FindMPI cannot. Both are optional.
+#
+# MEMPLACE_MPI_FLAVOURS lists those found ("openmpi", "mpich"). Each has a target mpi::<flavour>
+# for C and C++, and its launcher in MEMPLACE_MPIEXEC_<flavour>.
+
+set(MEMPLACE_MPI_FLAVOURS "")
+
+function(memplace_find_mpi flavour package)
+    pkg_check_modules(MPI_${flavour} QUIET IMPORTED_TARGET GLOBAL ${package})
+    if(NOT MPI_${flavour}_FOUND)
+        message(STATUS "MPI: building without ${flavour}")
+        return()
+    endif()
+    add_library(mpi::${flavour} INTERFACE IMPORTED GLOBAL)
+    target_include_directories(mpi::${flavour} INTERFACE ${MPI_${flavour}_INCLUDE_DIRS})
+    target_link_libraries(mpi::${flavour} INTERFACE ${MPI_${flavour}_LINK_LIBRARIES})
+    target_compile_definitions(mpi::${flavour} INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+    find_program(MEMPLACE_MPIEXEC_${flavour} NAMES mpiexec.${flavour} mpiexec HINTS ${MPI_${flavour}_PREFIX}/bin)
+    set(MEMPLACE_MPI_FLAVOURS ${MEMPLACE_MPI_FLAVOURS} ${flavour} PARENT_SCOPE)
+endfunction()
+
+memplace_find_mpi(openmpi ompi-c)
+memplace_find_mpi(mpich mpich)
