@@ -1,0 +1,3 @@
+if(MEMPLACE_TESTS)
+    add_subdirectory(applications)
+endif()

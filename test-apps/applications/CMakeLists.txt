@@ -1,0 +1,5 @@
+if(CMAKE_Fortran_COMPILER)
+    add_executable(heat heat.f90)
+    target_compile_options(heat PRIVATE -O2 -g)
+    memplace_test_output(heat)
+endif()

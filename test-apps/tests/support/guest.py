@@ -1,0 +1,44 @@
+"""Runs many commands in one boot of tools/numa-guest, since a boot takes about ten seconds."""
+
+import platform
+import shlex
+
+import pytest
+
+from harness.commands import MPI_ENVIRONMENT, with_variables, words
+from harness.paths import BUILD, ROOT
+from support.needs import require_program
+from support.process import Result, run
+
+
+def run_in_guest(commands, folder, *, shape="two-socket", timeout=300):
+    """Runs {name: command} in order, each for at most `timeout` seconds, and returns {name: Result}.
+
+    They start in `folder`, the only place where what they write outlives the guest. A command that a signal
+    kills has the status 128 plus its number, and one that runs out of time has 124.
+    """
+    if platform.machine() != "x86_64":
+        pytest.skip("the guest runs this machine's programs, and is x86-64")
+    for program, package in [("qemu-system-x86_64", "qemu-system-x86"), ("busybox", "busybox-static")]:
+        require_program(program, package)
+    require_program("apt-get", "apt, to fetch the guest's kernel")
+
+    logs = folder / "guest-logs"
+    logs.mkdir(exist_ok=True)
+    script = [
+        f"timeout -k 5 {timeout} {shlex.join(words(command))} >guest-logs/{n}.out 2>guest-logs/{n}.err\n"
+        f"echo $? >guest-logs/{n}.status\n"
+        for n, command in enumerate(commands.values())
+    ]
+    (logs / "script").write_text("".join(script))
+    limit = 600 + timeout
+    guest = [ROOT / "tools/numa-guest", "--shape", shape, "--timeout", limit, "--share", ROOT, "--share", BUILD, "--"]
+    run([*guest, *with_variables(MPI_ENVIRONMENT, ["bash", logs / "script"])], cwd=folder, timeout=limit + 300)
+
+    def read(n, kind):
+        return (logs / f"{n}.{kind}").read_text(errors="backslashreplace")
+
+    return {
+        name: Result(words(command), int(read(n, "status")), read(n, "out"), read(n, "err"))
+        for n, (name, command) in enumerate(commands.items())
+    }

@@ -1,0 +1,36 @@
+"""What a test needs of the machine. Without it the test is skipped with the reason, or fails if CI is set."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.commands import mpi_launcher
+from harness.paths import ALLOCATORS, TEST_BIN, system_library
+
+
+def require(found, what):
+    """Returns `found` if it is true. `what` names the missing thing and its package."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return found
+
+
+def require_program(name, package=None):
+    return Path(require(shutil.which(name), f"{name} (package {package or name})"))
+
+
+def require_allocator(name):
+    return require(system_library(ALLOCATORS[name]), f"{ALLOCATORS[name]} (see tools/packages/test.txt)")
+
+
+def require_mpi(flavour):
+    return require(mpi_launcher(flavour), f"a build with {flavour} (see tools/packages/test.txt)")
+
+
+def app(name):
+    """A program or plugin that the build made for the tests."""
+    path = TEST_BIN / name
+    assert path.exists(), f"{path} is not built"
+    return path

@@ -1,0 +1,1 @@
+"""One module for each suite; tools/bench finds them by name."""

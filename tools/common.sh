@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# What the scripts in this folder share. MEMPLACE_BUILD names the build folder (default: build/).
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+build=$(realpath -m "${MEMPLACE_BUILD:-$root/build}")
+
+die() { echo "${0##*/}: $*" >&2; exit 2; }
+
+# Prints the comment that opens the calling script.
+usage() { sed -n '2,/^set /s/^# \?//p' "$0"; }
+
+# configure [CMAKE_OPTION...]: a folder that is already configured keeps its generator.
+configure() {
+    local generator=()
+    if [[ ! -e $build/CMakeCache.txt ]] && hash ninja 2>/dev/null; then generator=(-G Ninja); fi
+    cmake -S "$root" -B "$build" --log-level=WARNING "${generator[@]}" "$@" >/dev/null
+}
+
+# compile TARGET...
+compile() { cmake --build "$build" --parallel "$(nproc)" --target "$@"; }
