@@ -1,0 +1,49 @@
+// Reads and writes quantities and lists as people type them. For code outside the program only:
+// it allocates, and the parsers throw InputError.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/base/node_set.h"
+#include "policy/base/site_id.h"
+#include "policy/base/units.h"
+
+namespace memplace {
+
+/// "4096", "64 KiB", "1.5 mib" or "2G". K, M, G and T are binary, as are KiB and the like; kB and the like are decimal.
+Bytes parse_bytes(std::string_view text);
+/// Three significant digits in binary units: "1.50 MiB".
+std::string format_bytes(Bytes bytes);
+
+/// "250 ms", "1.5 s" or "2 min".
+Nanoseconds parse_duration(std::string_view text);
+std::string format_duration(Nanoseconds duration);
+
+/// The whole numbers from `first` to `last`, both included.
+struct Interval {
+    std::uint32_t first = 0;
+    std::uint32_t last = 0;
+    bool operator==(const Interval&) const = default;
+};
+/// "0-3,8", in the order given.
+std::vector<Interval> parse_intervals(std::string_view text);
+/// The inverse of parse_intervals, for numbers in rising order.
+std::string format_numbers(const std::vector<unsigned>& numbers);
+std::string format_nodes(const NodeSet& nodes);
+
+/// Sixteen hexadecimal digits.
+SiteId parse_site_id(std::string_view text);
+std::string format_site_id(SiteId id);
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string in_quotes(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The end of an error message about `word`: `; did you mean "x"?` if a choice is close, else all the choices.
+std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+}  // namespace memplace

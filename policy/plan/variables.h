@@ -1,0 +1,26 @@
+// The environment variables through which a user, or the CLI, instructs the preload. Safe anywhere.
+#pragma once
+
+#include <array>
+
+namespace memplace::plan {
+
+inline constexpr const char* kPolicyVariable = "MEMPLACE_POLICY";
+inline constexpr const char* kProfileVariable = "MEMPLACE_PROFILE";
+inline constexpr const char* kSummaryVariable = "MEMPLACE_SUMMARY";
+inline constexpr const char* kStrictVariable = "MEMPLACE_STRICT";
+inline constexpr const char* kDryRunVariable = "MEMPLACE_DRY_RUN";
+inline constexpr const char* kExactVariable = "MEMPLACE_EXACT";
+
+/// All that a plan is compiled from. A process in which one differs from its parent's compiles its own.
+inline constexpr std::array kInputVariables{kPolicyVariable, kProfileVariable, kSummaryVariable,
+                                            kStrictVariable, kDryRunVariable,  kExactVariable};
+
+/// Set by memplace for the processes that the program starts: the compiled plan, and the job's shared ledgers.
+inline constexpr const char* kPlanVariable = "MEMPLACE_PLAN";
+inline constexpr const char* kLedgerVariable = "MEMPLACE_LEDGER";
+
+/// The exit status when memplace itself fails, as env has it.
+inline constexpr int kExitOwnFailure = 125;
+
+}  // namespace memplace::plan
