@@ -33,3 +33,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+
+# For code that runs inside the user's program, and so must not need the C++ runtime or export a name by accident.
+set(MEMPLACE_IN_PROGRAM_FLAGS
+    -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -ftls-model=initial-exec
+    -fvisibility=hidden -fvisibility-inlines-hidden -U_GLIBCXX_ASSERTIONS -D_GLIBCXX_NO_ASSERTIONS)
