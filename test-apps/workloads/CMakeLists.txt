@@ -1,0 +1,26 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(workload-common OBJECT common/options.cpp)
+add_library(workload-serial OBJECT common/world_serial.cpp)
+foreach(flavour ${MEMPLACE_MPI_FLAVOURS})
+    add_library(workload-${flavour} OBJECT common/world_mpi.cpp)
+    target_link_libraries(workload-${flavour} PRIVATE mpi::${flavour})
+endforeach()
+
+# Builds <name> and, for each MPI, <name>-<flavour>. They differ only in the World that they link.
+function(memplace_workload name)
+    list(TRANSFORM ARGN PREPEND ${name}/)
+    add_library(${name}-objects OBJECT ${ARGN})
+    target_link_libraries(${name}-objects PUBLIC OpenMP::OpenMP_CXX)
+    target_compile_options(${name}-objects PRIVATE -g)
+    set_target_properties(${name}-objects PROPERTIES UNITY_BUILD ON)
+    foreach(world serial ${MEMPLACE_MPI_FLAVOURS})
+        string(REGEX REPLACE "-serial$" "" program ${name}-${world})
+        add_executable(${program})
+        target_link_libraries(${program} PRIVATE ${name}-objects workload-common workload-${world})
+        memplace_test_output(${program})
+    endforeach()
+endfunction()
+
+memplace_workload(xs-lookup main.cpp materials.cpp multipole.cpp pointwise.cpp transport.cpp)
+memplace_workload(pic domain.cpp fields.cpp main.cpp particles.cpp)
