@@ -1,0 +1,15 @@
+# Programs that allocate in known ways, so that tests and benchmarks can see what became of the blocks.
+
+add_library(probe-pages STATIC pages.c)
+target_link_libraries(probe-pages PUBLIC hazard-common)
+
+memplace_hazard(where where.c)
+target_link_libraries(where PRIVATE probe-pages)
+memplace_hazard(sites sites.cpp)
+target_compile_options(sites PRIVATE -g)
+memplace_hazard(malloc_loop malloc_loop.c)
+target_compile_options(malloc_loop PRIVATE -O2 -fno-optimize-sibling-calls)
+
+add_library(observer SHARED observer.c)
+target_link_libraries(observer PRIVATE probe-pages)
+memplace_test_output(observer)

@@ -1,0 +1,58 @@
+"""How each program of test-apps/hazards is run, and how it ends when nothing is preloaded."""
+
+import signal
+from dataclasses import dataclass
+
+from support.needs import app
+
+
+@dataclass(frozen=True)
+class Hazard:
+    words: str  # a program and its arguments; those ending in .so are plugins
+    status: int = 0
+    limit: str = ""  # options of the shell's ulimit
+
+    @property
+    def command(self):
+        program, *arguments = self.words.split()
+        return [app(program), *(app(word) if word.endswith(".so") else word for word in arguments)]
+
+    def limited(self, command):
+        return ["sh", "-c", f'ulimit {self.limit} && exec "$@"', "sh", *command] if self.limit else command
+
+
+HAZARDS = {
+    "early constructor": Hazard("early_constructor"),
+    "plugins with thread-locals": Hazard("thread_local_plugins libthread_local.so"),
+    "constructor joins a thread": Hazard("plugin_host libjoining.so libjoining.so"),
+    "late libraries": Hazard("plugin_host libfirst_named.so libother_named.so libfirst_named.so"),
+    "short threads": Hazard("short_threads"),
+    "exit while busy": Hazard("busy_exit", status=3),
+    "loader lock": Hazard("loader_lock libthread_local.so"),
+    "registered frames": Hazard("registered_frames"),
+    "plugin throws": Hazard("plugin_host libthrowing.so"),
+    "plugin with its own runtime": Hazard("plugin_host libown_runtime.so"),
+    "sibling through RUNPATH": Hazard("plugin_host libsibling_opener.so"),
+    "reused descriptors": Hazard("reused_descriptors"),
+    "host frees deep-bound blocks": Hazard("deep_binding libdeep_bound.so host-frees"),
+    "deep-bound plugin frees": Hazard("deep_binding libdeep_bound.so"),
+    "odd stacks": Hazard("odd_stacks"),
+    "forking": Hazard("forking"),
+    "process family": Hazard("process_family"),
+    "_exit": Hazard("sudden_end exit", status=7),
+    "abort": Hazard("sudden_end abort", status=-signal.SIGABRT),
+    "SIGKILL": Hazard("sudden_end kill", status=-signal.SIGKILL),
+    "signals": Hazard("signals"),
+    "stdio locks": Hazard("stdio_locks"),
+    "edge sizes": Hazard("edge_sizes"),
+    "pairings": Hazard("pairings"),
+    "alignments": Hazard("alignments"),
+    "impossible new": Hazard("impossible_new"),
+    "own new": Hazard("own_new"),
+    "errno": Hazard("kept_errno"),
+    "memory hooks": Hazard("memory_hooks"),
+    "many blocks": Hazard("many_blocks"),
+    "2 GiB of addresses": Hazard("address_space", limit="-v 2097152"),
+    "unlimited stack": Hazard("odd_stacks", limit="-s $(ulimit -Hs)"),
+    "producer and consumer": Hazard("producer_consumer"),
+}
