@@ -1,0 +1,29 @@
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
+
+add_library(memplace-profiler STATIC
+    analysis/lifetime.cpp
+    read/parser.cpp
+    read/profile.cpp
+    symbols/binary.cpp
+    symbols/debug_info.cpp
+    symbols/elf_file.cpp
+    symbols/source_ranges.cpp
+    symbols/symbolizer.cpp)
+target_link_libraries(memplace-profiler PUBLIC memplace-policy-base PRIVATE PkgConfig::LIBDW)
+
+if(MEMPLACE_TESTS)
+    add_library(specimen SHARED symbols/specimen.cpp)
+    target_compile_options(specimen PRIVATE -O2 -g)
+    memplace_test_output(specimen)
+    set(specimen $<TARGET_FILE:specimen>)
+    add_custom_command(TARGET specimen POST_BUILD VERBATIM
+        COMMAND ${CMAKE_OBJCOPY} --only-keep-debug ${specimen} ${specimen}.debug
+        COMMAND ${CMAKE_OBJCOPY} --strip-all ${specimen} ${specimen}.stripped
+        COMMAND ${CMAKE_OBJCOPY} --add-gnu-debuglink=${specimen}.debug ${specimen}.stripped ${specimen}.linked)
+    target_compile_definitions(specimen INTERFACE MEMPLACE_SPECIMEN="${specimen}")
+endif()
+
+memplace_unit_test(profiler-test
+    SOURCES
+        symbols/symbols_test.cpp
+    LIBRARIES memplace-profiler specimen ${CMAKE_DL_LIBS})

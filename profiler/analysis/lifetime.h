@@ -1,0 +1,32 @@
+// Which sites are short-lived. Reports and `lifetime` rules both ask here, so they agree. It needs no symbols.
+#pragma once
+
+#include <map>
+
+#include "policy/base/site_id.h"
+#include "profiler/read/profile.h"
+
+namespace memplace::analysis {
+
+/// What became of a site's bytes, over any number of processes.
+class Mortality {
+public:
+    /// A block is short-lived if it dies within a tenth of its process's run.
+    void add(const read::Process& process, const read::Usage& usage);
+
+    /// The part of the bytes that was in short-lived blocks, from 0 to 1.
+    double short_share() const;
+    /// Whether that is clearly most of them.
+    bool is_short() const;
+
+private:
+    double bytes_ = 0;
+    double short_bytes_ = 0;
+    double peak_bytes_ = 0;
+    bool sizes_vary_ = false;
+};
+
+/// Every site of the profile, and whether it is short-lived.
+std::map<SiteId, bool> short_lived_sites(const read::Profile& profile);
+
+}  // namespace memplace::analysis

@@ -1,0 +1,167 @@
+#include "profiler/read/parser.h"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "policy/base/error.h"
+
+namespace memplace::read {
+namespace {
+
+// Far beyond any real run, yet small enough that sums and shifts cannot overflow.
+constexpr double kMostOfAnything = 1e30;
+constexpr Nanoseconds kLatestTime = Nanoseconds{1} << 62;
+constexpr std::uint64_t kLastFirstBin = 225;
+
+/// Says what is wrong with a file. Parser::add adds the file's name.
+struct Damage {
+    const char* what;
+};
+
+void require(bool holds, const char* otherwise) {
+    if (!holds) throw Damage{otherwise};
+}
+
+bool is_amount(double value) {
+    return value >= 0 && value <= kMostOfAnything;  // false for NaN
+}
+
+/// A level rises and falls by fractional weights, so rounding can leave it just under zero.
+double level(double value) {
+    require(is_amount(value) || is_amount(-value), "a count is out of range");
+    return std::max(value, 0.0);
+}
+
+template <typename Layout>
+Layout take(std::string_view bytes, const char* otherwise) {
+    require(bytes.size() >= sizeof(Layout), otherwise);
+    Layout layout;
+    std::memcpy(&layout, bytes.data(), sizeof layout);
+    return layout;
+}
+
+std::string padded_text(std::span<const char> field) {
+    return {field.begin(), std::ranges::find(field, '\0')};
+}
+
+format::Header header_of(const std::string& file, std::string_view content) {
+    const std::string_view magic(format::kMagic.data(), format::kMagic.size());
+    require(!content.empty(), "it is empty");
+    // Text can start with the same word, but its next four letters make no small number.
+    const bool text = content.size() > magic.size() + 3 && content[magic.size() + 3] != '\0';
+    if (!content.starts_with(magic) || text) throw InputError(file + " is not a memplace profile");
+    const auto header = take<format::Header>(content, "it ends within its header");
+    if (header.version > format::kVersion) {
+        throw InputError(file + " has format version " + std::to_string(header.version) +
+                         ", and this memplace reads up to " + std::to_string(format::kVersion) + ": use a newer one");
+    }
+    require(header.version != 0 && header.size >= sizeof header && header.size <= header.used &&
+                header.started < kLatestTime && header.duration < kLatestTime && header.rank >= format::kNoRank,
+            "its header is out of range");
+    require(header.used <= content.size(), "its end is missing");
+    return header;
+}
+
+Process process_of(const std::string& file, const format::Header& header) {
+    return {.file = file,
+            .program = padded_text(header.program),
+            .command = padded_text(header.command),
+            .host = padded_text(header.host),
+            .job = padded_text(header.job),
+            .rank = header.rank,
+            .pid = header.pid,
+            .parent_pid = header.parent_pid,
+            .started = header.started,
+            .duration = header.duration,
+            .sample_period = header.sample_period,
+            .peak_bytes = level(header.peak_bytes),
+            .end = (header.flags & format::Header::kFinished) != 0 ? Process::End::kExit : Process::End::kUnknown,
+            .truncated = (header.flags & format::Header::kTruncated) != 0};
+}
+
+/// An exec keeps the process id, so the next program to start under that id shows that the last one was not killed.
+void mark_execs(std::vector<Process>& by_start) {
+    std::map<std::pair<std::string_view, std::int32_t>, Process*> latest;
+    for (Process& process : by_start) {
+        Process* const before = std::exchange(latest[{process.host, process.pid}], &process);
+        if (before != nullptr && before->end == Process::End::kUnknown && before->job == process.job) {
+            before->end = Process::End::kExec;
+        }
+    }
+}
+
+}  // namespace
+
+void Parser::add(const std::string& file, std::string_view content) try {
+    const format::Header header = header_of(file, content);
+    Process process = process_of(file, header);
+    std::vector<std::uint32_t> modules;
+    std::string_view rest = content.substr(header.size, header.used - header.size);
+    process.usages.reserve(rest.size() / sizeof(format::SiteRecord));
+    while (!rest.empty()) {
+        const auto [kind, size] = take<format::Record>(rest, "it ends within a record");
+        require(size >= sizeof(format::Record) && size % 8 == 0 && size <= rest.size(), "a record has a wrong size");
+        const std::string_view record = rest.substr(0, size);
+        rest.remove_prefix(size);
+        if (kind == format::Kind::kModule) modules.push_back(module_index(record));
+        if (kind == format::Kind::kSite) process.usages.push_back(usage_of(record, modules));
+    }
+    // A process that is killed can leave a site without its first block.
+    std::erase_if(process.usages,
+                  [](const Usage& usage) { return usage.allocations == 0 || usage.smallest > usage.largest; });
+    profile_.processes.push_back(std::move(process));
+} catch (const Damage& damage) {
+    throw InputError(file + " is damaged: " + damage.what);
+}
+
+std::uint32_t Parser::module_index(std::string_view record) {
+    const auto module = take<format::ModuleRecord>(record, "a module's record is too short");
+    const std::size_t end = record.find('\0', module.path_offset);
+    require(module.path_offset >= sizeof module && end != std::string_view::npos, "a module has no path");
+    const std::string path(record.substr(module.path_offset, end - module.path_offset));
+    const auto [entry, added] = modules_.try_emplace({path, module.identity}, modules_.size());
+    if (added) profile_.modules.push_back({path, module.identity});
+    return entry->second;
+}
+
+Usage Parser::usage_of(std::string_view record, const std::vector<std::uint32_t>& modules) {
+    auto site = take<format::SiteRecord>(record, "a site's record is too short");
+    require(site.depth <= kSiteDepth && site.identity_depth <= site.depth, "a stack is too deep");
+    const format::Lifetimes& lifetimes = site.lifetimes;
+    require(std::ranges::all_of(std::array{site.allocations, site.bytes, site.frees, site.total_life}, is_amount) &&
+                std::ranges::all_of(lifetimes.bytes_in, is_amount) && is_amount(lifetimes.bytes_below) &&
+                lifetimes.first_bin <= kLastFirstBin,
+            "a count is out of range");
+
+    const std::span frames(site.frames.data(), site.depth);
+    for (format::Frame& frame : frames) {
+        if (frame.module == format::Frame::kNoModule) continue;
+        require(frame.module < modules.size(), "a frame names an unknown module");
+        frame.module = modules[frame.module];
+    }
+    std::string key(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
+    key.append(reinterpret_cast<const char*>(&site.id), sizeof site.id);
+    const auto [entry, added] = stacks_.try_emplace(std::move(key), stacks_.size());
+    if (added) profile_.stacks.push_back({site.id, {frames.begin(), frames.end()}, site.identity_depth});
+
+    return {.stack = entry->second,
+            .samples = site.samples,
+            .allocations = site.allocations,
+            .bytes = site.bytes,
+            .frees = site.frees,
+            .live_bytes = level(site.live_bytes),
+            .peak_bytes = level(site.peak_bytes),
+            .smallest = site.smallest,
+            .largest = site.largest,
+            .total_life = site.total_life,
+            .lifetimes = lifetimes};
+}
+
+Profile Parser::finish() && {
+    std::ranges::stable_sort(profile_.processes, {}, &Process::started);
+    mark_execs(profile_.processes);
+    return std::move(profile_);
+}
+
+}  // namespace memplace::read

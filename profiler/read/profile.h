@@ -1,0 +1,77 @@
+// The profile files of a run, in memory. Every field has been checked, so later steps can trust it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "policy/base/site_id.h"
+#include "policy/base/units.h"
+#include "profiler/format/profile_file.h"
+
+namespace memplace::read {
+
+/// One build of an executable or library.
+struct Module {
+    std::string path;
+    std::uint64_t identity = 0;
+};
+
+/// One call path to the allocator. The stacks that share an id are one site.
+struct Stack {
+    SiteId id{};
+    std::vector<format::Frame> frames;  ///< the caller of malloc first; `module` counts in Profile::modules
+    std::size_t identity_depth = 0;     ///< how many of the frames the id covers
+};
+
+/// What one process allocated through one stack. The fields are those of format::SiteRecord.
+struct Usage {
+    std::size_t stack = 0;  ///< counts in Profile::stacks
+    std::uint64_t samples = 0;
+    double allocations = 0;
+    double bytes = 0;
+    double frees = 0;
+    double live_bytes = 0;
+    double peak_bytes = 0;
+    Bytes smallest = 0;
+    Bytes largest = 0;
+    double total_life = 0;
+    format::Lifetimes lifetimes;
+};
+
+struct Process {
+    enum class End {
+        kExit,
+        kExec,     ///< it went on as another program, which has a file of its own
+        kUnknown,  ///< it was killed, or still runs
+    };
+
+    std::string file;
+    std::string program;
+    std::string command;
+    std::string host;
+    std::string job;
+    std::int32_t rank = format::kNoRank;
+    std::int32_t pid = 0;
+    std::int32_t parent_pid = 0;
+    Nanoseconds started = 0;  ///< since 1970
+    Nanoseconds duration = 0;
+    Bytes sample_period = 0;  ///< 0 if every block was recorded
+    double peak_bytes = 0;
+    End end = End::kExit;
+    bool truncated = false;  ///< the file could not grow, so later sites are missing
+    std::vector<Usage> usages;
+};
+
+struct Profile {
+    std::vector<Module> modules;
+    std::vector<Stack> stacks;
+    std::vector<Process> processes;    ///< in the order of their start
+    std::vector<std::string> skipped;  ///< for each file of the directory that could not be read, why
+};
+
+/// Reads one profile file, or all in a directory but those of MPI launchers. Throws InputError if none can be read.
+Profile load(const std::string& directory_or_file);
+
+}  // namespace memplace::read

@@ -1,0 +1,16 @@
+// What a rule could match in a program that has not run. Failures throw InputError.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace memplace::symbols {
+
+/// The raw names of the defined functions: of .symtab if there is one, else of .dynsym. The preload sees just these.
+std::vector<std::string> function_symbols(const std::string& path);
+
+/// The paths of the libraries that the loader would map at the start, those of libraries included. It leaves out any
+/// that the loader cannot find. The program does not run.
+std::vector<std::string> needed_libraries(const std::string& path);
+
+}  // namespace memplace::symbols

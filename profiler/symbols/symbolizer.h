@@ -1,0 +1,33 @@
+// Names the return addresses of one module.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "policy/base/units.h"
+
+namespace memplace::symbols {
+
+/// A line of a function. Each part is empty if unknown.
+struct Location {
+    std::string function;
+    std::string file;
+    unsigned line = 0;
+};
+
+struct Call {
+    /// The raw symbol that covers the call in the module itself, and so the only name that a rule can select.
+    std::string symbol;
+    /// What people call it: `symbol` through match::FunctionName::plain, or else a name from a debug file.
+    Location location;
+    /// The functions that were inlined at that location, the innermost first.
+    std::vector<Location> inlined;
+};
+
+/// One Call for each of `return_addresses`, which are as the ELF file numbers them. Throws InputError if the file is
+/// gone, or is no longer the build with this match::module_identity.
+std::vector<Call> symbolize(const std::string& module_path, std::uint64_t identity,
+                            const std::vector<Address>& return_addresses);
+
+}  // namespace memplace::symbols
