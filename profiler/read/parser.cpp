@@ -1,7 +1,6 @@
 #include "profiler/read/parser.h"
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 
 #include "policy/base/error.h"
@@ -37,7 +36,7 @@ template <typename Layout>
 Layout take(std::string_view bytes, const char* otherwise) {
     require(bytes.size() >= sizeof(Layout), otherwise);
     Layout layout;
-    std::memcpy(&layout, bytes.data(), sizeof layout);
+    bytes.copy(reinterpret_cast<char*>(&layout), sizeof layout);
     return layout;
 }
 
