@@ -1,0 +1,51 @@
+# Tally servers: libmemplace-tally-<flavour>.so for each MPI library, and a Fortran module that serves them all.
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ftree-vectorize>) # -O2 leaves the loops over bins scalar
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(headers ${PROJECT_SOURCE_DIR}/interposer/include)
+
+# What needs no MPI is built once.
+add_library(memplace-tally-core OBJECT
+    error.cpp file.cpp formats.cpp free_memory.cpp partition.cpp store.cpp transfer.cpp)
+memplace_unit_test(tally-test
+    SOURCES free_memory_test.cpp partition_test.cpp store_test.cpp
+    LIBRARIES memplace-tally-core)
+
+foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
+    set(library memplace-tally-${flavour})
+    add_library(${library} SHARED
+        api.cpp archive.cpp client.cpp group.cpp layout.cpp local_bins.cpp member.cpp outbox.cpp remote_bins.cpp
+        server.cpp settings.cpp)
+    target_include_directories(${library} INTERFACE ${headers})
+    target_link_libraries(${library} PUBLIC mpi::${flavour} PRIVATE memplace-tally-core Threads::Threads)
+    target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+    install(TARGETS ${library} LIBRARY DESTINATION lib)
+
+    if(MEMPLACE_TESTS)
+        add_executable(tally-script-${flavour} testing/script.cpp)
+        target_link_libraries(tally-script-${flavour} PRIVATE ${library} Threads::Threads)
+        target_compile_options(tally-script-${flavour} PRIVATE -O0)
+        memplace_test_output(tally-script-${flavour})
+    endif()
+endforeach()
+
+if(NOT MEMPLACE_MPI_FLAVOURS)
+    return()
+endif()
+
+# A compiled module suits only the compiler that made it, so its source is installed too.
+foreach(file tally.h tally.f90)
+    configure_file(${headers}/memplace/${file} ${PROJECT_BINARY_DIR}/include/memplace/${file} COPYONLY)
+    install(FILES ${headers}/memplace/${file} DESTINATION include/memplace)
+endforeach()
+if(CMAKE_Fortran_COMPILER)
+    add_library(memplace-tally-fortran STATIC ${headers}/memplace/tally.f90)
+    set_target_properties(memplace-tally-fortran PROPERTIES
+        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+        Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+    target_include_directories(memplace-tally-fortran INTERFACE ${PROJECT_BINARY_DIR}/include)
+    install(TARGETS memplace-tally-fortran ARCHIVE DESTINATION lib)
+    install(FILES ${PROJECT_BINARY_DIR}/include/memplace_tally.mod DESTINATION include)
+endif()

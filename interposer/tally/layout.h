@@ -1,0 +1,21 @@
+// Fits a tally to the job's hosts: which ranks serve, and whether their hosts can hold the bins.
+#pragma once
+
+#include <vector>
+
+#include "interposer/tally/group.h"
+#include "interposer/tally/settings.h"
+
+namespace memplace::tally {
+
+struct Layout {
+    static constexpr int kComputes = -1;
+
+    std::vector<int> servers;  // their ranks
+    int server;                // this rank's index among them, or kComputes
+};
+
+// Collective. Throws on every rank if some host cannot hold its share.
+Layout lay_out(const Group& world, const Settings& settings);
+
+}  // namespace memplace::tally

@@ -1,0 +1,54 @@
+#include "interposer/tally/member.h"
+
+#include <utility>
+
+#include "interposer/tally/error.h"
+#include "interposer/tally/layout.h"
+#include "interposer/tally/settings.h"
+
+namespace memplace::tally {
+
+Member::Member(const Group& world, const memplace_tally_options& options) {
+    const Settings settings = agree_on_settings(world, options);
+    const Layout layout = lay_out(world, settings);
+    const bool computes = layout.server == Layout::kComputes;
+
+    MPI_Comm compute = MPI_COMM_NULL;
+    MPI_Comm_split(world.comm(), computes ? 0 : MPI_UNDEFINED, 0, &compute);
+    if (computes) compute_.emplace(compute);
+
+    world.together([&] {
+        if (!computes) {
+            server_.emplace(world, settings, layout.server);
+        } else if (settings.servers == 0) {
+            client_.emplace(*compute_, settings.bins, local_bins(*compute_, settings));
+        } else {
+            client_.emplace(*compute_, settings.bins, remote_bins(*compute_, world, layout.servers, settings));
+        }
+    });
+}
+
+MPI_Comm Member::duplicate_compute() const {
+    return compute_ ? duplicate(compute_->comm()) : MPI_COMM_NULL;
+}
+
+Client& Member::client() {
+    if (!client_) fail(Status::kOutOfOrder, "this rank is a server: it calls only memplace_tally_serve and _destroy");
+    return *client_;
+}
+
+void Member::serve() {
+    if (!server_) fail(Status::kOutOfOrder, "this rank computes: only those that got MPI_COMM_NULL serve");
+    if (std::exchange(served_, true)) fail(Status::kOutOfOrder, "this server has already served");
+    server_->serve();
+}
+
+void Member::leave() {
+    if (client_) {
+        client_->close();
+    } else if (!served_) {
+        serve();
+    }
+}
+
+}  // namespace memplace::tally

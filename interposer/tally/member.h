@@ -1,0 +1,37 @@
+// One rank's membership of a tally, from the split to the farewell: it is a Server or a Client.
+#pragma once
+
+#include <mpi.h>
+
+#include <optional>
+
+#include "interposer/include/memplace/tally.h"
+#include "interposer/tally/client.h"
+#include "interposer/tally/group.h"
+#include "interposer/tally/server.h"
+
+namespace memplace::tally {
+
+class Member {
+public:
+    // Collective over `world`, which must outlive the object.
+    Member(const Group& world, const memplace_tally_options& options);
+
+    // Collective over the compute ranks. Servers get MPI_COMM_NULL.
+    MPI_Comm duplicate_compute() const;
+
+    // Each throws on a rank of the other kind.
+    Client& client();
+    void serve();
+
+    // Collective. A server that has not served yet does so now, since the others count on it.
+    void leave();
+
+private:
+    std::optional<Group> compute_;
+    std::optional<Client> client_;
+    std::optional<Server> server_;
+    bool served_ = false;
+};
+
+}  // namespace memplace::tally

@@ -1,0 +1,46 @@
+// A rank that holds a share of the bins and does what compute ranks ask. protocol.h has the messages.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "interposer/tally/group.h"
+#include "interposer/tally/partition.h"
+#include "interposer/tally/protocol.h"
+#include "interposer/tally/settings.h"
+#include "interposer/tally/store.h"
+
+namespace memplace::tally {
+
+class Server {
+public:
+    Server(const Group& world, const Settings& settings, int index);
+
+    // Returns when told to stop.
+    void serve();
+
+private:
+    struct Inbox {
+        std::vector<double> words;
+        MPI_Request request = MPI_REQUEST_NULL;
+    };
+
+    void listen(Inbox& inbox);
+    MPI_Status await(Inbox& inbox);
+    void catch_up(std::uint32_t batches);
+    void add_scores(std::span<const double> message);
+    void answer_read(int rank, std::span<const double> message);
+    void answer_transfer(int rank, std::span<const double> message);
+
+    const Group& world_;
+    Partition partition_;
+    int index_;
+    Store store_;
+    std::uint32_t batches_ = 0;
+    std::vector<Inbox> inboxes_;  // several, so that messages arrive while one is being added
+};
+
+}  // namespace memplace::tally
