@@ -11,3 +11,6 @@ add_library(memplace-policy-base STATIC
     base/files.cpp
     base/text.cpp)
 target_link_libraries(memplace-policy-base PUBLIC memplace-policy-core)
+
+add_library(memplace-policy-model STATIC
+    model/tally.cpp)

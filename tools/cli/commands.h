@@ -3,4 +3,9 @@
 
 #include "tools/cli/command.h"
 
-namespace memplace::cli {}  // namespace memplace::cli
+namespace memplace::cli {
+
+void add_model(Command& memplace);
+void add_model_tally(Command& model);
+
+}  // namespace memplace::cli

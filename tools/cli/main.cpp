@@ -2,5 +2,5 @@
 
 int main(int argc, char** argv) {
     using namespace memplace::cli;
-    return Command::main(argc, argv, []([[maybe_unused]] Command& memplace) {});
+    return Command::main(argc, argv, [](Command& memplace) { add_model(memplace); });
 }

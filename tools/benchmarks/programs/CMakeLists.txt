@@ -1,0 +1,6 @@
+foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
+    add_executable(tally-bench-${flavour} tally.c)
+    target_link_libraries(tally-bench-${flavour} PRIVATE memplace-tally-${flavour})
+    target_compile_options(tally-bench-${flavour} PRIVATE -ftree-vectorize)
+    memplace_test_output(tally-bench-${flavour})
+endforeach()
