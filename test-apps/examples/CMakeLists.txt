@@ -1,0 +1,8 @@
+# Examples of the C API. The tests build histogram.f90 as a user would, with each MPI's own compiler wrapper.
+
+find_package(OpenMP COMPONENTS C)
+foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
+    add_executable(transport-${flavour} transport/main.c transport/options.c transport/physics.c)
+    target_link_libraries(transport-${flavour} PRIVATE memplace-tally-${flavour} m $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+    set_target_properties(transport-${flavour} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
