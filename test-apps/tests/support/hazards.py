@@ -35,7 +35,6 @@ HAZARDS = {
     "sibling through RUNPATH": Hazard("plugin_host libsibling_opener.so"),
     "reused descriptors": Hazard("reused_descriptors"),
     "host frees deep-bound blocks": Hazard("deep_binding libdeep_bound.so host-frees"),
-    "deep-bound plugin frees": Hazard("deep_binding libdeep_bound.so"),
     "odd stacks": Hazard("odd_stacks"),
     "forking": Hazard("forking"),
     "process family": Hazard("process_family"),

@@ -8,6 +8,7 @@ import pytest
 
 from harness.commands import mpi_launcher
 from harness.paths import ALLOCATORS, TEST_BIN, system_library
+from support.process import run
 
 
 def require(found, what):
@@ -34,3 +35,9 @@ def app(name):
     path = TEST_BIN / name
     assert path.exists(), f"{path} is not built"
     return path
+
+
+def require_numa():
+    """A container may refuse the NUMA calls, and no package mends that."""
+    if "0" not in run([app("where"), "large"]).stdout.rpartition('"pages"')[2]:
+        pytest.skip("needs a kernel that answers move_pages, with memory on node 0")

@@ -1,0 +1,62 @@
+"""Every hazard program has the same output and exit status under memplace as without it."""
+
+import pytest
+
+from harness.commands import placed, preloaded
+from harness.paths import PRELOAD
+from harness.policies import read_blocks, write_policy
+from support.hazards import HAZARDS
+from support.modes import MODES, assert_unchanged, under
+from support.needs import app
+from support.process import run
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", HAZARDS)
+def test_hazard(name, mode, way):
+    hazard = HAZARDS[name]
+    command = hazard.limited(under(mode, hazard.command, way=way))
+    assert_unchanged(command, hazard.limited(hazard.command), status=hazard.status, killed=hazard.status < 0)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("order", ["before", "after"])
+def test_another_preload_allocates_inside_open_and_mmap(order, mode):
+    tracer, program = app("libio_tracer.so"), [app("churn")]
+    command = under(mode, program, way="preload", above=[tracer])
+    if order == "before":
+        command[command.index(f"LD_PRELOAD={PRELOAD}:{tracer}")] = f"LD_PRELOAD={tracer}:{PRELOAD}"
+    assert_unchanged(command, preloaded(program, [tracer]))
+
+
+@pytest.mark.parametrize("mode", ["profile", "exact profile"])
+def test_deep_bound_plugin_frees_profiled_blocks(mode, way):
+    program = [app("deep_binding"), app("libdeep_bound.so")]
+    assert_unchanged(under(mode, program, way=way), program)
+
+
+def test_a_default_rule_keeps_blocks_fit_for_a_deep_bound_plugin(way):
+    program = [app("deep_binding"), app("libdeep_bound.so")]
+    policy = write_policy("policy.toml", {"module": "deep_binding", "place": "default"}, {"place": "local"})
+    assert_unchanged(placed(program, policy, way=way), program)
+
+
+def test_rules_follow_libraries_as_they_come_and_go(way):
+    """The two plugins have the same layout, and the loader gives each the address of the one before."""
+    rules = [{"function": f"allocate_in_{name}", "place": "local"} for name in ("first", "other")]
+    policy = write_policy("policy.toml", *rules)
+    run(placed(HAZARDS["late libraries"].command, policy, way=way, summary="summary.json"))
+    assert read_blocks("summary.json") == [20, 10]
+
+
+def test_placed_memory_is_given_back_where_an_mpi_can_see_it():
+    policy = write_policy("policy.toml", {"place": "local"})
+    assert run(placed([app("memory_hooks"), "watch"], policy)).stdout == "done\nsome gone, 0 unseen\n"
+
+
+@pytest.mark.parametrize("limit", ["-v unlimited", "-v 2097152"])
+def test_a_hundred_rules(limit):
+    rules = [{"min_size": size, "max_size": size + 7, "place": "local"} for size in range(16, 816, 8)]
+    command = placed([app("many_blocks")], write_policy("policy.toml", *rules), summary="summary.json")
+    assert run(["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *command]).stdout == "done\n"
+    assert sum(count >= 1000 for count in read_blocks("summary.json")) == 98  # the program skips two of the sizes

@@ -1,0 +1,29 @@
+"""Writes policy files and reads summaries."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+Keys = Mapping[str, object]
+
+
+def write_policy(path: Path | str, *rules: Keys, options: Keys | None = None, tiers: Keys | None = None) -> Path:
+    """Returns the file's absolute path. JSON spells strings, numbers, booleans and lists as TOML does."""
+    sections = [("[options]", options), ("[tiers]", tiers), *(("[[rule]]", rule) for rule in rules)]
+    lines = ["version = 1"]
+    for header, keys in sections:
+        if keys:
+            lines += ["", header, *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())]
+    Path(path).write_text("\n".join(lines) + "\n")
+    return Path(path).resolve()
+
+
+def read_rules(summary: Path | str) -> list[dict[str, Any]]:
+    rules: list[dict[str, Any]] = json.loads(Path(summary).read_text())["rules"]
+    return rules
+
+
+def read_blocks(summary: Path | str) -> list[int]:
+    """How many blocks each rule took."""
+    return [rule["blocks"] for rule in read_rules(summary)]
