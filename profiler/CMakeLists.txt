@@ -1,15 +1,24 @@
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
+find_package(nlohmann_json REQUIRED)
 
 add_library(memplace-profiler STATIC
     analysis/lifetime.cpp
+    analysis/model.cpp
+    analysis/summary.cpp
+    analysis/timeline.cpp
+    analysis/warnings.cpp
+    analysis/wording.cpp
+    analysis/wrappers.cpp
     read/parser.cpp
     read/profile.cpp
+    report/json.cpp
+    report/text.cpp
     symbols/binary.cpp
     symbols/debug_info.cpp
     symbols/elf_file.cpp
     symbols/source_ranges.cpp
     symbols/symbolizer.cpp)
-target_link_libraries(memplace-profiler PUBLIC memplace-policy-base PRIVATE PkgConfig::LIBDW)
+target_link_libraries(memplace-profiler PUBLIC memplace-policy-base PRIVATE PkgConfig::LIBDW nlohmann_json::nlohmann_json)
 
 if(MEMPLACE_TESTS)
     add_library(specimen SHARED symbols/specimen.cpp)
@@ -25,5 +34,9 @@ endif()
 
 memplace_unit_test(profiler-test
     SOURCES
+        analysis/lifetime_test.cpp
+        analysis/model_test.cpp
+        analysis/wrappers_test.cpp
+        read/parser_test.cpp
         symbols/symbols_test.cpp
     LIBRARIES memplace-profiler specimen ${CMAKE_DL_LIBS})

@@ -5,6 +5,7 @@ add_executable(memplace-cli
     cli/main.cpp
     cli/model.cpp
     cli/model_tally.cpp
+    cli/report.cpp
     cli/sweep.cpp)
 set_target_properties(memplace-cli PROPERTIES OUTPUT_NAME memplace)
 set_source_files_properties(cli/command.cpp PROPERTIES
@@ -12,7 +13,8 @@ set_source_files_properties(cli/command.cpp PROPERTIES
 target_link_libraries(memplace-cli PRIVATE
     CLI11::CLI11
     memplace-policy-base
-    memplace-policy-model)
+    memplace-policy-model
+    memplace-profiler)
 
 add_subdirectory(network)
 if(MEMPLACE_TESTS)

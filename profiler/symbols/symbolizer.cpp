@@ -109,7 +109,7 @@ std::vector<Call> symbolize(const std::string& module_path, std::uint64_t identi
         }
     }
     for (const auto& [address, symbol] : covering_symbols(module, calls)) {
-        calls[address] = {std::string(symbol.name), {plain_name(symbol.name)}};
+        calls[address] = {std::string(symbol.name), symbol.code.size(), {plain_name(symbol.name)}};
     }
     for (Unit& unit : debug_info.units()) add_lines(unit, calls);
 

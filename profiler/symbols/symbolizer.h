@@ -19,6 +19,7 @@ struct Location {
 struct Call {
     /// The raw symbol that covers the call in the module itself, and so the only name that a rule can select.
     std::string symbol;
+    Bytes function_size = 0;  ///< of that symbol's code
     /// What people call it: `symbol` through match::FunctionName::plain, or else a name from a debug file.
     Location location;
     /// The functions that were inlined at that location, the innermost first.

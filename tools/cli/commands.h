@@ -7,5 +7,6 @@ namespace memplace::cli {
 
 void add_model(Command& memplace);
 void add_model_tally(Command& model);
+void add_report(Command& memplace);
 
 }  // namespace memplace::cli

@@ -2,5 +2,8 @@
 
 int main(int argc, char** argv) {
     using namespace memplace::cli;
-    return Command::main(argc, argv, [](Command& memplace) { add_model(memplace); });
+    return Command::main(argc, argv, [](Command& memplace) {
+        add_report(memplace);
+        add_model(memplace);
+    });
 }

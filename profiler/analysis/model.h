@@ -1,0 +1,87 @@
+// What a profile says, with its processes merged and its frames named. Every report and all advice come from this.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/lifetime.h"
+#include "profiler/read/profile.h"
+#include "profiler/symbols/symbolizer.h"
+
+namespace memplace::analysis {
+
+struct Frame {
+    /// The function, or else "libfoo.so+0x1234".
+    std::string name() const;
+
+    std::string module;  ///< a path; empty for generated code
+    Address offset = 0;
+    symbols::Call call;
+    bool stale = false;  ///< the module has changed or is gone
+};
+
+/// Counts that add up over sites.
+struct Totals {
+    Totals& operator+=(const Totals& other);
+
+    double allocations = 0;
+    double bytes = 0;
+    double frees = 0;
+    double live_bytes = 0;  ///< not freed by the end
+    double peak_bytes = 0;  ///< of several sites, an upper bound: they need not peak together
+    double total_life = 0;  ///< nanoseconds, of the freed blocks
+    Bytes smallest = kUnlimited;
+    Bytes largest = 0;
+};
+
+/// Indices into Model::frames, the caller of malloc first.
+using Path = std::vector<std::size_t>;
+
+struct Site {
+    /// The fullest of the paths: under OpenMP, the main thread's.
+    const Path& stack() const { return paths.front(); }
+
+    SiteId id{};
+    std::vector<Path> paths;
+    std::size_t identity_depth = 0;  ///< how many frames the paths have in common
+    /// The first function that is no wrapper and that a rule can select. Empty if the stack has none.
+    std::string function;
+    /// Where `function` is in the stack. Without one, the first frame that is no wrapper.
+    std::size_t origin = 0;
+
+    Totals totals;
+    std::uint64_t samples = 0;
+    Mortality mortality;
+    std::vector<unsigned> ranks;  ///< those that allocated here, rising
+};
+
+struct Model {
+    /// The site's function, or else the name of the frame that it comes from.
+    std::string label(const Site& site) const;
+    /// The sites' peaks summed, but no more than the peak of the whole heap.
+    Totals sum(const std::vector<const Site*>& some) const;
+
+    std::vector<read::Process> processes;  ///< in the order of their start, and without their usages
+    std::string command;                   ///< of the process with the highest peak
+    std::vector<unsigned> ranks;
+    std::size_t runs = 0;
+    Nanoseconds duration = 0;  ///< of the longest process
+    bool exact = true;         ///< every block was recorded
+    bool partial = false;
+    std::vector<std::string> warnings;  ///< what a reader must know before trusting the figures
+
+    Totals totals;
+    double host_peak_bytes = 0;  ///< on the fullest host
+    std::vector<Frame> frames;
+    std::vector<Site> sites;  ///< the highest peak first
+};
+
+/// Names the calls of a module, as symbols::symbolize does.
+using Symbolizer =
+    std::function<std::vector<symbols::Call>(const std::string&, std::uint64_t, const std::vector<Address>&)>;
+
+Model build_model(read::Profile profile, const Symbolizer& symbolize = symbols::symbolize);
+
+}  // namespace memplace::analysis

@@ -1,0 +1,131 @@
+#include "profiler/analysis/wrappers.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "policy/base/text.h"
+#include "policy/match/glob.h"
+
+namespace memplace::analysis {
+namespace {
+
+// Matched against the name in lower case, without template arguments.
+// clang-format off
+constexpr auto kListedFunctions = std::to_array<std::string_view>({
+    // Allocators, by the names that they usually have
+    "operator new*", "*::operator new*", "*malloc", "*calloc", "*realloc", "*reallocarray", "*memalign",
+    "*aligned_alloc", "*alloc_aligned", "*strdup", "*strndup", "*::alloc", "*::allocate", "*::reallocate",
+    "*allocator::*", "*arena::*",
+    // Containers, likewise
+    "*::resize", "*::reserve", "*::push_back", "*::emplace_back",
+    // Libraries of containers and arrays
+    "std::*", "__gnu_cxx::*", "boost::*", "eigen::*", "kokkos::*", "thrust::*", "xt::*", "arma::*",
+    "amrex::podvector::*", "amrex::basefab::*", "amrex::farraybox::*", "amrex::iarraybox::*", "amrex::*fabfactory::*",
+    "amrex::fabarray::fabarray", "amrex::fabarray::define", "amrex::fabarray::allocfabs",
+    "amrex::*multifab::*multifab", "amrex::*multifab::define", "lammps_ns::memory::*", "lammps_ns::mypage::*",
+    "petscmalloc*", "pymem_*", "_pymem_*", "pydatamem_*",
+    // Language runtimes
+    "_gfortran*", "for_alloc*", "__kmp*", "gomp_*",
+});
+// clang-format on
+
+/// The C and C++ libraries allocate only on behalf of their callers.
+constexpr auto kListedModules = std::to_array<std::string_view>({"libc", "libc-2.*", "libstdc++", "libc++", "ld-*"});
+
+/// More code than this does more than check a size, count it and report a failure.
+constexpr Bytes kLargestWrapper = 512;
+
+bool is_listed(const Frame& frame) {
+    const auto names_module = [&](std::string_view pattern) { return match::names_module(pattern, frame.module); };
+    return is_listed_wrapper(frame.call.location.function) || std::ranges::any_of(kListedModules, names_module);
+}
+
+/// Finds the functions that only pass on the requests of several distinct callers.
+class CallGraph {
+public:
+    /// `path` has no listed wrappers.
+    void add(const std::vector<const Frame*>& path) {
+        for (std::size_t i = 0; i < path.size(); ++i) {
+            if (path[i]->call.symbol.empty()) continue;
+            Function& function = functions_[key_of(*path[i])];
+            function.size = std::max(function.size, path[i]->call.function_size);
+            const Frame* caller = i + 1 < path.size() ? path[i + 1] : nullptr;
+            if (caller == nullptr || key_of(*caller) == key_of(*path[i])) continue;
+            function.callers.insert(key_of(*caller));
+            const Frame*& request = function.requests.try_emplace(caller, path[i]).first->second;
+            function.has_own_requests = function.has_own_requests || request != path[i];
+        }
+    }
+
+    bool passes_on(const Frame& frame) const {
+        // A function with a single caller passes on what that one does, as in a chain of wrappers.
+        auto function = functions_.find(key_of(frame));
+        for (std::size_t step = 0; step < kSiteDepth && function != functions_.end(); ++step) {
+            const auto& [size, callers, requests, has_own_requests] = function->second;
+            if (size > kLargestWrapper || has_own_requests || callers.empty()) return false;
+            if (callers.size() > 1) return true;
+            function = functions_.find(*callers.begin());
+        }
+        return false;
+    }
+
+private:
+    /// A module and a name. The nameless frames of a module count as one function, since they may be one.
+    using Key = std::pair<std::string_view, std::string_view>;
+
+    struct Function {
+        Bytes size = 0;
+        std::set<Key> callers;
+        /// For each call of the function, the place in it that allocated.
+        std::map<const Frame*, const Frame*> requests;
+        /// One call led to allocations in several places, so the function decides what to allocate.
+        bool has_own_requests = false;
+    };
+
+    static Key key_of(const Frame& frame) { return {frame.module, frame.call.location.function}; }
+
+    std::map<Key, Function> functions_;
+};
+
+}  // namespace
+
+std::span<const std::string_view> listed_wrappers() {
+    return kListedFunctions;
+}
+
+bool is_listed_wrapper(std::string_view function) {
+    const std::string name = lower_case(function);
+    return std::ranges::any_of(kListedFunctions, [&](std::string_view pattern) { return match::glob(pattern, name); });
+}
+
+void name_sites(const std::vector<Frame>& frames, std::vector<Site>& sites) {
+    std::vector<bool> wrapper(frames.size());
+    std::transform(frames.begin(), frames.end(), wrapper.begin(), is_listed);
+    const auto own_frames = [](const Site& site) { return std::span(site.stack()).first(site.identity_depth); };
+
+    CallGraph graph;
+    for (const Site& site : sites) {
+        std::vector<const Frame*> path;
+        for (const std::size_t frame : own_frames(site)) {
+            if (!wrapper[frame]) path.push_back(&frames[frame]);
+        }
+        graph.add(path);
+    }
+    for (std::size_t i = 0; i < frames.size(); ++i) wrapper[i] = wrapper[i] || graph.passes_on(frames[i]);
+
+    for (Site& site : sites) {
+        const std::span<const std::size_t> path = own_frames(site);
+        if (path.empty()) continue;
+        auto origin = std::ranges::find_if(path, [&](auto i) { return !wrapper[i] && !frames[i].call.symbol.empty(); });
+        if (origin == path.end()) origin = std::ranges::find_if(path, [&](auto i) { return !wrapper[i]; });
+        if (origin == path.end()) --origin;  // of wrappers alone, the outermost says most
+        site.origin = static_cast<std::size_t>(origin - path.begin());
+        if (const symbols::Call& call = frames[*origin].call; !call.symbol.empty()) {
+            site.function = call.location.function;
+        }
+    }
+}
+
+}  // namespace memplace::analysis

@@ -1,0 +1,19 @@
+// Tells the function that wanted a block from the wrappers that fetched it.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "profiler/analysis/model.h"
+
+namespace memplace::analysis {
+
+/// Patterns for the functions that are wrappers in any program. docs/profiling.md lists them.
+std::span<const std::string_view> listed_wrappers();
+bool is_listed_wrapper(std::string_view function);
+
+/// Sets each site's `function` and `origin`.
+void name_sites(const std::vector<Frame>& frames, std::vector<Site>& sites);
+
+}  // namespace memplace::analysis
