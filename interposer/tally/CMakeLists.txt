@@ -2,13 +2,16 @@
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ftree-vectorize>) # -O2 leaves the loops over bins scalar
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-mprfchw>) # without it, a prefetch for writing is one for reading
+endif()
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(headers ${PROJECT_SOURCE_DIR}/interposer/include)
 
 # What needs no MPI is built once.
 add_library(memplace-tally-core OBJECT
-    error.cpp file.cpp formats.cpp free_memory.cpp partition.cpp store.cpp transfer.cpp)
+    error.cpp file.cpp formats.cpp free_memory.cpp partition.cpp store.cpp transfer.cpp waiting.cpp)
 memplace_unit_test(tally-test
     SOURCES free_memory_test.cpp partition_test.cpp store_test.cpp
     LIBRARIES memplace-tally-core)

@@ -1,5 +1,5 @@
 // The bins as a compute rank sees them, wherever they are held. Arguments are already checked.
-// add() and read() may run on several threads at once. The other calls are collective, and have the object alone.
+// add() and read() may run on concurrency() threads at once. The other calls are collective, and have the object alone.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,8 @@ namespace memplace::tally {
 class Bins {
 public:
     virtual ~Bins() = default;
+
+    virtual std::size_t concurrency() const = 0;
 
     // `batches` is how many have ended.
     virtual void add(std::int64_t batches, std::int64_t first, std::span<const double> scores) = 0;

@@ -1,14 +1,14 @@
 // A compute rank's side of a tally. It checks each call's arguments and order, and leaves the bins to Bins.
-// Thread-safe: scores and reads run side by side, and every other call waits for them.
+// Thread-safe: scores and reads run side by side where Bins allows, and every other call waits for them.
 #pragma once
 
 #include <cstdint>
 #include <memory>
-#include <shared_mutex>
 #include <string>
 
 #include "interposer/tally/bins.h"
 #include "interposer/tally/group.h"
+#include "interposer/tally/waiting.h"
 
 namespace memplace::tally {
 
@@ -41,7 +41,7 @@ private:
     const Group& compute_;
     std::int64_t bin_count_;
     std::unique_ptr<Bins> bins_;
-    mutable std::shared_mutex mutex_;
+    mutable Gate gate_;
     std::int64_t batches_ = 0;
     bool in_batch_ = false;
 };

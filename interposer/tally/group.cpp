@@ -1,23 +1,11 @@
 #include "interposer/tally/group.h"
 
 #include <array>
-#include <thread>
 
 #include "interposer/tally/error.h"
+#include "interposer/tally/waiting.h"
 
 namespace memplace::tally {
-
-void Backoff::pause() {
-    using namespace std::chrono_literals;
-    constexpr int kSpins = 64;
-    if (polls_ < kSpins) {
-        if (++polls_ == kSpins) since_ = std::chrono::steady_clock::now();
-    } else if (std::chrono::steady_clock::now() - since_ < 5ms) {
-        std::this_thread::yield();
-    } else {
-        std::this_thread::sleep_for(50us);
-    }
-}
 
 bool is_done(MPI_Request& request, MPI_Status* status) {
     int done = 0;

@@ -4,7 +4,6 @@
 
 #include <mpi.h>
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,16 +11,6 @@
 #include <string>
 
 namespace memplace::tally {
-
-// One wait: it spins at first, then yields, then sleeps.
-class Backoff {
-public:
-    void pause();
-
-private:
-    int polls_ = 0;
-    std::chrono::steady_clock::time_point since_;
-};
 
 bool is_done(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE);
 void wait(MPI_Request& request);

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "interposer/tally/bins.h"
+#include "interposer/tally/waiting.h"
 
 namespace memplace::tally {
 namespace {
@@ -11,10 +12,12 @@ class LocalBins final : public Bins {
 public:
     LocalBins(const Group& compute, std::int64_t bins) : compute_(compute), bins_(bins), store_(bins) {}
 
+    std::size_t concurrency() const override { return locks_.size(); }
+
     void add(std::int64_t /*batches*/, std::int64_t first, std::span<const double> scores) override {
         while (!scores.empty()) {
             const auto count = std::min(scores.size(), static_cast<std::size_t>(kBinsPerLock - first % kBinsPerLock));
-            const std::scoped_lock lock(locks_[static_cast<std::size_t>(first / kBinsPerLock) % locks_.size()].mutex);
+            const std::scoped_lock lock(locks_[static_cast<std::size_t>(first / kBinsPerLock) % locks_.size()]);
             store_.add(first, scores.first(count));
             first += static_cast<std::int64_t>(count);
             scores = scores.subspan(count);
@@ -45,10 +48,6 @@ public:
 private:
     static constexpr std::int64_t kBinsPerLock = 8 * Store::kBlockBins;
 
-    struct alignas(64) Lock {
-        std::mutex mutex;
-    };
-
     // In parts, since MPI allocates scratch space as large as what it reduces.
     void reduce(std::span<double> totals) const {
         constexpr std::size_t kPart = 1 << 20;
@@ -61,7 +60,7 @@ private:
     const Group& compute_;
     std::int64_t bins_;
     Store store_;
-    std::array<Lock, 256> locks_;
+    std::array<LightLock, 256> locks_;
 };
 
 }  // namespace

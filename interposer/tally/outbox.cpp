@@ -1,6 +1,9 @@
 #include "interposer/tally/outbox.h"
 
+#include <algorithm>
 #include <cstring>
+
+#include "interposer/tally/prefetch.h"
 
 namespace memplace::tally {
 
@@ -27,6 +30,12 @@ void Outbox::post(int server, RangeHeader header, const double* scores) {
     std::memcpy(channel.buffer + channel.words, &header, sizeof header);
     std::memcpy(channel.buffer + channel.words + kHeaderWords, scores, header.count * sizeof(double));
     channel.words += words;
+    if (packs_) {
+        // A server on this host has read the buffer, so each line must be won back from its cache. Start early.
+        constexpr std::size_t kLead = 256;
+        const std::size_t ahead = std::min(channel.words + kLead, message_words_);
+        prefetch_for_writing({channel.buffer + ahead, std::min(words, message_words_ - ahead)});
+    }
 
     // On some networks a long message moves only while its sender is inside MPI, and the server waits for it.
     constexpr unsigned kEventsPerPoll = 16;

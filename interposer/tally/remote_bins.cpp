@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <mutex>
 #include <optional>
 
 #include "interposer/tally/bins.h"
@@ -26,8 +25,10 @@ public:
         }
     }
 
+    // Threads take turns at the outbox, and so at MPI.
+    std::size_t concurrency() const override { return 1; }
+
     void add(std::int64_t batches, std::int64_t first, std::span<const double> scores) override {
-        const std::scoped_lock lock(mutex_);
         while (!scores.empty()) {
             const Piece piece = partition_.piece_at(first, std::min(std::ssize(scores), outbox_.longest_event()));
             outbox_.post(piece.holder, header_of(piece, batches), scores.data());
@@ -37,7 +38,6 @@ public:
     }
 
     void read(std::int64_t batches, std::int64_t first, std::span<Sums> sums) override {
-        const std::scoped_lock lock(mutex_);
         while (!sums.empty()) {
             const Piece piece = partition_.piece_at(first, std::ssize(sums));
             const auto count = static_cast<std::size_t>(piece.count);
@@ -83,7 +83,6 @@ private:
     std::vector<int> servers_;
     std::vector<int> charges_;  // the servers that get their orders from this rank
     Partition partition_;
-    std::mutex mutex_;  // for the outbox, and for MPI itself
     Outbox outbox_;
 };
 

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "interposer/tally/waiting.h"
+
 namespace memplace::tally {
 namespace {
 
@@ -69,8 +71,15 @@ void Server::catch_up(std::uint32_t batches) {
     batches_ = batches;
 }
 
+// Events land all over a store far larger than the caches, so the bins of later events are fetched meanwhile.
 void Server::add_scores(std::span<const double> message) {
-    while (!message.empty()) {
+    constexpr std::size_t kLead = 256;  // in words of the message
+    for (std::span<const double> later = message; !message.empty();) {
+        while (!later.empty() && message.size() - later.size() < kLead) {
+            const auto coming = leading<RangeHeader>(later);
+            store_.expect(coming.slot, coming.count);
+            later = later.subspan(kHeaderWords + coming.count);
+        }
         const auto header = leading<RangeHeader>(message);
         catch_up(header.batches);
         store_.add(header.slot, message.subspan(kHeaderWords, header.count));

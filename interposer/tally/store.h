@@ -13,6 +13,8 @@
 #include <span>
 #include <vector>
 
+#include "interposer/tally/prefetch.h"
+
 namespace memplace::tally {
 
 struct Sums {
@@ -35,6 +37,8 @@ public:
     explicit Store(std::int64_t bins);
 
     void add(std::int64_t slot, std::span<const double> scores);
+    // Says that add() will soon be called on this range.
+    void expect(std::int64_t slot, std::size_t count) const { prefetch_for_writing({totals_ + slot, count}); }
     void close_batch();
 
     // Folds what closed batches left in a range.
