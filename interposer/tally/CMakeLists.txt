@@ -1,7 +1,7 @@
 # Tally servers: libmemplace-tally-<flavour>.so for each MPI library, and a Fortran module that serves them all.
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ftree-vectorize>) # -O2 leaves the loops over bins scalar
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O3>) # -O2 leaves the loops over bins scalar
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-mprfchw>) # without it, a prefetch for writing is one for reading
 endif()
@@ -20,7 +20,7 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     set(library memplace-tally-${flavour})
     add_library(${library} SHARED
         api.cpp archive.cpp client.cpp group.cpp layout.cpp local_bins.cpp member.cpp outbox.cpp remote_bins.cpp
-        server.cpp settings.cpp)
+        server.cpp settings.cpp shared_buffers.cpp)
     target_include_directories(${library} INTERFACE ${headers})
     target_link_libraries(${library} PUBLIC mpi::${flavour} PRIVATE memplace-tally-core Threads::Threads)
     target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

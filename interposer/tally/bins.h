@@ -9,6 +9,7 @@
 
 #include "interposer/tally/group.h"
 #include "interposer/tally/settings.h"
+#include "interposer/tally/shared_buffers.h"
 #include "interposer/tally/store.h"
 #include "interposer/tally/transfer.h"
 
@@ -34,7 +35,7 @@ public:
 std::unique_ptr<Bins> local_bins(const Group& compute, const Settings& settings);
 
 // The bins are on `servers`, which are ranks of `world`.
-std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const std::vector<int>& servers,
+std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers,
                                   const Settings& settings);
 
 }  // namespace memplace::tally

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "interposer/tally/archive.h"
+#include "interposer/tally/cpu.h"
 #include "interposer/tally/error.h"
 #include "interposer/tally/file.h"
 
@@ -21,7 +22,7 @@ constexpr std::array kCallNames = {"memplace_tally_end_batch", "memplace_tally_w
                                    "memplace_tally_resume", "memplace_tally_destroy"};
 
 // Without a branch, so that it vectorises: adding one to an exponent of all ones carries into the sign bit.
-bool all_finite(std::span<const double> scores) {
+MEMPLACE_WIDE_VECTORS bool all_finite(std::span<const double> scores) {
     constexpr std::uint64_t kExponentUnit = std::uint64_t{1} << 52;
     constexpr std::uint64_t kExponent = 0x7ff * kExponentUnit;
     std::uint64_t carries = 0;

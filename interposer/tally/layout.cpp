@@ -13,10 +13,8 @@ namespace memplace::tally {
 namespace {
 
 // For each rank, the lowest rank on its host.
-std::vector<int> find_hosts(const Group& world) {
-    MPI_Comm shared = MPI_COMM_NULL;
-    MPI_Comm_split_type(world.comm(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared);
-    const auto host = static_cast<int>(Group(shared).extremes(world.rank()).least);
+std::vector<int> find_hosts(const Group& world, const Group& own_host) {
+    const auto host = static_cast<int>(own_host.extremes(world.rank()).least);
     std::vector<int> hosts(static_cast<std::size_t>(world.size()));
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallgather(&host, 1, MPI_INT, hosts.data(), 1, MPI_INT, world.comm(), &request);
@@ -51,16 +49,20 @@ void require_room(double needed, const Settings& settings) {
 
 }  // namespace
 
-Layout lay_out(const Group& world, const Settings& settings) {
-    const std::vector<int> hosts = find_hosts(world);
+Layout lay_out(const Group& world, const Group& host, const Settings& settings) {
+    const std::vector<int> hosts = find_hosts(world, host);
     Layout layout = {choose_servers(hosts, settings.servers), Layout::kComputes};
     const std::vector<int>& servers = layout.servers;
     if (const auto self = std::ranges::find(servers, world.rank()); self != servers.end()) {
         layout.server = static_cast<int>(self - servers.begin());
     }
+    for (int rank = 0; const int its_host : hosts) {
+        if (its_host == hosts[static_cast<std::size_t>(world.rank())]) layout.neighbours.push_back(rank);
+        ++rank;
+    }
+    layout.host_serves = std::ranges::find_first_of(layout.neighbours, servers) != layout.neighbours.end();
     world.together([&] {
-        if (hosts[static_cast<std::size_t>(world.rank())] != world.rank()) return;
-        require_room(bytes_on_host(world.rank(), hosts, servers, settings.bins), settings);
+        if (host.rank() == 0) require_room(bytes_on_host(world.rank(), hosts, servers, settings.bins), settings);
     });
     return layout;
 }

@@ -13,9 +13,11 @@ struct Layout {
 
     std::vector<int> servers;  // their ranks
     int server;                // this rank's index among them, or kComputes
+    std::vector<int> neighbours;  // the ranks on this host, this one too
+    bool host_serves;  // whether any of them is a server
 };
 
-// Collective. Throws on every rank if some host cannot hold its share.
-Layout lay_out(const Group& world, const Settings& settings);
+// Collective. `host` is the part of `world` on this host. Throws on every rank if some host cannot hold its share.
+Layout lay_out(const Group& world, const Group& host, const Settings& settings);
 
 }  // namespace memplace::tally

@@ -1,29 +1,34 @@
 #include "interposer/tally/member.h"
 
-#include <utility>
-
 #include "interposer/tally/error.h"
 #include "interposer/tally/layout.h"
+#include "interposer/tally/outbox.h"
 #include "interposer/tally/settings.h"
 
 namespace memplace::tally {
 
 Member::Member(const Group& world, const memplace_tally_options& options) {
     const Settings settings = agree_on_settings(world, options);
-    const Layout layout = lay_out(world, settings);
+    MPI_Comm neighbours = MPI_COMM_NULL;
+    MPI_Comm_split_type(world.comm(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
+    const Group host(neighbours);
+    const Layout layout = lay_out(world, host, settings);
     const bool computes = layout.server == Layout::kComputes;
 
     MPI_Comm compute = MPI_COMM_NULL;
     MPI_Comm_split(world.comm(), computes ? 0 : MPI_UNDEFINED, 0, &compute);
     if (computes) compute_.emplace(compute);
 
+    const bool lends = computes && layout.host_serves && settings.mode == MEMPLACE_TALLY_PACKED;
+    shared_.emplace(host, layout.neighbours, lends ? Outbox::words_needed(settings) : 0);
+
     world.together([&] {
         if (!computes) {
-            server_.emplace(world, settings, layout.server);
+            server_.emplace(world, *shared_, settings, layout.server);
         } else if (settings.servers == 0) {
             client_.emplace(*compute_, settings.bins, local_bins(*compute_, settings));
         } else {
-            client_.emplace(*compute_, settings.bins, remote_bins(*compute_, world, layout.servers, settings));
+            client_.emplace(*compute_, settings.bins, remote_bins(*compute_, world, *shared_, layout.servers, settings));
         }
     });
 }
@@ -38,17 +43,16 @@ Client& Member::client() {
 }
 
 void Member::serve() {
-    if (!server_) fail(Status::kOutOfOrder, "this rank computes: only those that got MPI_COMM_NULL serve");
-    if (std::exchange(served_, true)) fail(Status::kOutOfOrder, "this server has already served");
+    if (client_) fail(Status::kOutOfOrder, "this rank computes: only those that got MPI_COMM_NULL serve");
+    if (!server_) fail(Status::kOutOfOrder, "this server has already served");
     server_->serve();
+    server_.reset();
+    shared_.reset();  // the compute ranks are waiting to release it too
 }
 
 void Member::leave() {
-    if (client_) {
-        client_->close();
-    } else if (!served_) {
-        serve();
-    }
+    if (client_) client_->close();
+    if (server_) serve();
 }
 
 }  // namespace memplace::tally

@@ -9,6 +9,7 @@
 #include "interposer/tally/client.h"
 #include "interposer/tally/group.h"
 #include "interposer/tally/server.h"
+#include "interposer/tally/shared_buffers.h"
 
 namespace memplace::tally {
 
@@ -29,9 +30,9 @@ public:
 
 private:
     std::optional<Group> compute_;
+    std::optional<SharedBuffers> shared_;
     std::optional<Client> client_;
     std::optional<Server> server_;
-    bool served_ = false;
 };
 
 }  // namespace memplace::tally

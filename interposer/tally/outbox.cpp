@@ -1,22 +1,30 @@
 #include "interposer/tally/outbox.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
-#include "interposer/tally/prefetch.h"
+#include "interposer/tally/cpu.h"
+#include "interposer/tally/waiting.h"
 
 namespace memplace::tally {
 
-Outbox::Outbox(const Group& world, const std::vector<int>& servers, const Settings& settings)
+Outbox::Outbox(const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings)
     : world_(world),
       packs_(settings.mode == MEMPLACE_TALLY_PACKED),
       message_words_(settings.message_words),
       most_in_flight_(settings.mode == MEMPLACE_TALLY_BLOCKING ? 0 : settings.in_flight),
       fence_interval_(settings.in_flight) {
-    for (const int rank : servers) channels_.push_back({rank});
-    const std::size_t buffers = most_in_flight_ + (packs_ ? servers.size() : 1);
-    memory_ = std::make_unique_for_overwrite<double[]>(buffers * message_words_);
-    for (std::size_t i = 0; i < buffers; ++i) free_.push_back(&memory_[i * message_words_]);
+    for (const int rank : servers) channels_.push_back({rank, shared.includes(rank)});
+    const std::size_t words = words_needed(settings);
+    if (!shared.includes(world.rank())) private_memory_ = std::make_unique_for_overwrite<double[]>(words);
+    memory_ = private_memory_ ? private_memory_.get() : shared.memory_of(world.rank());
+    for (std::size_t at = 0; at < words; at += Loan::kPreamble + message_words_) free_.push_back(memory_ + at);
+}
+
+std::size_t Outbox::words_needed(const Settings& settings) {
+    const auto filling = static_cast<std::size_t>(settings.mode == MEMPLACE_TALLY_PACKED ? settings.servers : 1);
+    return (settings.in_flight + filling) * (Loan::kPreamble + settings.message_words);
 }
 
 void Outbox::post(int server, RangeHeader header, const double* scores) {
@@ -27,14 +35,15 @@ void Outbox::post(int server, RangeHeader header, const double* scores) {
         channel.buffer = free_.back();
         free_.pop_back();
     }
-    std::memcpy(channel.buffer + channel.words, &header, sizeof header);
-    std::memcpy(channel.buffer + channel.words + kHeaderWords, scores, header.count * sizeof(double));
+    double* message = channel.buffer + Loan::kPreamble;
+    std::memcpy(message + channel.words, &header, sizeof header);
+    std::memcpy(message + channel.words + kHeaderWords, scores, header.count * sizeof(double));
     channel.words += words;
     if (packs_) {
         // A server on this host has read the buffer, so each line must be won back from its cache. Start early.
         constexpr std::size_t kLead = 256;
         const std::size_t ahead = std::min(channel.words + kLead, message_words_);
-        prefetch_for_writing({channel.buffer + ahead, std::min(words, message_words_ - ahead)});
+        prefetch<Intent::kWrite>({message + ahead, std::min(words, message_words_ - ahead)});
     }
 
     // On some networks a long message moves only while its sender is inside MPI, and the server waits for it.
@@ -56,9 +65,16 @@ void Outbox::flush() {
 }
 
 void Outbox::send(Channel& channel) {
-    Flight& flight = flights_.emplace_back(Flight{channel.buffer, MPI_REQUEST_NULL});
-    MPI_Isend(flight.buffer, static_cast<int>(channel.words * sizeof(double)), MPI_BYTE, channel.rank, kScoresTag,
-              world_.comm(), &flight.request);
+    const Loan loan = {static_cast<std::size_t>(channel.buffer - memory_), channel.words};
+    Flight& flight = flights_.emplace_back(Flight{channel.buffer, loan, MPI_REQUEST_NULL});
+    set_on_loan(flight.buffer, channel.borrows);
+    if (channel.borrows) {
+        std::atomic_thread_fence(std::memory_order_release);
+        MPI_Isend(&flight.loan, sizeof loan, MPI_BYTE, channel.rank, kLoanTag, world_.comm(), &flight.request);
+    } else {
+        MPI_Isend(flight.buffer + Loan::kPreamble, static_cast<int>(channel.words * sizeof(double)), MPI_BYTE,
+                  channel.rank, kScoresTag, world_.comm(), &flight.request);
+    }
     channel.buffer = nullptr;
     channel.words = 0;
     if (++channel.unfenced == fence_interval_) fence(channel);
@@ -73,14 +89,16 @@ void Outbox::fence(Channel& channel) {
 
 // Takes back the buffers of finished sends, oldest first, and waits until at most `most_left` are under way.
 void Outbox::reclaim(std::size_t most_left) {
-    for (; !flights_.empty(); flights_.pop_front()) {
+    for (Backoff backoff; !flights_.empty();) {
         Flight& oldest = flights_.front();
-        if (flights_.size() > most_left) {
-            wait(oldest.request);
-        } else if (!is_done(oldest.request)) {
+        if (is_done(oldest.request) && !is_on_loan(oldest.buffer)) {
+            free_.push_back(oldest.buffer);
+            flights_.pop_front();
+        } else if (flights_.size() > most_left) {
+            backoff.pause();
+        } else {
             return;
         }
-        free_.push_back(oldest.buffer);
     }
 }
 

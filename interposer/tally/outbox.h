@@ -16,12 +16,16 @@
 #include "interposer/tally/group.h"
 #include "interposer/tally/protocol.h"
 #include "interposer/tally/settings.h"
+#include "interposer/tally/shared_buffers.h"
 
 namespace memplace::tally {
 
 class Outbox {
 public:
-    Outbox(const Group& world, const std::vector<int>& servers, const Settings& settings);
+    Outbox(const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings);
+
+    // The doubles that its buffers take. They lie in `shared` if that includes this rank.
+    static std::size_t words_needed(const Settings& settings);
 
     // The most scores that one call to post() takes.
     std::int64_t longest_event() const { return static_cast<std::int64_t>(message_words_ - kHeaderWords); }
@@ -35,6 +39,7 @@ public:
 private:
     struct Channel {
         int rank;
+        bool borrows;  // reads our buffers where they lie
         double* buffer = nullptr;  // being filled
         std::size_t words = 0;
         std::size_t unfenced = 0;  // messages since the last fence
@@ -43,6 +48,7 @@ private:
 
     struct Flight {
         double* buffer;
+        Loan loan;
         MPI_Request request;
     };
 
@@ -56,7 +62,8 @@ private:
     std::size_t most_in_flight_;
     std::size_t fence_interval_;
     std::vector<Channel> channels_;
-    std::unique_ptr<double[]> memory_;
+    std::unique_ptr<double[]> private_memory_;
+    double* memory_;
     std::vector<double*> free_;  // a stack: the buffer used last is the one still in cache
     std::deque<Flight> flights_;
     unsigned events_ = 0;

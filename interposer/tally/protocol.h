@@ -17,6 +17,7 @@ namespace memplace::tally {
 
 enum Tag {
     kScoresTag,    // events, each a RangeHeader and its scores
+    kLoanTag,  // a Loan: the same, in shared memory
     kFenceTag,     // empty, and sent synchronously: once it is matched, so is all that its sender sent before
     kReadTag,      // a RangeHeader; answered by the range's Sums
     kTransferTag,  // a TransferRequest; answered by a TransferReply
@@ -32,6 +33,14 @@ struct RangeHeader {
 
 // Messages are arrays of doubles, and a header takes this many.
 constexpr std::size_t kHeaderWords = sizeof(RangeHeader) / sizeof(double);
+
+// In words. The scores start one cache line into the buffer, after the word that says it is on loan.
+struct Loan {
+    static constexpr std::size_t kPreamble = 8;
+
+    std::size_t buffer;  // from the start of the sender's shared memory
+    std::size_t words;
+};
 
 struct TransferRequest {
     Transfer::Kind kind;

@@ -14,12 +14,12 @@ RangeHeader header_of(const Piece& piece, std::int64_t batches) {
 
 class RemoteBins final : public Bins {
 public:
-    RemoteBins(const Group& compute, const Group& world, const std::vector<int>& servers, const Settings& settings)
+    RemoteBins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings)
         : compute_(compute),
           world_(world),
           servers_(servers),
           partition_(settings.bins, settings.servers),
-          outbox_(world, servers, settings) {
+          outbox_(world, shared, servers, settings) {
         for (int server = compute.rank(); server < settings.servers; server += compute.size()) {
             charges_.push_back(rank_of(server));
         }
@@ -88,9 +88,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const std::vector<int>& servers,
+std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers,
                                   const Settings& settings) {
-    return std::make_unique<RemoteBins>(compute, world, servers, settings);
+    return std::make_unique<RemoteBins>(compute, world, shared, servers, settings);
 }
 
 }  // namespace memplace::tally

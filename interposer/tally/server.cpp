@@ -1,6 +1,7 @@
 #include "interposer/tally/server.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 
@@ -20,8 +21,8 @@ T leading(std::span<const double> message) {
 
 }  // namespace
 
-Server::Server(const Group& world, const Settings& settings, int index)
-    : world_(world),
+Server::Server(const Group& world, const SharedBuffers& shared, const Settings& settings, int index)
+    : world_(world), shared_(shared),
       partition_(settings.bins, settings.servers),
       index_(index),
       store_(partition_.bins_of(index)),
@@ -41,6 +42,7 @@ void Server::serve() {
         MPI_Get_count(&status, MPI_BYTE, &bytes);
         const std::span<const double> message(inbox.words.data(), static_cast<std::size_t>(bytes) / sizeof(double));
         if (status.MPI_TAG == kScoresTag) add_scores(message);
+        if (status.MPI_TAG == kLoanTag) add_loaned_scores(status.MPI_SOURCE, message);
         if (status.MPI_TAG == kReadTag) answer_read(status.MPI_SOURCE, message);
         if (status.MPI_TAG == kTransferTag) answer_transfer(status.MPI_SOURCE, message);
         listen(inbox);
@@ -71,7 +73,8 @@ void Server::catch_up(std::uint32_t batches) {
     batches_ = batches;
 }
 
-// Events land all over a store far larger than the caches, so the bins of later events are fetched meanwhile.
+// Events land all over a store far larger than the caches, and a loan is in another processor's cache. So later
+// events and their bins are fetched meanwhile.
 void Server::add_scores(std::span<const double> message) {
     constexpr std::size_t kLead = 256;  // in words of the message
     for (std::span<const double> later = message; !message.empty();) {
@@ -79,12 +82,21 @@ void Server::add_scores(std::span<const double> message) {
             const auto coming = leading<RangeHeader>(later);
             store_.expect(coming.slot, coming.count);
             later = later.subspan(kHeaderWords + coming.count);
+            if (later.size() > 2 * kLead) prefetch<Intent::kRead>(later.subspan(kLead, std::min<std::size_t>(kLead, kHeaderWords + coming.count)));
         }
         const auto header = leading<RangeHeader>(message);
         catch_up(header.batches);
         store_.add(header.slot, message.subspan(kHeaderWords, header.count));
         message = message.subspan(kHeaderWords + header.count);
     }
+}
+
+void Server::add_loaned_scores(int rank, std::span<const double> message) {
+    const auto loan = leading<Loan>(message);
+    double* buffer = shared_.memory_of(rank) + loan.buffer;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    add_scores({buffer + Loan::kPreamble, loan.words});
+    set_on_loan(buffer, false);
 }
 
 void Server::answer_read(int rank, std::span<const double> message) {

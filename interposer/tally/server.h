@@ -11,13 +11,14 @@
 #include "interposer/tally/partition.h"
 #include "interposer/tally/protocol.h"
 #include "interposer/tally/settings.h"
+#include "interposer/tally/shared_buffers.h"
 #include "interposer/tally/store.h"
 
 namespace memplace::tally {
 
 class Server {
 public:
-    Server(const Group& world, const Settings& settings, int index);
+    Server(const Group& world, const SharedBuffers& shared, const Settings& settings, int index);
 
     // Returns when told to stop.
     void serve();
@@ -32,10 +33,12 @@ private:
     MPI_Status await(Inbox& inbox);
     void catch_up(std::uint32_t batches);
     void add_scores(std::span<const double> message);
+    void add_loaned_scores(int rank, std::span<const double> message);
     void answer_read(int rank, std::span<const double> message);
     void answer_transfer(int rank, std::span<const double> message);
 
     const Group& world_;
+    const SharedBuffers& shared_;
     Partition partition_;
     int index_;
     Store store_;

@@ -18,6 +18,13 @@ extern "C" [[gnu::visibility("default"), gnu::noinline]] void* memplace_tally_al
 }
 
 namespace memplace::tally {
+namespace {
+
+MEMPLACE_WIDE_VECTORS void add_up(double* __restrict totals, const double* scores, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) totals[i] += scores[i];
+}
+
+}  // namespace
 
 Estimate estimate(Sums sums, std::int64_t batches) {
     const auto n = static_cast<double>(batches);
@@ -49,8 +56,7 @@ void Store::add(std::int64_t slot, std::span<const double> scores) {
         fold_block(block);
         batch_of_block_[block] = batch_;
     }
-    double* totals = totals_ + slot;
-    for (std::size_t i = 0; i < scores.size(); ++i) totals[i] += scores[i];
+    add_up(totals_ + slot, scores.data(), scores.size());
 }
 
 void Store::close_batch() {

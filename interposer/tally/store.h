@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "interposer/tally/prefetch.h"
+#include "interposer/tally/cpu.h"
 
 namespace memplace::tally {
 
@@ -38,7 +38,7 @@ public:
 
     void add(std::int64_t slot, std::span<const double> scores);
     // Says that add() will soon be called on this range.
-    void expect(std::int64_t slot, std::size_t count) const { prefetch_for_writing({totals_ + slot, count}); }
+    void expect(std::int64_t slot, std::size_t count) const { prefetch<Intent::kWrite>({totals_ + slot, count}); }
     void close_batch();
 
     // Folds what closed batches left in a range.

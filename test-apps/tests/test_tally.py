@@ -42,6 +42,12 @@ def test_scores_cross_between_two_hosts():
     assert servers == [2, 3], "each host has one server; on one host they would be ranks 1 and 3"
 
 
+def test_scores_cross_tcp_where_memory_cannot_be_shared():
+    require_mpi("openmpi")
+    tcp = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_osc": "pt2pt"}
+    assert_equal_to_baseline("openmpi", 4, [2], wrap=lambda program: with_variables(tcp, program))
+
+
 def test_any_rank_reads_any_range_of_the_ended_batches(flavour):
     batches = random_batches(BINS, 3, 20)
     script, reads = Script(), []
