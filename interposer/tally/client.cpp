@@ -26,6 +26,7 @@ MEMPLACE_WIDE_VECTORS bool all_finite(std::span<const double> scores) {
     constexpr std::uint64_t kExponentUnit = std::uint64_t{1} << 52;
     constexpr std::uint64_t kExponent = 0x7ff * kExponentUnit;
     std::uint64_t carries = 0;
+#pragma GCC unroll 4
     for (const double score : scores) carries |= (std::bit_cast<std::uint64_t>(score) & kExponent) + kExponentUnit;
     return carries >> 63 == 0;
 }

@@ -5,11 +5,14 @@
 #include <cstddef>
 #include <span>
 
-// Marks a function that is also compiled for wider vectors, where the loader can choose between the two.
+// Each of these defines:
+// - MEMPLACE_WIDE_VECTORS, which marks a function that is also compiled for wider vectors, chosen when it is loaded;
+// - copy_past_cache(to, from), which does not wait to win the destination back from another processor's cache;
+// - publish_copies(), after which other processors see all that this thread has written.
 #ifdef __x86_64__
-#define MEMPLACE_WIDE_VECTORS [[gnu::target_clones("avx2", "default")]]
+#include "interposer/tally/cpu_x86_64.h"
 #else
-#define MEMPLACE_WIDE_VECTORS
+#include "interposer/tally/cpu_generic.h"
 #endif
 
 namespace memplace::tally {

@@ -1,13 +1,20 @@
 #include "interposer/tally/outbox.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 
 #include "interposer/tally/cpu.h"
 #include "interposer/tally/waiting.h"
 
 namespace memplace::tally {
+namespace {
+
+constexpr std::size_t kShortestLoan = 256;  // in words; MPI sends less as fast as it sends the Loan
+
+}  // namespace
 
 Outbox::Outbox(const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings)
     : world_(world),
@@ -35,16 +42,7 @@ void Outbox::post(int server, RangeHeader header, const double* scores) {
         channel.buffer = free_.back();
         free_.pop_back();
     }
-    double* message = channel.buffer + Loan::kPreamble;
-    std::memcpy(message + channel.words, &header, sizeof header);
-    std::memcpy(message + channel.words + kHeaderWords, scores, header.count * sizeof(double));
-    channel.words += words;
-    if (packs_) {
-        // A server on this host has read the buffer, so each line must be won back from its cache. Start early.
-        constexpr std::size_t kLead = 256;
-        const std::size_t ahead = std::min(channel.words + kLead, message_words_);
-        prefetch<Intent::kWrite>({message + ahead, std::min(words, message_words_ - ahead)});
-    }
+    append(channel, header, scores);
 
     // On some networks a long message moves only while its sender is inside MPI, and the server waits for it.
     constexpr unsigned kEventsPerPoll = 16;
@@ -64,11 +62,36 @@ void Outbox::flush() {
     for (Channel& channel : channels_) wait(channel.fence);
 }
 
+// A server on this host has read the buffer before, and winning its lines back from that processor's cache would be
+// most of the cost of scoring. So long events go past the caches, and for short ones the lines are asked for early.
+void Outbox::append(Channel& channel, RangeHeader header, const double* scores) {
+    double* message = channel.buffer + Loan::kPreamble;
+    double* event = message + channel.words;
+    const std::size_t words = kHeaderWords + header.count;
+    channel.words += words;
+
+    if (channel.borrows && words >= kShortestLoan) {
+        if (!flights_.empty()) prefetch<Intent::kWrite>({flights_.front().buffer, 1});  // for reclaim()
+        copy_past_cache(event, std::bit_cast<std::array<double, kHeaderWords>>(header));
+        copy_past_cache(event + kHeaderWords, {scores, header.count});
+        publish_copies();  // now, since another thread may send the buffer
+        return;
+    }
+    std::memcpy(event, &header, sizeof header);
+    std::memcpy(event + kHeaderWords, scores, header.count * sizeof(double));
+    if (packs_) {
+        constexpr std::size_t kLead = 256;
+        const std::size_t ahead = std::min(channel.words + kLead, message_words_);
+        prefetch<Intent::kWrite>({message + ahead, std::min(words, message_words_ - ahead)});
+    }
+}
+
 void Outbox::send(Channel& channel) {
     const Loan loan = {static_cast<std::size_t>(channel.buffer - memory_), channel.words};
     Flight& flight = flights_.emplace_back(Flight{channel.buffer, loan, MPI_REQUEST_NULL});
-    set_on_loan(flight.buffer, channel.borrows);
-    if (channel.borrows) {
+    const bool lends = channel.borrows && channel.words >= kShortestLoan;
+    set_on_loan(flight.buffer, lends);
+    if (lends) {
         std::atomic_thread_fence(std::memory_order_release);
         MPI_Isend(&flight.loan, sizeof loan, MPI_BYTE, channel.rank, kLoanTag, world_.comm(), &flight.request);
     } else {

@@ -52,6 +52,7 @@ private:
         MPI_Request request;
     };
 
+    void append(Channel& channel, RangeHeader header, const double* scores);
     void send(Channel& channel);
     void fence(Channel& channel);
     void reclaim(std::size_t most_left);

@@ -9,6 +9,8 @@
 namespace memplace::tally {
 namespace {
 
+constexpr std::size_t kLine = 64;  // of the cache; MPI aligns a window to less
+
 // MPI libraries back a window with a file there, and do not all fail cleanly when it does not fit. Containers often
 // give it only 64 MiB, of which MPI needs some for itself.
 bool has_room_to_share(std::uint64_t bytes) {
@@ -25,7 +27,7 @@ SharedBuffers::SharedBuffers(const Group& host, std::vector<int> ranks, std::siz
     double* own = nullptr;
     MPI_Win window = MPI_WIN_NULL;
     MPI_Comm_set_errhandler(host.comm(), MPI_ERRORS_RETURN);
-    const int result = MPI_Win_allocate_shared(static_cast<MPI_Aint>(words * sizeof(double)), sizeof(double),
+    const int result = MPI_Win_allocate_shared(static_cast<MPI_Aint>(words * sizeof(double) + kLine), sizeof(double),
                                                MPI_INFO_NULL, host.comm(), &own, &window);
     MPI_Comm_set_errhandler(host.comm(), MPI_ERRORS_ARE_FATAL);
     if (host.extremes(result != MPI_SUCCESS ? 1 : 0).most == 0) window_ = window;
@@ -45,7 +47,8 @@ double* SharedBuffers::memory_of(int world_rank) const {
     int unit = 0;
     double* memory = nullptr;
     MPI_Win_shared_query(window_, member, &bytes, &unit, static_cast<void*>(&memory));
-    return memory;
+    const auto past_line = reinterpret_cast<std::uintptr_t>(memory) % kLine;
+    return memory + (kLine - past_line) % kLine / sizeof(double);
 }
 
 }  // namespace memplace::tally

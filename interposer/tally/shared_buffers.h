@@ -1,4 +1,4 @@
-// Packed buffers that a server on the same host reads where they lie. Copying a buffer through MPI would cost the
+// Senders' buffers, which a server on the same host reads where they lie. Copying a buffer through MPI would cost the
 // server more than adding its scores.
 #pragma once
 

@@ -4,13 +4,12 @@ import json
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
-from benchmarks.measure import interleave, measure
+from benchmarks.measure import measure
 from benchmarks.ratio import margin_of_mean, ratio
 from benchmarks.suite import Options
 from benchmarks.table import Table
-from harness.commands import MPI_FLAVOURS, Command, mpi_launcher, mpirun
+from harness.commands import MPI_FLAVOURS, Command, mpi_launcher, mpirun, with_variables
 from harness.paths import BUILD, MEMPLACE, TEST_BIN
 
 EVENT_BYTES = (240, 960, 3840, 15360)
@@ -18,6 +17,10 @@ BYTES_PER_BIN = 24
 TALLY_BYTES = 100 * 10**6  # larger than the caches, as a real one is
 PARTICLES_PER_SECOND = 1000  # these two are as in programs/tally.c
 EVENTS_PER_PARTICLE = 21
+OVER_TCP = {
+    "openmpi": {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_osc": "pt2pt"},
+    "mpich": {"MPIR_CVAR_NUM_CLIQUES": "2", "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"},
+}
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,21 @@ class Timing:
         return self.scoring / self.without - 1
 
 
-def on_two_cores(flavour: str, command: Command) -> str:
+def on_two_cores(flavour: str, command: Command, tcp: bool = False) -> str:
+    command = with_variables(OVER_TCP[flavour], command) if tcp else command
     return measure(mpirun(flavour, 2, command, ["--bind-to", "core"])).stdout
 
 
-def bench(flavour: str, trial: str, tally_bytes: int, event_bytes: int, amount: int, way: str) -> list[float]:
-    program = TEST_BIN / f"tally-bench-{flavour}"
-    printed = on_two_cores(flavour, [program, trial, tally_bytes // BYTES_PER_BIN, event_bytes, amount, way])
-    return [float(word) for word in printed.split()]
+def bench(
+    flavour: str, arguments: Command, ways: Sequence[str], rounds: int, tcp: bool = False
+) -> dict[str, list[list[float]]]:
+    """What `tally-bench` prints for each way in each round. One job runs them all, in an order that rotates."""
+    order = [ways[(first + turn) % len(ways)] for first in range(rounds) for turn in range(len(ways))]
+    lines = on_two_cores(flavour, [TEST_BIN / f"tally-bench-{flavour}", *arguments, *order], tcp).splitlines()
+    results: dict[str, list[list[float]]] = {way: [] for way in ways}
+    for way, line in zip(order, lines, strict=True):
+        results[way].append([float(word) for word in line.split()])
+    return results
 
 
 def percent(fractions: Sequence[float]) -> str:
@@ -71,8 +81,8 @@ def overhead(flavour: str, options: Options) -> Iterator[Table]:
         f"alpha = {network['alpha']:.3g} s and beta = {network['beta']:.3g} s/B, from memplace-network.",
     )
     for size in EVENT_BYTES:
-        trials = {way: partial(bench, flavour, "overhead", TALLY_BYTES, size, particles, way) for way in ways}
-        timings = {way: [Timing(*run) for run in runs] for way, runs in interleave(trials, options.rounds).items()}
+        results = bench(flavour, ["overhead", TALLY_BYTES // BYTES_PER_BIN, size, particles], ways, options.rounds)
+        timings = {way: [Timing(*run) for run in runs] for way, runs in results.items()}
         overheads = {way: percent([timing.overhead for timing in runs]) for way, runs in timings.items()}
         by_mode.add(size, *overheads.values())
 
@@ -86,20 +96,22 @@ def overhead(flavour: str, options: Options) -> Iterator[Table]:
 
 def throughput(flavour: str, options: Options) -> Iterator[Table]:
     peers = ("nonblocking", "blocking", "accumulate")
-    events = 10_000 if options.quick else 1_000_000
     table = Table(
         f"Events a second at 240 B, {flavour}",
-        ["tally", "way", "million events a second", "packed is faster by"],
+        ["link", "tally", "packed (million a second)", *(f"times {peer}" for peer in peers)],
         "Until the last event is in its bins. Target: 5 times a message per event, and ahead of MPI_Accumulate.",
     )
-    for tally_bytes in (10**6, TALLY_BYTES):
-        trials = {
-            way: partial(bench, flavour, "throughput", tally_bytes, 240, events, way) for way in ("packed", *peers)
-        }
-        seconds = {way: [run[0] for run in runs] for way, runs in interleave(trials, options.rounds).items()}
-        for way, times in seconds.items():
-            gain = ratio(times, seconds["packed"]) if way in peers else ""
-            table.add(f"{tally_bytes // 10**6} MB", way, f"{events / statistics.median(times) / 1e6:.2f}", gain)
+    for tcp, tally_bytes, events in [(False, TALLY_BYTES, 500_000), (False, 10**6, 500_000), (True, 10**6, 20_000)]:
+        events //= 50 if options.quick else 1
+        arguments: Command = ["throughput", tally_bytes // BYTES_PER_BIN, 240, events]
+        results = bench(flavour, arguments, ("packed", *peers), options.rounds, tcp)
+        seconds = {way: [run[0] for run in runs] for way, runs in results.items()}
+        table.add(
+            "TCP loopback" if tcp else "shared memory",
+            f"{tally_bytes // 10**6} MB",
+            f"{events / statistics.median(seconds['packed']) / 1e6:.1f}",
+            *(ratio(seconds[peer], seconds["packed"]) for peer in peers),
+        )
     yield table
 
 
@@ -110,7 +122,7 @@ def memory(flavour: str, options: Options) -> Iterator[Table]:
         "Two batches of 15,360 B events, packed. Target: the compute rank's stays flat.",
     )
     for megabytes in (10, 100) if options.quick else (100, 1000, 10_000):
-        peaks = bench(flavour, "memory", megabytes * 10**6, 15360, 10_000, "packed")
+        peaks = bench(flavour, ["memory", megabytes * 10**6 // BYTES_PER_BIN, 15360, 10_000], ["packed"], 1)["packed"][0]
         table.add(megabytes, *(f"{peak / 1e6:.1f}" for peak in peaks))
     yield table
 
