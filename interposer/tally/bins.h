@@ -35,7 +35,7 @@ public:
 std::unique_ptr<Bins> local_bins(const Group& compute, const Settings& settings);
 
 // The bins are on `servers`, which are ranks of `world`.
-std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers,
-                                  const Settings& settings);
+std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const SharedBuffers& shared,
+                                  const std::vector<int>& servers, const Settings& settings);
 
 }  // namespace memplace::tally

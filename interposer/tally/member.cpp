@@ -28,7 +28,8 @@ Member::Member(const Group& world, const memplace_tally_options& options) {
         } else if (settings.servers == 0) {
             client_.emplace(*compute_, settings.bins, local_bins(*compute_, settings));
         } else {
-            client_.emplace(*compute_, settings.bins, remote_bins(*compute_, world, *shared_, layout.servers, settings));
+            client_.emplace(*compute_, settings.bins,
+                            remote_bins(*compute_, world, *shared_, layout.servers, settings));
         }
     });
 }

@@ -16,7 +16,8 @@ constexpr std::size_t kShortestLoan = 256;  // in words; MPI sends less as fast 
 
 }  // namespace
 
-Outbox::Outbox(const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings)
+Outbox::Outbox(const Group& world, const SharedBuffers& shared, const std::vector<int>& servers,
+               const Settings& settings)
     : world_(world),
       packs_(settings.mode == MEMPLACE_TALLY_PACKED),
       message_words_(settings.message_words),

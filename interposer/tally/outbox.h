@@ -39,7 +39,7 @@ public:
 private:
     struct Channel {
         int rank;
-        bool borrows;  // reads our buffers where they lie
+        bool borrows;              // reads our buffers where they lie
         double* buffer = nullptr;  // being filled
         std::size_t words = 0;
         std::size_t unfenced = 0;  // messages since the last fence

@@ -17,7 +17,7 @@ namespace memplace::tally {
 
 enum Tag {
     kScoresTag,    // events, each a RangeHeader and its scores
-    kLoanTag,  // a Loan: the same, in shared memory
+    kLoanTag,      // a Loan: the same, in shared memory
     kFenceTag,     // empty, and sent synchronously: once it is matched, so is all that its sender sent before
     kReadTag,      // a RangeHeader; answered by the range's Sums
     kTransferTag,  // a TransferRequest; answered by a TransferReply

@@ -14,7 +14,8 @@ RangeHeader header_of(const Piece& piece, std::int64_t batches) {
 
 class RemoteBins final : public Bins {
 public:
-    RemoteBins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings)
+    RemoteBins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers,
+               const Settings& settings)
         : compute_(compute),
           world_(world),
           servers_(servers),
@@ -88,8 +89,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const SharedBuffers& shared, const std::vector<int>& servers,
-                                  const Settings& settings) {
+std::unique_ptr<Bins> remote_bins(const Group& compute, const Group& world, const SharedBuffers& shared,
+                                  const std::vector<int>& servers, const Settings& settings) {
     return std::make_unique<RemoteBins>(compute, world, shared, servers, settings);
 }
 

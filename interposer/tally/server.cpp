@@ -22,7 +22,8 @@ T leading(std::span<const double> message) {
 }  // namespace
 
 Server::Server(const Group& world, const SharedBuffers& shared, const Settings& settings, int index)
-    : world_(world), shared_(shared),
+    : world_(world),
+      shared_(shared),
       partition_(settings.bins, settings.servers),
       index_(index),
       store_(partition_.bins_of(index)),
@@ -82,7 +83,9 @@ void Server::add_scores(std::span<const double> message) {
             const auto coming = leading<RangeHeader>(later);
             store_.expect(coming.slot, coming.count);
             later = later.subspan(kHeaderWords + coming.count);
-            if (later.size() > 2 * kLead) prefetch<Intent::kRead>(later.subspan(kLead, std::min<std::size_t>(kLead, kHeaderWords + coming.count)));
+            if (later.size() > 2 * kLead)
+                prefetch<Intent::kRead>(
+                    later.subspan(kLead, std::min<std::size_t>(kLead, kHeaderWords + coming.count)));
         }
         const auto header = leading<RangeHeader>(message);
         catch_up(header.batches);

@@ -14,7 +14,7 @@ constexpr std::size_t kLine = 64;  // of the cache; MPI aligns a window to less
 // MPI libraries back a window with a file there, and do not all fail cleanly when it does not fit. Containers often
 // give it only 64 MiB, of which MPI needs some for itself.
 bool has_room_to_share(std::uint64_t bytes) {
-    struct statvfs space {};
+    struct statvfs space{};
     return statvfs("/dev/shm", &space) == 0 && bytes <= space.f_bavail * space.f_frsize / 4;
 }
 

@@ -49,6 +49,9 @@ public:
             value << std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
         } else if (command == "peak-memory") {
             value << peak_memory();
+        } else if (command == "numa-maps") {
+            std::ifstream maps("/proc/self/numa_maps");
+            for (std::string word; maps >> word;) value << word << ' ';
         } else if (command == "limit-files") {
             limit_files(line);
         } else {

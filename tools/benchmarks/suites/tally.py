@@ -122,7 +122,9 @@ def memory(flavour: str, options: Options) -> Iterator[Table]:
         "Two batches of 15,360 B events, packed. Target: the compute rank's stays flat.",
     )
     for megabytes in (10, 100) if options.quick else (100, 1000, 10_000):
-        peaks = bench(flavour, ["memory", megabytes * 10**6 // BYTES_PER_BIN, 15360, 10_000], ["packed"], 1)["packed"][0]
+        peaks = bench(flavour, ["memory", megabytes * 10**6 // BYTES_PER_BIN, 15360, 10_000], ["packed"], 1)["packed"][
+            0
+        ]
         table.add(megabytes, *(f"{peak / 1e6:.1f}" for peak in peaks))
     yield table
 
