@@ -1,9 +1,16 @@
 find_library(IBERTY_LIBRARY libiberty.a REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.3)
+pkg_check_modules(NUMA REQUIRED IMPORTED_TARGET numa)
+find_package(tomlplusplus 3 REQUIRED)
 
 # What the preload shares with the tools. It needs nothing from libstdc++.
 add_library(memplace-policy-core STATIC
     match/function_name.cpp
-    match/glob.cpp)
+    match/glob.cpp
+    match/rules.cpp
+    plan/encoding.cpp
+    plan/environment.cpp)
+set_source_files_properties(plan/environment.cpp PROPERTIES COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}")
 target_compile_options(memplace-policy-core PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_link_libraries(memplace-policy-core PRIVATE ${IBERTY_LIBRARY})
 
@@ -14,3 +21,20 @@ target_link_libraries(memplace-policy-base PUBLIC memplace-policy-core)
 
 add_library(memplace-policy-model STATIC
     model/tally.cpp)
+
+add_library(memplace-policy STATIC
+    config/fit.cpp
+    config/places.cpp
+    config/read_policy.cpp
+    config/read_rule.cpp
+    config/toml.cpp
+    config/value.cpp
+    plan/builder.cpp
+    topology/hwloc_topology.cpp
+    topology/kernel.cpp
+    topology/load.cpp
+    topology/machine.cpp
+    topology/tiers.cpp)
+target_link_libraries(memplace-policy
+    PUBLIC memplace-policy-base
+    PRIVATE PkgConfig::HWLOC PkgConfig::NUMA tomlplusplus::tomlplusplus)

@@ -191,17 +191,22 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     return joined;
 }
 
-std::string suggest(std::string_view word, const std::vector<std::string>& choices) {
-    const std::string* closest = nullptr;
-    std::size_t least = std::min<std::size_t>(word.size() / 3 + 1, 3) + 1;
+std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& choices) {
+    std::optional<std::string> best;
+    std::size_t limit = std::min({word.size() / 3 + 2, std::size_t{4}, word.size()});
     for (const std::string& choice : choices) {
+        if (choice.size() >= word.size() + limit || word.size() >= choice.size() + limit) continue;
         const std::size_t distance = edit_distance(lower_case(word), lower_case(choice));
-        if (distance >= least || distance >= word.size()) continue;
-        closest = &choice;
-        least = distance;
+        if (distance >= limit) continue;
+        best = choice;
+        limit = distance;
     }
-    return closest != nullptr ? "; did you mean " + in_quotes(*closest) + '?'
-                              : "; expected one of: " + join(choices, ", ");
+    return best;
+}
+
+std::string suggest(std::string_view word, const std::vector<std::string>& choices) {
+    const std::optional<std::string> meant = closest(word, choices);
+    return meant ? "; did you mean " + in_quotes(*meant) + '?' : "; expected one of: " + join(choices, ", ");
 }
 
 }  // namespace memplace

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "policy/base/interval.h"
 #include "policy/base/node_set.h"
 #include "policy/base/site_id.h"
 #include "policy/base/units.h"
@@ -22,12 +24,6 @@ std::string format_bytes(Bytes bytes);
 Nanoseconds parse_duration(std::string_view text);
 std::string format_duration(Nanoseconds duration);
 
-/// The whole numbers from `first` to `last`, both included.
-struct Interval {
-    std::uint32_t first = 0;
-    std::uint32_t last = 0;
-    bool operator==(const Interval&) const = default;
-};
 /// "0-3,8", in the order given.
 std::vector<Interval> parse_intervals(std::string_view text);
 /// The inverse of parse_intervals, for numbers in rising order.
@@ -43,6 +39,8 @@ std::string lower_case(std::string_view text);
 std::string in_quotes(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// The choice that `word` may be a misspelling of.
+std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& choices);
 /// The end of an error message about `word`: `; did you mean "x"?` if a choice is close, else all the choices.
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
 

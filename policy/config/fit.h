@@ -1,0 +1,31 @@
+// Fits a policy to a machine. What the machine cannot do becomes the nearest thing that it can, with the reason.
+// Pure functions of plain data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/config/policy.h"
+#include "policy/plan/builder.h"
+#include "policy/topology/kernel.h"
+
+namespace memplace::config {
+
+/// Something that the policy asks for and will not get.
+struct Shortfall {
+    unsigned line = 0;
+    std::string subject;  ///< such as `rule "fields"`
+    std::string reason;
+};
+
+/// If not, `fit` ignores its machine, and the time to load one can be saved.
+bool needs_machine(const Policy& policy);
+
+/// Puts the policy's rules and options into the plan.
+std::vector<Shortfall> fit(const Policy& policy, topology::Machine machine, const topology::Kernel& kernel,
+                           plan::Builder& builder);
+
+/// One line for them all, which gives each reason once.
+std::string describe(const Policy& policy, const std::vector<Shortfall>& shortfalls);
+
+}  // namespace memplace::config

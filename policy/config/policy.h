@@ -1,0 +1,73 @@
+// A policy as its author wrote it: checked, but not yet fitted to a machine.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/plan/plan.h"
+#include "policy/topology/machine.h"
+
+namespace memplace::config {
+
+struct Place;
+
+/// The value of `nodes`. At most one member is set.
+struct NodeChoice {
+    bool given() const { return !numbers.empty() || tier || all; }
+
+    std::vector<Node> numbers;  ///< in the order written, which `weights` and `block` follow
+    std::optional<topology::Tier> tier;
+    bool all = false;
+};
+
+struct Rule {
+    std::string name;
+    unsigned line = 0;
+
+    std::vector<std::string> functions;
+    std::vector<std::string> modules;
+    std::vector<std::string> files;
+    std::vector<SiteId> sites;
+    std::vector<Interval> ranks;
+    Bytes min_size = 0;
+    Bytes max_size = kUnlimited;
+    plan::Lifetime lifetime = plan::Lifetime::kAny;
+
+    const Place* place = nullptr;
+    NodeChoice nodes;
+    std::vector<std::uint32_t> weights;
+    plan::HugePages huge_pages = plan::HugePages::kAsSystem;
+    Bytes reserved_page = 0;
+    bool lock = false;
+};
+
+struct Policy {
+    /// "policy.toml:7", as errors and warnings begin.
+    std::string where(unsigned line) const {
+        return (path.empty() ? "built-in policy" : path) + ':' + std::to_string(line);
+    }
+
+    std::string path;  ///< empty for the built-in policy
+    std::vector<Rule> rules;
+    std::map<topology::Tier, NodeSet> tiers;
+    unsigned tiers_line = 0;
+    std::string profile;  ///< a relative path in the file is taken from the file's directory
+    unsigned profile_line = 0;
+    Nanoseconds short_lifetime = kSecond;
+};
+
+/// Both throw InputError, with file, line and cause.
+Policy read_policy(const std::string& path);
+Policy parse_policy(std::string_view text, const std::string& path);
+
+/// A `file` selector, taken apart.
+struct SourcePlace {
+    std::string pattern;
+    unsigned line = 0;  ///< 0 for the whole file
+};
+SourcePlace parse_source_place(std::string_view text);
+
+}  // namespace memplace::config

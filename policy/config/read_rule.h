@@ -1,0 +1,18 @@
+// Reads one [[rule]] table. For the files of this module only.
+#pragma once
+
+#include "policy/config/policy.h"
+#include "policy/config/value.h"
+
+namespace memplace::config {
+
+/// `number` counts from 1, and names a rule that has no name.
+Rule read_rule(const Value& table, std::size_t number);
+
+/// Node numbers in the order written, each once.
+std::vector<Node> read_node_numbers(const Value& value);
+
+/// The reader for a key that is part of the policy format, but that this release cannot honour.
+[[noreturn]] void refuse_unsupported(const Value& value);
+
+}  // namespace memplace::config

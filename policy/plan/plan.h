@@ -1,0 +1,64 @@
+// All that the preload needs to know: policy, machine and profile, compiled outside the program into one block of
+// memory without pointers. It is never stored, so its layout may change freely. Safe anywhere, inside malloc too.
+#pragma once
+
+#include <cstdint>
+
+#include "policy/base/interval.h"
+#include "policy/base/site_id.h"
+#include "policy/base/units.h"
+#include "policy/plan/array.h"
+#include "policy/plan/placement.h"
+
+namespace memplace::plan {
+
+inline constexpr std::size_t kMaxRules = 1024;
+inline constexpr Bytes kMaxPlanSize = 16 * kMiB;
+
+enum class Lifetime : std::uint8_t { kAny, kShort, kLong };
+
+struct Rule {
+    bool takes(Bytes size) const { return min_size <= size && size <= max_size; }
+    bool selects_by_stack() const { return !functions.empty() || !modules.empty() || !files.empty() || !sites.empty(); }
+    bool needs_site() const { return selects_by_stack() || lifetime != Lifetime::kAny; }
+
+    Text name;
+
+    // Selectors. An empty list holds for everything.
+    Bytes min_size = 0;
+    Bytes max_size = kUnlimited;
+    Array<Text> functions;
+    Array<Text> modules;
+    Array<Text> files;  ///< "name.c" or "name.c:42"
+    Array<SiteId> sites;
+    Array<Interval> ranks;
+    Lifetime lifetime = Lifetime::kAny;
+
+    Placement placement;
+    Text requested;  ///< the place that the policy names
+    Text effective;  ///< the place that this machine can give
+    Text reason;     ///< what this machine cannot do, if anything
+};
+
+struct Plan {
+    std::uint64_t checksum = 0;  ///< of all that follows it
+    Bytes size = 0;
+    std::uint64_t origin = 0;  ///< see plan::origin
+
+    Text policy_path;  ///< empty for the built-in policy
+    Array<Rule> rules;
+    bool strict = false;
+    bool dry_run = false;
+    Text summary_path;  ///< absolute, with placeholders
+
+    // The sites of options.profile, sorted. Other sites are learned.
+    Array<SiteId> short_lived;
+    Array<SiteId> long_lived;
+    Nanoseconds short_lifetime = 0;
+
+    Text profile_directory;  ///< absolute, with placeholders; empty unless this run is profiled
+    Array<Interval> profiled_ranks;
+    bool exact = false;
+};
+
+}  // namespace memplace::plan

@@ -1,0 +1,19 @@
+// Owns an hwloc topology. For the files of this module only.
+#pragma once
+
+#include <hwloc.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace memplace::topology {
+
+using HwlocTopology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
+
+/// From an XML file, or of this machine if the path is empty. Throws InputError.
+HwlocTopology load_hwloc(const std::string& xml_path);
+
+std::vector<unsigned> members_of(hwloc_const_bitmap_t set);
+
+}  // namespace memplace::topology

@@ -1,0 +1,23 @@
+// What the kernel lets this process do with its memory.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "policy/base/units.h"
+
+namespace memplace::topology {
+
+/// The defaults allow everything, which suits a machine that is only described.
+struct Kernel {
+    std::string binding_refusal;  ///< why memory cannot be bound to nodes; empty if it can
+    bool prefers_many = true;     ///< it has MPOL_PREFERRED_MANY (Linux 5.15)
+    bool several_nodes = true;
+    bool transparent_huge_pages = true;
+    std::set<Bytes> reserved_pages{2 * kMiB, kGiB};  ///< the page sizes whose reserved pools are not empty
+};
+
+/// Finds out by trying: libnuma calls NUMA available where a container refuses every call.
+Kernel probe_kernel();
+
+}  // namespace memplace::topology

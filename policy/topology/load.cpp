@@ -1,0 +1,86 @@
+// Fills a Machine from hwloc, and from what Linux knows beyond that.
+
+#include <glob.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <span>
+
+#include "policy/topology/hwloc_topology.h"
+#include "policy/topology/machine.h"
+#include "policy/topology/sysfs.h"
+
+namespace memplace::topology {
+namespace {
+
+std::optional<std::uint64_t> best_value(hwloc_topology_t topology, hwloc_memattr_id_t attribute, hwloc_obj_t node) {
+    hwloc_location initiator{};
+    hwloc_uint64_t value = 0;
+    const bool known = hwloc_memattr_get_best_initiator(topology, attribute, node, 0, &initiator, &value) == 0;
+    return known && value > 0 ? std::optional(value) : std::nullopt;
+}
+
+void read_distances(hwloc_topology_t topology, Machine& machine) {
+    hwloc_distances_s* matrix = nullptr;
+    unsigned count = 1;
+    if (hwloc_distances_get_by_name(topology, "NUMALatency", &count, &matrix, 0) != 0 || count == 0) return;
+    for (unsigned from = 0; from < matrix->nbobjs; ++from) {
+        for (unsigned to = 0; to < matrix->nbobjs; ++to) {
+            machine.distances[{matrix->objs[from]->os_index, matrix->objs[to]->os_index}] =
+                matrix->values[from * matrix->nbobjs + to];
+        }
+    }
+    hwloc_distances_release(topology, matrix);
+}
+
+bool lists(const std::string& list, Node node) {
+    return !list.empty() &&
+           std::ranges::any_of(parse_intervals(list), [&](Interval run) { return run.contains(node); });
+}
+
+void add_kernel_evidence(Machine& machine) {
+    if (const std::string with_cpus = read_setting("/sys/devices/system/node/has_cpu"); !with_cpus.empty()) {
+        for (MemoryNode& node : machine.nodes) node.has_own_cpus = lists(with_cpus, node.id);
+    }
+    const std::string prefix = "/sys/devices/virtual/memory_tiering/memory_tier";
+    glob_t found{};
+    if (glob((prefix + "*/nodelist").c_str(), 0, nullptr, &found) != 0) return;
+    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+        const std::string members = read_setting(path);
+        for (MemoryNode& node : machine.nodes) {
+            if (lists(members, node.id)) node.kernel_tier = std::strtoul(path + prefix.size(), nullptr, 10);
+        }
+    }
+    globfree(&found);
+}
+
+}  // namespace
+
+Machine load_machine(const std::string& xml_path) {
+    const HwlocTopology owner = load_hwloc(xml_path);
+    hwloc_topology_t topology = owner.get();
+    Machine machine;
+    machine.cpus = members_of(hwloc_topology_get_topology_cpuset(topology));
+    for (hwloc_obj_t node = nullptr; (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));) {
+        if (node->os_index >= kMaxNodes) {
+            throw InputError("the machine has a node numbered " + std::to_string(node->os_index) +
+                             ", beyond what Linux allows");
+        }
+        machine.nodes.push_back({.id = node->os_index,
+                                 .capacity = node->attr->numanode.local_memory,
+                                 .cpus = members_of(node->cpuset),
+                                 .subtype = node->subtype == nullptr ? "" : node->subtype,
+                                 .bandwidth = best_value(topology, HWLOC_MEMATTR_ID_BANDWIDTH, node),
+                                 .latency = best_value(topology, HWLOC_MEMATTR_ID_LATENCY, node)});
+    }
+    // hwloc lists nodes that have only CPUs. Where no size at all is known, as in a container, all nodes stay.
+    const auto is_empty = [](const MemoryNode& node) { return node.capacity == 0; };
+    if (!std::ranges::all_of(machine.nodes, is_empty)) std::erase_if(machine.nodes, is_empty);
+    std::ranges::sort(machine.nodes, {}, &MemoryNode::id);
+    read_distances(topology, machine);
+    if (hwloc_topology_is_thissystem(topology) != 0) add_kernel_evidence(machine);
+    machine.infer_tiers();
+    return machine;
+}
+
+}  // namespace memplace::topology
