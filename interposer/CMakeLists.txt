@@ -1,1 +1,65 @@
+find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
+
+add_library(memplace-runtime STATIC
+    os/aside.cpp
+    os/file.cpp
+    os/loader.cpp
+    os/lock.cpp
+    os/memory.cpp
+    os/message.cpp
+    os/metadata.cpp
+    os/proc.cpp
+    os/process.cpp
+    os/segment.cpp
+    site/frames.cpp
+    site/image.cpp
+    site/sites.cpp
+    site/symbol_table.cpp
+    site/unwinder.cpp
+    site/walker.cpp
+    arena/arena.cpp
+    arena/backing.cpp
+    arena/free_spans.cpp
+    arena/lanes.cpp
+    arena/page_heap.cpp
+    arena/page_map.cpp
+    arena/pool_keeper.cpp
+    arena/slab_heap.cpp
+    arena/span_table.cpp
+    arena/stripes.cpp
+    arena/thread_cache.cpp
+    record/block_table.cpp
+    record/profile.cpp
+    record/record_file.cpp
+    record/watcher.cpp
+    runtime/allocation.cpp
+    runtime/census.cpp
+    runtime/decision.cpp
+    runtime/job.cpp
+    runtime/ledger.cpp
+    runtime/lifecycle.cpp
+    runtime/next.cpp
+    runtime/plan_source.cpp
+    runtime/reporter.cpp
+    runtime/summary.cpp
+    runtime/threads.cpp
+    runtime/variables.cpp)
+target_compile_options(memplace-runtime PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
+target_include_directories(memplace-runtime SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
+target_link_libraries(memplace-runtime PUBLIC memplace-policy-core Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(memplace-preload MODULE
+    entry/cxx_runtime.cpp
+    entry/malloc.cpp
+    entry/new.cpp
+    entry/process.cpp)
+target_compile_options(memplace-preload PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS} -fno-builtin)
+target_link_libraries(memplace-preload PRIVATE memplace-runtime)
+# With no default libraries and no undefined symbols, a use of the C++ runtime is a link error.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
+target_link_options(memplace-preload PRIVATE
+    -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--version-script=${exports})
+target_link_libraries(memplace-preload PRIVATE c gcc)
+set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPENDS ${exports})
+
 add_subdirectory(tally)

@@ -1,0 +1,100 @@
+#include "interposer/arena/arena.h"
+
+#include "interposer/os/memory.h"
+#include "interposer/os/metadata.h"
+
+namespace memplace::arena {
+namespace {
+
+/// Beyond this, sums of sizes could overflow, and the next allocator gives the program its usual error.
+constexpr Bytes kLargestRequest = 32 * kTiB;
+
+}  // namespace
+
+bool Arena::choose_heap(ThreadCache& cache) {
+    const os::KeepErrno keep;
+    const int cpu = os::current_cpu();
+    const Node home = heap_for_each_node_ ? os::current_node() : 0;
+    Heap* heap = heap_of(home);
+    if (heap != nullptr) cache.serve(*heap, cpu);
+    return heap != nullptr;
+}
+
+Heap* Arena::heap_of(Node home) {
+    const os::Lock lock(adding_);
+    for (Heap& heap : heaps_) {
+        if (heap.home == home) return &heap;
+    }
+    auto* heap = os::create<Heap>(backing_, home);
+    if (heap != nullptr) heaps_.add(*heap);
+    return heap;
+}
+
+void* Arena::allocate_large(const Request& request, Heap& heap) const {
+    if (request.size > kLargestRequest || request.alignment > kLargestRequest) return nullptr;
+    const Bytes page = os::page_size();
+    const Bytes size = round_up(std::max<Bytes>(request.size, 1), page);
+    Bytes alignment = std::max(request.alignment, page);
+    // Outside a pool, pages come and go with their block, and a huge page that two blocks shared would be split.
+    const plan::Placement& placement = backing_.placement();
+    if (placement.huge_pages == plan::HugePages::kTransparent && !placement.pool && size >= backing_.granule()) {
+        alignment = std::max(alignment, backing_.granule());
+    }
+    PageHeap::Taken taken = heap.take(size, alignment, Span::State::kBlock);
+    if (taken.span == nullptr && heap.release_idle(kUnlimited) > 0)
+        taken = heap.take(size, alignment, Span::State::kBlock);
+    if (taken.span == nullptr) return nullptr;
+    const Range range = taken.span->range;
+    return request.zeroed ? std::memset(range.data(), 0, std::min(taken.zero_from - range.begin, request.size))
+                          : range.data();
+}
+
+void Arena::release(void* block, Span& span, ThreadCache* cache) {
+    Heap& heap = Heap::of(span);
+    if (span.state == Span::State::kBlock) return heap.give_back(span);
+    if (cache != nullptr && cache->heap() == nullptr) choose_heap(*cache);  // for a thread that only frees
+    if (cache != nullptr && cache->heap() == &heap) return cache->give(span.size_class, block);
+    heap.slabs.give_back(span.size_class, {&block, 1});
+}
+
+bool Arena::resize(Span& span, Bytes size) const {
+    const Bytes usable = usable_size(span);
+    const bool sliced = backing_.placement().striping == plan::Striping::kSlices && span.state == Span::State::kBlock;
+    if (size <= usable && size >= usable / 2 && !sliced) return true;
+    if (span.state == Span::State::kSlab || size <= kLargestSmall || size > kLargestRequest) return false;
+    return span.heap->resize(span, round_up(size, os::page_size()));
+}
+
+Bytes Arena::with_headroom(Bytes size) const {
+    // Headroom is free only where pages come as they are touched.
+    const plan::Placement& placement = backing_.placement();
+    const bool is_free =
+        placement.striping == plan::Striping::kNone && !placement.lock && !backing_.has_reserved_pages();
+    return is_free && size > kLargestSmall && size < kLargestRequest ? size + size / 4 : size;
+}
+
+void Arena::move_out(void* to, const void* from, Bytes size) const {
+    // glibc would remap a block this large. Giving the old pages up along the way keeps the peak as low as there.
+    constexpr Bytes kStep = 8 * kMiB;
+    Bytes done = 0;
+    for (; size >= 4 * kStep && size - done >= kStep; done += kStep) {
+        std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, kStep);
+        backing_.discard({address_of(from) + done, address_of(from) + done + kStep});
+    }
+    std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, size - done);
+}
+
+bool Arena::holds(Address address) const {
+    for (const Heap& heap : heaps_) {
+        if (heap.holds(address)) return true;
+    }
+    return false;
+}
+
+Bytes Arena::bytes_in_use() const {
+    Bytes total = 0;
+    for (const Heap& heap : heaps_) total += heap.bytes_in_use();
+    return total;
+}
+
+}  // namespace memplace::arena

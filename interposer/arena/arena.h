@@ -1,0 +1,64 @@
+// All the memory of one rule. Any thread may call it, with a cache of its own.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "interposer/arena/page_map.h"
+#include "interposer/arena/thread_cache.h"
+#include "interposer/os/process.h"
+
+namespace memplace::arena {
+
+struct Request {
+    Bytes size = 0;
+    Bytes alignment = kQuantum;  ///< a power of two
+    bool zeroed = false;
+};
+
+class Arena {
+public:
+    Arena(const plan::Placement& placement, std::size_t rule, TroubleHandler handler)
+        : backing_(placement, rule, handler), heap_for_each_node_(placement.by_first_touch) {}
+
+    /// Null if there is no memory.
+    [[gnu::always_inline]] void* allocate(const Request& request, ThreadCache& cache) {
+        if (!is_current(cache) && !choose_heap(cache)) [[unlikely]]
+            return nullptr;
+        if (request.size > kLargestSmall || request.alignment > PageMap::kPage)
+            return allocate_large(request, *cache.heap());
+        void* block = cache.take(class_of(round_up(std::max<Bytes>(request.size, 1), request.alignment)));
+        return request.zeroed && block != nullptr ? std::memset(block, 0, request.size) : block;
+    }
+
+    /// `span` holds `block`, and is this arena's. `cache` may be null.
+    void release(void* block, Span& span, ThreadCache* cache);
+
+    /// Whether a block of `span` now has `size` bytes, where it lies.
+    bool resize(Span& span, Bytes size) const;
+    /// What to ask for when a growing block has to move, so that it need not move again soon.
+    Bytes with_headroom(Bytes size) const;
+    /// Copies out of a block that is about to be released.
+    void move_out(void* to, const void* from, Bytes size) const;
+
+    const Backing& backing() const { return backing_; }
+    const os::Chain<Heap>& heaps() const { return heaps_; }
+    bool holds(Address address) const;
+    Bytes bytes_in_use() const;
+
+private:
+    bool is_current(const ThreadCache& cache) const {
+        return cache.heap() != nullptr && (!heap_for_each_node_ || cache.cpu() == os::current_cpu());
+    }
+    bool choose_heap(ThreadCache& cache);
+    Heap* heap_of(Node home);
+    void* allocate_large(const Request& request, Heap& heap) const;
+
+    Backing backing_;
+    /// Small blocks share pages, so threads on different nodes must not share slabs, nor reuse each other's pages.
+    bool heap_for_each_node_;
+    os::Mutex adding_;
+    os::Chain<Heap> heaps_;
+};
+
+}  // namespace memplace::arena

@@ -1,0 +1,77 @@
+#include "interposer/arena/backing.h"
+
+#include "interposer/os/memory.h"
+
+namespace memplace::arena {
+
+using plan::Binding;
+using plan::HugePages;
+
+Backing::Backing(const plan::Placement& placement, std::size_t rule, TroubleHandler handler)
+    : placement_(placement), rule_(rule), handler_(handler) {
+    if (placement.binding == Binding::kNone || placement.binding == Binding::kLocal) return;
+    // The plan may come from a parent with another cpuset, and the kernel would shrink the mask without a word.
+    const std::optional<NodeSet> allowed = os::allowed_nodes();
+    if (allowed && !(placement.nodes - *allowed).empty()) report(Trouble::kNodesForbidden, 0);
+}
+
+Range Backing::map(Bytes size, Address hint) const {
+    if (has_reserved_pages()) {
+        if (const Range range = map_reserved(size, hint); !range.empty()) return range;
+    }
+    const Range range = map_aligned(size, hint, 0);
+    if (range.empty()) return range;
+    if (has_reserved_pages()) report(Trouble::kReservedPoolEmpty, 0);
+    bind(range);
+    if (placement_.huge_pages != HugePages::kAsSystem) {
+        const bool wanted = placement_.huge_pages != HugePages::kNever;
+        const os::Error error = os::advise_huge_pages(range, wanted);
+        if (error != 0 && wanted) report(Trouble::kHugePagesRefused, error);
+    }
+    lock(range);
+    return range;
+}
+
+Range Backing::map_aligned(Bytes size, Address hint, Bytes huge_page) const {
+    const Range tight = os::map(size, hint, huge_page);
+    if (tight.begin % granule() == 0) return tight;
+    os::unmap(tight);
+    const Range roomy = os::map(size + granule());
+    if (roomy.empty()) return roomy;
+    const Range range{round_up(roomy.begin, granule()), round_up(roomy.begin, granule()) + size};
+    os::unmap({roomy.begin, range.begin});
+    os::unmap({range.end, roomy.end});
+    return range;
+}
+
+Range Backing::map_reserved(Bytes size, Address hint) const {
+    const Range range = map_aligned(size, hint, placement_.reserved_page);
+    if (range.empty()) return range;
+    bind(range);
+    // Mapping reserves pages on no node in particular. If those that are allowed have none, a touch raises SIGBUS.
+    if (placement_.by_first_touch && placement_.binding != Binding::kBind) return range;
+    if (const os::Error error = os::populate(range); error == 0 || error == EINVAL) return range;
+    os::unmap(range);
+    return {};
+}
+
+void Backing::bind(Range range) const {
+    if (placement_.binding == Binding::kNone) return;
+    if (const os::Error error = os::bind(range, placement_.binding, placement_.nodes))
+        report(Trouble::kBindRefused, error);
+}
+
+void Backing::lock(Range range) const {
+    if (!placement_.lock) return;
+    if (const os::Error error = os::lock_pages(range)) report(Trouble::kLockRefused, error);
+}
+
+bool Backing::discard(Range range) const {
+    if (has_reserved_pages()) return false;
+    if (placement_.lock) os::unlock_pages(range);
+    const bool discarded = os::discard_used(range) == 0;  // not if the program has locked them itself
+    lock(range);
+    return discarded;
+}
+
+}  // namespace memplace::arena

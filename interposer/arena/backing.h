@@ -1,0 +1,39 @@
+// Makes address ranges behave as one rule's placement says: nodes, page size and locking. Whatever the kernel refuses
+// is reported, and the memory still serves. Any thread may call it.
+#pragma once
+
+#include "interposer/arena/trouble.h"
+#include "policy/plan/placement.h"
+
+namespace memplace::arena {
+
+class Backing {
+public:
+    Backing(const plan::Placement& placement, std::size_t rule, TroubleHandler handler);
+
+    const plan::Placement& placement() const { return placement_; }
+    std::size_t rule() const { return rule_; }
+    void report(Trouble trouble, os::Error error) const { handler_(rule_, trouble, error); }
+
+    /// Ranges are mapped and unmapped in multiples of this.
+    Bytes granule() const { return has_reserved_pages() ? placement_.reserved_page : 2 * kMiB; }
+    bool has_reserved_pages() const { return placement_.huge_pages == plan::HugePages::kReserved; }
+
+    /// At `hint`, which may be 0, or else wherever the kernel likes. Empty if there is no memory.
+    Range map(Bytes size, Address hint) const;
+    /// Gives the range the rule's own policy, again.
+    void bind(Range range) const;
+    /// Gives the pages back and keeps the addresses. False if they stay as they are. The caller holds no lock.
+    bool discard(Range range) const;
+
+private:
+    Range map_aligned(Bytes size, Address hint, Bytes huge_page) const;
+    Range map_reserved(Bytes size, Address hint) const;
+    void lock(Range range) const;
+
+    const plan::Placement& placement_;
+    std::size_t rule_;
+    TroubleHandler handler_;
+};
+
+}  // namespace memplace::arena

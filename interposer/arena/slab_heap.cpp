@@ -1,0 +1,96 @@
+#include "interposer/arena/slab_heap.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "interposer/arena/page_map.h"
+#include "interposer/os/memory.h"
+#include "interposer/os/message.h"
+
+namespace memplace::arena {
+namespace {
+
+std::size_t take_from(Slab& slab, Bytes block_size, std::span<void*> blocks) {
+    const std::size_t count = std::min<std::size_t>(blocks.size(), slab.free_count);
+    std::size_t word = 0;
+    for (void*& block : blocks.first(count)) {
+        while (slab.is_free[word] == 0) ++word;
+        const auto bit = static_cast<unsigned>(std::countr_zero(slab.is_free[word]));
+        slab.is_free[word] &= slab.is_free[word] - 1;
+        block = reinterpret_cast<void*>(slab.span->range.begin + (word * 64 + bit) * block_size);
+    }
+    slab.free_count -= static_cast<std::uint32_t>(count);
+    return count;
+}
+
+}  // namespace
+
+std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
+    Shelf& shelf = shelves_[size_class];
+    do {
+        const os::Lock lock(shelf.mutex);
+        if (Slab* slab = shelf.with_room.front()) {
+            const std::size_t count = take_from(*slab, size_of(size_class), blocks);
+            if (slab->free_count == 0) shelf.with_room.erase(*slab);
+            return count;
+        }
+    } while (add_slab(size_class));
+    return 0;
+}
+
+bool SlabHeap::add_slab(unsigned size_class) {
+    const Bytes block_size = size_of(size_class);
+    const Bytes size = round_up(std::max(Slab::kSmallest, 8 * block_size), os::page_size());
+    Span* span = pages_.take(size, os::page_size(), Span::State::kSlab).span;
+    if (span == nullptr) return false;
+    {
+        Shelf& shelf = shelves_[size_class];
+        const os::Lock lock(shelf.mutex);
+        if (Slab* slab = shelf.records.take()) {
+            slab->span = span;
+            slab->free_count = slab->capacity =
+                static_cast<std::uint32_t>(std::min(size / block_size, slab->is_free.size() * 64));
+            std::fill_n(slab->is_free.begin(), slab->capacity / 64, ~std::uint64_t{0});
+            if (slab->capacity % 64 != 0)
+                slab->is_free[slab->capacity / 64] = (std::uint64_t{1} << slab->capacity % 64) - 1;
+            span->slab = slab;
+            span->size_class = static_cast<std::uint8_t>(size_class);
+            shelf.with_room.push(*slab);
+            return true;
+        }
+    }
+    pages_.give_back(*span);
+    return false;
+}
+
+void SlabHeap::give_back(unsigned size_class, std::span<void* const> blocks) {
+    Shelf& shelf = shelves_[size_class];
+    const auto block_size = static_cast<std::uint32_t>(size_of(size_class));
+    List<Span> emptied;
+    {
+        const os::Lock lock(shelf.mutex);
+        for (void* block : blocks) {
+            Span& span = *PageMap::at(address_of(block));
+            Slab& slab = *span.slab;
+            const auto index = static_cast<std::uint32_t>(address_of(block) - span.range.begin) / block_size;
+            const std::uint64_t bit = std::uint64_t{1} << index % 64;
+            if ((slab.is_free[index / 64] & bit) != 0) {
+                os::say("the program has freed a block of ", block_size, " bytes twice");
+                std::abort();
+            }
+            slab.is_free[index / 64] |= bit;
+            if (slab.free_count++ == 0) shelf.with_room.push(slab);
+            const bool is_the_last = slab.previous == nullptr && slab.next == nullptr;  // it stays, for the next block
+            if (slab.free_count < slab.capacity || is_the_last) continue;
+            shelf.with_room.erase(slab);
+            shelf.records.give(slab);
+            emptied.push(span);
+        }
+    }
+    while (Span* span = emptied.front()) {
+        emptied.erase(*span);
+        pages_.give_back(*span);
+    }
+}
+
+}  // namespace memplace::arena

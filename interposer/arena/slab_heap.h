@@ -1,0 +1,48 @@
+// Packs small blocks into slabs, and hands them out in batches. Any thread may call it; each size class has a lock.
+// Which blocks are free is kept in a bitmap apart from the slab, so freeing never writes to the program's pages.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "interposer/arena/list.h"
+#include "interposer/arena/page_heap.h"
+#include "interposer/arena/size_class.h"
+#include "interposer/os/metadata.h"
+
+namespace memplace::arena {
+
+struct Slab {
+    static constexpr Bytes kSmallest = 64 * kKiB;
+
+    Span* span = nullptr;
+    Slab* previous = nullptr;
+    Slab* next = nullptr;
+    std::uint32_t capacity = 0;
+    std::uint32_t free_count = 0;
+    std::array<std::uint64_t, kSmallest / kQuantum / 64> is_free{};
+};
+
+class SlabHeap {
+public:
+    explicit SlabHeap(PageHeap& pages) : pages_(pages) {}
+
+    /// Fills the start of `blocks`, in rising order, and returns how many. 0 if there is no memory.
+    std::size_t take(unsigned size_class, std::span<void*> blocks);
+    /// A block that is free already ends the program, as it does with glibc.
+    void give_back(unsigned size_class, std::span<void* const> blocks);
+
+private:
+    struct alignas(64) Shelf {
+        os::Mutex mutex;
+        List<Slab> with_room;
+        os::Recycler<Slab> records;
+    };
+
+    bool add_slab(unsigned size_class);
+
+    PageHeap& pages_;
+    std::array<Shelf, kSizeClasses> shelves_;
+};
+
+}  // namespace memplace::arena

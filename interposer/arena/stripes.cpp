@@ -1,0 +1,75 @@
+#include "interposer/arena/stripes.h"
+
+#include <atomic>
+
+#include "interposer/os/memory.h"
+
+namespace memplace::arena {
+namespace {
+
+constexpr std::uint32_t kMostStripeMappings = 16'384;
+constexpr Bytes kSmallestBoundSlices = kMiB;
+constexpr Bytes kSmallestBoundWeights = 32 * kMiB;
+
+constinit std::atomic<std::uint32_t> stripe_mappings{0};
+
+bool claim_mappings(std::uint32_t count) {
+    if (stripe_mappings.fetch_add(count) + count <= kMostStripeMappings) return true;
+    stripe_mappings.fetch_sub(count);
+    return false;
+}
+
+void prefer(const Backing& backing, Range range, Node node) {
+    if (const os::Error error = os::bind(range, plan::Binding::kPrefer, {node}))
+        backing.report(Trouble::kBindRefused, error);
+}
+
+void bind_stripes(const Backing& backing, const Pattern& pattern, Range range) {
+    for (std::size_t i = 0; i < pattern.stripes.size(); ++i) {
+        pattern.for_each_part(range, i, [&](Range part) { prefer(backing, part, pattern.stripes[i].node); });
+    }
+}
+
+void fault_in_stripes(const Backing& backing, const Pattern& pattern, Range range) {
+    for (std::size_t i = 0; i < pattern.stripes.size(); ++i) {
+        prefer(backing, range, pattern.stripes[i].node);
+        pattern.for_each_part(range, i, [](Range part) {
+            for (Address page = part.begin; page < part.end; page += os::page_size())
+                *reinterpret_cast<volatile char*>(page) = 0;
+        });
+    }
+    backing.bind(range);
+}
+
+}  // namespace
+
+Bytes smallest_laid_out_alone(const plan::Placement& placement) {
+    if (placement.striping == plan::Striping::kNone) return kUnlimited;
+    return placement.striping == plan::Striping::kSlices ? 0 : kSmallestBoundWeights;
+}
+
+std::uint32_t lay_out(const Backing& backing, Range block, Range untouched) {
+    const plan::Placement& placement = backing.placement();
+    if (placement.striping == plan::Striping::kNone || untouched.empty()) return 0;
+    const bool slices = placement.striping == plan::Striping::kSlices;
+    const Bytes periods = slices ? 1 : std::clamp<Bytes>(block.size() / (8 * kMiB), 1, 64);
+    const Pattern own{placement.stripes, block.begin, (block.size() + periods - 1) / periods, os::page_size()};
+    const auto mappings = static_cast<std::uint32_t>(periods * placement.stripes.size() + 1);
+    if (block.size() >= (slices ? kSmallestBoundSlices : kSmallestBoundWeights) && claim_mappings(mappings)) {
+        bind_stripes(backing, own, block);
+        return mappings;
+    }
+    // By address, so that the weights hold over many small blocks, and for pages that are used again.
+    const Bytes page = placement.huge_pages == plan::HugePages::kTransparent ? backing.granule() : os::page_size();
+    Pattern shared{placement.stripes, 0, 0, page};
+    for (const plan::Stripe& stripe : placement.stripes) shared.period += stripe.weight * page;
+    fault_in_stripes(backing, slices ? own : shared, untouched);
+    return 0;
+}
+
+void undo_layout(const Backing& backing, Range block, std::uint32_t mappings) {
+    backing.bind(block);
+    stripe_mappings.fetch_sub(mappings);
+}
+
+}  // namespace memplace::arena

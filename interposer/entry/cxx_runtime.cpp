@@ -1,0 +1,85 @@
+#include "interposer/entry/cxx_runtime.h"
+
+#include <dlfcn.h>
+
+#include <array>
+
+#include "interposer/os/error.h"
+#include "interposer/os/loader.h"
+#include "policy/match/glob.h"
+
+namespace memplace::entry {
+namespace {
+
+constexpr std::array<const char*, static_cast<std::size_t>(Operator::kCount)> kOperatorSymbols{
+    "_Znwm",
+    "_Znam",
+    "_ZnwmRKSt9nothrow_t",
+    "_ZnamRKSt9nothrow_t",
+    "_ZnwmSt11align_val_t",
+    "_ZnamSt11align_val_t",
+    "_ZnwmSt11align_val_tRKSt9nothrow_t",
+    "_ZnamSt11align_val_tRKSt9nothrow_t",
+    "_ZdlPv",
+    "_ZdaPv",
+    "_ZdlPvRKSt9nothrow_t",
+    "_ZdaPvRKSt9nothrow_t",
+    "_ZdlPvm",
+    "_ZdaPvm",
+    "_ZdlPvSt11align_val_t",
+    "_ZdaPvSt11align_val_t",
+    "_ZdlPvSt11align_val_tRKSt9nothrow_t",
+    "_ZdaPvSt11align_val_tRKSt9nothrow_t",
+    "_ZdlPvmSt11align_val_t",
+    "_ZdaPvmSt11align_val_t",
+};
+
+constinit std::array<std::atomic<void*>, kOperatorSymbols.size()> next_operators{};
+constinit std::atomic<bool> operators_examined{false};
+
+/// The name of the library that holds it; empty for the executable.
+std::string_view home_of(const void* definition) {
+    const std::optional<os::LoadedObject> object = os::find_loaded(address_of(definition));
+    return object ? object->name : "";
+}
+
+}  // namespace
+
+void examine_operators() {
+    if (operators_examined) return;
+    const os::KeepErrno keep;
+    const std::string_view ours = home_of(&operators_examined);
+    const std::string_view allocator = home_of(dlsym(RTLD_NEXT, "malloc"));
+    bool plain = home_of(dlsym(RTLD_DEFAULT, "malloc")) == ours;
+    for (std::size_t i = 0; i < kOperatorSymbols.size(); ++i) {
+        next_operators[i] = dlsym(RTLD_NEXT, kOperatorSymbols[i]);
+        plain &= home_of(dlsym(RTLD_DEFAULT, kOperatorSymbols[i])) == ours;
+        if (next_operators[i] == nullptr) continue;
+        const std::string_view home = home_of(next_operators[i]);
+        plain &= home == allocator || match::names_module("libstdc++", home) || match::names_module("libc++*", home);
+    }
+    dlerror();  // our failed look-ups are not the program's
+    operators_are_plain = plain;
+    operators_examined = true;
+}
+
+void* operator_to_forward_to(Operator which) {
+    examine_operators();
+    return operators_are_plain ? nullptr : next_operators[static_cast<std::size_t>(which)].load();
+}
+
+void* operator_of(Address caller, Operator which) {
+    const auto index = static_cast<std::size_t>(which);
+    if (next_operators[index] != nullptr) return next_operators[index];
+    // A program in C has loaded C++ code, whose runtime is not in the global scope.
+    for (const char* library : {home_of(reinterpret_cast<void*>(caller)).data(), "libstdc++.so.6", "libc++.so.1"}) {
+        void* handle = *library == '\0' ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+        if (handle == nullptr) continue;
+        void* definition = dlsym(handle, kOperatorSymbols[index]);
+        dlclose(handle);
+        if (definition != nullptr && home_of(definition) != home_of(&operators_examined)) return definition;
+    }
+    return nullptr;
+}
+
+}  // namespace memplace::entry

@@ -1,0 +1,48 @@
+// The events of a process's life that concern us. dlopen is not among them: it looks at who calls it, for $ORIGIN.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "interposer/entry/cxx_runtime.h"
+#include "interposer/entry/export.h"
+#include "interposer/runtime/lifecycle.h"
+#include "interposer/runtime/next.h"
+
+namespace {
+
+[[gnu::constructor]] void on_load() {
+    memplace::runtime::start();
+    memplace::entry::examine_operators();
+}
+
+[[gnu::destructor]] void on_normal_exit() {
+    memplace::runtime::finish();
+}
+
+[[noreturn]] void finish_and_exit(int status) {
+    memplace::runtime::finish();
+    memplace::runtime::next.exit(status);
+    __builtin_unreachable();
+}
+
+}  // namespace
+
+extern "C" {
+
+// Shells and the workers of process pools end this way, without destructors.
+MEMPLACE_EXPORT void _exit(int status) {
+    finish_and_exit(status);
+}
+MEMPLACE_EXPORT void _Exit(int status) noexcept {
+    finish_and_exit(status);
+}
+
+MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
+    const int result = memplace::runtime::next.dlclose(handle);
+    memplace::runtime::after_dlclose();
+    return result;
+}
+
+}  // extern "C"

@@ -1,0 +1,83 @@
+#include "interposer/os/loader.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace memplace::os {
+namespace {
+
+/// glibc's struct dl_find_object on 64-bit machines, declared here so that a build on an older glibc can use it too.
+struct FoundObject {
+    std::uint64_t flags;
+    const ElfW(Ehdr) * start;
+    const void* end;
+    const link_map* map;
+    std::array<std::uint64_t, 16> rest;
+};
+using FindObject = int (*)(Address, FoundObject*);
+constinit FindObject find_object = nullptr;
+
+template <typename Predicate>
+std::optional<LoadedObject> search_under_loader_lock(const Predicate& wanted) {
+    struct Search {
+        const Predicate& wanted;
+        std::optional<LoadedObject> found;
+    } search{wanted};
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, std::size_t, void* argument) {
+            auto& [matches, found] = *static_cast<Search*>(argument);
+            const LoadedObject object{info->dlpi_name, info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
+            if (matches(object)) found = object;
+            return found ? 1 : 0;
+        },
+        &search);
+    return search.found;
+}
+
+}  // namespace
+
+Range LoadedObject::segment(std::uint32_t type) const {
+    const auto header = std::ranges::find(headers, type, &match::ProgramHeader::p_type);
+    return header == headers.end() ? Range{} : Range{bias + header->p_vaddr, bias + header->p_vaddr + header->p_memsz};
+}
+
+Range LoadedObject::extent() const {
+    Range all = segment(PT_LOAD);
+    for (const match::ProgramHeader& header : headers) {
+        if (header.p_type == PT_LOAD) all.end = std::max(all.end, bias + header.p_vaddr + header.p_memsz);
+    }
+    return all;
+}
+
+void prepare_loader_queries() {
+    find_object = reinterpret_cast<FindObject>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+}
+
+std::optional<LoadedObject> find_loaded(Address address) {
+    const auto holds_address = [&](const LoadedObject& object) { return object.extent().contains(address); };
+    if (find_object == nullptr) return search_under_loader_lock(holds_address);
+    FoundObject found{};
+    if (find_object(address, &found) != 0) return std::nullopt;
+    LoadedObject object{found.map->l_name, found.map->l_addr};
+    if (found.map->l_prev == nullptr && object.name.empty()) {  // an executable with gaps is found segment by segment
+        object.headers = {reinterpret_cast<const match::ProgramHeader*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+    } else if (std::memcmp(found.start->e_ident, ELFMAG, SELFMAG) == 0 && found.start->e_phoff < 2 * kKiB) {
+        object.headers = {reinterpret_cast<const match::ProgramHeader*>(address_of(found.start) + found.start->e_phoff),
+                          found.start->e_phnum};
+    } else {
+        return search_under_loader_lock(holds_address);  // patchelf may have moved the headers to the end
+    }
+    return object;
+}
+
+bool is_still_loaded(std::string_view name, Address bias) {
+    const auto is_it = [&](const LoadedObject& object) { return object.bias == bias && object.name == name; };
+    return search_under_loader_lock(is_it).has_value();
+}
+
+}  // namespace memplace::os

@@ -1,0 +1,35 @@
+// What the dynamic loader has loaded.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "policy/base/units.h"
+#include "policy/match/module_identity.h"
+
+namespace memplace::os {
+
+/// Its members point into the loader's memory, and hold while the object stays loaded.
+struct LoadedObject {
+    /// Where a segment of that type lies in memory; empty if there is none.
+    Range segment(std::uint32_t type) const;
+    /// From the first byte of the object to the last.
+    Range extent() const;
+
+    std::string_view name;  ///< as it was opened; empty for the executable
+    Address bias = 0;       ///< added to the ELF file's addresses
+    std::span<const match::ProgramHeader> headers;
+};
+
+/// Call it once, before find_loaded, while the loader may be asked.
+void prepare_loader_queries();
+
+/// From glibc 2.35 on this takes no lock. Before, it takes the loader's, so the caller must hold none of ours.
+std::optional<LoadedObject> find_loaded(Address address);
+
+/// Whether the object of that name is still at that bias. Another thread may be unloading it meanwhile, so this takes
+/// the loader's lock, as the dlclose before it did.
+bool is_still_loaded(std::string_view name, Address bias);
+
+}  // namespace memplace::os

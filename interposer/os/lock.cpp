@@ -1,0 +1,96 @@
+#include "interposer/os/lock.h"
+
+#include <linux/futex.h>
+
+#include <algorithm>
+#include <array>
+
+#include "interposer/os/clock.h"
+#include "interposer/os/process.h"
+#include "interposer/os/syscall.h"
+
+namespace memplace::os {
+namespace {
+
+constexpr Nanoseconds kWaitForFork = 20 * kMillisecond;
+constexpr Nanoseconds kWaitForThreads = 2 * kSecond;
+constexpr Nanoseconds kPollInterval = 50'000;
+
+/// Counts the threads that hold or await a lock. There are several, so that threads seldom share a cache line.
+struct alignas(64) Door {
+    std::atomic<int> inside{0};
+};
+constinit std::array<Door, 64> doors;
+constinit std::atomic<int> forks_under_way{0};
+constinit std::atomic<bool> gate_breached{false};
+
+constinit thread_local unsigned locks_held = 0;
+constinit thread_local bool is_forking = false;
+
+Door& own_door() {
+    return doors[address_of(&locks_held) * 0x9e3779b97f4a7c15 >> 58];
+}
+
+bool gate_closed() {
+    return forks_under_way.load() > 0 && !is_forking && !gate_breached.load();
+}
+
+bool anyone_inside() {
+    return std::ranges::any_of(doors, [](const Door& door) { return door.inside.load() != 0; });
+}
+
+void pass_gate() {
+    for (;;) {
+        for (Nanoseconds waited = 0; gate_closed(); waited += kPollInterval) {
+            if (waited >= kWaitForFork) gate_breached.store(true);
+            sleep(kPollInterval);
+        }
+        own_door().inside.fetch_add(1);
+        if (!gate_closed()) return;
+        own_door().inside.fetch_sub(1);
+    }
+}
+
+}  // namespace
+
+Lock::Lock(Mutex& mutex) : mutex_(mutex) {
+    if (locks_held++ == 0) pass_gate();
+    for (int attempt = 0; attempt < 200; ++attempt) {  // most locks are held for less time than a sleep takes
+        std::uint32_t state = mutex.state_.load(std::memory_order_relaxed);
+        if (state == Mutex::kFree && mutex.state_.compare_exchange_weak(state, Mutex::kHeld)) return;
+    }
+    while (mutex.state_.exchange(Mutex::kAwaited) != Mutex::kFree) {
+        call(SYS_futex, &mutex.state_, FUTEX_WAIT_PRIVATE, Mutex::kAwaited, 0);
+    }
+}
+
+Lock::~Lock() {
+    if (mutex_.state_.exchange(Mutex::kFree) == Mutex::kAwaited) call(SYS_futex, &mutex_.state_, FUTEX_WAKE_PRIVATE, 1);
+    if (locks_held == 1) own_door().inside.fetch_sub(1);
+    --locks_held;
+}
+
+bool thread_holds_lock() {
+    return locks_held > 0;
+}
+
+void before_fork() {
+    is_forking = true;
+    gate_breached.store(false);
+    forks_under_way.fetch_add(1);
+    const Nanoseconds deadline = now() + kWaitForThreads;
+    while (locks_held == 0 && anyone_inside() && now() < deadline) sleep(kPollInterval);
+}
+
+void after_fork_in_parent() {
+    forks_under_way.fetch_sub(1);
+    is_forking = false;
+}
+
+bool after_fork_in_child() {
+    forks_under_way.store(0);
+    is_forking = false;
+    return !anyone_inside();
+}
+
+}  // namespace memplace::os

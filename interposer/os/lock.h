@@ -1,0 +1,52 @@
+// Locks, and the one gate that makes them all safe across fork.
+//
+// A fork waits until no thread holds a lock, and keeps threads from taking one meanwhile. It cannot keep them out for
+// long: one of them may hold a lock of libc or of the program that the fork needs next. They then go on, and if the
+// child is born while one holds a lock of ours, the child learns so and must leave our state alone.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace memplace::os {
+
+class Mutex {
+    friend class Lock;
+    enum State : std::uint32_t { kFree, kHeld, kAwaited };
+    std::atomic<std::uint32_t> state_{kFree};
+};
+
+class Lock {
+public:
+    explicit Lock(Mutex& mutex);
+    Lock(const Lock&) = delete;
+    ~Lock();
+
+private:
+    Mutex& mutex_;
+};
+
+/// For work that is skipped if another thread is at it. It never waits, so it is safe in a signal handler.
+class TryLock {
+public:
+    explicit TryLock(std::atomic<bool>& busy) : busy_(busy), owns_(!busy.exchange(true, std::memory_order_acquire)) {}
+    TryLock(const TryLock&) = delete;
+    ~TryLock() {
+        if (owns_) busy_.store(false, std::memory_order_release);
+    }
+    explicit operator bool() const { return owns_; }
+
+private:
+    std::atomic<bool>& busy_;
+    bool owns_;
+};
+
+/// True inside our own code, and so in a signal handler that interrupted it.
+bool thread_holds_lock();
+
+void before_fork();
+void after_fork_in_parent();
+/// Whether all that locks protect is whole.
+[[nodiscard]] bool after_fork_in_child();
+
+}  // namespace memplace::os

@@ -1,0 +1,103 @@
+#include "interposer/os/memory.h"
+
+#include <numaif.h>
+#include <sys/mman.h>
+
+#include <bit>
+
+#include "interposer/os/syscall.h"
+
+namespace memplace::os {
+namespace {
+
+// Older headers lack these.
+constexpr int kPreferredMany = 5;
+constexpr int kPopulateWrite = 23;
+constexpr int kHugeSizeShift = 26;
+
+Range map_anonymous(Address hint, Bytes size, int flags) {
+    const long result = call(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
+    return result < 0 ? Range{} : Range{static_cast<Address>(result), static_cast<Address>(result) + size};
+}
+
+int mode_of(plan::Binding binding, const NodeSet& nodes) {
+    switch (binding) {
+        case plan::Binding::kLocal:
+            return MPOL_LOCAL;
+        case plan::Binding::kPrefer:
+            return nodes.size() == 1 ? int{MPOL_PREFERRED} : kPreferredMany;
+        case plan::Binding::kBind:
+            return MPOL_BIND;
+        case plan::Binding::kInterleave:
+            return MPOL_INTERLEAVE;
+        case plan::Binding::kNone:
+            break;
+    }
+    return MPOL_DEFAULT;
+}
+
+}  // namespace
+
+Bytes page_size() {
+    return static_cast<Bytes>(getpagesize());
+}
+
+Range map(Bytes size, Address hint, Bytes huge_page) {
+    const int huge = huge_page == 0 ? 0 : MAP_HUGETLB | std::countr_zero(huge_page) << kHugeSizeShift;
+    return map_anonymous(hint, size, MAP_PRIVATE | huge);
+}
+
+Range map_shared(Bytes size) {
+    return map_anonymous(0, size, MAP_SHARED | MAP_NORESERVE);
+}
+
+void unmap(Range range) {
+    if (!range.empty()) call(SYS_munmap, range.begin, range.size());
+}
+
+Error unmap_used(Range range) {
+    const KeepErrno keep;
+    return munmap(range.data(), range.size()) == 0 ? 0 : errno;
+}
+
+Error discard_used(Range range) {
+    const KeepErrno keep;
+    return madvise(range.data(), range.size(), MADV_DONTNEED) == 0 ? 0 : errno;
+}
+
+Error bind(Range range, plan::Binding binding, const NodeSet& nodes) {
+    const int mode = mode_of(binding, nodes);
+    const bool has_nodes = mode != MPOL_LOCAL && mode != MPOL_DEFAULT;
+    return error_of(call(SYS_mbind, range.begin, range.size(), mode, has_nodes ? nodes.mask() : nullptr,
+                         has_nodes ? NodeSet::kMaxNodeArgument : 0, 0));
+}
+
+std::optional<NodeSet> allowed_nodes() {
+    NodeSet nodes;
+    if (call(SYS_get_mempolicy, 0, nodes.mask(), NodeSet::kMaxNodeArgument, 0, MPOL_F_MEMS_ALLOWED) < 0) return {};
+    return nodes;
+}
+
+Error advise_huge_pages(Range range, bool wanted) {
+    return error_of(call(SYS_madvise, range.begin, range.size(), wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE));
+}
+
+Error lock_pages(Range range) {
+    return error_of(call(SYS_mlock2, range.begin, range.size(), MLOCK_ONFAULT));
+}
+
+void unlock_pages(Range range) {
+    call(SYS_munlock, range.begin, range.size());
+}
+
+Error populate(Range range) {
+    return error_of(call(SYS_madvise, range.begin, range.size(), kPopulateWrite));
+}
+
+bool is_readable(Address word) {
+    // The kernel reads the signal set before it rejects the request, and no sandbox forbids this call.
+    constexpr int kNoSuchRequest = -1;
+    return word != 0 && call(SYS_rt_sigprocmask, kNoSuchRequest, word, 0, sizeof(std::uint64_t)) != -EFAULT;
+}
+
+}  // namespace memplace::os

@@ -1,0 +1,45 @@
+// Address space and memory policy. Any thread may call these; none allocates or changes errno.
+//
+// The policy calls go to the kernel directly. libnuma's are the same bare system calls, and loading it would add a
+// constructor that allocates and reads files to every process.
+#pragma once
+
+#include <optional>
+
+#include "interposer/os/error.h"
+#include "policy/base/node_set.h"
+#include "policy/base/units.h"
+#include "policy/plan/placement.h"
+
+namespace memplace::os {
+
+Bytes page_size();
+
+/// Zeroed private memory, at `hint` if that is free. `huge_page`, if not 0, takes it from that reserved pool.
+/// The range is empty on failure.
+Range map(Bytes size, Address hint = 0, Bytes huge_page = 0);
+/// Zeroed memory that a forked child shares.
+Range map_shared(Bytes size);
+/// For memory that the program never saw.
+void unmap(Range range);
+
+// These two give up memory that the program has used. They go through libc's symbols, where MPI libraries listen
+// and may allocate, so the caller must hold no lock.
+Error unmap_used(Range range);
+/// The range reads as zeroes afterwards.
+Error discard_used(Range range);
+
+/// Governs the pages that are faulted in from now on.
+Error bind(Range range, plan::Binding binding, const NodeSet& nodes);
+/// Nothing if the kernel will not say.
+std::optional<NodeSet> allowed_nodes();
+Error advise_huge_pages(Range range, bool wanted);
+/// Locks each page when it is first touched, so that first touch still decides its node.
+Error lock_pages(Range range);
+void unlock_pages(Range range);
+/// Faults the range in, and fails where touching it would raise SIGBUS. EINVAL before Linux 5.14.
+Error populate(Range range);
+
+bool is_readable(Address word);
+
+}  // namespace memplace::os

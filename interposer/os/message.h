@@ -1,0 +1,21 @@
+// Tells the user something. Safe anywhere.
+#pragma once
+
+#include "interposer/os/text.h"
+
+namespace memplace::os {
+
+/// Notes which file standard error is. Should the program reuse its number for another, messages are dropped.
+void remember_standard_error();
+
+void write_message(std::string_view line);
+
+/// Writes one line, which starts with "memplace: ". Not inlined, so that callers' frames stay small.
+[[gnu::noinline, gnu::cold]] void say(const auto&... parts) {
+    Text<1024> line;
+    ((line << "memplace: ") << ... << parts);
+    line.truncate(1023);
+    write_message((line << '\n').view());
+}
+
+}  // namespace memplace::os

@@ -1,0 +1,44 @@
+#include "interposer/os/metadata.h"
+
+#include <algorithm>
+
+#include "interposer/os/lock.h"
+#include "interposer/os/memory.h"
+
+namespace memplace::os {
+namespace {
+
+constexpr Bytes kChunk = kMiB;
+
+constinit Mutex metadata_mutex;
+constinit Range unused_metadata;
+
+Range map_metadata(Bytes size) {
+    const Range range = map(round_up(size, page_size()));
+    if (!range.empty()) advise_huge_pages(range, false);  // much of it is sparse tables
+    return range;
+}
+
+}  // namespace
+
+void* allocate_metadata(Bytes size, Bytes alignment) {
+    if (size > kChunk / 4) return map_metadata(size).data();
+    const Lock lock(metadata_mutex);
+    if (round_up(unused_metadata.begin, alignment) + size >= unused_metadata.end) {
+        const Range chunk = map_metadata(kChunk);
+        if (chunk.empty()) return nullptr;
+        unused_metadata = chunk;
+    }
+    const Address start = round_up(unused_metadata.begin, alignment);
+    unused_metadata.begin = start + size;
+    return reinterpret_cast<void*>(start);
+}
+
+std::string_view keep(std::string_view text) {
+    const std::span<char> copy = create_array<char>(text.size() + 1);
+    if (copy.empty()) return "";
+    std::ranges::copy(text, copy.begin());
+    return {copy.data(), text.size()};
+}
+
+}  // namespace memplace::os

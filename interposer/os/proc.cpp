@@ -1,0 +1,53 @@
+#include "interposer/os/proc.h"
+
+#include "interposer/os/file.h"
+#include "interposer/os/memory.h"
+
+namespace memplace::os {
+
+Bytes resident_bytes() {
+    std::array<char, 64> buffer;
+    const File file("/proc/self/statm", File::Mode::kRead);
+    std::string_view fields(buffer.data(), file.read_at(0, buffer.data(), buffer.size()));
+    next_field(fields, ' ');
+    return number_in(fields) * page_size();
+}
+
+bool for_each_resident(Callback<Address, Node, Bytes> each) {
+    // 7f12c0000000 bind:1 anon=512 dirty=512 N1=512 kernelpagesize_kB=4
+    std::array<char, 16 * kKiB> buffer;
+    const File file("/proc/thread-self/numa_maps", File::Mode::kRead);
+    file.read_lines(buffer, [&](std::string_view line) {
+        const Address start = number_in(next_field(line, ' '), 16);
+        std::string_view last_value = line;
+        last_value.remove_prefix(line.rfind('=') + 1);
+        const Bytes page = number_in(last_value) * kKiB;
+        while (!line.empty()) {
+            std::string_view field = next_field(line, ' ');
+            if (!field.starts_with('N')) continue;
+            field.remove_prefix(1);
+            const auto node = static_cast<Node>(number_in(next_field(field, '=')));
+            if (node < kMaxNodes) each(start, node, number_in(field) * page);
+        }
+    });
+    return file.error() == 0;
+}
+
+void mapped_file(Address address, Path& path) {
+    // 55d0c8a00000-55d0c8a21000 r-xp 00002000 fe:00 1234    /usr/bin/some name
+    std::array<char, PATH_MAX + 128> buffer;
+    File("/proc/thread-self/maps", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
+        const Address begin = number_in(next_field(line, '-'), 16);
+        if (!Range{begin, number_in(line, 16)}.contains(address)) return;
+        line.remove_prefix(std::min(line.find('/'), line.size()));
+        path << line;
+    });
+}
+
+void command_line(std::span<char> into) {
+    const Bytes size = File("/proc/self/cmdline", File::Mode::kRead).read_at(0, into.data(), into.size() - 1);
+    if (size > 0) std::ranges::replace(into.first(size - 1), '\0', ' ');
+    into[size] = '\0';
+}
+
+}  // namespace memplace::os

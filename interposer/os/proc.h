@@ -1,0 +1,26 @@
+// The kernel's account of this process, from /proc. Any thread may call these; none allocates or changes errno.
+#pragma once
+
+#include <span>
+
+#include "interposer/os/callback.h"
+#include "interposer/os/text.h"
+#include "policy/base/node_set.h"
+#include "policy/base/units.h"
+
+namespace memplace::os {
+
+/// 0 without /proc.
+Bytes resident_bytes();
+
+/// Calls `each` with the start of a mapping, a node, and how many of its bytes lie there. False if the kernel will not
+/// say. This reads numa_maps, which takes huge pages in one step, and works in containers that refuse move_pages.
+bool for_each_resident(Callback<Address, Node, Bytes> each);
+
+/// The file that is mapped at `address`, if any.
+void mapped_file(Address address, Path& path);
+
+/// Fills `into` with the program's arguments, with spaces between them and a NUL at the end.
+void command_line(std::span<char> into);
+
+}  // namespace memplace::os

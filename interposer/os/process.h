@@ -1,0 +1,56 @@
+// This process and its threads. Any thread may call these; none changes errno, and only start_thread allocates.
+#pragma once
+
+#include <sched.h>
+#include <sys/types.h>
+
+#include <csignal>
+#include <cstdint>
+
+#include "interposer/os/text.h"
+#include "policy/base/node_set.h"
+#include "policy/base/units.h"
+
+namespace memplace::os {
+
+pid_t process_id();
+pid_t parent_id();
+pid_t thread_id();
+bool thread_exists(pid_t thread);
+/// Whether every other thread has ended, the main one by pthread_exit.
+bool is_last_thread();
+
+Text<64> host_name();
+/// The last part of the path by which the program was started.
+std::string_view program_name();
+/// Whether the program is setuid or the like, so that its environment is not to be trusted.
+bool is_privileged();
+/// Bytes that differ between processes.
+std::uint64_t random_seed();
+
+inline int current_cpu() {
+    return sched_getcpu();
+}
+Node current_node();
+
+void sleep(Nanoseconds duration);
+[[noreturn]] void exit_now(int status);
+
+/// Starts a detached thread that takes no signals.
+bool start_thread(void* (*body)(void*), void* argument);
+
+/// Holds back all of this thread's signals for a scope.
+class BlockedSignals {
+public:
+    BlockedSignals();
+    BlockedSignals(const BlockedSignals&) = delete;
+    ~BlockedSignals();
+
+    /// Discards a signal that our own system call has just raised.
+    void swallow(int signal) const;
+
+private:
+    std::uint64_t before_ = 0;
+};
+
+}  // namespace memplace::os

@@ -1,0 +1,78 @@
+// Builds text without stdio or allocation. Safe anywhere.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+#include <concepts>
+#include <cstring>
+#include <string_view>
+
+#include "interposer/os/error.h"
+
+namespace memplace::os {
+
+/// Streams as the description of an error number.
+struct Cause {
+    Error error;
+};
+
+/// What does not fit is dropped, and `overflowed` says so.
+template <std::size_t kCapacity>
+class Text {
+public:
+    Text() { letters_[0] = '\0'; }
+
+    Text& operator<<(std::string_view text) {
+        const std::size_t count = std::min(text.size(), kCapacity - size_);
+        overflowed_ |= count < text.size();
+        std::copy_n(text.data(), count, letters_.data() + size_);
+        size_ += count;
+        letters_[size_] = '\0';
+        return *this;
+    }
+    Text& operator<<(char letter) { return *this << std::string_view(&letter, 1); }
+    Text& operator<<(std::integral auto number) {
+        std::array<char, 24> digits;
+        return *this << std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+    }
+    Text& operator<<(Cause cause) {
+#if __GLIBC_PREREQ(2, 32)
+        const char* description = strerrordesc_np(cause.error);  // strerror may allocate, to translate
+        if (description != nullptr) return *this << description;
+#endif
+        return *this << "error " << cause.error;
+    }
+
+    void truncate(std::size_t size) {
+        letters_[size_ = std::min(size, size_)] = '\0';
+        overflowed_ = false;
+    }
+    std::string_view view() const { return {letters_.data(), size_}; }
+    const char* c_str() const { return letters_.data(); }
+    bool overflowed() const { return overflowed_; }
+
+private:
+    std::size_t size_ = 0;
+    bool overflowed_ = false;
+    std::array<char, kCapacity + 1> letters_;
+};
+
+using Path = Text<PATH_MAX>;
+
+/// Removes the text up to the next `separator` from `text`, the separator too, and returns it.
+constexpr std::string_view next_field(std::string_view& text, char separator) {
+    const std::string_view field(text.data(), std::min(text.find(separator), text.size()));
+    text.remove_prefix(std::min(field.size() + 1, text.size()));
+    return field;
+}
+
+/// The number at the start of `text`, or 0.
+inline std::uint64_t number_in(std::string_view text, int base = 10) {
+    std::uint64_t number = 0;
+    std::from_chars(text.data(), text.data() + text.size(), number, base);
+    return number;
+}
+
+}  // namespace memplace::os

@@ -1,0 +1,57 @@
+// The live blocks that are being watched, by address. Any thread may call it. Asking about a block that is not
+// watched, as nearly every `free` does, seldom takes a lock.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <optional>
+#include <span>
+
+#include "interposer/os/lock.h"
+#include "interposer/os/metadata.h"
+
+namespace memplace::record {
+
+struct History;
+
+struct Block {
+    Address address = 0;
+    Bytes size = 0;
+    Nanoseconds born = 0;
+    History* history = nullptr;
+    float weight = 0;      ///< how many blocks it stands for in the profile; 0 if it is not in it
+    bool teaches = false;  ///< its site's lifetime is learned from it
+    Block* next = nullptr;
+};
+
+class BlockTable {
+public:
+    /// Only the buckets that are used take memory.
+    explicit BlockTable(unsigned bucket_bits)
+        : buckets_(os::create_array<std::atomic<Block*>>(std::size_t{1} << bucket_bits)), mask_(buckets_.size() - 1) {}
+
+    bool is_usable() const { return !buckets_.empty(); }
+
+    [[gnu::always_inline]] bool may_hold(Address address) const {
+        return buckets_[bucket_of(address)].load(std::memory_order_relaxed) != nullptr;
+    }
+
+    bool insert(const Block& block);
+    std::optional<Block> take(Address address);
+
+private:
+    struct alignas(64) Shard {
+        os::Mutex mutex;
+        os::Recycler<Block> records;
+    };
+
+    /// Neighbours share a cache line of buckets, so that freeing them in turn seldom misses the cache.
+    std::size_t bucket_of(Address address) const { return ((address >> 7) + (address >> 26) * 0x9e3779b1) & mask_; }
+    Shard& shard_of(std::size_t bucket) { return shards_[bucket / 64 % shards_.size()]; }
+
+    std::span<std::atomic<Block*>> buckets_;
+    std::size_t mask_;
+    std::array<Shard, 64> shards_;
+};
+
+}  // namespace memplace::record

@@ -1,0 +1,150 @@
+#include "interposer/record/profile.h"
+
+#include <algorithm>
+
+#include "interposer/os/clock.h"
+#include "interposer/os/file.h"
+#include "interposer/os/message.h"
+#include "interposer/os/proc.h"
+#include "interposer/os/process.h"
+#include "interposer/record/sampler.h"
+
+namespace memplace::record {
+namespace {
+
+template <std::size_t kSize>
+void store(std::array<char, kSize>& field, std::string_view text) {
+    std::copy_n(text.data(), std::min(text.size(), kSize - 1), field.begin());
+}
+
+std::string_view bytes_of(const auto& record) {
+    return {reinterpret_cast<const char*>(&record), sizeof record};
+}
+
+/// Whole, so that adding and taking it away again leaves no remainder.
+std::int64_t weighted_size(const Block& block) {
+    return static_cast<std::int64_t>(static_cast<double>(block.size) * double{block.weight});
+}
+
+template <typename Number>
+void raise_to(Number& field, Number value) {
+    const std::atomic_ref shared(field);
+    for (Number seen = shared.load(std::memory_order_relaxed);
+         seen < value && !shared.compare_exchange_weak(seen, value);) {
+    }
+}
+
+}  // namespace
+
+Profile::Profile(const Description& description)
+    : description_(description), started_(os::now()), started_since_1970_(os::since_1970()) {}
+
+bool Profile::open() {
+    const os::Lock lock(mutex_);
+    return open_locked();
+}
+
+bool Profile::open_locked() {
+    if (is_open_ || has_failed_) return is_open_;
+    const os::Error error = create_file();
+    if (error != 0) os::say("cannot write a profile in ", description_.directory, ": ", os::Cause{error});
+    has_failed_ = error != 0;
+    is_open_ = error == 0;
+    return is_open_;
+}
+
+[[gnu::noinline]] os::Error Profile::create_file() {
+    format::Header header{.rank = description_.rank ? static_cast<std::int32_t>(*description_.rank) : format::kNoRank,
+                          .pid = os::process_id(),
+                          .parent_pid = os::parent_id(),
+                          .started = started_since_1970_,
+                          .sample_period = description_.exact ? 0 : kPeriod};
+    store(header.host, os::host_name().view());
+    store(header.job, description_.job);
+    store(header.program, os::program_name());
+    os::command_line(header.command);
+
+    os::Error error = os::make_directories(description_.directory);
+    if (error != 0) return error;
+    // An exec keeps the process's number, and numbers are used again.
+    for (unsigned attempt = 0; attempt == 0 || error == EEXIST; ++attempt) {
+        os::Path path;
+        path << description_.directory << '/' << header.program.data() << '.' << header.host.data() << '.'
+             << header.pid;
+        if (attempt > 0) path << '.' << attempt;
+        error = (path << format::kExtension).overflowed() ? ENAMETOOLONG : file_.create(path, header);
+    }
+    return error;
+}
+
+std::optional<std::uint32_t> Profile::number_of(const site::Image& image) {
+    for (const NumberedImage* known = images_; known != nullptr; known = known->next) {
+        if (known->image == &image) return known->number;
+    }
+    auto* added = os::create<NumberedImage>(&image, images_ == nullptr ? 0 : images_->number + 1, images_);
+    const std::string_view path_and_nul(image.path().data(), image.path().size() + 1);
+    const format::ModuleRecord record{.identity = image.identity()};
+    if (added == nullptr || file_.append(bytes_of(record), path_and_nul) == nullptr) return std::nullopt;
+    images_ = added;
+    return added->number;
+}
+
+format::SiteRecord* Profile::add_site(const site::Site& site) {
+    const os::Lock lock(mutex_);
+    if (!open_locked() || has_failed_) return nullptr;
+    format::SiteRecord record{.id = site.id, .depth = site.stack.depth, .identity_depth = site.identity_depth};
+    for (std::uint32_t i = 0; i < record.depth; ++i) {
+        const site::Frame& frame = *site.stack.frames[i];
+        record.frames[i] = {number_of(frame.module.image).value_or(format::Frame::kNoModule),
+                            static_cast<std::uint32_t>(frame.offset())};
+    }
+    auto* stored = static_cast<format::SiteRecord*>(file_.append(bytes_of(record)));
+    if (stored == nullptr) {
+        has_failed_ = true;
+        std::atomic_ref(file_.header().flags).fetch_or(format::Header::kTruncated);
+        os::say("cannot extend ", file_.path().view(), ": ", os::Cause{file_.error()},
+                "; new sites are left out from here on");
+    }
+    return stored;
+}
+
+void Profile::count_birth(format::SiteRecord& record, const Block& block) {
+    const std::int64_t bytes = weighted_size(block);
+    ++record.samples;
+    record.allocations += double{block.weight};
+    record.bytes += static_cast<double>(bytes);
+    record.live_bytes += static_cast<double>(bytes);
+    record.peak_bytes = std::max(record.peak_bytes, record.live_bytes);
+    record.smallest = std::min(record.smallest, block.size);
+    record.largest = std::max(record.largest, block.size);
+    raise_to(file_.header().peak_bytes, static_cast<double>(live_bytes_.fetch_add(bytes) + bytes));
+    note_time(block.born);
+}
+
+void Profile::count_death(format::SiteRecord& record, const Block& block, Nanoseconds now) {
+    const std::int64_t bytes = weighted_size(block);
+    const Nanoseconds life = now - block.born;
+    record.frees += double{block.weight};
+    record.live_bytes -= static_cast<double>(bytes);
+    record.total_life += static_cast<double>(life) * double{block.weight};
+    record.lifetimes.add(life, static_cast<double>(bytes));
+    live_bytes_.fetch_sub(bytes);
+    note_time(now);
+}
+
+void Profile::note_time(Nanoseconds now) const {
+    raise_to(file_.header().duration, now - started_);
+}
+
+void Profile::flush() {
+    if (!is_open_) return;
+    note_time(os::now());
+    file_.flush();
+}
+
+void Profile::finish() {
+    if (is_open_) std::atomic_ref(file_.header().flags).fetch_or(format::Header::kFinished);
+    flush();
+}
+
+}  // namespace memplace::record

@@ -1,0 +1,65 @@
+#include "interposer/runtime/census.h"
+
+#include "interposer/os/clock.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/proc.h"
+
+namespace memplace::runtime {
+
+Census::Census(std::span<arena::Arena* const> arenas)
+    : arenas_(arenas), counts_(os::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
+
+bool Census::is_due(std::size_t rule) const {
+    if (counts_.empty()) return false;
+    const Bytes in_use = arenas_[rule]->bytes_in_use();
+    const Bytes shown = counts_[rule].peak_total.load(std::memory_order_relaxed);
+    const Bytes counted = counts_[rule].most_in_use.load(std::memory_order_relaxed);
+    return in_use > shown + shown / 64 && (in_use > counted + counted / 4 || is_affordable());
+}
+
+bool Census::is_affordable() const {
+    return spent_.load(std::memory_order_relaxed) <= 20 * kMillisecond + (os::coarse_now() - started_) / 50;
+}
+
+bool Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
+    const Nanoseconds start = os::now();
+    bool any = false;
+    for (std::size_t rule = 0; rule < counts_.size(); ++rule) {
+        const Bytes in_use = arenas_[rule] == nullptr ? 0 : arenas_[rule]->bytes_in_use();
+        if (in_use > counts_[rule].most_in_use) counts_[rule].most_in_use = in_use;
+        any |= in_use > 0;
+    }
+    if (!any) return true;
+
+    std::size_t last = 0;  // a rule's mappings mostly follow each other
+    const auto holds = [&](std::size_t rule, Address start_of_mapping) {
+        return arenas_[rule] != nullptr && arenas_[rule]->holds(start_of_mapping);
+    };
+    const bool answered = os::for_each_resident([&](Address mapping, Node node, Bytes bytes) {
+        for (std::size_t tried = 0; tried < counts_.size(); ++tried, last = (last + 1) % counts_.size()) {
+            if (!holds(last, mapping)) continue;
+            counts_[last].now[node] += bytes;
+            counts_[last].total += bytes;
+            return;
+        }
+    });
+    for (std::size_t rule = 0; rule < counts_.size(); ++rule) {
+        Count& count = counts_[rule];
+        if (count.total == 0) continue;
+        if (count.total >= count.peak_total && count.now != count.peak) {
+            on_peak(rule, count.peak, count.now);
+            count.peak = count.now;
+            count.peak_total = count.total;
+        }
+        count.now = {};
+        count.total = 0;
+    }
+    spent_ += os::now() - start;
+    return answered;
+}
+
+void Census::clear() {
+    counts_ = os::create_array<Count>(arenas_.size());
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,46 @@
+// Asks the kernel where each rule's pages are, and keeps the answer from nearest the rule's peak.
+// The caller serialises `take`, and gives it a roomy stack; `is_due` may be called by any thread.
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "interposer/arena/arena.h"
+#include "interposer/os/callback.h"
+#include "interposer/runtime/ledger.h"
+
+namespace memplace::runtime {
+
+class Census {
+public:
+    /// By rule; entries may be null.
+    explicit Census(std::span<arena::Arena* const> arenas);
+
+    /// Whether a rule that is about to free pages could show more now than it has shown before, at a fair price.
+    bool is_due(std::size_t rule) const;
+    /// Whether all counts so far have taken under 2% of the run's time.
+    bool is_affordable() const;
+
+    /// Calls `on_peak` with the old and the new counts of each rule that is at its most so far.
+    /// False if the kernel will not say.
+    bool take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak);
+
+    /// Starts again from nothing.
+    void clear();
+
+private:
+    struct Count {
+        std::atomic<Bytes> peak_total;
+        std::atomic<Bytes> most_in_use;  ///< by our own books, at any count
+        Bytes total;
+        BytesByNode now;
+        BytesByNode peak;
+    };
+
+    std::span<arena::Arena* const> arenas_;
+    std::span<Count> counts_;
+    Nanoseconds started_;
+    std::atomic<Nanoseconds> spent_{0};
+};
+
+}  // namespace memplace::runtime

@@ -1,0 +1,58 @@
+// The first instructions of every allocation and release. A block that is of no interest goes to the next allocator
+// by a tail call, untouched. Any thread may call these at any time, before our start too.
+#pragma once
+
+#include "interposer/runtime/allocation.h"
+#include "interposer/runtime/next.h"
+#include "interposer/runtime/runtime.h"
+
+namespace memplace::runtime {
+
+[[gnu::always_inline]] inline bool charge(Bytes size) {
+    return (this_thread.credit -= record::cost_of(size)) >= 0;
+}
+
+[[gnu::always_inline]] inline bool passes_by_size(Bytes size) {
+    return __builtin_expect(size < gate.passes_below.load(std::memory_order_relaxed) && charge(size), 1);
+}
+
+/// The second step: a call from a site that is in the memo, and that no rule wants, passes too.
+template <NextAllocation kNext, bool kZeroed>
+[[gnu::noinline]] void* allocate_by_site(Bytes size, Bytes alignment) {
+    const site::Caller caller = site::own_caller();
+    const Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    const site::Site* site = nullptr;
+    if (runtime != nullptr && this_thread.state != nullptr && size >= runtime->sites.smallest_by_site()) {
+        site = runtime->sites.recall(caller, this_thread.state->finder);
+    }
+    if (site != nullptr && size < site->smallest_taken && size < gate.sampled_below.load(std::memory_order_relaxed) &&
+        charge(size)) {
+        return kNext(size, alignment, caller.code);
+    }
+    return allocate_by_rules(size, alignment, kZeroed, kNext, site);
+}
+
+template <NextAllocation kNext, bool kZeroed = false>
+[[gnu::always_inline]] inline void* allocate(Bytes size, Bytes alignment = arena::kQuantum) {
+    if (passes_by_size(size)) return kNext(size, alignment, address_of(__builtin_return_address(0)));
+    return allocate_by_site<kNext, kZeroed>(size, alignment);
+}
+
+[[gnu::always_inline]] inline void release(void* block) {
+    if (!arena::PageMap::may_hold(address_of(block))) [[likely]]
+        return next.free(block);
+    release_by_address(block);
+}
+
+/// `block` is not null.
+[[gnu::always_inline]] inline void* reallocate(void* block, Bytes size) {
+    if (!arena::PageMap::may_hold(address_of(block)) && passes_by_size(size)) return next.realloc(block, size);
+    return reallocate_by_rules(block, size);
+}
+
+inline Bytes usable_size(void* block) {
+    const arena::Span* span = arena::PageMap::owner_of(block);
+    return span != nullptr ? arena::usable_size(*span) : next.malloc_usable_size(block);
+}
+
+}  // namespace memplace::runtime

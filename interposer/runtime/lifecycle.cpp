@@ -1,0 +1,199 @@
+#include "interposer/runtime/lifecycle.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "interposer/os/message.h"
+#include "interposer/runtime/next.h"
+#include "interposer/runtime/plan_source.h"
+#include "interposer/runtime/runtime.h"
+#include "interposer/site/unwinder.h"
+#include "policy/plan/variables.h"
+
+namespace memplace::runtime {
+namespace {
+
+constexpr Nanoseconds kMonitorInterval = 500 * kMillisecond;
+
+enum class Phase : std::uint8_t { kNotStarted, kStarting, kStarted };
+constinit std::atomic<Phase> phase{Phase::kNotStarted};
+/// Also in a launcher, which has nothing to place but may have the last word on its ranks.
+constinit Runtime* instance = nullptr;
+
+bool wants_profile(const plan::Plan& plan, const Job& job) {
+    return !plan.profile_directory.empty() && match::holds_rank(plan.profiled_ranks, job.rank().value_or(0));
+}
+
+record::Profile* new_profile(const Runtime& runtime) {
+    const std::string_view directory = os::keep(runtime.job.expand(runtime.plan.profile_directory.view()).text.view());
+    return os::create<record::Profile>(
+        record::Profile::Description{directory, runtime.job.name(), runtime.job.rank(), runtime.plan.exact});
+}
+
+/// An output that cannot be written stops a job at its start. Later it must not kill one of the job's processes.
+void stop_if_first(const Runtime& runtime) {
+    if (runtime.job.owns(runtime.job.all())) os::exit_now(plan::kExitOwnFailure);
+}
+
+/// Whether calls to malloc come to us at all: the executable, or a library that is preloaded first, may keep them.
+bool malloc_reaches_us() {
+    auto* const first_malloc = reinterpret_cast<void* (*)(std::size_t)>(dlsym(RTLD_DEFAULT, "malloc"));
+    auto* const first_free = reinterpret_cast<void (*)(void*)>(dlsym(RTLD_DEFAULT, "free"));
+    this_thread.was_nested = false;
+    first_free(first_malloc(1));
+    return this_thread.was_nested;
+}
+
+void prepare_sites(Runtime& runtime) {
+    os::prepare_loader_queries();
+    const char* failure = site::load_unwinder();
+    if (failure == nullptr) return;
+    if (runtime.is_profiled()) os::say("sites will have one frame only, since libunwind cannot be loaded: ", failure);
+    for (std::size_t rule = 0; rule < runtime.plan.rules.size(); ++rule) {
+        if (runtime.plan.rules[rule].needs_site()) runtime.reporter.note_trouble(rule, arena::Trouble::kNoUnwinder, 0);
+    }
+}
+
+/// Returns the size below which no allocation concerns us.
+Bytes prepare_rules(Runtime& runtime) {
+    const auto on_trouble = [](std::size_t rule, arena::Trouble trouble, os::Error error) {
+        instance->reporter.note_trouble(rule, trouble, error);
+    };
+    Bytes smallest = Gate::kWideOpen;
+    bool learns = false;
+    for (std::size_t index = 0; index < runtime.arenas.size(); ++index) {
+        const plan::Rule& rule = runtime.plan.rules[index];
+        if (!match::holds_rank(rule.ranks, runtime.job.rank().value_or(0))) continue;
+        smallest = std::min(smallest, rule.min_size);
+        learns |= rule.lifetime != plan::Lifetime::kAny;
+        if (runtime.plan.dry_run || rule.placement.leaves_alone()) continue;
+        runtime.arenas[index] = os::create<arena::Arena>(rule.placement, index, on_trouble);
+    }
+
+    record::Profile* profile = wants_profile(runtime.plan, runtime.job) ? new_profile(runtime) : nullptr;
+    if (profile != nullptr && !profile->open()) stop_if_first(runtime);
+    if (profile == nullptr && !learns) return smallest;
+    auto* watcher = os::create<record::Watcher>(profile, runtime.plan.exact, runtime.plan.short_lifetime);
+    if (watcher != nullptr && watcher->is_usable()) runtime.watcher = watcher;
+    arena::PageMap::widen({1, ~Address{0}});  // any block may be watched, so no free may take the fast path
+    return smallest;
+}
+
+void stand_aside() {
+    gate.runtime = nullptr;
+    gate.passes_below = Gate::kWideOpen;
+}
+
+void after_fork_in_child() {
+    if (!os::after_fork_in_child()) {
+        // Placed blocks stay valid, and are never freed.
+        stand_aside();
+        instance = nullptr;
+        os::say("a forked child gets no placement or profile, since another thread was allocating at the fork");
+    }
+    if (instance == nullptr) return;
+    const Busy busy;
+    instance->threads.after_fork_in_child();
+    instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
+    if (instance->is_profiled()) instance->watcher->switch_to(new_profile(*instance));
+}
+
+void set_up() {
+    look_up_next();
+    if (os::is_privileged()) return;
+    os::remember_standard_error();
+    os::Helper::locate();
+    const plan::Plan* plan = obtain_plan();
+    Runtime* runtime = plan == nullptr ? nullptr : os::create<Runtime>(*plan);
+    if (runtime == nullptr || !runtime->job.is_usable()) return;
+    instance = runtime;
+    pthread_atfork(os::before_fork, os::after_fork_in_parent, after_fork_in_child);
+    if (!runtime->reporter.begin()) stop_if_first(*runtime);
+    if (runtime->job.is_launcher()) return;
+
+    if (!malloc_reaches_us()) {
+        if (runtime->job.rank().value_or(0) == 0) {
+            os::say(os::program_name(),
+                    " has a malloc of its own, or one that is preloaded before ours; nothing is placed or profiled");
+        }
+        if (plan->strict) os::exit_now(plan::kExitOwnFailure);
+        return;
+    }
+    const Bytes smallest = prepare_rules(*runtime);
+    if (runtime->is_profiled() || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
+    gate.sampled_below = !runtime->is_profiled() ? Gate::kWideOpen : plan->exact ? 0 : record::kSmallestUnsampled;
+    gate.runtime = runtime;
+    gate.passes_below = std::min(smallest, gate.sampled_below.load());
+}
+
+void start_once() {
+    Phase expected = Phase::kNotStarted;
+    if (!phase.compare_exchange_strong(expected, Phase::kStarting)) return;
+    const os::KeepErrno keep;
+    const Busy busy;
+    set_up();
+    dlerror();  // our failed look-ups are not the program's
+    if (gate.runtime == nullptr) stand_aside();
+    this_thread.credit = 0;
+    phase = Phase::kStarted;
+}
+
+bool needs_flushing(const Runtime& runtime) {
+    return runtime.is_profiled() && runtime.watcher->profile()->needs_flushing();
+}
+
+/// Keeps the output files current while the program makes no calls to us.
+void* monitor(void* argument) {
+    Runtime& runtime = *static_cast<Runtime*>(argument);
+    for (unsigned round = 0; !os::is_last_thread(); ++round) {  // else the process would outlive its own threads
+        os::sleep(kMonitorInterval);
+        if (runtime.reporter.has_summary()) runtime.reporter.refresh_in_background();
+        // Ever less often, down to once a minute, since such a file system may serve a whole cluster.
+        const bool flush_is_due = round < 120 ? std::has_single_bit(round + 1) : round % 120 == 0;
+        if (flush_is_due && needs_flushing(runtime))
+            os::run_with_own_descriptors([&] { runtime.watcher->profile()->flush(); });
+    }
+    return nullptr;
+}
+
+}  // namespace
+
+Runtime::Runtime(const plan::Plan& compiled)
+    : plan(compiled),
+      job(compiled),
+      arenas(os::create_array<arena::Arena*>(compiled.rules.size())),
+      threads(compiled.rules.size()),
+      reporter(compiled, job, threads, arenas),
+      pools(arenas),
+      sites(compiled, job.rank().value_or(0), wants_profile(compiled, job)) {}
+
+void start() {
+    start_once();
+    const Busy busy;
+    Runtime* runtime = gate.runtime;
+    if (runtime != nullptr && (runtime->reporter.has_summary() || needs_flushing(*runtime)))
+        os::start_thread(monitor, runtime);
+}
+
+bool start_early(Address caller) {
+    if (phase == Phase::kNotStarted && environ != nullptr) {
+        const std::optional<os::LoadedObject> object = os::find_loaded(caller);
+        const std::string_view name = object ? match::base_name(object->name) : "ld-";
+        if (!name.starts_with("ld-") && !name.starts_with("libdl") && !match::is_thread_runtime(name)) start_once();
+    }
+    return phase == Phase::kStarted;
+}
+
+void finish() {
+    if (instance == nullptr || !instance->job.is_this_process()) return;
+    const os::KeepErrno keep;
+    if (instance->is_profiled()) instance->watcher->profile()->finish();
+    instance->reporter.finish();
+}
+
+void after_dlclose() {
+    if (Runtime* runtime = gate.runtime) runtime->sites.after_dlclose();
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,21 @@
+// The start and the end of our work in a process.
+#pragma once
+
+#include "policy/base/units.h"
+
+namespace memplace::runtime {
+
+/// Our constructor calls it. A bad policy ends the process.
+void start();
+
+/// The constructors of the program's libraries run before ours. This starts from their first allocation instead,
+/// unless that comes from `caller` in libc or the loader, which may hold locks. Returns whether we have started.
+bool start_early(Address caller);
+
+/// Saves the profile and the summary, and gives the last warnings. The program may still allocate afterwards.
+/// Safe in a signal handler, and in a child of vfork.
+void finish();
+
+void after_dlclose();
+
+}  // namespace memplace::runtime

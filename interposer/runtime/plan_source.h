@@ -1,0 +1,12 @@
+// Gets this process its plan. Only for our start.
+#pragma once
+
+#include "policy/plan/plan.h"
+
+namespace memplace::runtime {
+
+/// The parent's, if it was compiled from the same variables on this host; else a new one, from the memplace command.
+/// A bad policy ends the process. Null, after a message, if nothing was asked for and the command is missing.
+const plan::Plan* obtain_plan();
+
+}  // namespace memplace::runtime

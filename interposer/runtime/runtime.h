@@ -1,0 +1,39 @@
+// The one owner of all our state in the process. It is made at the start and never destroyed, since the program may
+// allocate and free until its last instruction.
+#pragma once
+
+#include <atomic>
+
+#include "interposer/arena/pool_keeper.h"
+#include "interposer/record/watcher.h"
+#include "interposer/runtime/reporter.h"
+
+namespace memplace::runtime {
+
+struct Runtime {
+    explicit Runtime(const plan::Plan& compiled);
+
+    bool is_profiled() const { return watcher != nullptr && watcher->profile() != nullptr; }
+
+    const plan::Plan& plan;
+    Job job;
+    std::span<arena::Arena*> arenas;  ///< by rule; null where blocks stay with the next allocator
+    record::Watcher* watcher = nullptr;
+    Threads threads;
+    Reporter reporter;
+    arena::PoolKeeper pools;
+    site::Sites sites;
+};
+
+/// What the fast path reads. Until the start, it sends every allocation to the slow path.
+struct alignas(64) Gate {
+    /// Keeps the cost of any block that is charged far from overflow.
+    static constexpr Bytes kWideOpen = kTiB;
+
+    std::atomic<Bytes> passes_below{0};      ///< no rule takes a smaller block
+    std::atomic<Bytes> sampled_below{0};     ///< a profile records every larger block
+    std::atomic<Runtime*> runtime{nullptr};  ///< null where nothing is placed or watched
+};
+[[gnu::visibility("hidden")]] inline constinit Gate gate;
+
+}  // namespace memplace::runtime

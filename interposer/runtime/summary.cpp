@@ -1,0 +1,103 @@
+#include "interposer/runtime/summary.h"
+
+#include <utility>
+
+#include "interposer/os/memory.h"
+#include "interposer/os/process.h"
+#include "interposer/runtime/json_writer.h"
+#include "interposer/runtime/troubles.h"
+
+namespace memplace::runtime {
+namespace {
+
+using arena::Trouble;
+using Mode = os::File::Mode;
+using String = JsonWriter::String;
+
+constexpr int kSummaryVersion = 1;
+
+std::string_view truth(bool value) {
+    return value ? "true" : "false";
+}
+
+std::string_view effective_place(const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
+    const bool unbound = entry.troubles[static_cast<std::size_t>(Trouble::kBindRefused)] != 0 && !rule.placement.pool;
+    return plan.dry_run || unbound ? "default" : rule.effective.view();
+}
+
+void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
+    bool any = false;
+    const auto add = [&](std::string_view reason) {
+        (json << (std::exchange(any, true) ? "; " : "\"")).escaped(reason);
+    };
+    if (plan.dry_run) add("this is a dry run");
+    if (!rule.reason.empty()) add(rule.reason.view());
+    for (std::size_t kind = 0; kind < entry.troubles.size(); ++kind) {
+        if (const int noted = entry.troubles[kind]; noted != 0)
+            add(describe(static_cast<Trouble>(kind), noted - 1).view());
+    }
+    json << (any ? "\"" : "null");
+}
+
+void write_pages(JsonWriter& json, const Ledger::Entry& entry) {
+    if (entry.census_refused) {
+        json << "null";
+        return;
+    }
+    std::string_view separator;
+    json << '{';
+    for (Node node = 0; node < kMaxNodes && entry.matched; ++node) {
+        const Bytes pages = entry.resident[node] / os::page_size();
+        if (pages > 0) json << std::exchange(separator, ", ") << '"' << node << "\": " << pages;
+    }
+    json << '}';
+}
+
+void write_rule(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
+    json << "\n    {\n      \"name\": " << String{rule.name.view()};
+    json << ",\n      \"matched\": " << truth(entry.matched);
+    json << ",\n      \"blocks\": " << entry.blocks.load();
+    json << ",\n      \"bytes\": " << entry.bytes.load();
+    json << ",\n      \"unplaced_blocks\": " << entry.unplaced_blocks.load();
+    json << ",\n      \"requested\": " << String{rule.requested.view()};
+    json << ",\n      \"effective\": " << String{effective_place(plan, rule, entry)};
+    write_reason(json << ",\n      \"reason\": ", plan, rule, entry);
+    write_pages(json << ",\n      \"pages_by_node\": ", entry);
+    json << "\n    }";
+}
+
+}  // namespace
+
+os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last) {
+    const auto write = [&](const char* path, Mode mode) {
+        const os::File file(path, mode);
+        JsonWriter json(file);
+        json << "{\n  \"version\": " << kSummaryVersion;
+        json << ",\n  \"complete\": " << truth(ledger.header().complete);
+        json << ",\n  \"host\": " << String{os::host_name().view()};
+        json << ",\n  \"pid\": " << ledger.header().owner;
+        json << ",\n  \"rank\": ";
+        ledger.header().rank ? json << *ledger.header().rank : json << "null";
+        json << ",\n  \"dry_run\": " << truth(plan.dry_run);
+        json << ",\n  \"page_size\": " << os::page_size();
+        json << ",\n  \"rules\": [";
+        for (std::size_t i = 0; i < plan.rules.size(); ++i)
+            write_rule(json << (i > 0 ? "," : ""), plan, plan.rules[i], ledger.entry(i));
+        return (json << "\n  ]\n}\n").flush();
+    };
+
+    const os::Path& path = ledger.header().summary_path;
+    if (os::is_special(path.c_str())) {
+        const bool is_stream = path.view().starts_with("/dev/") || path.view().starts_with("/proc/");
+        return is_last ? write(path.c_str(), is_stream ? Mode::kAppend : Mode::kOverwrite) : 0;
+    }
+    os::Path draft = path;
+    draft << '.' << os::random_seed() % 1'000'000'000 << ".tmp";
+    if (draft.overflowed()) return ENAMETOOLONG;
+    os::Error error = write(draft.c_str(), Mode::kCreateNew);
+    if (error == 0) error = os::rename(draft.c_str(), path.c_str());
+    if (error != 0) os::remove(draft.c_str());
+    return error;
+}
+
+}  // namespace memplace::runtime

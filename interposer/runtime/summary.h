@@ -1,0 +1,11 @@
+// Writes the summary file from a ledger. It takes no lock and never allocates, but needs a roomy stack.
+#pragma once
+
+#include "interposer/runtime/ledger.h"
+
+namespace memplace::runtime {
+
+/// Replaces the file whole. A device, a pipe or a link cannot be replaced, so it is written once, when `is_last`.
+os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last);
+
+}  // namespace memplace::runtime

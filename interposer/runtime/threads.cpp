@@ -1,0 +1,66 @@
+#include "interposer/runtime/threads.h"
+
+#include <utility>
+
+#include "interposer/os/metadata.h"
+#include "interposer/os/process.h"
+
+namespace memplace::runtime {
+
+Threads::Threads(std::size_t rules) : rules_(rules), process_(os::process_id()) {}
+
+ThreadState* Threads::adopt() {
+    const os::Lock lock(mutex_);
+    if (spares_ == nullptr && owned_ >= owned_at_next_collection_) collect_spares();
+    ThreadState* state = spares_;
+    if (state != nullptr) {
+        spares_ = state->next_spare;
+        state->finder.walker.forget_stack();
+    } else {
+        // In one piece, so that the counters of two threads never share a cache line.
+        const Bytes size = round_up(sizeof(ThreadState) + rules_ * sizeof(RuleUse), alignof(ThreadState));
+        state = static_cast<ThreadState*>(os::allocate_metadata(size, alignof(ThreadState)));
+        if (state == nullptr) return nullptr;
+        state->uses = reinterpret_cast<RuleUse*>(state + 1);
+        all_.add(*state);
+    }
+    state->owner = os::thread_id();
+    ++owned_;
+    return state;
+}
+
+/// It runs each time that the states in use have doubled, which keeps both its cost and their number proportionate.
+void Threads::collect_spares() {
+    if (os::process_id() != process_) return;  // a child of vfork or clone, to which every owner would seem gone
+    for (ThreadState& state : all_) {
+        if (state.owner == 0 || os::thread_exists(state.owner)) continue;
+        state.owner = 0;
+        state.next_spare = std::exchange(spares_, &state);
+        --owned_;
+    }
+    owned_at_next_collection_ = 2 * owned_;
+}
+
+Counts Threads::counts_of(std::size_t rule) const {
+    Counts counts;
+    for (const ThreadState& state : all_) {
+        counts.blocks += state.uses[rule].blocks.load(std::memory_order_relaxed);
+        counts.bytes += state.uses[rule].bytes.load(std::memory_order_relaxed);
+    }
+    return counts;
+}
+
+void Threads::after_fork_in_child() {
+    process_ = os::process_id();
+    all_.clear();
+    spares_ = nullptr;
+    owned_ = owned_at_next_collection_ = 0;
+    ThreadState* own = this_thread.state;
+    if (own == nullptr) return;
+    own->owner = os::thread_id();
+    for (RuleUse& use : std::span(own->uses, rules_)) use.blocks = use.bytes = 0;
+    all_.add(*own);
+    ++owned_;
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,95 @@
+// What we keep for each thread. Only a few words are thread-local, and they have no destructor, since a thread may
+// allocate until its very end. The rest passes to a new thread once the kernel says that the old one has gone.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <span>
+#include <utility>
+
+#include "interposer/arena/thread_cache.h"
+#include "interposer/os/chain.h"
+#include "interposer/record/sampler.h"
+#include "interposer/site/sites.h"
+
+namespace memplace::runtime {
+
+struct Counts {
+    std::uint64_t blocks = 0;
+    Bytes bytes = 0;
+    bool operator==(const Counts&) const = default;
+};
+
+/// One thread's dealings with one rule. Only that thread writes to it.
+struct RuleUse {
+    void count(Bytes size) {
+        blocks.store(blocks.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        bytes.store(bytes.load(std::memory_order_relaxed) + size, std::memory_order_relaxed);
+    }
+
+    std::atomic<std::uint64_t> blocks;
+    std::atomic<Bytes> bytes;
+    arena::ThreadCache* cache;  ///< null until it is needed
+};
+
+struct alignas(64) ThreadState {
+    site::Finder finder;
+    RuleUse* uses;  ///< by rule
+    pid_t owner;    ///< 0 while it waits for a new one
+    ThreadState* next;
+    ThreadState* next_spare;
+};
+
+struct ThisThread {
+    /// Counts down by the cost of each block. Below zero, the allocation leaves the fast path, to be sampled or so
+    /// that we can look after the pools.
+    std::int64_t credit;
+    ThreadState* state;
+    record::Sampler sampler;
+    bool busy;        ///< inside our own code, so that a nested allocation must pass straight through
+    bool was_nested;  ///< one has
+};
+[[gnu::visibility("hidden")]] inline constinit thread_local ThisThread this_thread{};
+
+class Busy {
+public:
+    Busy() : was_busy_(std::exchange(this_thread.busy, true)) { std::atomic_signal_fence(std::memory_order_seq_cst); }
+    Busy(const Busy&) = delete;
+    ~Busy() {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        this_thread.busy = was_busy_;
+    }
+
+private:
+    bool was_busy_;
+};
+
+/// Any thread may call it.
+class Threads {
+public:
+    explicit Threads(std::size_t rules);
+
+    /// The calling thread's. Null if there is no memory.
+    ThreadState* own() { return this_thread.state != nullptr ? this_thread.state : this_thread.state = adopt(); }
+
+    /// Over all threads, past ones too. It takes no lock.
+    Counts counts_of(std::size_t rule) const;
+
+    /// Forgets the other threads, whose caches may have been copied in mid-change, and starts the counts anew.
+    void after_fork_in_child();
+
+private:
+    ThreadState* adopt();
+    void collect_spares();
+
+    std::size_t rules_;
+    pid_t process_;
+    os::Mutex mutex_;
+    os::Chain<ThreadState> all_;
+    ThreadState* spares_ = nullptr;
+    std::size_t owned_ = 0;
+    std::size_t owned_at_next_collection_ = 0;
+};
+
+}  // namespace memplace::runtime

@@ -1,0 +1,39 @@
+// How each trouble is put to the user. Pure functions.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "interposer/arena/trouble.h"
+#include "interposer/os/text.h"
+
+namespace memplace::runtime {
+
+struct TroubleKind {
+    std::string_view cause;
+    std::string_view consequence;
+    bool hits_all_ranks;  ///< alike, so that one may speak for them
+};
+
+inline const TroubleKind& kind_of(arena::Trouble trouble) {
+    static constexpr std::array<TroubleKind, static_cast<std::size_t>(arena::Trouble::kCount)> kKinds{{
+        {"the kernel refuses mbind", "pages go where the kernel puts them", true},
+        {"this process may not use all of the rule's nodes", "only the others are used", false},
+        {"the kernel refuses huge pages", "ordinary pages are used", true},
+        {"pages cannot be locked", "some are not; `ulimit -l` sets the limit", true},
+        {"libunwind cannot be loaded", "only the direct caller of malloc is matched", true},
+        {"the reserved huge pages are used up", "transparent ones are used", false},
+        {"no address space is left", "some blocks come from the program's own allocator", false},
+        {"the rule's nodes are full", "over 1% of its pages lie on others", false},
+    }};
+    return kKinds[static_cast<std::size_t>(trouble)];
+}
+
+inline os::Text<160> describe(arena::Trouble trouble, os::Error error) {
+    os::Text<160> text;
+    text << kind_of(trouble).cause;
+    if (error != 0) text << " (" << os::Cause{error} << ')';
+    return text << ", so " << kind_of(trouble).consequence;
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,11 @@
+// Changes the environment that the program, and so its children, will see. Only for our start.
+#pragma once
+
+#include <string_view>
+
+namespace memplace::runtime {
+
+/// Does not use setenv, which a program may replace with one that is not ready before `main`, as bash does.
+void export_variable(std::string_view name, std::string_view value);
+
+}  // namespace memplace::runtime

@@ -1,0 +1,59 @@
+#include "interposer/site/frames.h"
+
+#include "interposer/os/metadata.h"
+#include "interposer/site/unwinder.h"
+
+namespace memplace::site {
+namespace {
+
+bool is_same(const Module& module, const os::LoadedObject& object) {
+    return module.bias == object.bias && module.extent == object.extent() && module.image.name() == object.name;
+}
+
+}  // namespace
+
+const Frame* Frames::describe(Address code) {
+    // The object stays loaded meanwhile, since this thread is to return into it.
+    const std::optional<os::LoadedObject> object = os::find_loaded(code - 1);
+    if (!object) return nullptr;
+    const os::Lock lock(describing_);
+    stack_.run([&] {
+        const Module* module = module_of(*object);
+        if (module == nullptr || known(code) != nullptr) return;
+        const match::Keys* keys = module->image.keys_at(code - 1 - module->bias);
+        if (auto* frame = os::create<Frame>(code, *module, frame_rule_at(code, *object), keys))
+            bucket_of(code).add(*frame);
+    });
+    return known(code);
+}
+
+const Module* Frames::module_of(const os::LoadedObject& object) {
+    for (const Module& module : modules_) {
+        if (module.loaded.load() && is_same(module, object)) return &module;
+    }
+    const std::uint64_t identity = Image::identity_of(object);
+    const Image* image = nullptr;
+    for (Module& module : modules_) {
+        if (module.image.identity() != identity || module.image.name() != object.name) continue;
+        image = &module.image;
+        if (module.bias != object.bias) continue;
+        module.loaded.store(true);
+        return &module;
+    }
+    if (image == nullptr) image = os::create<Image>(object, identity, plan_);
+    Module* module = image == nullptr ? nullptr : os::create<Module>(*image, object.bias, object.extent());
+    if (module != nullptr) modules_.add(*module);
+    return module;
+}
+
+bool Frames::forget_unloaded() {
+    bool any = false;
+    for (Module& module : modules_) {
+        if (!module.loaded.load() || os::is_still_loaded(module.image.name(), module.bias)) continue;
+        module.loaded.store(false);
+        any = true;
+    }
+    return any;
+}
+
+}  // namespace memplace::site

@@ -1,0 +1,88 @@
+#include "interposer/site/image.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "interposer/os/aside.h"
+#include "interposer/os/message.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/proc.h"
+#include "interposer/os/process.h"
+
+namespace memplace::site {
+namespace {
+
+constexpr Bytes kMostSourceRanges = 64 * kMiB;
+
+std::string_view absolute_path(const os::LoadedObject& object) {
+    os::Path path;  // the name may be relative to a directory that the program has left
+    if (!object.name.starts_with('/')) os::mapped_file(object.extent().begin, path);
+    return os::keep(path.view().empty() ? object.name : path.view());
+}
+
+}  // namespace
+
+Image::Image(const os::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan)
+    : plan_(plan), identity_(identity), name_(os::keep(object.name)), path_(absolute_path(object)) {
+    is_thread_runtime_ = match::is_thread_runtime(path_);
+    const auto any_rule_has = [&](auto key) {
+        return std::ranges::any_of(plan.rules, [&](const plan::Rule& rule) { return !(rule.*key).empty(); });
+    };
+    if (!any_rule_has(&plan::Rule::functions) && !any_rule_has(&plan::Rule::files)) return;
+    // The executable can be read even after a rebuild has replaced it.
+    if (!symbols_.load(path_.data(), identity) && !(name_.empty() && symbols_.load("/proc/self/exe", identity))) {
+        os::say("cannot read the symbols of ", path_,
+                ", which may have changed since it was loaded; no function or file in it will match");
+    }
+    if (any_rule_has(&plan::Rule::files) && symbols_.may_have_lines()) read_source_ranges();
+}
+
+std::uint64_t Image::identity_of(const os::LoadedObject& object) {
+    return match::module_identity(object.headers, [&](const match::ProgramHeader& header) {
+        return std::string_view(reinterpret_cast<const char*>(object.bias + header.p_vaddr), header.p_filesz);
+    });
+}
+
+void Image::read_source_ranges() {
+    // memplace lines -- MODULE RULE SELECTOR [RULE SELECTOR]...
+    std::size_t count = 3;
+    for (const plan::Rule& rule : plan_.rules) count += 2 * rule.files.size();
+    const std::span<const char*> words = os::create_array<const char*>(count);
+    if (words.empty()) return;
+    auto word = std::ranges::copy(std::array{"lines", "--", path_.data()}, words.begin()).out;
+    for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
+        for (const plan::Text& selector : plan_.rules[index].files) {
+            *word++ = os::keep((os::Text<8>() << index).view()).data();
+            *word++ = selector.c_str();
+        }
+    }
+    const os::Helper helper(words, kMostSourceRanges);
+    if (helper.status() != 0) os::say("cannot read the line tables of ", path_, "; no file in it will match");
+    source_ranges_ = os::create_array<plan::SourceRange>(helper.output().size() / sizeof(plan::SourceRange));
+    std::copy_n(helper.output().data(), source_ranges_.size_bytes(), reinterpret_cast<char*>(source_ranges_.data()));
+}
+
+const match::Keys* Image::keys_at(Address code) const {
+    std::array<match::Keys, plan::kMaxRules> buffer{};
+    const std::span keys(buffer.data(), plan_.rules.size());
+    symbols_.for_each_name(code, [&](std::string_view symbol) {
+        const match::FunctionName name(symbol);
+        for (std::size_t i = 0; i < keys.size(); ++i) {
+            if (match::selects_function(plan_.rules[i], name)) keys[i] |= match::kFunctionKey;
+        }
+    });
+    // An executable is often started through a link, and known by the link's name.
+    const std::string_view alias = name_.empty() ? os::program_name() : name_;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+        const plan::Rule& rule = plan_.rules[i];
+        if (match::selects_module(rule, path_) || match::selects_module(rule, alias)) keys[i] |= match::kModuleKey;
+        if (match::selects_code(i, source_ranges_, code)) keys[i] |= match::kFileKey;
+    }
+    if (std::ranges::all_of(keys, [](match::Keys found) { return found == 0; })) return nullptr;
+    const std::span<match::Keys> kept = os::create_array<match::Keys>(keys.size());
+    std::copy_n(keys.begin(), kept.size(), kept.begin());
+    return kept.data();
+}
+
+}  // namespace memplace::site

@@ -1,0 +1,41 @@
+// One build of an executable or library, and which rules its code satisfies.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "interposer/os/loader.h"
+#include "interposer/site/symbol_table.h"
+#include "policy/match/rules.h"
+
+namespace memplace::site {
+
+/// Constant once it is made, and never destroyed. Making one, and matching, need a roomy stack.
+class Image {
+public:
+    Image(const os::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan);
+
+    static std::uint64_t identity_of(const os::LoadedObject& object);
+
+    /// The keys that a call at `code` satisfies, by rule; null if there are none.
+    const match::Keys* keys_at(Address code) const;
+
+    std::uint64_t identity() const { return identity_; }
+    /// As the loader has it.
+    std::string_view name() const { return name_; }
+    std::string_view path() const { return path_; }
+    bool is_thread_runtime() const { return is_thread_runtime_; }
+
+private:
+    void read_source_ranges();
+
+    const plan::Plan& plan_;
+    std::uint64_t identity_;
+    std::string_view name_;
+    std::string_view path_;
+    bool is_thread_runtime_ = false;
+    SymbolTable symbols_;
+    std::span<plan::SourceRange> source_ranges_;
+};
+
+}  // namespace memplace::site

@@ -1,0 +1,11 @@
+// The registers that a stack walk needs, on x86-64.
+#pragma once
+
+#include <libunwind.h>
+
+namespace memplace::site {
+
+inline constexpr unw_regnum_t kBaseRegister = UNW_X86_64_RBP;
+inline constexpr const char* kUnwinderLibrary = "libunwind-x86_64.so.8";
+
+}  // namespace memplace::site

@@ -1,0 +1,38 @@
+// An allocation site: the innermost frames of a call to malloc, and the rules that select it.
+// Constant once it is made, apart from `history`, and never destroyed.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "interposer/site/frames.h"
+#include "policy/base/site_id.h"
+
+namespace memplace::site {
+
+using RuleIndex = std::uint16_t;
+
+struct Stack {
+    std::span<const Frame* const> view() const { return {frames.data(), depth}; }
+
+    std::array<const Frame*, kSiteDepth> frames;  ///< the caller of malloc first
+    std::uint32_t depth = 0;
+};
+
+struct Site {
+    /// The rules whose selectors hold, size and lifetime aside, in the policy's order.
+    std::span<const RuleIndex> rules;
+    /// No rule takes a smaller block from here.
+    Bytes smallest_taken = kUnlimited;
+    plan::Lifetime profiled_lifetime = plan::Lifetime::kAny;
+    mutable std::atomic<void*> history{nullptr};  ///< for the record module
+
+    SiteId id{};
+    std::uint32_t identity_depth = 0;
+    Stack stack{};
+    Site* next = nullptr;
+};
+
+}  // namespace memplace::site

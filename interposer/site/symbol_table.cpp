@@ -1,0 +1,110 @@
+#include "interposer/site/symbol_table.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "interposer/os/file.h"
+#include "interposer/os/memory.h"
+#include "interposer/os/metadata.h"
+#include "policy/match/module_identity.h"
+
+namespace memplace::site {
+namespace {
+
+using Section = ElfW(Shdr);
+
+/// Empty unless the bytes lie wholly within the file.
+std::string_view part_of(std::string_view file, Bytes offset, Bytes size) {
+    return offset <= file.size() && size <= file.size() - offset ? std::string_view(file.data() + offset, size) : "";
+}
+
+template <typename Entry>
+std::span<const Entry> entries_in(std::string_view bytes) {
+    if (address_of(bytes.data()) % alignof(Entry) != 0) return {};
+    return {reinterpret_cast<const Entry*>(bytes.data()), bytes.size() / sizeof(Entry)};
+}
+
+std::string_view name_at(std::string_view names, Bytes offset) {
+    names.remove_prefix(std::min<Bytes>(offset, names.size()));
+    return os::next_field(names, '\0');
+}
+
+/// A whole ELF file, mapped for a scope.
+class ElfFile {
+public:
+    explicit ElfFile(const os::File& file) : bytes_(file.map_for_reading(0, file.size())) {
+        if (bytes_.size() >= sizeof header_ && bytes_.starts_with(ELFMAG))
+            std::memcpy(&header_, bytes_.data(), sizeof header_);
+    }
+    ElfFile(const ElfFile&) = delete;
+    ~ElfFile() { os::unmap({address_of(bytes_.data()), address_of(bytes_.data()) + bytes_.size()}); }
+
+    std::uint64_t identity() const {
+        const auto headers = entries_in<match::ProgramHeader>(
+            part_of(bytes_, header_.e_phoff, header_.e_phnum * sizeof(match::ProgramHeader)));
+        return match::module_identity(headers, [&](const match::ProgramHeader& segment) {
+            return part_of(bytes_, segment.p_offset, segment.p_filesz);
+        });
+    }
+    std::span<const Section> sections() const {
+        return entries_in<Section>(part_of(bytes_, header_.e_shoff, header_.e_shnum * sizeof(Section)));
+    }
+    std::string_view contents(const Section& section) const {
+        return part_of(bytes_, section.sh_offset, section.sh_size);
+    }
+    std::string_view name_of(const Section& section) const {
+        const bool has_names = header_.e_shstrndx < sections().size();
+        return has_names ? name_at(contents(sections()[header_.e_shstrndx]), section.sh_name) : "";
+    }
+
+private:
+    std::string_view bytes_;
+    ElfW(Ehdr) header_ {};
+};
+
+}  // namespace
+
+bool SymbolTable::load(const char* path, std::uint64_t identity) {
+    const os::File file(path, os::File::Mode::kRead);
+    const ElfFile elf(file);
+    if (elf.identity() != identity) return false;
+
+    const std::span<const Section> sections = elf.sections();
+    may_have_lines_ = std::ranges::any_of(sections, [&](const Section& section) {
+        return elf.name_of(section).ends_with("debug_line") || elf.name_of(section) == ".gnu_debuglink";
+    });
+    auto table = std::ranges::find(sections, std::uint32_t{SHT_SYMTAB}, &Section::sh_type);
+    if (table == sections.end()) table = std::ranges::find(sections, std::uint32_t{SHT_DYNSYM}, &Section::sh_type);
+    if (table == sections.end() || table->sh_link >= sections.size()) return false;
+
+    // Only these two stay mapped: with its debug information, the file may be gigabytes.
+    const Section& strings = sections[table->sh_link];
+    symbols_ = entries_in<Symbol>(file.map_for_reading(table->sh_offset, elf.contents(*table).size()));
+    names_ = file.map_for_reading(strings.sh_offset, elf.contents(strings).size());
+    index_functions();
+    return true;
+}
+
+void SymbolTable::index_functions() {
+    const std::span<std::uint32_t> index = os::create_array<std::uint32_t>(symbols_.size());
+    std::size_t count = 0;
+    for (std::uint32_t i = 0; i < index.size(); ++i) {
+        const Symbol& symbol = symbols_[i];
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && symbol.st_size > 0) {
+            index[count++] = i;
+        }
+    }
+    by_address_ = index.first(count);
+    std::ranges::sort(by_address_, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
+}
+
+void SymbolTable::for_each_name(Address code, os::Callback<std::string_view> each) const {
+    auto after = std::ranges::upper_bound(by_address_, code, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
+    for (; after != by_address_.begin(); --after) {
+        const Symbol& symbol = symbols_[*(after - 1)];
+        if (code - symbol.st_value >= symbol.st_size) return;  // in a stripped file, the code of a local function
+        each(name_at(names_, symbol.st_name));
+    }
+}
+
+}  // namespace memplace::site

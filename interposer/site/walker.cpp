@@ -1,0 +1,71 @@
+#include "interposer/site/walker.h"
+
+#include <utility>
+
+#include "interposer/os/memory.h"
+
+extern "C" const char __ehdr_start[], __etext[];  // from the linker: the bounds of this library's code
+
+namespace memplace::site {
+namespace {
+
+constexpr unsigned kSmallestPageBits = 12;
+constexpr unsigned kMostOwnFrames = 4;
+
+Address displaced(Address address, std::int64_t offset) {
+    return address + static_cast<Address>(offset);
+}
+
+}  // namespace
+
+inline bool Walker::is_readable(Address word, Address above) {
+    if (word < above || word % sizeof(Address) != 0) return false;
+    const Address page = word >> kSmallestPageBits;
+    Address& known = readable_pages_[page % readable_pages_.size()];
+    if (known != page && !os::is_readable(word)) return false;
+    known = page;
+    return true;
+}
+
+bool Walker::walk(const Caller& caller, Frames& frames, Stack& stack, Trace& trace) {
+    const Range own_code{address_of(__ehdr_start), address_of(__etext)};
+    Caller at = caller;
+    Address base_slot = 0;  // where at.base is saved; it is read only if a rule needs it
+    bool base_is_initial = true;
+    bool complete = true;
+    trace.count = 0;
+    trace.uses_base = false;
+
+    const auto read = [&](Address slot, Address& value) {
+        if (!is_readable(slot, caller.stack)) return false;
+        value = *reinterpret_cast<const Address*>(slot);
+        complete &= trace.add({reinterpret_cast<const Address*>(slot), value});
+        return true;
+    };
+    const auto read_base = [&] {
+        trace.uses_base |= base_is_initial;
+        return base_slot == 0 || read(std::exchange(base_slot, 0), at.base);
+    };
+
+    for (unsigned steps = 0; steps < kSiteDepth + kMostOwnFrames; ++steps) {
+        const Frame* frame = frames.at(at.code);
+        if (frame == nullptr) break;
+        if (!own_code.contains(at.code)) stack.frames[stack.depth++] = frame;
+        const FrameRule& rule = frame->rule;
+        if (stack.depth == kSiteDepth || rule.cfa == FrameRule::Cfa::kUnknown) break;
+
+        const bool from_stack = rule.cfa == FrameRule::Cfa::kFromStack;
+        if ((!from_stack || rule.base == FrameRule::Base::kSavedAtBase) && !read_base()) break;
+        Address cfa = displaced(from_stack ? at.stack : at.base, rule.cfa_offset);
+        if (rule.cfa == FrameRule::Cfa::kSavedAtBase && !read(cfa, cfa)) break;
+        if (cfa <= at.stack || !read(displaced(cfa, rule.return_offset), at.code)) break;
+        if (rule.base != FrameRule::Base::kUnchanged) {
+            base_slot = displaced(rule.base == FrameRule::Base::kSavedAtCfa ? cfa : at.base, rule.base_offset);
+            base_is_initial = false;
+        }
+        at.stack = cfa;
+    }
+    return complete;
+}
+
+}  // namespace memplace::site

@@ -1,0 +1,26 @@
+// Walks the calling thread's stack by frame rules. A stack that ends oddly, or a rule that is wrong, gives a shorter
+// site and never a fault. One walker belongs to one thread.
+#pragma once
+
+#include <array>
+
+#include "interposer/site/memo.h"
+
+namespace memplace::site {
+
+/// All zeroes is a new walker.
+class Walker {
+public:
+    /// Returns whether `trace` has all that the result depended on.
+    bool walk(const Caller& caller, Frames& frames, Stack& stack, Trace& trace);
+
+    /// Call it when the walker passes to another thread.
+    void forget_stack() { readable_pages_ = {}; }
+
+private:
+    bool is_readable(Address word, Address above);
+
+    std::array<Address, 32> readable_pages_;
+};
+
+}  // namespace memplace::site
