@@ -1,18 +1,30 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_executable(memplace-cli
+    cli/check.cpp
     cli/command.cpp
+    cli/helpers.cpp
+    cli/launch.cpp
     cli/main.cpp
     cli/model.cpp
     cli/model_tally.cpp
+    cli/profile.cpp
     cli/report.cpp
-    cli/sweep.cpp)
+    cli/run.cpp
+    cli/sweep.cpp
+    cli/topology.cpp
+    plan/binary_matches.cpp
+    plan/compile.cpp
+    plan/paths.cpp
+    plan/settings.cpp)
 set_target_properties(memplace-cli PROPERTIES OUTPUT_NAME memplace)
 set_source_files_properties(cli/command.cpp PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
 target_link_libraries(memplace-cli PRIVATE
     CLI11::CLI11
-    memplace-policy-base
+    memplace-policy
+    nlohmann_json::nlohmann_json
     memplace-policy-model
     memplace-profiler)
 

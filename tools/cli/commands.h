@@ -5,8 +5,13 @@
 
 namespace memplace::cli {
 
+void add_check(Command& memplace);
+void add_helpers(Command& memplace);
 void add_model(Command& memplace);
 void add_model_tally(Command& model);
+void add_profile(Command& memplace);
 void add_report(Command& memplace);
+void add_run(Command& memplace);
+void add_topology(Command& memplace);
 
 }  // namespace memplace::cli

@@ -3,7 +3,12 @@
 int main(int argc, char** argv) {
     using namespace memplace::cli;
     return Command::main(argc, argv, [](Command& memplace) {
+        add_run(memplace);
+        add_profile(memplace);
         add_report(memplace);
+        add_check(memplace);
+        add_topology(memplace);
         add_model(memplace);
+        add_helpers(memplace);
     });
 }

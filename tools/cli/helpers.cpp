@@ -1,0 +1,65 @@
+// The commands that the preload runs, for work that must not be done inside the program. They are not for people,
+// and change with the library.
+
+#include <algorithm>
+
+#include "policy/base/error.h"
+#include "policy/base/files.h"
+#include "policy/plan/source_ranges.h"
+#include "policy/plan/variables.h"
+#include "profiler/symbols/source_ranges.h"
+#include "tools/cli/commands.h"
+#include "tools/plan/compile.h"
+
+namespace memplace::cli {
+namespace {
+
+int print_plan() {
+    try {
+        plan::Builder builder;
+        tools::compile(tools::Settings::from_environment(), builder);
+        write_file("", builder.encoded());
+        return 0;
+    } catch (const InputError& error) {
+        say(error.what());
+        return plan::kExitOwnFailure;
+    }
+}
+
+/// `words` are the module, then each `file` selector after the number of its rule.
+int print_source_ranges(const std::vector<std::string>& words) {
+    std::vector<symbols::SourceSelector> selectors;
+    for (std::size_t i = 2; i < words.size(); i += 2) {
+        const config::SourcePlace place = config::parse_source_place(words[i]);
+        selectors.push_back({place.pattern, place.line});
+    }
+    std::vector<plan::SourceRange> found;
+    const std::vector<std::vector<Range>> ranges = symbols::source_ranges(words[0], selectors);
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+        for (const Range code : ranges[i]) found.push_back({std::stoul(words[1 + 2 * i]), code});
+    }
+    std::ranges::sort(found, {},
+                      [](const plan::SourceRange& range) { return std::pair(range.rule, range.code.begin); });
+
+    std::vector<plan::SourceRange> merged;
+    for (const plan::SourceRange& range : found) {
+        if (merged.empty() || merged.back().rule != range.rule || merged.back().code.end < range.code.begin)
+            merged.push_back(range);
+        merged.back().code.end = std::max(merged.back().code.end, range.code.end);
+    }
+    write_file("", {reinterpret_cast<const char*>(merged.data()), merged.size() * sizeof(plan::SourceRange)});
+    return 0;
+}
+
+}  // namespace
+
+void add_helpers(Command& memplace) {
+    memplace.subcommand("plan", "").action(print_plan);
+
+    const auto words = std::make_shared<std::vector<std::string>>();
+    Command lines = memplace.subcommand("lines", "");
+    lines.program(*words);
+    lines.action([words] { return print_source_ranges(*words); });
+}
+
+}  // namespace memplace::cli

@@ -1,0 +1,41 @@
+// memplace run: runs a program under a policy.
+
+#include "tools/cli/commands.h"
+#include "tools/cli/launch.h"
+
+namespace memplace::cli {
+namespace {
+
+struct RunArguments {
+    std::string policy;
+    std::string summary;
+    bool strict = false;
+    bool dry_run = false;
+    std::vector<std::string> program;
+};
+
+int run(const RunArguments& arguments) {
+    tools::Settings settings = tools::Settings::from_environment();
+    if (!arguments.policy.empty()) settings.policy = arguments.policy;
+    if (!arguments.summary.empty()) settings.summary = arguments.summary;
+    settings.strict |= arguments.strict;
+    settings.dry_run |= arguments.dry_run;
+    return launch(settings, arguments.program);
+}
+
+}  // namespace
+
+void add_run(Command& memplace) {
+    const auto arguments = std::make_shared<RunArguments>();
+    Command command = memplace.subcommand("run", "Run a program with its objects placed as a policy says");
+    command.option("-p,--policy", arguments->policy, "The policy (default: huge pages and recycling for large blocks)")
+        .shown_as("POLICY");
+    command.option("--summary", arguments->summary, "Keep a JSON account of each rule here; %h %j %r %p are expanded")
+        .shown_as("FILE");
+    command.flag("--strict", arguments->strict, "Stop if this machine cannot do all that the policy asks");
+    command.flag("--dry-run", arguments->dry_run, "Run the program, place nothing, and say what each rule would take");
+    command.program(arguments->program);
+    command.action([arguments] { return run(*arguments); });
+}
+
+}  // namespace memplace::cli

@@ -1,0 +1,103 @@
+// memplace topology: shows a machine's nodes, their tiers, and the nearest of each tier.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "policy/base/error.h"
+#include "policy/base/files.h"
+#include "policy/base/text.h"
+#include "policy/topology/machine.h"
+#include "tools/cli/commands.h"
+
+namespace memplace::cli {
+namespace {
+
+using topology::CpuGroup;
+using topology::Machine;
+using topology::MemoryNode;
+using topology::Tier;
+
+struct TopologyArguments {
+    std::string machine;
+    std::string format = "text";
+    bool measure = false;
+};
+
+std::string aligned(const std::vector<std::vector<std::string>>& rows) {
+    std::vector<std::size_t> widths(rows[0].size());
+    for (const auto& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    }
+    std::string text;
+    for (const auto& row : rows) {
+        for (std::size_t i = 0; i + 1 < row.size(); ++i)
+            text += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
+        text += row.back() + '\n';
+    }
+    return text;
+}
+
+std::string topology_as_text(const Machine& machine) {
+    std::vector<std::vector<std::string>> nodes{
+        {"node", "tier", "size", "local CPUs", "bandwidth", "latency", "why this tier"}};
+    for (const MemoryNode& node : machine.nodes) {
+        nodes.push_back({std::to_string(node.id), name_of(node.tier), format_bytes(node.capacity),
+                         node.cpus.empty() ? "-" : format_numbers(node.cpus),
+                         node.bandwidth ? format_bytes(*node.bandwidth * kMiB) + "/s" : "-",
+                         node.latency ? format_duration(*node.latency) : "-", node.why});
+    }
+    std::vector<std::vector<std::string>> nearest{{"CPUs"}};
+    for (const Tier tier : topology::kPlaceableTiers) nearest[0].push_back("nearest " + name_of(tier));
+    for (const CpuGroup& group : machine.cpu_groups()) {
+        nearest.push_back({format_numbers(group.cpus)});
+        for (const Tier tier : topology::kPlaceableTiers) {
+            const std::optional<Node> node = machine.nearest(group, tier);
+            nearest.back().push_back(node ? std::to_string(*node) : "-");
+        }
+    }
+    return aligned(nodes) + '\n' + aligned(nearest);
+}
+
+std::string topology_as_json(const Machine& machine) {
+    using Json = nlohmann::ordered_json;
+    const auto or_null = [](const auto& optional) { return optional ? Json(*optional) : Json(); };
+    Json json{{"version", 1}, {"nodes", Json::array()}, {"tiers", Json::object()}, {"cpu_groups", Json::array()}};
+    for (const Tier tier : topology::kPlaceableTiers) json["tiers"][name_of(tier)] = Json::array();
+    for (const MemoryNode& node : machine.nodes) {
+        json["tiers"][name_of(node.tier)].push_back(node.id);
+        json["nodes"].push_back({{"id", node.id},
+                                 {"tier", name_of(node.tier)},
+                                 {"why", node.why},
+                                 {"bytes", node.capacity},
+                                 {"cpus", node.cpus},
+                                 {"bandwidth_mib_per_s", or_null(node.bandwidth)},
+                                 {"latency_ns", or_null(node.latency)}});
+    }
+    for (const CpuGroup& group : machine.cpu_groups()) {
+        Json nearest;
+        for (const Tier tier : topology::kPlaceableTiers)
+            nearest[name_of(tier)] = or_null(machine.nearest(group, tier));
+        json["cpu_groups"].push_back({{"cpus", group.cpus}, {"nearest", nearest}});
+    }
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+int show_topology(const TopologyArguments& arguments) {
+    if (arguments.measure) throw InputError("--measure is not supported in this release");
+    const Machine machine = topology::load_machine(arguments.machine);
+    write_file("", arguments.format == "json" ? topology_as_json(machine) : topology_as_text(machine));
+    return 0;
+}
+
+}  // namespace
+
+void add_topology(Command& memplace) {
+    const auto arguments = std::make_shared<TopologyArguments>();
+    Command command = memplace.subcommand("topology", "Show the memory nodes, their tiers and which are nearest");
+    command.option("--machine", arguments->machine, "An hwloc description, in place of this machine").shown_as("XML");
+    command.option("--format", arguments->format, "The output's form (default: text)").one_of({"text", "json"});
+    command.flag("--measure", arguments->measure, "Not supported in this release");
+    command.action([arguments] { return show_topology(*arguments); });
+}
+
+}  // namespace memplace::cli

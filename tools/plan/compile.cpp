@@ -1,0 +1,74 @@
+#include "tools/plan/compile.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "policy/base/error.h"
+#include "policy/base/text.h"
+#include "policy/config/builtin.h"
+#include "policy/plan/environment.h"
+#include "policy/plan/variables.h"
+#include "profiler/analysis/lifetime.h"
+#include "tools/cli/command.h"
+#include "tools/plan/paths.h"
+
+namespace memplace::tools {
+namespace {
+
+config::Policy policy_for(const Settings& settings) {
+    if (!settings.policy.empty()) return config::read_policy(settings.policy);
+    // A profile is of the program as it is.
+    return config::parse_policy(settings.profile.empty() ? config::kBuiltinPolicy : "", "");
+}
+
+std::uint64_t origin_here() {
+    utsname names{};
+    uname(&names);
+    return plan::Environment(environ).origin(names.nodename);
+}
+
+bool is_first_to_compile(const plan::Plan& plan) {
+    const plan::Environment environment(environ);
+    // In place of a plan that is too long to hand down, its origin is.
+    return environment.rank().value_or(0) == 0 && environment.get(plan::kPlanVariable) != std::to_string(plan.origin);
+}
+
+}  // namespace
+
+void add_lifetimes(const config::Policy& policy, plan::Builder& builder) {
+    if (policy.profile.empty()) return;
+    std::vector<SiteId> short_lived;
+    std::vector<SiteId> long_lived;
+    try {
+        for (const auto& [id, is_short] : analysis::short_lived_sites(read::load(policy.profile))) {
+            (is_short ? short_lived : long_lived).push_back(id);
+        }
+    } catch (const InputError& error) {
+        throw InputError(policy.where(policy.profile_line) + ": " + error.what());
+    }
+    builder.set(builder.plan().short_lived, short_lived);
+    builder.set(builder.plan().long_lived, long_lived);
+}
+
+void compile(const Settings& settings, plan::Builder& builder) {
+    const config::Policy policy = policy_for(settings);
+    const topology::Machine machine = config::needs_machine(policy) ? topology::load_machine("") : topology::Machine{};
+    const std::vector<config::Shortfall> shortfalls = config::fit(policy, machine, topology::probe_kernel(), builder);
+    add_lifetimes(policy, builder);
+
+    plan::Plan& plan = builder.plan();
+    plan.origin = origin_here();
+    plan.strict = settings.strict;
+    plan.dry_run = settings.dry_run;
+    plan.exact = settings.exact;
+    builder.set(plan.summary_path, output_pattern(settings.summary));
+    builder.set(plan.profile_directory, output_pattern(settings.profile));
+    if (!settings.ranks.empty()) builder.set(plan.profiled_ranks, parse_intervals(settings.ranks));
+
+    // The built-in policy asks only for what the machine happens to have. The summary still gives the reason.
+    if (shortfalls.empty() || policy.path.empty()) return;
+    if (settings.strict) throw InputError(config::describe(policy, shortfalls) + "; stopping, as --strict asks");
+    if (is_first_to_compile(plan)) cli::say(config::describe(policy, shortfalls));
+}
+
+}  // namespace memplace::tools
