@@ -2,6 +2,10 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
 find_package(nlohmann_json REQUIRED)
 
 add_library(memplace-profiler STATIC
+    advisor/advisor.cpp
+    advisor/policy_text.cpp
+    advisor/selection.cpp
+    advisor/tiers.cpp
     analysis/lifetime.cpp
     analysis/model.cpp
     analysis/summary.cpp
@@ -18,7 +22,7 @@ add_library(memplace-profiler STATIC
     symbols/elf_file.cpp
     symbols/source_ranges.cpp
     symbols/symbolizer.cpp)
-target_link_libraries(memplace-profiler PUBLIC memplace-policy-base PRIVATE PkgConfig::LIBDW nlohmann_json::nlohmann_json)
+target_link_libraries(memplace-profiler PUBLIC memplace-policy PRIVATE PkgConfig::LIBDW nlohmann_json::nlohmann_json)
 
 if(MEMPLACE_TESTS)
     add_library(specimen SHARED symbols/specimen.cpp)
@@ -34,9 +38,11 @@ endif()
 
 memplace_unit_test(profiler-test
     SOURCES
+        advisor/advisor_test.cpp
         analysis/lifetime_test.cpp
         analysis/model_test.cpp
         analysis/wrappers_test.cpp
         read/parser_test.cpp
+        report/report_test.cpp
         symbols/symbols_test.cpp
     LIBRARIES memplace-profiler specimen ${CMAKE_DL_LIBS})

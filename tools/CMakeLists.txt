@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(memplace-cli
+    cli/advise.cpp
     cli/check.cpp
     cli/command.cpp
     cli/helpers.cpp

@@ -5,7 +5,7 @@
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
-#include "policy/match/glob.h"
+#include "policy/plan/environment.h"
 #include "profiler/read/parser.h"
 
 namespace memplace::read {
@@ -13,13 +13,6 @@ namespace {
 
 /// More than two million sites of one process.
 constexpr Bytes kLargestFile = kGiB;
-
-bool is_launcher(const Process& process) {
-    constexpr auto kLaunchers = std::to_array<std::string_view>(
-        {"mpirun", "mpirun.*", "mpiexec", "mpiexec.*", "orterun", "orted", "prte", "prted", "prterun", "hydra_*proxy",
-         "srun", "slurmstepd", "aprun", "jsrun", "memplace"});
-    return std::ranges::any_of(kLaunchers, [&](std::string_view name) { return match::glob(name, process.program); });
-}
 
 std::vector<std::string> files_in(const std::string& directory) {
     std::vector<std::string> files;
@@ -62,7 +55,7 @@ Profile load(const std::string& directory_or_file) {
         }
     }
     Profile profile = std::move(parser).finish();
-    std::erase_if(profile.processes, is_launcher);
+    std::erase_if(profile.processes, [](const Process& process) { return plan::is_launcher(process.program); });
     if (profile.processes.empty()) {
         throw InputError(skipped.empty() ? directory_or_file + " holds only the profiles of launchers: put " +
                                                "\"memplace profile\" after the launcher, just before the program"

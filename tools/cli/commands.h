@@ -5,6 +5,7 @@
 
 namespace memplace::cli {
 
+void add_advise(Command& memplace);
 void add_check(Command& memplace);
 void add_helpers(Command& memplace);
 void add_model(Command& memplace);

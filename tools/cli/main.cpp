@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
         add_run(memplace);
         add_profile(memplace);
         add_report(memplace);
+        add_advise(memplace);
         add_check(memplace);
         add_topology(memplace);
         add_model(memplace);

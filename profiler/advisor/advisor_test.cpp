@@ -1,0 +1,160 @@
+#include "profiler/advisor/advisor.h"
+
+#include <gmock/gmock.h>
+
+#include "policy/base/text.h"
+#include "policy/config/builtin.h"
+#include "policy/config/places.h"
+#include "policy/config/policy.h"
+#include "policy/match/function_name.h"
+#include "profiler/analysis/made_up_profile.h"
+
+namespace memplace::advisor {
+namespace {
+
+using analysis::Blocks;
+using analysis::MadeUpProfile;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using topology::Tier;
+
+constexpr Blocks kFields{10, 10 * kMiB};
+constexpr Blocks kParticles{1500, 44 * kKiB};
+constexpr Blocks kScratch{100, 4 * kMiB, kMillisecond, 2};
+
+Target machine_with(const std::map<Tier, Bytes>& tiers = {{Tier::kDram, 64 * kGiB}}) {
+    Target target;
+    for (const auto& [tier, capacity] : tiers) target.machine.nodes.push_back({.capacity = capacity, .tier = tier});
+    return target;
+}
+
+/// The advice, as the policy reader sees it.
+std::vector<config::Rule> rules_for(const MadeUpProfile& made, const Target& target = machine_with()) {
+    return config::parse_policy(advise(made.model(), target), "advice.toml").rules;
+}
+
+/// Each rule as "functions: place".
+std::vector<std::string> outline(const MadeUpProfile& made, const Target& target = machine_with()) {
+    std::vector<std::string> lines;
+    for (const config::Rule& rule : rules_for(made, target)) {
+        const std::string tier = rule.nodes.tier ? " in " + name_of(*rule.nodes.tier) : "";
+        lines.push_back(join(rule.functions, " ") + ": " + std::string(rule.place->name) + tier);
+    }
+    return lines;
+}
+
+MadeUpProfile simulation() {
+    MadeUpProfile made;
+    made.allocate({"fields", "main#1"}, {kFields});
+    made.allocate({"particles", "main#2"}, {kParticles});
+    made.allocate({"filter", "main#3"}, {kScratch});
+    made.allocate({"exchange", "main#4"}, {{50, 4 * kMiB, kMillisecond, 1}});
+    made.allocate({"log", "main#5"}, {{1, 200 * kKiB}});
+    return made;
+}
+
+TEST(Advise, NamesWhatMattersWithItsEvidence) {
+    EXPECT_THAT(outline(simulation()),
+                ElementsAre("fields: pool", "filter exchange: pool", "particles: pool", ": pool"));
+    EXPECT_EQ(rules_for(simulation()).at(2).min_size, 16 * kKiB);
+    EXPECT_THAT(advise(simulation().model(), machine_with()), HasSubstr("# Long-lived: 1,500 blocks of 44.0 KiB"));
+}
+
+TEST(Advise, EndsWithTheBuiltInRule) {
+    const config::Rule builtin = config::parse_policy(config::kBuiltinPolicy, "").rules.at(0);
+    const config::Rule last = rules_for(simulation()).back();
+    EXPECT_EQ(std::tie(last.name, last.min_size, last.max_size, last.place, last.huge_pages),
+              std::tie(builtin.name, builtin.min_size, builtin.max_size, builtin.place, builtin.huge_pages));
+}
+
+TEST(Advise, WritesNoRuleThatWouldNeverMatch) {
+    MadeUpProfile made;
+    made.allocate({"small"}, {{10, 100}});
+    EXPECT_THAT(outline(made), IsEmpty());
+    made.allocate({"fields"}, {kFields});
+    EXPECT_THAT(outline(made), ElementsAre("fields: pool"));
+}
+
+TEST(Advise, PutsACalleeBeforeItsCaller) {
+    MadeUpProfile made;
+    made.allocate({"main#1"}, {{20, 10 * kMiB}});
+    made.allocate({"fields", "main#2"}, {kFields});
+    EXPECT_THAT(outline(made), ElementsAre("fields: pool", "main: pool"));
+}
+
+TEST(Advise, TellsTheObjectsOfOneFunctionApartBySize) {
+    MadeUpProfile made;
+    made.allocate({"main#1"}, {{1, 100 * kMiB}});
+    made.allocate({"main#2"}, {kScratch});
+    const std::vector<config::Rule> rules = rules_for(made);
+    ASSERT_EQ(rules.size(), 2);
+    EXPECT_EQ(rules[0].min_size, 64 * kMiB);
+    EXPECT_EQ(rules[1].name, "temporaries");
+}
+
+TEST(Advise, OrByLifetime) {
+    MadeUpProfile made;
+    made.allocate({"main#1"}, {{10, kScratch.size}});
+    made.allocate({"main#2"}, {kScratch});
+    const std::vector<config::Rule> rules = rules_for(made);
+    ASSERT_EQ(rules.size(), 2);
+    EXPECT_EQ(rules[0].lifetime, plan::Lifetime::kShort);
+    EXPECT_EQ(rules[1].name, "main");
+}
+
+TEST(Advise, LeavesAloneBlocksThatWouldCostTooMuchToLookUp) {
+    MadeUpProfile made;
+    made.allocate({"tables", "main#1"}, {{20'000, 4 * kKiB}});
+    EXPECT_THAT(outline(made), ElementsAre("tables: pool"));
+    made.allocate({"strings", "main#2"}, {{10'000'000, 4 * kKiB, 100, 1}});
+    EXPECT_THAT(outline(made), IsEmpty());
+}
+
+TEST(Advise, SelectsBySiteOnlyWithoutAName) {
+    MadeUpProfile made;
+    const SiteId id = made.allocate({"?"}, {kFields});
+    const config::Rule rule = rules_for(made).at(0);
+    EXPECT_THAT(rule.sites, ElementsAre(id));
+    EXPECT_THAT(rule.functions, IsEmpty());
+    // The ids of a binary that is gone would match nothing.
+    EXPECT_THAT(advise(analysis::build_model(made.profile), machine_with()), testing::Not(HasSubstr("site =")));
+}
+
+TEST(Advise, NamesStayText) {
+    for (const std::string name : {"Matrix::operator*", "F::operator()", "a\"b\\c?", "line\nbreak\xff", "größe"}) {
+        MadeUpProfile made;
+        made.start().command = "app\n[[rule]]\xff";
+        made.allocate({name}, {kFields});
+        const std::vector<config::Rule> rules = rules_for(made);
+        ASSERT_EQ(rules.size(), 1);
+        EXPECT_TRUE(match::FunctionName(name).matches(rules[0].functions.at(0))) << name;
+        EXPECT_FALSE(match::FunctionName(name + "=").matches(rules[0].functions[0])) << name;
+    }
+}
+
+TEST(Advise, KeepsTemporariesOutOfASlowTier) {
+    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kGiB}, {Tier::kPm, kTiB}})),
+                ElementsAre("fields: pool", "filter exchange: pool in dram", "particles: pool", ": pool"));
+}
+
+TEST(Advise, SendsNoMoreToASlowTierThanItMust) {
+    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, 160 * kMiB}, {Tier::kPm, kTiB}})),
+                ElementsAre("fields: pool", "filter exchange: pool in dram", "particles: pm", ": pool"));
+}
+
+TEST(Advise, GivesHbmToAllThatFitsOrElseToTemporaries) {
+    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, kGiB}})),
+                testing::Each(testing::EndsWith("pool in hbm")));
+    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, 64 * kMiB}})),
+                ElementsAre("fields: pool", "filter exchange: pool in hbm", "particles: pool", ": pool"));
+}
+
+TEST(Advise, AsksForNoHugePagesWhereThereAreNone) {
+    Target target = machine_with();
+    target.huge_pages = false;
+    EXPECT_EQ(rules_for(simulation(), target).at(0).huge_pages, plan::HugePages::kAsSystem);
+}
+
+}  // namespace
+}  // namespace memplace::advisor

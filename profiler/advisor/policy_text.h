@@ -1,0 +1,17 @@
+// Writes rules as TOML, with their evidence.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/advisor/rule.h"
+
+namespace memplace::advisor {
+
+/// The `function` pattern that matches this name.
+std::string pattern_for(std::string_view function);
+
+std::string policy_text(const analysis::Model& model, const std::vector<Rule>& rules, bool huge_pages);
+
+}  // namespace memplace::advisor

@@ -1,0 +1,35 @@
+// A rule in the making.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/topology/machine.h"
+#include "profiler/analysis/model.h"
+
+namespace memplace::advisor {
+
+/// From this size up, the built-in policy pools a block. So does every advised policy.
+inline constexpr Bytes kLargeBlock = 128 * kKiB;
+
+struct Rule {
+    enum class Kind { kTemporaries, kLongLived, kOtherLarge };
+
+    Kind kind = Kind::kOtherLarge;
+    std::vector<std::string> labels;  ///< of the groups that it is for
+
+    std::vector<std::string> functions;  ///< names, not yet patterns
+    std::vector<SiteId> sites;
+    Bytes min_size = kLargeBlock;
+    Bytes max_size = kUnlimited;
+    bool only_short = false;  ///< it needs a `lifetime` key to tell its blocks from others
+
+    /// The sites that reach this rule and match it.
+    std::vector<const analysis::Site*> taken;
+
+    std::optional<topology::Tier> tier;
+    std::string why_tier;
+};
+
+}  // namespace memplace::advisor

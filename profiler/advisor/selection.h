@@ -1,0 +1,13 @@
+// Chooses what to write rules for, and selectors that take just that.
+#pragma once
+
+#include <vector>
+
+#include "profiler/advisor/rule.h"
+
+namespace memplace::advisor {
+
+/// The rules in their order, without tiers. The last is for the other large blocks, and may take nothing.
+std::vector<Rule> select_rules(const analysis::Model& model);
+
+}  // namespace memplace::advisor

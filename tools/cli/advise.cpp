@@ -1,0 +1,48 @@
+// memplace advise: writes a policy from a profile.
+
+#include <memory>
+
+#include "policy/base/error.h"
+#include "policy/base/files.h"
+#include "policy/topology/kernel.h"
+#include "profiler/advisor/advisor.h"
+#include "profiler/analysis/wording.h"
+#include "tools/cli/commands.h"
+
+namespace memplace::cli {
+namespace {
+
+struct AdviseArguments {
+    std::string directory;
+    std::string machine;
+    std::string output;
+    std::string dram_budget;
+    std::vector<std::string> budgets;
+};
+
+int write_advice(const AdviseArguments& arguments) {
+    if (!arguments.dram_budget.empty()) throw InputError("--dram-budget is not supported in this release");
+    if (!arguments.budgets.empty()) throw InputError("--budget is not supported in this release");
+    const advisor::Target target{
+        .machine = topology::load_machine(arguments.machine),
+        .huge_pages = !arguments.machine.empty() || topology::probe_kernel().transparent_huge_pages};
+    const analysis::Model model = analysis::build_model(read::load(arguments.directory));
+    write_file(arguments.output, advisor::advise(model, target));
+    for (const std::string& warning : model.warnings) say(analysis::printable(warning));
+    return 0;
+}
+
+}  // namespace
+
+void add_advise(Command& memplace) {
+    const auto arguments = std::make_shared<AdviseArguments>();
+    Command command = memplace.subcommand("advise", "Write a commented policy from a profile");
+    command.option("DIR", arguments->directory, "A directory from \"memplace profile\", or one file of it").required();
+    command.option("--machine", arguments->machine, "Advise for this hwloc file, not for this machine").shown_as("XML");
+    command.option("-o,--output", arguments->output, "Write here, not to standard output").shown_as("POLICY");
+    command.option("--dram-budget", arguments->dram_budget, "Not supported in this release").shown_as("SIZE");
+    command.option("--budget", arguments->budgets, "Not supported in this release").shown_as("TIER=SIZE");
+    command.action([arguments] { return write_advice(*arguments); });
+}
+
+}  // namespace memplace::cli
