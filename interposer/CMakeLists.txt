@@ -62,4 +62,13 @@ target_link_options(memplace-preload PRIVATE
 target_link_libraries(memplace-preload PRIVATE c gcc)
 set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPENDS ${exports})
 
+memplace_unit_test(interposer-test
+    SOURCES
+        arena/arena_test.cpp
+        os/lock_test.cpp
+        record/record_test.cpp
+        runtime/output_path_test.cpp
+        site/sites_test.cpp
+    LIBRARIES memplace-runtime)
+
 add_subdirectory(tally)

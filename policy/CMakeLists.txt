@@ -38,3 +38,14 @@ add_library(memplace-policy STATIC
 target_link_libraries(memplace-policy
     PUBLIC memplace-policy-base
     PRIVATE PkgConfig::HWLOC PkgConfig::NUMA tomlplusplus::tomlplusplus)
+
+memplace_unit_test(policy-test
+    SOURCES
+        base/hash_test.cpp
+        base/text_test.cpp
+        config/fit_test.cpp
+        config/read_policy_test.cpp
+        match/match_test.cpp
+        plan/plan_test.cpp
+        topology/machine_test.cpp
+    LIBRARIES memplace-policy)

@@ -166,7 +166,8 @@ Runtime::Runtime(const plan::Plan& compiled)
       threads(compiled.rules.size()),
       reporter(compiled, job, threads, arenas),
       pools(arenas),
-      sites(compiled, job.rank().value_or(0), wants_profile(compiled, job)) {}
+      sites(compiled, job.rank().value_or(0), wants_profile(compiled, job),
+            os::find_loaded(address_of(&phase)).value_or(os::LoadedObject{}).extent()) {}
 
 void start() {
     start_once();

@@ -35,8 +35,8 @@ match::Keys keys_of(const Site& site, std::size_t rule) {
 
 }  // namespace
 
-Sites::Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart)
-    : plan_(plan), rank_(rank), tell_apart_(tell_apart), frames_(plan) {
+Sites::Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart, Range own_code)
+    : plan_(plan), rank_(rank), tell_apart_(tell_apart), own_code_(own_code), frames_(plan) {
     for (const plan::Rule& rule : plan.rules) {
         if (!match::holds_rank(rule.ranks, rank) || !rule.needs_site()) continue;
         smallest_by_site_ = std::min(smallest_by_site_, rule.min_size);
@@ -54,7 +54,7 @@ const Site& Sites::walk(const Caller& caller, Finder& finder) {
     entry.base = caller.base;
     entry.epoch = epoch_.load();
     Stack stack;
-    const bool repeatable = finder.walker.walk(caller, frames_, stack, entry.trace);
+    const bool repeatable = finder.walker.walk(caller, own_code_, frames_, stack, entry.trace);
     const bool has_keys = std::ranges::any_of(stack.view(), [](const Frame* frame) { return frame->keys != nullptr; });
     entry.site = (tell_apart_ || has_keys) && !buckets_.empty() ? &intern(stack) : &anonymous_;
     std::atomic_signal_fence(std::memory_order_seq_cst);

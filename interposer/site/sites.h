@@ -16,7 +16,7 @@ struct Finder {
 class Sites {
 public:
     /// If `tell_apart`, each stack is a site of its own even where no rule needs that.
-    Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart);
+    Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart, Range own_code);
 
     /// The site of any stack in which no rule finds what it asks for.
     const Site& anonymous() const { return anonymous_; }
@@ -49,6 +49,7 @@ private:
     const plan::Plan& plan_;
     plan::Rank rank_;
     bool tell_apart_;
+    Range own_code_;
     Site anonymous_;
     os::Mutex adding_;
     std::span<os::Chain<Site>> buckets_;

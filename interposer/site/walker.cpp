@@ -4,8 +4,6 @@
 
 #include "interposer/os/memory.h"
 
-extern "C" const char __ehdr_start[], __etext[];  // from the linker: the bounds of this library's code
-
 namespace memplace::site {
 namespace {
 
@@ -27,8 +25,7 @@ inline bool Walker::is_readable(Address word, Address above) {
     return true;
 }
 
-bool Walker::walk(const Caller& caller, Frames& frames, Stack& stack, Trace& trace) {
-    const Range own_code{address_of(__ehdr_start), address_of(__etext)};
+bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& stack, Trace& trace) {
     Caller at = caller;
     Address base_slot = 0;  // where at.base is saved; it is read only if a rule needs it
     bool base_is_initial = true;

@@ -11,8 +11,8 @@ namespace memplace::site {
 /// All zeroes is a new walker.
 class Walker {
 public:
-    /// Returns whether `trace` has all that the result depended on.
-    bool walk(const Caller& caller, Frames& frames, Stack& stack, Trace& trace);
+    /// Frames in `own_code` are left out. Returns whether `trace` has all that the result depended on.
+    bool walk(const Caller& caller, Range own_code, Frames& frames, Stack& stack, Trace& trace);
 
     /// Call it when the walker passes to another thread.
     void forget_stack() { readable_pages_ = {}; }

@@ -1,0 +1,196 @@
+#include "interposer/arena/arena.h"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <map>
+#include <random>
+#include <thread>
+
+#include "interposer/arena/stripes.h"
+#include "interposer/os/memory.h"
+
+namespace memplace::arena {
+namespace {
+
+TEST(SizeClasses, WasteAtMostAnEighthAndKeepAlignment) {
+    for (Bytes size = 1; size <= kLargestSmall; ++size) {
+        const Bytes rounded = size_of(class_of(size));
+        ASSERT_GE(rounded, size);
+        ASSERT_LT(rounded, size + std::max(kQuantum, size / 8));
+        ASSERT_EQ(rounded % std::max(size & -size, kQuantum), 0) << size;
+    }
+}
+
+TEST(Pattern, GivesEachPageToOneStripeInProportion) {
+    const std::array<plan::Stripe, 2> weights{{{0, 3}, {1, 1}}};
+    plan::Array<plan::Stripe> stripes;
+    stripes.point_at(weights);
+    const Range range{5 * kMiB + 4096, 9 * kMiB + 4096};
+    for (const Pattern& pattern :
+         {Pattern{stripes, 0, 4 * 4096, 4096}, Pattern{stripes, range.begin, range.size() / 3 + 1, 4096}}) {
+        std::map<Address, std::size_t> owners;
+        std::array<double, 2> pages{};
+        for (std::size_t stripe = 0; stripe < 2; ++stripe) {
+            pattern.for_each_part(range, stripe, [&](Range part) {
+                for (Address page = part.begin; page < part.end; page += 4096, ++pages[stripe]) {
+                    EXPECT_TRUE(range.contains(page) && page % 4096 == 0 && owners.emplace(page, stripe).second);
+                }
+            });
+        }
+        EXPECT_EQ(owners.size(), 1024);
+        EXPECT_NEAR(pages[1], 256, 3);
+    }
+}
+
+/// Arenas live for ever, as in a program.
+class Subject {
+public:
+    explicit Subject(void (*configure)(plan::Placement&)) {
+        auto* placement = os::create<plan::Placement>();
+        configure(*placement);
+        arena = os::create<Arena>(*placement, std::size_t{0}, [](std::size_t, Trouble, os::Error) {});
+    }
+
+    char* allocate(const Request& request) const { return static_cast<char*>(arena->allocate(request, cache())); }
+    void release(void* block) const { arena->release(block, *PageMap::owner_of(block), &cache()); }
+    Heap& heap() const { return *arena->heaps().begin(); }
+
+    Arena* arena;
+
+private:
+    ThreadCache& cache() const {
+        thread_local std::map<Arena*, ThreadCache*> caches;
+        ThreadCache*& own = caches[arena];
+        return *(own != nullptr ? own : own = os::create_array<ThreadCache>(1).data());
+    }
+};
+
+void as_pool(plan::Placement& placement) {
+    placement.pool = true;
+}
+void as_plain(plan::Placement&) {}
+void as_first_touch(plan::Placement& placement) {
+    placement.by_first_touch = true;
+}
+void as_huge(plan::Placement& placement) {
+    placement.huge_pages = plan::HugePages::kTransparent;
+}
+void as_reserved(plan::Placement& placement) {  // with none reserved, it still keeps to their rules
+    placement.huge_pages = plan::HugePages::kReserved;
+    placement.reserved_page = 2 * kMiB;
+}
+
+Bytes resident_in(const void* block, Bytes size) {
+    std::vector<unsigned char> pages(size / os::page_size());
+    if (mincore(const_cast<void*>(block), size, pages.data()) != 0) return 0;  // not mapped any more
+    return static_cast<Bytes>(std::ranges::count_if(pages, [](unsigned char page) { return (page & 1) != 0; })) *
+           os::page_size();
+}
+
+/// Random requests against a model that knows which bytes each live block owns and holds.
+void check_against_model(const Subject& subject, unsigned seed) {
+    std::mt19937_64 random(seed);
+    std::map<char*, Bytes> live;
+    const auto random_size = [&] { return random() % (Bytes{1} << (random() % 50 == 0 ? 26 : random() % 21)); };
+    const auto marked_bytes = [](char* block, Bytes size, const auto& each) {
+        for (Bytes at = 0; at < size; at += size > 64 * kKiB ? size / 8 : 509) each(block[at]);
+        if (size > 0) each(block[size - 1]);
+    };
+    const auto mark_of = [](const char* block) { return static_cast<char>(address_of(block) / 16 % 127 + 1); };
+    const auto enter = [&](char* block, Bytes size) {
+        const auto entry = live.insert_or_assign(block, size).first;
+        const Bytes usable = usable_size(*PageMap::owner_of(block));
+        ASSERT_GE(usable, size);
+        ASSERT_TRUE(std::next(entry) == live.end() || block + usable <= std::next(entry)->first);
+        ASSERT_TRUE(entry == live.begin() || std::prev(entry)->first + std::prev(entry)->second <= block);
+        marked_bytes(block, size, [&](char& byte) { byte = mark_of(block); });
+    };
+    for (int step = 0; step < 4000 && !testing::Test::HasFailure(); ++step) {
+        if (random() % 200 >= live.size()) {
+            const Request request{random_size(), random() % 8 == 0 ? kQuantum << random() % 19 : kQuantum,
+                                  random() % 2 == 0};
+            char* block = subject.allocate(request);
+            ASSERT_TRUE(block != nullptr && address_of(block) % request.alignment == 0 && !live.contains(block));
+            if (request.zeroed) marked_bytes(block, request.size, [](char byte) { ASSERT_EQ(byte, 0); });
+            enter(block, request.size);
+            continue;
+        }
+        const auto [block, size] = *std::next(live.begin(), static_cast<long>(random() % live.size()));
+        marked_bytes(block, size, [mark = mark_of(block)](char byte) { ASSERT_EQ(byte, mark); });
+        if (const Bytes wanted = random_size() + 1;
+            random() % 4 == 0 && subject.arena->resize(*PageMap::owner_of(block), wanted)) {
+            enter(block, wanted);
+        } else {
+            live.erase(block);
+            subject.release(block);
+        }
+    }
+    for (const auto& [block, size] : live) subject.release(block);
+}
+
+TEST(Arena, AgreesWithAModelOnTwoThreads) {
+    unsigned seed = 0;
+    for (const auto configure : {as_pool, as_plain, as_first_touch, as_huge, as_reserved}) {
+        const Subject subject(configure);
+        std::thread other(check_against_model, subject, ++seed);
+        check_against_model(subject, ++seed);
+        other.join();
+    }
+}
+
+TEST(Arena, OwnsOnlyItsLiveBlocks) {
+    const Subject subject(as_pool);
+    char* block = subject.allocate({kMiB});
+    const auto foreign = std::make_unique<char[]>(kMiB);
+    EXPECT_NE(PageMap::owner_of(block), nullptr);
+    EXPECT_EQ(PageMap::owner_of(foreign.get()), nullptr);
+    EXPECT_EQ(PageMap::owner_of(nullptr), nullptr);
+    subject.release(block);
+    EXPECT_EQ(PageMap::owner_of(block), nullptr);
+}
+
+TEST(Arena, OnlyAPoolKeepsFreedPages) {
+    for (const auto configure : {as_pool, as_plain, as_first_touch}) {
+        const Subject subject(configure);
+        void* block = std::memset(subject.allocate({24 * kMiB}), 1, 24 * kMiB);
+        subject.release(block);
+        if (configure != as_pool) {
+            EXPECT_LE(resident_in(block, 24 * kMiB), configure == as_plain ? 4 * kMiB : 0);
+            continue;
+        }
+        EXPECT_EQ(resident_in(block, 24 * kMiB), 24 * kMiB);
+        EXPECT_EQ(subject.allocate({30 * kMiB}), block) << "a larger block grows over the same pages";
+    }
+}
+
+TEST(Arena, APoolStaysNearItsPeakWhenItsGapsDoNotFit) {
+    const Subject subject(as_pool);
+    std::vector<char*> blocks;
+    for (int i = 0; i < 32; ++i) {
+        blocks.push_back(subject.allocate({2 * kMiB}));
+        subject.allocate({64 * kKiB});
+    }
+    for (char* block : blocks) subject.release(block);
+    subject.allocate({60 * kMiB});
+    EXPECT_LE(subject.heap().idle_bytes(), 13 * kMiB);
+}
+
+TEST(Arena, FreeingSmallBlocksDoesNotWriteToThem) {
+    const Subject subject(as_pool);
+    std::vector<char*> blocks(4096);
+    for (char*& block : blocks) block = subject.allocate({16});
+    ASSERT_EQ(blocks.back() - blocks.front(), 4095 * 16) << "they are packed";
+    mprotect(blocks.front(), 64 * kKiB, PROT_NONE);
+    for (char* block : blocks) subject.release(block);
+    mprotect(blocks.front(), 64 * kKiB, PROT_READ | PROT_WRITE);
+}
+
+TEST(Arena, AnImpossibleRequestFailsAndLeavesItWorking) {
+    const Subject subject(as_pool);
+    for (const Bytes size : {kUnlimited, kUnlimited / 2, 100 * kTiB}) EXPECT_EQ(subject.allocate({size}), nullptr);
+    EXPECT_NE(subject.allocate({kMiB}), nullptr);
+}
+
+}  // namespace
+}  // namespace memplace::arena

@@ -1,0 +1,66 @@
+#include "interposer/os/lock.h"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+namespace memplace::os {
+namespace {
+
+/// Forks through the gate, and returns what the child makes of `judge`, which learns whether its state is whole.
+int fork_and(const auto& meanwhile, const auto& judge) {
+    before_fork();
+    meanwhile();
+    const pid_t child = fork();
+    if (child == 0) _exit(judge(after_fork_in_child()) ? 0 : 1);
+    after_fork_in_parent();
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+TEST(ForkGate, AChildNeverTrustsAHalfMadeChange) {
+    Mutex mutex;
+    std::array<volatile long, 2> equal{};
+    std::atomic<bool> stop{false};
+    const auto change = [&] {
+        while (!stop) {
+            const Lock lock(mutex);
+            for (volatile long& number : equal) number = number + 1;
+        }
+    };
+    std::array<std::thread, 2> threads{std::thread(change), std::thread(change)};
+    for (int i = 0; i < 100; ++i) {
+        EXPECT_EQ(fork_and([] {}, [&](bool whole) { return !whole || (Lock(mutex), equal[0] == equal[1]); }), 0);
+    }
+    stop = true;
+    for (std::thread& thread : threads) thread.join();
+    EXPECT_EQ(equal[0], equal[1]);
+    EXPECT_EQ(fork_and([] {}, [](bool whole) { return whole; }), 0);
+}
+
+TEST(ForkGate, LetsAThreadThroughThatTheForkWaitsForAndTellsTheChild) {
+    Mutex mutex;
+    std::atomic<int> step{0};
+    std::thread holder([&] {
+        step.wait(0);
+        const Lock lock(mutex);
+        step = 2;
+        step.notify_all();
+        step.wait(2);
+    });
+    const auto wait_for_holder = [&] {
+        step = 1;
+        step.notify_all();
+        step.wait(1);
+    };
+    EXPECT_EQ(fork_and(wait_for_holder, [](bool whole) { return !whole; }), 0);
+    step = 3;
+    step.notify_all();
+    holder.join();
+}
+
+}  // namespace
+}  // namespace memplace::os

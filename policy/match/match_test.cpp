@@ -1,0 +1,90 @@
+#include <gtest/gtest.h>
+
+#include "policy/match/function_name.h"
+#include "policy/match/glob.h"
+#include "policy/match/rules.h"
+
+namespace memplace::match {
+namespace {
+
+TEST(Glob, CoversTheWholeText) {
+    EXPECT_TRUE(glob("openmc::Nuclide::*", "openmc::Nuclide::init"));
+    EXPECT_TRUE(glob("*::d?fine", "a::b::define"));
+    EXPECT_TRUE(glob("*a*ab", "aaaab"));
+    EXPECT_TRUE(glob("**", ""));
+    EXPECT_TRUE(glob("operator[]", "operator[]"));
+    EXPECT_TRUE(glob("operator\\*", "operator*"));
+    EXPECT_FALSE(glob("operator\\*", "operator+"));
+    EXPECT_FALSE(glob("solve", "solver"));
+    EXPECT_FALSE(glob("solve", "resolve"));
+    EXPECT_FALSE(glob("?", ""));
+}
+
+TEST(Glob, ModulesGoByFileNameWithOrWithoutVersion) {
+    for (const char* pattern :
+         {"libfoo", "libfoo.so", "libfoo.so.1", "libfoo.so.1.2", "libf*", "/usr/*/libfoo.so.1.2"}) {
+        EXPECT_TRUE(names_module(pattern, "/usr/lib/libfoo.so.1.2")) << pattern;
+    }
+    EXPECT_FALSE(names_module("lib", "/usr/lib/libfoo.so"));
+    EXPECT_FALSE(names_module("warpx", "/bin/warpx.3d"));
+}
+
+TEST(Glob, SourcesGoByAnyTail) {
+    EXPECT_TRUE(names_source("mesh.c", "/src/grid/mesh.c"));
+    EXPECT_TRUE(names_source("grid/*.c", "/src/grid/mesh.c"));
+    EXPECT_FALSE(names_source("esh.c", "/src/grid/mesh.c"));
+}
+
+TEST(FunctionName, DropsAllButTheName) {
+    const std::array<std::array<std::string_view, 3>, 10> cases{{
+        {"_ZN5amrex7BaseFabIdE6defineEv", "amrex::BaseFab<double>::define", "amrex::BaseFab::define"},
+        {"_ZNK3Foo4nameB5cxx11Ev", "Foo::name", "Foo::name"},
+        {"_Z5solveIfEvPT_._omp_fn.0", "solve<float>", "solve"},
+        {"_ZN12_GLOBAL__N_14growEm.isra.0", "(anonymous namespace)::grow", "(anonymous namespace)::grow"},
+        {"_ZZNK1A3runEiENKUliE_clEi", "A::run::{lambda#1}::operator()", "A::run::{lambda#1}::operator()"},
+        {"_ZN1AlsIiEEvT_", "A::operator<< <int>", "A::operator<<"},
+        {"__mesh_MOD_refine", "mesh::refine", "mesh::refine"},
+        {"step.0", "step", "step"},
+        {"memcpy@@GLIBC_2.14", "memcpy", "memcpy"},
+        {"_Znot_mangled", "_Znot_mangled", "_Znot_mangled"},
+    }};
+    for (const auto& [symbol, full, plain] : cases) {
+        EXPECT_EQ(FunctionName(symbol).full(), full);
+        EXPECT_EQ(FunctionName(symbol).plain(), plain);
+    }
+}
+
+TEST(FunctionName, MatchesEverySpelling) {
+    for (const char* pattern : {"amrex::BaseFab::define", "*<double>::define", "_ZN5amrex7BaseFabIdE6defineEv"}) {
+        EXPECT_TRUE(FunctionName("_ZN5amrex7BaseFabIdE6defineEv").matches(pattern)) << pattern;
+    }
+    EXPECT_TRUE(FunctionName("__mesh_MOD_refine").matches("refine"));
+    EXPECT_TRUE(FunctionName("dgemm_").matches("dgemm"));
+    EXPECT_FALSE(FunctionName("_ZN5amrex7BaseFabIdE6defineEv").matches("define"));
+}
+
+TEST(Rules, AllKeysThatAreGivenMustHold) {
+    const std::array<plan::Text, 1> pattern;
+    const std::array ids{SiteId{7}};
+    plan::Rule rule;
+    EXPECT_TRUE(selects_site(rule, 0, SiteId{1}));
+    rule.functions.point_at(pattern);
+    rule.files.point_at(pattern);
+    EXPECT_FALSE(selects_site(rule, kFunctionKey | kModuleKey, SiteId{1}));
+    EXPECT_TRUE(selects_site(rule, kFunctionKey | kFileKey, SiteId{1}));
+    rule.sites.point_at(ids);
+    EXPECT_FALSE(selects_site(rule, kFunctionKey | kFileKey, SiteId{1}));
+    EXPECT_TRUE(selects_site(rule, kFunctionKey | kFileKey, SiteId{7}));
+}
+
+TEST(Rules, SourceRangesBelongToOneRule) {
+    const std::array<plan::SourceRange, 3> ranges{{{0, {10, 20}}, {0, {50, 60}}, {2, {15, 55}}}};
+    EXPECT_TRUE(selects_code(0, ranges, 10));
+    EXPECT_FALSE(selects_code(0, ranges, 20));
+    EXPECT_TRUE(selects_code(0, ranges, 59));
+    EXPECT_FALSE(selects_code(1, ranges, 16));
+    EXPECT_TRUE(selects_code(2, ranges, 30));
+}
+
+}  // namespace
+}  // namespace memplace::match
