@@ -47,6 +47,11 @@ void Group::receive(int from, int tag, std::span<std::byte> bytes) const {
     wait(request);
 }
 
+void Group::make_progress() const {
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, MPI_STATUS_IGNORE);
+}
+
 void Group::together(const std::function<void()>& step) const {
     Status status = Status::kOk;
     std::string message;

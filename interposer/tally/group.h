@@ -30,6 +30,8 @@ public:
 
     void send(int to, int tag, std::span<const std::byte> bytes) const;
     void receive(int from, int tag, std::span<std::byte> bytes) const;
+    // Lets MPI move messages while this rank waits for something else.
+    void make_progress() const;
 
     // The rest is collective.
 
@@ -44,6 +46,7 @@ public:
         std::int64_t most;
     };
     Extremes extremes(std::int64_t value) const;
+    bool everywhere(bool holds) const { return extremes(holds ? 1 : 0).least == 1; }
 
 private:
     MPI_Comm comm_;

@@ -60,7 +60,6 @@ Layout lay_out(const Group& world, const Group& host, const Settings& settings) 
         if (its_host == hosts[static_cast<std::size_t>(world.rank())]) layout.neighbours.push_back(rank);
         ++rank;
     }
-    layout.host_serves = std::ranges::find_first_of(layout.neighbours, servers) != layout.neighbours.end();
     world.together([&] {
         if (host.rank() == 0) require_room(bytes_on_host(world.rank(), hosts, servers, settings.bins), settings);
     });

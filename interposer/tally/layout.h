@@ -14,7 +14,6 @@ struct Layout {
     std::vector<int> servers;     // their ranks
     int server;                   // this rank's index among them, or kComputes
     std::vector<int> neighbours;  // the ranks on this host, this one too
-    bool host_serves;             // whether any of them is a server
 };
 
 // Collective. `host` is the part of `world` on this host. Throws on every rank if some host cannot hold its share.

@@ -19,8 +19,8 @@ Member::Member(const Group& world, const memplace_tally_options& options) {
     MPI_Comm_split(world.comm(), computes ? 0 : MPI_UNDEFINED, 0, &compute);
     if (computes) compute_.emplace(compute);
 
-    const bool lends = computes && layout.host_serves && settings.mode != MEMPLACE_TALLY_BLOCKING;
-    shared_.emplace(host, layout.neighbours, lends ? Outbox::words_needed(settings) : 0);
+    const bool lends = settings.mode != MEMPLACE_TALLY_BLOCKING;
+    shared_.emplace(host, layout, lends ? Outbox::words_needed(settings) : 0, settings.in_flight + 1);
 
     world.together([&] {
         if (!computes) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "interposer/tally/cpu.h"
 #include "interposer/tally/waiting.h"
@@ -12,7 +13,7 @@
 namespace memplace::tally {
 namespace {
 
-constexpr std::size_t kShortestLoan = 256;  // in words; MPI sends less as fast as it sends the Loan
+constexpr std::size_t kShortestLoan = 256;  // in words; MPI sends less without waiting for the server
 
 }  // namespace
 
@@ -23,16 +24,19 @@ Outbox::Outbox(const Group& world, const SharedBuffers& shared, const std::vecto
       message_words_(settings.message_words),
       most_in_flight_(settings.mode == MEMPLACE_TALLY_BLOCKING ? 0 : settings.in_flight),
       fence_interval_(settings.in_flight) {
-    for (const int rank : servers) channels_.push_back({rank, shared.includes(rank)});
+    for (const int rank : servers) channels_.push_back({rank, shared.mailbox(world.rank(), rank)});
     const std::size_t words = words_needed(settings);
-    if (!shared.includes(world.rank())) private_memory_ = std::make_unique_for_overwrite<double[]>(words);
-    memory_ = private_memory_ ? private_memory_.get() : shared.memory_of(world.rank());
-    for (std::size_t at = 0; at < words; at += Loan::kPreamble + message_words_) free_.push_back(memory_ + at);
+    double* memory = shared.buffers_of(world.rank());
+    if (memory == nullptr) {
+        private_memory_ = std::make_unique_for_overwrite<double[]>(words);
+        memory = private_memory_.get();
+    }
+    for (std::size_t at = 0; at < words; at += kPreambleWords + message_words_) free_.push_back(memory + at);
 }
 
 std::size_t Outbox::words_needed(const Settings& settings) {
     const auto filling = static_cast<std::size_t>(settings.mode == MEMPLACE_TALLY_PACKED ? settings.servers : 1);
-    return (settings.in_flight + filling) * (Loan::kPreamble + settings.message_words);
+    return (settings.in_flight + filling) * (kPreambleWords + settings.message_words);
 }
 
 void Outbox::post(int server, RangeHeader header, const double* scores) {
@@ -58,6 +62,7 @@ void Outbox::flush() {
     for (Channel& channel : channels_) {
         if (channel.buffer != nullptr) send(channel);
         if (channel.unfenced > 0) fence(channel);
+        channel.knows_batch = false;
     }
     reclaim(0);
     for (Channel& channel : channels_) wait(channel.fence);
@@ -66,12 +71,12 @@ void Outbox::flush() {
 // A server on this host has read the buffer before, and winning its lines back from that processor's cache would be
 // most of the cost of scoring. So long events go past the caches, and for short ones the lines are asked for early.
 void Outbox::append(Channel& channel, RangeHeader header, const double* scores) {
-    double* message = channel.buffer + Loan::kPreamble;
+    double* message = channel.buffer + kPreambleWords;
     double* event = message + channel.words;
     const std::size_t words = kHeaderWords + header.count;
     channel.words += words;
 
-    if (channel.borrows && words >= kShortestLoan) {
+    if (channel.mailbox && words >= kShortestLoan) {
         if (!flights_.empty()) prefetch<Intent::kWrite>({flights_.front().buffer, 1});  // for reclaim()
         copy_past_cache(event, std::bit_cast<std::array<double, kHeaderWords>>(header));
         copy_past_cache(event + kHeaderWords, {scores, header.count});
@@ -88,20 +93,17 @@ void Outbox::append(Channel& channel, RangeHeader header, const double* scores) 
 }
 
 void Outbox::send(Channel& channel) {
-    const Loan loan = {static_cast<std::size_t>(channel.buffer - memory_), channel.words};
-    Flight& flight = flights_.emplace_back(Flight{channel.buffer, loan, MPI_REQUEST_NULL});
-    const bool lends = channel.borrows && channel.words >= kShortestLoan;
-    set_on_loan(flight.buffer, lends);
-    if (lends) {
-        std::atomic_thread_fence(std::memory_order_release);
-        MPI_Isend(&flight.loan, sizeof loan, MPI_BYTE, channel.rank, kLoanTag, world_.comm(), &flight.request);
+    Flight& flight = flights_.emplace_back(Flight{std::exchange(channel.buffer, nullptr), MPI_REQUEST_NULL});
+    const std::size_t words = std::exchange(channel.words, 0);
+    if (channel.mailbox && channel.knows_batch && words >= kShortestLoan) {
+        channel.mailbox->lend(flight.buffer, words);
     } else {
-        MPI_Isend(flight.buffer + Loan::kPreamble, static_cast<int>(channel.words * sizeof(double)), MPI_BYTE,
-                  channel.rank, kScoresTag, world_.comm(), &flight.request);
+        loaned_words(flight.buffer).store(0, std::memory_order_relaxed);
+        MPI_Isend(flight.buffer + kPreambleWords, static_cast<int>(words * sizeof(double)), MPI_BYTE, channel.rank,
+                  kScoresTag, world_.comm(), &flight.request);
+        channel.knows_batch = true;
+        if (++channel.unfenced == fence_interval_) fence(channel);
     }
-    channel.buffer = nullptr;
-    channel.words = 0;
-    if (++channel.unfenced == fence_interval_) fence(channel);
     reclaim(most_in_flight_);
 }
 
@@ -115,10 +117,12 @@ void Outbox::fence(Channel& channel) {
 void Outbox::reclaim(std::size_t most_left) {
     for (Backoff backoff; !flights_.empty();) {
         Flight& oldest = flights_.front();
-        if (is_done(oldest.request) && !is_on_loan(oldest.buffer)) {
+        const bool sent = oldest.request == MPI_REQUEST_NULL || is_done(oldest.request);
+        if (sent && loaned_words(oldest.buffer).load(std::memory_order_acquire) == 0) {
             free_.push_back(oldest.buffer);
             flights_.pop_front();
         } else if (flights_.size() > most_left) {
+            world_.make_progress();
             backoff.pause();
         } else {
             return;

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "interposer/tally/group.h"
@@ -24,7 +24,7 @@ class Outbox {
 public:
     Outbox(const Group& world, const SharedBuffers& shared, const std::vector<int>& servers, const Settings& settings);
 
-    // The doubles that its buffers take. They lie in `shared` if that includes this rank.
+    // The doubles that its buffers take. They lie in `shared` if anything is shared.
     static std::size_t words_needed(const Settings& settings);
 
     // The most scores that one call to post() takes.
@@ -39,7 +39,8 @@ public:
 private:
     struct Channel {
         int rank;
-        bool borrows;              // reads our buffers where they lie
+        std::optional<Mailbox> mailbox;
+        bool knows_batch = false;  // it has had an MPI message in this batch
         double* buffer = nullptr;  // being filled
         std::size_t words = 0;
         std::size_t unfenced = 0;  // messages since the last fence
@@ -48,8 +49,7 @@ private:
 
     struct Flight {
         double* buffer;
-        Loan loan;
-        MPI_Request request;
+        MPI_Request request;  // null for a loan
     };
 
     void append(Channel& channel, RangeHeader header, const double* scores);
@@ -64,7 +64,6 @@ private:
     std::size_t fence_interval_;
     std::vector<Channel> channels_;
     std::unique_ptr<double[]> private_memory_;
-    double* memory_;
     std::vector<double*> free_;  // a stack: the buffer used last is the one still in cache
     std::deque<Flight> flights_;
     unsigned events_ = 0;

@@ -3,6 +3,9 @@
 // A server takes messages in the order in which MPI matched them. A compute rank ends a batch only when the servers
 // have matched all of its messages, and starts the next only when all compute ranks have ended. So a server sees all
 // of one batch before any of the next, and needs no message that ends a batch: a new number in a header says it.
+//
+// Scores may also come through a Mailbox. A sender's first message of a batch never does, and a server leaves a loan
+// alone until MPI has brought it to that loan's batch. A compute rank ends a batch only when it has its loans back.
 #pragma once
 
 #include <array>
@@ -17,7 +20,6 @@ namespace memplace::tally {
 
 enum Tag {
     kScoresTag,    // events, each a RangeHeader and its scores
-    kLoanTag,      // a Loan: the same, in shared memory
     kFenceTag,     // empty, and sent synchronously: once it is matched, so is all that its sender sent before
     kReadTag,      // a RangeHeader; answered by the range's Sums
     kTransferTag,  // a TransferRequest; answered by a TransferReply
@@ -33,14 +35,6 @@ struct RangeHeader {
 
 // Messages are arrays of doubles, and a header takes this many.
 constexpr std::size_t kHeaderWords = sizeof(RangeHeader) / sizeof(double);
-
-// In words. The scores start one cache line into the buffer, after the word that says it is on loan.
-struct Loan {
-    static constexpr std::size_t kPreamble = 8;
-
-    std::size_t buffer;  // from the start of the sender's shared memory
-    std::size_t words;
-};
 
 struct TransferRequest {
     Transfer::Kind kind;

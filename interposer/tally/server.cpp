@@ -1,7 +1,6 @@
 #include "interposer/tally/server.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <cstring>
 
@@ -23,11 +22,11 @@ T leading(std::span<const double> message) {
 
 Server::Server(const Group& world, const SharedBuffers& shared, const Settings& settings, int index)
     : world_(world),
-      shared_(shared),
       partition_(settings.bins, settings.servers),
       index_(index),
       store_(partition_.bins_of(index)),
-      inboxes_(kInboxes) {
+      inboxes_(kInboxes),
+      mailboxes_(shared.mailboxes_of(world.rank())) {
     const std::size_t words = std::max(settings.message_words, sizeof(TransferRequest) / sizeof(double));
     for (Inbox& inbox : inboxes_) inbox.words.resize(words);
 }
@@ -43,7 +42,6 @@ void Server::serve() {
         MPI_Get_count(&status, MPI_BYTE, &bytes);
         const std::span<const double> message(inbox.words.data(), static_cast<std::size_t>(bytes) / sizeof(double));
         if (status.MPI_TAG == kScoresTag) add_scores(message);
-        if (status.MPI_TAG == kLoanTag) add_loaned_scores(status.MPI_SOURCE, message);
         if (status.MPI_TAG == kReadTag) answer_read(status.MPI_SOURCE, message);
         if (status.MPI_TAG == kTransferTag) answer_transfer(status.MPI_SOURCE, message);
         listen(inbox);
@@ -59,13 +57,17 @@ void Server::listen(Inbox& inbox) {
               MPI_ANY_TAG, world_.comm(), &inbox.request);
 }
 
-// The time between messages goes to the sums of the last batch.
+// Takes loans meanwhile. Time to spare goes to the sums of the last batch.
 MPI_Status Server::await(Inbox& inbox) {
-    MPI_Status status;
-    for (Backoff backoff; !is_done(inbox.request, &status);) {
-        if (!store_.fold_some()) backoff.pause();
+    for (Backoff backoff;;) {
+        const bool busy = add_loaned_scores();
+        if (MPI_Status status; is_done(inbox.request, &status)) return status;
+        if (busy) {
+            backoff = {};
+        } else if (!store_.fold_some()) {
+            backoff.pause();
+        }
     }
-    return status;
 }
 
 // Batches that sent this server nothing add zero to its sums, so they need no closing of their own.
@@ -94,12 +96,17 @@ void Server::add_scores(std::span<const double> message) {
     }
 }
 
-void Server::add_loaned_scores(int rank, std::span<const double> message) {
-    const auto loan = leading<Loan>(message);
-    double* buffer = shared_.memory_of(rank) + loan.buffer;
-    std::atomic_thread_fence(std::memory_order_acquire);
-    add_scores({buffer + Loan::kPreamble, loan.words});
-    set_on_loan(buffer, false);
+// One message from each neighbour that has one. False if none had.
+bool Server::add_loaned_scores() {
+    bool found = false;
+    for (Mailbox& mailbox : mailboxes_) {
+        const std::span<const double> message = mailbox.peek();
+        if (message.empty() || leading<RangeHeader>(message).batches != batches_) continue;
+        add_scores(message);
+        mailbox.give_back();
+        found = true;
+    }
+    return found;
 }
 
 void Server::answer_read(int rank, std::span<const double> message) {

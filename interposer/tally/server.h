@@ -33,17 +33,17 @@ private:
     MPI_Status await(Inbox& inbox);
     void catch_up(std::uint32_t batches);
     void add_scores(std::span<const double> message);
-    void add_loaned_scores(int rank, std::span<const double> message);
+    bool add_loaned_scores();
     void answer_read(int rank, std::span<const double> message);
     void answer_transfer(int rank, std::span<const double> message);
 
     const Group& world_;
-    const SharedBuffers& shared_;
     Partition partition_;
     int index_;
     Store store_;
     std::uint32_t batches_ = 0;
     std::vector<Inbox> inboxes_;  // several, so that messages arrive while one is being added
+    std::vector<Mailbox> mailboxes_;
 };
 
 }  // namespace memplace::tally

@@ -1,41 +1,41 @@
-// Senders' buffers, which a server on the same host reads where they lie. Copying a buffer through MPI would cost the
-// server more than adding its scores.
+// The memory that the ranks of a host share: each sender's mailboxes, one for each server there, and then its buffers.
+// Ranks are those of the tally's whole communicator.
 #pragma once
 
 #include <mpi.h>
 
-#include <atomic>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "interposer/tally/group.h"
+#include "interposer/tally/layout.h"
+#include "interposer/tally/mailbox.h"
 
 namespace memplace::tally {
 
 class SharedBuffers {
 public:
-    // Collective over `host`, as is destruction. `ranks` has the world rank of each of its members, ascending.
-    // This rank contributes `words` doubles. If all pass 0, or memory cannot be shared, nothing is shared.
-    SharedBuffers(const Group& host, std::vector<int> ranks, std::size_t words);
+    // Collective over `host`, as is destruction. Each sender gets `buffer_words` doubles, and may have `loans` buffers
+    // on loan. With 0 words, no server on the host, or an MPI that cannot share memory, nothing is shared.
+    SharedBuffers(const Group& host, const Layout& layout, std::size_t buffer_words, std::size_t loans);
     SharedBuffers(const SharedBuffers&) = delete;
     SharedBuffers& operator=(const SharedBuffers&) = delete;
     ~SharedBuffers();
 
-    bool includes(int world_rank) const;
-    // What an included rank contributed.
-    double* memory_of(int world_rank) const;
+    // Null if nothing is shared.
+    double* buffers_of(int sender) const;
+    // Empty unless the two ranks share memory.
+    std::optional<Mailbox> mailbox(int sender, int server) const;
+    std::vector<Mailbox> mailboxes_of(int server) const;
 
 private:
-    std::vector<int> ranks_;
+    std::size_t* memory_of(int sender) const;
+
+    std::vector<int> neighbours_;
+    std::vector<int> servers_;  // those among the neighbours
+    std::size_t mailbox_words_;
     MPI_Win window_ = MPI_WIN_NULL;
 };
-
-// A buffer's first word says whether the server still needs it.
-inline void set_on_loan(double* buffer, bool on_loan) {
-    std::atomic_ref(*buffer).store(on_loan ? 1 : 0, std::memory_order_release);
-}
-inline bool is_on_loan(double* buffer) {
-    return std::atomic_ref(*buffer).load(std::memory_order_acquire) != 0;
-}
 
 }  // namespace memplace::tally
