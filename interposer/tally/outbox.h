@@ -2,6 +2,7 @@
 //
 // It owns at most in_flight + servers buffers. MPI would queue short messages at a slow server without limit, so a
 // fence follows every few messages to a server, and the sender waits for one fence before it sends the next.
+// Loans need no fence, since the buffer stays away until the server is done with it.
 #pragma once
 
 #include <mpi.h>

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "interposer/tally/error.h"
+#include "policy/model/tally.h"
 
 // Policies name this function, so it keeps its name and a frame of its own. It touches every page: memory that the
 // host cannot deliver should fail now, not hours into the run.
@@ -25,6 +26,8 @@ MEMPLACE_WIDE_VECTORS void add_up(double* __restrict totals, const double* score
 }
 
 }  // namespace
+
+static_assert(Store::kBytesPerBin == model::kBytesPerTallyBin);
 
 Estimate estimate(Sums sums, std::int64_t batches) {
     const auto n = static_cast<double>(batches);

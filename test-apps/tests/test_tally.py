@@ -17,8 +17,9 @@ from support.tally import (
 )
 
 
-def test_whole_scores_are_exact_at_ratios_1_3_7_and_15(flavour):
-    assert_equal_to_baseline(flavour, 16, [8, 4, 2, 1])
+@pytest.mark.parametrize(("ranks", "server_counts"), [(4, [2]), (8, [2, 1]), (16, [1])])
+def test_whole_scores_are_exact_at_ratios_1_3_7_and_15(flavour, ranks, server_counts):
+    assert_equal_to_baseline(flavour, ranks, server_counts)
 
 
 def test_real_scores_agree_to_rounding_at_uneven_ratios(flavour):
