@@ -1,7 +1,7 @@
 find_library(IBERTY_LIBRARY libiberty.a REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.3)
 pkg_check_modules(NUMA REQUIRED IMPORTED_TARGET numa)
-find_package(tomlplusplus 3 REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)  # as headers alone: its shared library would bring libstdc++'s
 
 # What the preload shares with the tools. It needs nothing from libstdc++.
 add_library(memplace-policy-core STATIC
@@ -37,7 +37,9 @@ add_library(memplace-policy STATIC
     topology/tiers.cpp)
 target_link_libraries(memplace-policy
     PUBLIC memplace-policy-base
-    PRIVATE PkgConfig::HWLOC PkgConfig::NUMA tomlplusplus::tomlplusplus)
+    PRIVATE PkgConfig::HWLOC PkgConfig::NUMA)
+target_include_directories(memplace-policy SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+set_source_files_properties(config/toml.cpp PROPERTIES COMPILE_DEFINITIONS TOML_ENABLE_FORMATTERS=0)
 
 memplace_unit_test(policy-test
     SOURCES

@@ -20,6 +20,9 @@ add_executable(memplace-cli
     plan/paths.cpp
     plan/settings.cpp)
 set_target_properties(memplace-cli PROPERTIES OUTPUT_NAME memplace)
+# It runs before every program, in that program's environment. So it must start fast, and must not depend on
+# whichever libstdc++ the user's LD_LIBRARY_PATH leads to.
+target_link_options(memplace-cli PRIVATE -static-libstdc++ -static-libgcc)
 set_source_files_properties(cli/command.cpp PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
 target_link_libraries(memplace-cli PRIVATE

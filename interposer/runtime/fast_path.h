@@ -22,7 +22,7 @@ template <NextAllocation kNext, bool kZeroed>
     const site::Caller caller = site::own_caller();
     const Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
     const site::Site* site = nullptr;
-    if (runtime != nullptr && this_thread.state != nullptr && size >= runtime->sites.smallest_by_site()) {
+    if (this_thread.state != nullptr && size >= runtime->sites.smallest_by_site()) {
         site = runtime->sites.recall(caller, this_thread.state->finder);
     }
     if (site != nullptr && size < site->smallest_taken && size < gate.sampled_below.load(std::memory_order_relaxed) &&

@@ -90,6 +90,7 @@ void after_fork_in_child() {
         // Placed blocks stay valid, and are never freed.
         stand_aside();
         instance = nullptr;
+        this_thread.state = nullptr;
         os::say("a forked child gets no placement or profile, since another thread was allocating at the fork");
     }
     if (instance == nullptr) return;

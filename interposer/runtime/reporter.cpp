@@ -42,6 +42,8 @@ bool Reporter::begin() {
     std::string_view directory = job_.summarised().header().summary_path.view();
     directory.remove_suffix(match::base_name(directory).size());
     os::make_directories(directory);
+    // A file system may write a file out at once if it replaces another, which would delay the start.
+    if (const char* path = job_.summarised().header().summary_path.c_str(); !os::is_special(path)) os::remove(path);
     stack_.run([&] { save(false); });
     return !save_has_failed_;
 }

@@ -45,7 +45,7 @@ struct ThisThread {
     /// Counts down by the cost of each block. Below zero, the allocation leaves the fast path, to be sampled or so
     /// that we can look after the pools.
     std::int64_t credit;
-    ThreadState* state;
+    ThreadState* state;  ///< never set without a runtime
     record::Sampler sampler;
     bool busy;        ///< inside our own code, so that a nested allocation must pass straight through
     bool was_nested;  ///< one has

@@ -21,26 +21,31 @@ struct Trace {
         const Address* address;
         Address value;
     };
-    static constexpr std::uint32_t kGroup = 4;
 
     /// False if there is no room left.
     bool add(Word word) {
-        if (count == words.size()) return false;
-        // The rest of the group repeats it, so that `holds` can take whole groups.
-        for (std::uint32_t i = count++; i < round_up(count, kGroup); ++i) words[i] = word;
+        if (count + 1 == words.size()) return false;
+        words[count++] = word;
         return true;
     }
 
-    bool holds() const {
-        for (const Word* word = words.data(); word < words.data() + count; word += kGroup) {
-            if (!word[0].holds() || !word[1].holds() || !word[2].holds() || !word[3].holds()) return false;
+    /// Ends the list with a word that never holds, which spares `holds` a test of the count for each of the others.
+    void close() {
+        static constexpr Address kZero = 0;
+        words[count] = {&kZero, 1};
+    }
+
+    [[gnu::always_inline]] bool holds() const {
+#pragma GCC unroll 64
+        for (std::uint32_t i = 0; i < words.size(); ++i) {
+            if (!words[i].holds()) return i == count;
         }
-        return true;
+        return false;
     }
 
     std::uint32_t count;
     bool uses_base;  ///< the walk depended on the frame pointer that it started with
-    std::array<Word, 2 * kSiteDepth + 2 * kGroup> words;
+    std::array<Word, 2 * kSiteDepth + 4> words;
 };
 
 /// All zeroes is an empty memo.
@@ -56,18 +61,20 @@ public:
     };
 
     [[gnu::always_inline]] const Site* find(const Caller& caller, std::uint64_t epoch) const {
-        const Entry& entry = entries_[slot_of(caller)];
-        const bool holds = entry.code == caller.code && entry.stack == caller.stack && entry.epoch == epoch &&
-                           (!entry.trace.uses_base || entry.base == caller.base) && entry.trace.holds();
-        return holds ? entry.site : nullptr;
+        const Entry* entry = &entries_[slot_of(caller)];
+        asm("" : "+r"(entry));  // else the compiler works the address out anew for each member
+        if (entry->code != caller.code || entry->stack != caller.stack || entry->epoch != epoch) return nullptr;
+        if ((entry->trace.uses_base && entry->base != caller.base) || !entry->trace.holds()) return nullptr;
+        if (entry->site == nullptr) __builtin_unreachable();
+        return entry->site;
     }
 
     Entry& entry_for(const Caller& caller) { return entries_[slot_of(caller)]; }
 
 private:
     static constexpr unsigned kSlotBits = 7;
-    static std::uint32_t slot_of(const Caller& caller) {
-        return static_cast<std::uint32_t>(caller.code + caller.stack) * 0x9e3779b1U >> (32 - kSlotBits);
+    static Address slot_of(const Caller& caller) {
+        return (caller.code + caller.stack) * 0x61c88647 >> (32 - kSlotBits) & ((1U << kSlotBits) - 1);
     }
 
     std::array<Entry, 1U << kSlotBits> entries_;

@@ -62,6 +62,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
         }
         at.stack = cfa;
     }
+    trace.close();
     return complete;
 }
 

@@ -7,7 +7,7 @@
 
 namespace memplace::topology {
 
-HwlocTopology load_hwloc(const std::string& xml_path) {
+HwlocTopology load_hwloc(const std::string& xml_path, bool with_caches) {
     // hwloc's plugins find GPUs and PCI devices, and loading them costs more than all the rest of a process's start.
     constexpr const char* kPluginPath = "HWLOC_PLUGINS_PATH";
     const bool users_choice = std::getenv(kPluginPath) != nullptr;
@@ -21,6 +21,12 @@ HwlocTopology load_hwloc(const std::string& xml_path) {
     if (xml_path.empty()) {
         // The x86 component would move this thread to each CPU in turn, to learn nothing that Linux does not tell.
         hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+        if (!with_caches) {
+            hwloc_topology_set_cache_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_NONE);
+            for (const hwloc_obj_type_t type : {HWLOC_OBJ_CORE, HWLOC_OBJ_DIE, HWLOC_OBJ_PACKAGE}) {
+                hwloc_topology_set_type_filter(handle, type, HWLOC_TYPE_FILTER_KEEP_NONE);
+            }
+        }
         if (hwloc_topology_load(handle) != 0) throw InputError("hwloc cannot read this machine's topology");
         return topology;
     }

@@ -57,7 +57,7 @@ void add_kernel_evidence(Machine& machine) {
 }  // namespace
 
 Machine load_machine(const std::string& xml_path) {
-    const HwlocTopology owner = load_hwloc(xml_path);
+    const HwlocTopology owner = load_hwloc(xml_path, false);
     hwloc_topology_t topology = owner.get();
     Machine machine;
     machine.cpus = members_of(hwloc_topology_get_topology_cpuset(topology));
