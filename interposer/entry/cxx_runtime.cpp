@@ -48,6 +48,7 @@ std::string_view home_of(const void* definition) {
 void examine_operators() {
     if (operators_examined) return;
     const os::KeepErrno keep;
+    const os::KeepLoaderError keep_message;
     const std::string_view ours = home_of(&operators_examined);
     const std::string_view allocator = home_of(dlsym(RTLD_NEXT, "malloc"));
     bool plain = home_of(dlsym(RTLD_DEFAULT, "malloc")) == ours;
@@ -58,7 +59,6 @@ void examine_operators() {
         const std::string_view home = home_of(next_operators[i]);
         plain &= home == allocator || match::names_module("libstdc++", home) || match::names_module("libc++*", home);
     }
-    dlerror();  // our failed look-ups are not the program's
     operators_are_plain = plain;
     operators_examined = true;
 }

@@ -54,6 +54,14 @@ Range LoadedObject::extent() const {
     return all;
 }
 
+KeepLoaderError::KeepLoaderError() {
+    if (const char* message = dlerror()) unread_ << message;
+}
+
+KeepLoaderError::~KeepLoaderError() {
+    if (unread_.view().empty() || dlsym(RTLD_DEFAULT, unread_.c_str()) != nullptr) dlerror();
+}
+
 void prepare_loader_queries() {
     find_object = reinterpret_cast<FindObject>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "interposer/os/text.h"
 #include "policy/base/units.h"
 #include "policy/match/module_identity.h"
 
@@ -20,6 +21,18 @@ struct LoadedObject {
     std::string_view name;  ///< as it was opened; empty for the executable
     Address bias = 0;       ///< added to the ELF file's addresses
     std::span<const match::ProgramHeader> headers;
+};
+
+/// Any look-up of ours replaces what dlerror has to tell the program. After this scope it tells nothing of ours, and a
+/// message that the program had yet to read comes back, inside that of a failed dlsym: libc has no other way to set it.
+class KeepLoaderError {
+public:
+    KeepLoaderError();
+    KeepLoaderError(const KeepLoaderError&) = delete;
+    ~KeepLoaderError();
+
+private:
+    Text<511> unread_;
 };
 
 /// Call it once, before find_loaded, while the loader may be asked.

@@ -24,6 +24,7 @@ Job::Job(const plan::Plan& plan)
     all_ = Ledger::attach(plan, id_of_all);
     const bool is_first = !all_;
     if (is_first) {
+        has_lost_ledger_ = !id_of_all.empty();
         all_ = Ledger::create(plan, inheritable);
         if (!all_) return;
         auto& name = all_.header().job;

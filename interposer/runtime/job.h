@@ -32,6 +32,9 @@ public:
         if (summarised_ != all_) each(summarised_);
     }
 
+    /// Its ledger went with the last process that had it. That is what an exec does, when no child is running.
+    bool has_lost_ledger() const { return has_lost_ledger_; }
+
     bool owns(const Ledger& ledger) const { return ledger.header().owner == pid_; }
     /// False in a child of vfork or of a bare clone, which still has its parent's state.
     bool is_this_process() const;
@@ -45,6 +48,7 @@ private:
     pid_t pid_;
     std::optional<plan::Rank> rank_;
     bool is_launcher_;
+    bool has_lost_ledger_ = false;
     Ledger all_;
     Ledger summarised_;
 };

@@ -36,6 +36,10 @@ public:
         std::atomic<std::uint64_t> blocks;
         std::atomic<Bytes> bytes;
         std::atomic<std::uint64_t> unplaced_blocks;
+        /// The same over all summaries. Only the job's first ledger has these.
+        std::atomic<bool> matched_in_job;
+        std::atomic<std::uint64_t> blocks_in_job;
+        std::atomic<Bytes> bytes_in_job;
         /// 0 if it has not happened; else the error number plus one.
         std::array<std::atomic<int>, static_cast<std::size_t>(arena::Trouble::kCount)> troubles;
         std::atomic<bool> census_refused;

@@ -133,8 +133,8 @@ void start_once() {
     if (!phase.compare_exchange_strong(expected, Phase::kStarting)) return;
     const os::KeepErrno keep;
     const Busy busy;
+    const os::KeepLoaderError keep_message;
     set_up();
-    dlerror();  // our failed look-ups are not the program's
     if (gate.runtime == nullptr) stand_aside();
     this_thread.credit = 0;
     phase = Phase::kStarted;

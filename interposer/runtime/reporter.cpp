@@ -38,6 +38,7 @@ Reporter::Reporter(const plan::Plan& plan, const Job& job, const Threads& thread
       overflowed_(os::create_array<bool>(plan.rules.size())) {}
 
 bool Reporter::begin() {
+    if (has_summary() && job_.has_lost_ledger()) stack_.run([&] { resume_summary(plan_, job_.summarised()); });
     if (!has_summary() || job_.is_launcher() || !job_.owns(job_.summarised())) return true;
     std::string_view directory = job_.summarised().header().summary_path.view();
     directory.remove_suffix(match::base_name(directory).size());
@@ -49,7 +50,8 @@ bool Reporter::begin() {
 }
 
 void Reporter::note_match(std::size_t rule) const {
-    job_.for_each_ledger([&](const Ledger& ledger) { ledger.entry(rule).matched = true; });
+    job_.summarised().entry(rule).matched = true;
+    job_.all().entry(rule).matched_in_job = true;
 }
 
 void Reporter::note_unplaced(std::size_t rule) const {
@@ -110,10 +112,10 @@ void Reporter::publish_counts() {
         const Counts counts = threads_.counts_of(rule);
         const Counts before = std::exchange(published_[rule], counts);
         if (counts == before) continue;
-        job_.for_each_ledger([&](const Ledger& ledger) {
-            ledger.entry(rule).blocks += counts.blocks - before.blocks;
-            ledger.entry(rule).bytes += counts.bytes - before.bytes;
-        });
+        job_.summarised().entry(rule).blocks += counts.blocks - before.blocks;
+        job_.summarised().entry(rule).bytes += counts.bytes - before.bytes;
+        job_.all().entry(rule).blocks_in_job += counts.blocks - before.blocks;
+        job_.all().entry(rule).bytes_in_job += counts.bytes - before.bytes;
         has_news_ = true;
     }
 }
@@ -154,12 +156,12 @@ void Reporter::report_on_job() const {
         const plan::Rule& rule = plan_.rules[index];
         const Ledger::Entry& entry = job_.all().entry(index);
         if (!job_.speaks_for(rule)) continue;
-        if (!entry.matched && !plan_.policy_path.empty()) {
+        if (!entry.matched_in_job && !plan_.policy_path.empty()) {
             os::say("rule \"", rule.name.view(), "\" never matched", scope.view(),
                     rule.sites.empty() ? "" : "; a site id holds only for the build that was profiled");
         } else if (plan_.dry_run) {
             os::say("dry run: rule \"", rule.name.view(), "\" (", rule.effective.view(), ") would take ",
-                    entry.blocks.load(), " blocks, ", entry.bytes.load(), " bytes", scope.view());
+                    entry.blocks_in_job.load(), " blocks, ", entry.bytes_in_job.load(), " bytes", scope.view());
         }
     }
 }

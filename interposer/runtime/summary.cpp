@@ -1,5 +1,7 @@
 #include "interposer/runtime/summary.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "interposer/os/memory.h"
@@ -66,7 +68,46 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule
     json << "\n    }";
 }
 
+/// The next number in `text`, which loses it and all before.
+std::uint64_t next_number(std::string_view& text) {
+    constexpr std::string_view kDigits = "0123456789";
+    text.remove_prefix(std::min(text.find_first_of(kDigits), text.size()));
+    const std::uint64_t number = os::number_in(text);
+    text.remove_prefix(std::min(text.find_first_not_of(kDigits), text.size()));
+    return number;
+}
+
+void resume_field(Ledger::Entry& entry, std::string_view key, std::string_view value) {
+    if (key == "matched") entry.matched_in_job = entry.matched = value.find("true") != std::string_view::npos;
+    if (key == "blocks") entry.blocks_in_job = entry.blocks = next_number(value);
+    if (key == "bytes") entry.bytes_in_job = entry.bytes = next_number(value);
+    if (key == "unplaced_blocks") entry.unplaced_blocks = next_number(value);
+    while (key == "pages_by_node" && !value.empty()) {
+        const std::uint64_t node = next_number(value);
+        const std::uint64_t pages = next_number(value);
+        if (node < kMaxNodes) entry.resident[node] += pages * os::page_size();
+    }
+}
+
 }  // namespace
+
+void resume_summary(const plan::Plan& plan, const Ledger& ledger) {
+    const char* path = ledger.header().summary_path.c_str();
+    if (os::is_special(path)) return;
+    bool same_process = false;
+    bool same_plan = false;
+    std::size_t rules = 0;
+    std::array<char, 16 * kKiB> buffer;
+    os::File(path, Mode::kRead).read_lines(buffer, [&](std::string_view line) {  // each field has a line of its own
+        os::next_field(line, '"');
+        const std::string_view key = os::next_field(line, '"');
+        if (key == "pid") same_process = std::cmp_equal(next_number(line), os::process_id());
+        if (key == "plan") same_plan = next_number(line) == plan.origin;
+        if (key == "name") ++rules;
+        if (same_process && same_plan && rules > 0 && rules <= plan.rules.size())
+            resume_field(ledger.entry(rules - 1), key, line);
+    });
+}
 
 os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last) {
     const auto write = [&](const char* path, Mode mode) {
@@ -76,6 +117,7 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         json << ",\n  \"complete\": " << truth(ledger.header().complete);
         json << ",\n  \"host\": " << String{os::host_name().view()};
         json << ",\n  \"pid\": " << ledger.header().owner;
+        json << ",\n  \"plan\": \"" << plan.origin << '"';
         json << ",\n  \"rank\": ";
         ledger.header().rank ? json << *ledger.header().rank : json << "null";
         json << ",\n  \"dry_run\": " << truth(plan.dry_run);

@@ -3,6 +3,7 @@
 // It expects CPUs 0 and 1 on one socket, and 2 and 3 on another. The main thread stays on the CPU that it starts on.
 #include <malloc.h>
 #include <sched.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,9 +36,23 @@ static size_t small_size(size_t index) {
     return 24 + index * 37 % 3000;
 }
 
+static int by_address(const void* a, const void* b) {
+    return (*(const uintptr_t*)a > *(const uintptr_t*)b) - (*(const uintptr_t*)a < *(const uintptr_t*)b);
+}
+
+// Shows each page once, however many of the blocks it holds. No block is larger than a page.
 static void show_small(const char* name, void* const* blocks) {
+    static uintptr_t pages[2 * kSmallCount];
+    const uintptr_t page = (uintptr_t)getpagesize();
+    for (size_t index = 0; index < kSmallCount; ++index) {
+        pages[2 * index] = (uintptr_t)blocks[index] & -page;
+        pages[2 * index + 1] = ((uintptr_t)blocks[index] + small_size(index) - 1) & -page;
+    }
+    qsort(pages, COUNT(pages), sizeof pages[0], by_address);
     char* end = letters;
-    for (size_t index = 0; index < kSmallCount; ++index) end = write_nodes(end, blocks[index], small_size(index));
+    for (size_t at = 0; at < COUNT(pages); ++at) {
+        if (at == 0 || pages[at] != pages[at - 1]) end = write_nodes(end, (void*)pages[at], 1);
+    }
     printf("{\"name\": \"%s\", \"pages\": \"%.*s\"}\n", name, (int)(end - letters), letters);
 }
 

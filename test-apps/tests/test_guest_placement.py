@@ -104,7 +104,8 @@ MEMORYLESS = {
     "local": case("large", [table("local")], {"table": 0}, cpu=2),
     "dram": case("large", [table("dram")], {"table": 0}, cpu=2),
     "pm": case("sockets", [table("pm")], {"large 0": 2, "small 0": 2, "large 1": 3, "small 1": 3}),
-    "bind to the empty node": case("large", [table("bind", nodes=[1])], {"table": 0}, cpu=2),
+    # The node nearest to node 1 is its own slow one.
+    "bind to the empty node": case("large", [table("bind", nodes=[1])], {"table": 3}, cpu=2),
 }
 
 
@@ -142,7 +143,8 @@ def special_commands(folder):
     return {
         "no preload": where("large", 2),
         "dry run": placed(where("large"), pm, dry_run=True),
-        "built-in": placed(where("shared-again")),
+        "built-in, shared": placed(where("shared")),
+        "built-in, successors": placed(where("successors")),
         "reserved pages": shell(f'echo 20 >{pool}; "$@"; echo 0 >{pool}', placed(where("large"), reserved)),
         "too few reserved pages": shell(f'echo 2 >{pool}; "$@"; echo 0 >{pool}', placed(where("large"), reserved)),
         "copy": shell(copy, []),
@@ -239,7 +241,8 @@ def test_threads_on_a_node_without_memory(name, memoryless):
     [
         ("no preload", {"table": 1, "other": 1}),
         ("dry run", {"table": 0}),
-        ("built-in", {"half 0": 0, "half 1": 1}),
+        ("built-in, shared", {"half 0": 0, "half 1": 1}),
+        ("built-in, successors", {"large 0": 0, "large 1": 1}),
         ("user, cli", {"table": 3, "small tables": 3, "other": 1}),
         ("user, preload", {"table": 3, "small tables": 3, "other": 1}),
         ("under numactl", {"table": 1}),

@@ -221,11 +221,19 @@ class TestSummary:
         assert os.listdir() == [f"{socket.gethostname()}-77-3-{process.pid}.json"]
 
     def test_a_family_adds_up_in_one_file_wherever_it_goes(self, way):
-        policy = write_policy("policy.toml", {"min_size": "11 MiB", "place": "local"})
+        """The parent's own block is below the rule: what comes in the half second before an exec is not counted."""
+        policy = write_policy("policy.toml", {"min_size": "12 MiB", "place": "local"})
         run(placed([app("process_family")], Path(policy.name), way=way, summary="summary.json"))
         assert [str(path) for path in Path().rglob("*.json")] == ["summary.json"]
         [rule] = read_rules("summary.json")
-        assert (rule["blocks"], rule["bytes"]) == (4, (11 + 12 + 13 + 14) * MIB)
+        assert (rule["blocks"], rule["bytes"]) == (3, (12 + 13 + 14) * MIB)
+
+    def test_a_script_that_ends_in_exec_loses_nothing(self, where, way):
+        script = ["sh", "-c", '"$@"; exec true', "sh", *where]
+        result = run(placed(script, write_policy("policy.toml", TABLE), way=way, summary="summary.json"))
+        [rule] = read_rules("summary.json")
+        assert (rule["blocks"], rule["bytes"], result.messages) == (1, 24 * MIB, [])
+        assert sum(rule["pages_by_node"].values()) >= 24 * MIB / os.sysconf("SC_PAGESIZE")
 
     def test_each_process_can_have_its_own(self, where, way):
         policy = write_policy("policy.toml", TABLE)
@@ -248,7 +256,8 @@ def test_a_dry_run_tells_what_it_would_place_and_places_nothing(where, way):
 
 def test_an_inner_run_replaces_the_outer_policy(where, way):
     outer, inner = write_policy("outer.toml", TABLE), write_policy("inner.toml", TABLE | {"function": "make_other"})
-    run(placed(placed(where, inner, way=way, summary="inner.json"), outer, way=way, summary="outer.json"))
+    script = ["sh", "-c", '"$@"; true', "sh", *placed(where, inner, way=way, summary="inner.json")]
+    run(placed(script, outer, way=way, summary="outer.json"))
     assert read_rules("inner.json")[0]["bytes"] == 4 * MIB and read_blocks("outer.json") == [0]
 
 
@@ -286,4 +295,4 @@ class TestThePreloadsLinkage:
                 forms = [alignment, f", unsigned long{alignment}", alignment + nothrow]
                 operators |= {f"operator delete{array}(void*{form})" for form in forms}
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
-        assert names == {*functions.split(), "malloc_usable_size", *operators}
+        assert names == {*functions.split(), "malloc_usable_size", "_exit", "_Exit", "dlclose", *operators}
