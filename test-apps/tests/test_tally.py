@@ -35,9 +35,9 @@ def test_small_buffers_lose_nothing(flavour):
 
 
 def test_scores_cross_between_two_hosts():
-    """MPICH takes odd and even ranks for two hosts, and UCX connects them by TCP."""
+    """MPICH takes odd and even ranks for two hosts. Not over TCP, where its MPI_Finalize can hang."""
     require_mpi("mpich")
-    two_hosts = {"MPIR_CVAR_NUM_CLIQUES": 2, "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"}
+    two_hosts = {"MPIR_CVAR_NUM_CLIQUES": 2}
     created = assert_equal_to_baseline("mpich", 4, [2], wrap=lambda program: with_variables(two_hosts, program))
     servers = [rank for rank, answer in created[2].answers.items() if not answer]
     assert servers == [2, 3], "each host has one server; on one host they would be ranks 1 and 3"

@@ -24,7 +24,7 @@ def test_any_buffer_size(flavour, message_bytes, in_flight):
 
 def test_threads_on_four_hosts():
     require_mpi("mpich")
-    hosts = {"MPIR_CVAR_NUM_CLIQUES": 4, "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"}
+    hosts = {"MPIR_CVAR_NUM_CLIQUES": 4}
     assert_equal_to_baseline(
         "mpich", 8, [1, 4], threads=3, events=2000, wrap=lambda program: with_variables(hosts, program)
     )

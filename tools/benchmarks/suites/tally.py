@@ -17,9 +17,9 @@ BYTES_PER_BIN = 24
 TALLY_BYTES = 100 * 10**6  # larger than the caches, as a real one is
 PARTICLES_PER_SECOND = 1000  # these two are as in programs/tally.c
 EVENTS_PER_PARTICLE = 21
+# Without MPICH, whose MPI_Finalize can hang over TCP.
 OVER_TCP = {
     "openmpi": {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_osc": "pt2pt"},
-    "mpich": {"MPIR_CVAR_NUM_CLIQUES": "2", "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"},
 }
 
 
@@ -102,6 +102,8 @@ def throughput(flavour: str, options: Options) -> Iterator[Table]:
         "Until the last event is in its bins. Target: 5 times a message per event, and ahead of MPI_Accumulate.",
     )
     for tcp, tally_bytes, events in [(False, TALLY_BYTES, 500_000), (False, 10**6, 500_000), (True, 10**6, 20_000)]:
+        if tcp and flavour not in OVER_TCP:
+            continue
         events //= 50 if options.quick else 1
         arguments: Command = ["throughput", tally_bytes // BYTES_PER_BIN, 240, events]
         results = bench(flavour, arguments, ("packed", *peers), options.rounds, tcp)
