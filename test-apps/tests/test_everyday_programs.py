@@ -43,6 +43,10 @@ WORKLOADS = {
 }
 
 
+def workload(name):
+    return ["env", "OMP_NUM_THREADS=3", "OMP_WAIT_POLICY=passive", app(name), *WORKLOADS[name]]
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program(name, mode, way):
@@ -54,15 +58,22 @@ def test_program(name, mode, way):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_workload(name, mode, way):
-    command = ["env", "OMP_NUM_THREADS=3", app(name), *WORKLOADS[name]]
-    assert_unchanged(under(mode, command, way=way), command)
+    assert_unchanged(under(mode, workload(name), way=way), workload(name))
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", ["early constructor", "producer and consumer", "impossible new"])
+@pytest.mark.parametrize("name", ["early constructor", "producer and consumer", "pic"])
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_stacks_on_another_allocator(allocator, name, mode):
-    above, command = [require_allocator(allocator)], HAZARDS[name].command
+    above = [require_allocator(allocator)]
+    command = HAZARDS[name].command if name in HAZARDS else workload(name)
+    assert_unchanged(under(mode, command, above=above), preloaded(command, above))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc"])  # Debian's mimalloc aborts, with or without us
+def test_another_allocators_new_still_throws(allocator, mode):
+    above, command = [require_allocator(allocator)], HAZARDS["impossible new"].command
     assert_unchanged(under(mode, command, above=above), preloaded(command, above))
 
 
