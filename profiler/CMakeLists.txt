@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(memplace-profiler STATIC
     advisor/advisor.cpp
+    advisor/candidates.cpp
     advisor/policy_text.cpp
     advisor/selection.cpp
     advisor/tiers.cpp

@@ -103,6 +103,24 @@ TEST(Advise, OrByLifetime) {
     EXPECT_EQ(rules[1].name, "main");
 }
 
+TEST(Advise, TheEarlierCopiesOfAGrowingArrayAreNoTemporaries) {
+    MadeUpProfile made;
+    made.allocate({"grow", "setup#1"}, {{1, 10 * kMiB, 1}, {1, 20 * kMiB, 1}, {1, 25 * kMiB, 1}, {1, 30 * kMiB, 1}});
+    made.allocate({"grow", "setup#3"}, {{1, 35 * kMiB, 1}});
+    made.allocate({"grow", "setup#2"}, {{1, 40 * kMiB}});
+    const std::vector<config::Rule> rules = rules_for(made);
+    ASSERT_EQ(rules.size(), 1);
+    EXPECT_EQ(rules[0].name, "grow");
+    EXPECT_EQ(rules[0].min_size, 128 * kKiB);
+}
+
+TEST(Advise, SaysWhatElseARuleTakes) {
+    MadeUpProfile made = simulation();
+    made.allocate({"helper", "particles#2", "main#2"}, {{500, 44 * kKiB, 1, 1}});
+    EXPECT_THAT(outline(made), testing::Contains("particles: pool"));
+    EXPECT_THAT(advise(made.model(), machine_with()), HasSubstr("21.5 MiB"));
+}
+
 TEST(Advise, LeavesAloneBlocksThatWouldCostTooMuchToLookUp) {
     MadeUpProfile made;
     made.allocate({"tables", "main#1"}, {{20'000, 4 * kKiB}});

@@ -43,13 +43,8 @@ std::string comment(const std::string& text) {
     return analysis::wrapped(text, "# ", "# ");
 }
 
-std::string name_of(const Rule& rule) {
-    if (rule.kind == Rule::Kind::kOtherLarge) return "large blocks";
-    return rule.kind == Rule::Kind::kTemporaries ? "temporaries" : rule.labels.front();
-}
-
 std::string evidence(const Model& model, const Rule& rule) {
-    const analysis::Totals totals = model.sum(rule.taken);
+    const analysis::Totals totals = model.sum(rule.own);
     const std::string figures =
         describe_blocks(totals) + "; peak " + format_amount(totals.peak_bytes) + "; " + describe_life(totals) + ". ";
     std::string text;
@@ -57,12 +52,16 @@ std::string evidence(const Model& model, const Rule& rule) {
         text = "Short-lived: " + figures + "The pool hands them out again without new page faults.";
     } else if (rule.kind == Rule::Kind::kOtherLarge) {
         text = "Any other large block, as in the built-in policy. The profile has " +
-               analysis::counted(static_cast<double>(rule.taken.size()), "site") + " with such blocks, and a peak of " +
+               analysis::counted(static_cast<double>(rule.own.size()), "site") + " with such blocks, and a peak of " +
                "at most " + format_amount(totals.peak_bytes) + " there.";
     } else if (totals.bytes < kLargeBlock * totals.allocations) {
         text = "Long-lived: " + figures + "Too small for the built-in policy, but together they fill huge pages.";
     } else {
         text = "Long-lived: " + figures + "Huge pages spare page faults and TLB misses.";
+    }
+    if (const analysis::Totals others = model.sum(rule.others); weight(model, others) >= 0.02 * weight(model, totals)) {
+        text += " The rule also takes up to " + format_amount(others.bytes) + " of other blocks, with a peak of " +
+                format_amount(others.peak_bytes) + '.';
     }
     if (!rule.sites.empty()) text += " No symbol names this code, so the rule holds for this build only.";
     return comment(rule.why_tier.empty() ? text : text + ' ' + rule.why_tier);
@@ -104,10 +103,10 @@ std::string policy_text(const Model& model, const std::vector<Rule>& rules, bool
 
     std::map<std::string, int> uses;
     for (const Rule& rule : rules) {
-        const int use = ++uses[name_of(rule)];
-        const std::string name = name_of(rule) + (use > 1 ? ' ' + std::to_string(use) : "");
+        const int use = ++uses[rule.name];
+        const std::string name = rule.name + (use > 1 ? ' ' + std::to_string(use) : "");
         const std::vector<std::string> keys = keys_of(rule, name, huge_pages);
-        if (rule.taken.empty()) {
+        if (rule.own.empty()) {
             text +=
                 '\n' +
                 comment("The built-in policy's rule. Nothing in the profile would reach it, but another input may.");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,8 @@ struct Rule {
     enum class Kind { kTemporaries, kLongLived, kOtherLarge };
 
     Kind kind = Kind::kOtherLarge;
-    std::vector<std::string> labels;  ///< of the groups that it is for
+    std::string name = "large blocks";
+    std::set<const analysis::Site*> meant;  ///< the sites that it is for
 
     std::vector<std::string> functions;  ///< names, not yet patterns
     std::vector<SiteId> sites;
@@ -25,8 +27,9 @@ struct Rule {
     Bytes max_size = kUnlimited;
     bool only_short = false;  ///< it needs a `lifetime` key to tell its blocks from others
 
-    /// The sites that reach this rule and match it.
-    std::vector<const analysis::Site*> taken;
+    // The sites that reach this rule and match it: those that it is for, and the rest.
+    std::vector<const analysis::Site*> own;
+    std::vector<const analysis::Site*> others;
 
     std::optional<topology::Tier> tier;
     std::string why_tier;

@@ -23,7 +23,8 @@ double capacity(const topology::Machine& machine, Tier tier) {
 }
 
 double peak_on_a_host(const Model& model, const Rule& rule) {
-    return model.sum(rule.taken).peak_bytes * model.host_peak_bytes / std::max(model.totals.peak_bytes, 1.0);
+    const double peak = model.sum(rule.own).peak_bytes + model.sum(rule.others).peak_bytes;
+    return peak * model.host_peak_bytes / std::max(model.totals.peak_bytes, 1.0);
 }
 
 void assign(Rule& rule, Tier tier, const std::string& why) {

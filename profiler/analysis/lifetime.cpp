@@ -8,7 +8,7 @@ void Mortality::add(const read::Process& process, const read::Usage& usage) {
     bytes_ += usage.bytes;
     short_bytes_ += usage.lifetimes.bytes_dead_within(process.duration / 10);
     peak_bytes_ += usage.peak_bytes;
-    sizes_vary_ = sizes_vary_ || usage.smallest <= usage.largest / 2;
+    sizes_vary_ = sizes_vary_ || usage.smallest < usage.largest;
 }
 
 double Mortality::short_share() const {

@@ -42,6 +42,11 @@ TEST(Lifetime, AGrowingArrayIsLong) {
     }
 }
 
+TEST(Lifetime, SoIsOneThatGrowsOnlyALittle) {
+    EXPECT_FALSE(
+        is_short({{1, 26 * kMiB, 1}, {1, 27 * kMiB, 1}, {1, 28 * kMiB, 1}, {1, 29 * kMiB, 1}, {1, 30 * kMiB}}));
+}
+
 TEST(Lifetime, EachProcessIsMeasuredByItsOwnRun) {
     MadeUpProfile made;
     made.start().duration = 1000 * kSecond;

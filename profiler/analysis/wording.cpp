@@ -63,6 +63,8 @@ std::string wrapped(std::string_view text, std::string_view first_prefix, std::s
     for (std::string_view rest = safe; !rest.empty(); prefix = next_prefix) {
         const std::size_t room = kWidth - prefix.size();
         std::size_t end = rest.size() <= room ? rest.size() : rest.rfind(' ', room);
+        const bool before_unit = end > 0 && end < rest.size() && rest[end - 1] >= '0' && rest[end - 1] <= '9';
+        if (before_unit) end = rest.rfind(' ', end - 1);
         if (end == std::string_view::npos) end = std::min(rest.find(' '), rest.size());  // a word longer than a line
         lines.append(prefix).append(rest.substr(0, end)) += '\n';
         rest.remove_prefix(std::min(end + 1, rest.size()));

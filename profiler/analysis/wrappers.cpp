@@ -17,14 +17,14 @@ constexpr auto kListedFunctions = std::to_array<std::string_view>({
     // Allocators, by the names that they usually have
     "operator new*", "*::operator new*", "*malloc", "*calloc", "*realloc", "*reallocarray", "*memalign",
     "*aligned_alloc", "*alloc_aligned", "*strdup", "*strndup", "*::alloc", "*::allocate", "*::reallocate",
-    "*allocator::*", "*arena::*",
+    "*internal_alloc*", "*allocator::*", "*arena::*", "*::memory::*",
     // Containers, likewise
     "*::resize", "*::reserve", "*::push_back", "*::emplace_back",
     // Libraries of containers and arrays
     "std::*", "__gnu_cxx::*", "boost::*", "eigen::*", "kokkos::*", "thrust::*", "xt::*", "arma::*",
     "amrex::podvector::*", "amrex::basefab::*", "amrex::farraybox::*", "amrex::iarraybox::*", "amrex::*fabfactory::*",
     "amrex::fabarray::fabarray", "amrex::fabarray::define", "amrex::fabarray::allocfabs",
-    "amrex::*multifab::*multifab", "amrex::*multifab::define", "lammps_ns::memory::*", "lammps_ns::mypage::*",
+    "amrex::*multifab::*multifab", "amrex::*multifab::define",
     "petscmalloc*", "pymem_*", "_pymem_*", "pydatamem_*",
     // Language runtimes
     "_gfortran*", "for_alloc*", "__kmp*", "gomp_*",

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "policy/match/glob.h"
+#include "policy/match/rules.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/analysis/wrappers.h"
@@ -22,7 +23,7 @@ using analysis::wrapped;
 
 constexpr std::size_t kMostGroups = 25;
 constexpr std::size_t kMostStacks = 10;
-constexpr std::size_t kCallersShown = 4;
+constexpr std::size_t kFramesShown = 5;
 constexpr double kLeastWeight = 0.001;
 
 std::string heading(const Model& model) {
@@ -69,10 +70,11 @@ std::string source_of(const symbols::Location& location) {
 /// From the site's function outwards. The wrappers before it say little.
 std::string stack_lines(const Model& model, const Site& site) {
     std::string text;
-    const std::size_t end = std::min(site.stack().size(), site.origin + 1 + kCallersShown);
-    for (std::size_t depth = site.origin; depth < end; ++depth) {
+    for (std::size_t depth = site.origin, shown = 0; depth < site.stack().size() && shown < kFramesShown; ++depth) {
         const analysis::Frame& frame = model.frames[site.stack()[depth]];
         if (depth >= site.identity_depth && match::names_module("libc", frame.module)) break;  // before main
+        if (depth > site.origin && match::is_thread_runtime(frame.module)) continue;
+        ++shown;
         for (const symbols::Location& inlined : frame.call.inlined) {
             if (analysis::is_listed_wrapper(inlined.function)) continue;
             text += "      " + printable(inlined.function + source_of(inlined)) + " (inlined)\n";

@@ -1,0 +1,101 @@
+#include "profiler/advisor/candidates.h"
+
+#include <algorithm>
+#include <map>
+
+#include "profiler/advisor/rule.h"
+
+namespace memplace::advisor {
+namespace {
+
+using analysis::Group;
+using analysis::Model;
+using analysis::Site;
+
+constexpr std::size_t kMostGroups = 8;
+constexpr double kLeastWeight = 0.03;
+/// A rule has huge pages of its own, so with less it would mostly add to the memory in use.
+constexpr double kLeastPeak = 4 * kMiB;
+constexpr double kLeastTurnover = 16 * kMiB;
+
+/// Whether something that survives the next start of the program can select the site.
+bool is_selectable(const Model& model, const Site& site) {
+    return !site.function.empty() ||
+           std::ranges::none_of(site.stack(), [&](std::size_t frame) { return model.frames[frame].stale; });
+}
+
+bool recurs(const Site* site) {
+    return site->totals.bytes >= 2 * site->totals.peak_bytes;
+}
+
+/// An array may grow through several callers. The sites of its earlier copies are then short-lived, but they hold no
+/// temporaries: their blocks do not recur with one size, and come from the same place as a larger one that lives on.
+void rejoin_grown_arrays(std::vector<Group>& groups) {
+    std::map<std::size_t, std::pair<Bytes, Group*>> largest_lasting;  // by the frame of origin
+    for (Group& group : groups) {
+        for (const Site* site : group.sites) {
+            if (group.short_lived || site->stack().empty()) continue;
+            auto& [largest, owner] = largest_lasting[site->stack()[site->origin]];
+            largest = std::max(largest, site->totals.largest);
+            owner = &group;
+        }
+    }
+    for (Group& group : groups) {
+        if (!group.short_lived) continue;
+        std::erase_if(group.sites, [&](const Site* site) {
+            if (site->stack().empty() || (recurs(site) && site->totals.smallest == site->totals.largest)) return false;
+            const auto [largest, owner] = largest_lasting[site->stack()[site->origin]];
+            if (site->totals.largest >= largest) return false;
+            owner->sites.push_back(site);
+            return true;
+        });
+    }
+}
+
+bool gains_from_a_pool(const Group& group, double ranks) {
+    if (!group.short_lived) return group.totals.peak_bytes >= kLeastPeak * ranks;
+    // A pool does nothing for a temporary that comes only once, nor for so few that malloc keeps their pages anyway.
+    return std::ranges::any_of(group.sites, recurs) && group.totals.bytes >= kLeastTurnover * ranks &&
+           group.totals.peak_bytes >= kLargeBlock * ranks;
+}
+
+}  // namespace
+
+Bytes least_affordable_size(const Model& model) {
+    constexpr double kLookup = 250;  // nanoseconds, for a full walk of the stack
+    double budget = 0;
+    for (const read::Process& process : model.processes) budget += 0.005 * static_cast<double>(process.duration);
+    Bytes size = kKiB;
+    for (; size < kLargeBlock; size *= 2) {
+        double blocks = 0;
+        for (const Site& site : model.sites) {
+            if (site.totals.largest < size) continue;
+            blocks += std::min(site.totals.allocations, site.totals.bytes / static_cast<double>(size));
+        }
+        if (blocks * kLookup <= budget) break;
+    }
+    return size;
+}
+
+std::vector<Group> candidates(const Model& model, Bytes least_size) {
+    std::vector<Group> groups = groups_of(model);
+    rejoin_grown_arrays(groups);
+    for (Group& group : groups) {
+        const double slight = 0.01 * weight(model, model.sum(group.sites));
+        const auto count = static_cast<double>(group.sites.size());
+        std::erase_if(group.sites, [&](const Site* site) {
+            const bool tiny = site->totals.bytes < static_cast<double>(least_size) * site->totals.allocations;
+            return tiny || weight(model, site->totals) * count < slight || !is_selectable(model, *site);
+        });
+        group.totals = model.sum(group.sites);
+    }
+    const auto ranks = static_cast<double>(std::max<std::size_t>(model.ranks.size(), 1));
+    std::erase_if(groups, [&](const Group& group) {
+        return weight(model, group.totals) < kLeastWeight || !gains_from_a_pool(group, ranks);
+    });
+    std::ranges::stable_sort(groups, std::greater(), [&](const Group& group) { return weight(model, group.totals); });
+    groups.resize(std::min(groups.size(), kMostGroups));
+    return groups;
+}
+
+}  // namespace memplace::advisor
