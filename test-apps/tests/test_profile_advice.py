@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import placed, profiled
+from harness.paths import ROOT
 from harness.policies import read_blocks
 from support.needs import app
 from support.process import memplace, run
@@ -52,3 +53,8 @@ def test_workloads(name):
     assert any("function" in rule for rule in advise())
     output, blocks = run_advised([app(name)])
     assert all(blocks) and checksum(output) == checksum(plain) != []
+
+
+@pytest.mark.parametrize("name", ["warpx", "openmc", "lammps"])
+def test_the_examples_are_valid(name):
+    assert "large blocks" in memplace("check", ROOT / "docs" / "examples" / f"{name}.toml").stdout
