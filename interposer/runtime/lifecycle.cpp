@@ -111,7 +111,12 @@ void set_up() {
     instance = runtime;
     pthread_atfork(os::before_fork, os::after_fork_in_parent, after_fork_in_child);
     if (!runtime->reporter.begin()) stop_if_first(*runtime);
-    if (runtime->job.is_launcher()) return;
+    if (runtime->job.is_launcher()) {
+        // An empty profile shows that the shell that became this launcher was not killed.
+        if (record::Profile* empty = wants_profile(*plan, runtime->job) ? new_profile(*runtime) : nullptr)
+            empty->open();
+        return;
+    }
 
     if (!malloc_reaches_us()) {
         if (runtime->job.rank().value_or(0) == 0) {

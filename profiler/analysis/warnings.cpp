@@ -33,8 +33,10 @@ void warn_of_run(Model& model, const std::vector<std::string>& skipped) {
     const auto warn_partial = [&](const std::string& cause, const std::vector<std::string>& items, const char* comma) {
         if (!items.empty()) model.warnings.push_back("the profile is partial: " + cause + some_of(items, comma));
     };
-    warn_partial("these processes were killed or are still running, so their live blocks count as long-lived: ",
-                 unfinished, ", ");
+    warn_partial(
+        "the end of these processes was not seen (killed, or still running?), so their live blocks count as "
+        "long-lived: ",
+        unfinished, ", ");
     warn_partial("the files of these processes could not grow (a full disk or a quota?), so sites are missing: ",
                  truncated, ", ");
     warn_partial("", skipped, "; ");

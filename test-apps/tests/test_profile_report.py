@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import profiled
+from harness.commands import mpirun, profiled
 from harness.paths import ROOT
 from support.needs import app
 from support.process import memplace, run
@@ -74,6 +74,14 @@ def test_an_exec_does_not():
     found = report()
     assert [process["end"] for process in found["processes"]] == ["exec", "exit"]
     assert not found["partial"] and not found["warnings"]
+
+
+def test_nor_does_a_script_that_starts_a_launcher(flavour):
+    job = mpirun(flavour, 2, [app("known_heap"), "threads"])
+    run(profiled(["bash", "-c", '"$@"; true', "bash", *job], "profile", exact=True))
+    found = report()
+    assert {process["program"] for process in found["processes"]} == {"bash", "env", "known_heap"}
+    assert main_site("known::threads", found)["ranks"] == [0, 1] and not found["warnings"]
 
 
 def test_several_runs_in_one_directory(way):
