@@ -10,6 +10,7 @@ add_library(memplace-runtime STATIC
     os/metadata.cpp
     os/proc.cpp
     os/process.cpp
+    os/restart.cpp
     os/segment.cpp
     site/frames.cpp
     site/image.cpp
@@ -34,6 +35,7 @@ add_library(memplace-runtime STATIC
     record/watcher.cpp
     runtime/allocation.cpp
     runtime/census.cpp
+    runtime/collectives.cpp
     runtime/decision.cpp
     runtime/job.cpp
     runtime/ledger.cpp
@@ -46,7 +48,7 @@ add_library(memplace-runtime STATIC
     runtime/variables.cpp)
 target_compile_options(memplace-runtime PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_include_directories(memplace-runtime SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
-target_link_libraries(memplace-runtime PUBLIC memplace-policy-core Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(memplace-runtime PUBLIC memplace-policy-core memplace-policy-collectives Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(memplace-preload MODULE
     entry/cxx_runtime.cpp
@@ -72,3 +74,4 @@ memplace_unit_test(interposer-test
     LIBRARIES memplace-runtime)
 
 add_subdirectory(tally)
+add_subdirectory(collectives)

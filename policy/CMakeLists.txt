@@ -23,6 +23,7 @@ add_library(memplace-policy-model STATIC
     model/tally.cpp)
 
 add_library(memplace-policy STATIC
+    config/collectives.cpp
     config/fit.cpp
     config/places.cpp
     config/read_policy.cpp
@@ -30,13 +31,14 @@ add_library(memplace-policy STATIC
     config/toml.cpp
     config/value.cpp
     plan/builder.cpp
+    topology/domains.cpp
     topology/hwloc_topology.cpp
     topology/kernel.cpp
     topology/load.cpp
     topology/machine.cpp
     topology/tiers.cpp)
 target_link_libraries(memplace-policy
-    PUBLIC memplace-policy-base
+    PUBLIC memplace-policy-base memplace-policy-collectives
     PRIVATE PkgConfig::HWLOC PkgConfig::NUMA)
 target_include_directories(memplace-policy SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 set_source_files_properties(config/toml.cpp PROPERTIES COMPILE_DEFINITIONS TOML_ENABLE_FORMATTERS=0)
@@ -51,3 +53,5 @@ memplace_unit_test(policy-test
         plan/plan_test.cpp
         topology/machine_test.cpp
     LIBRARIES memplace-policy)
+
+add_subdirectory(collectives)

@@ -4,11 +4,14 @@ find_package(nlohmann_json REQUIRED)
 add_executable(memplace-cli
     cli/advise.cpp
     cli/check.cpp
+    cli/collectives.cpp
+    cli/collectives_tune.cpp
     cli/command.cpp
     cli/helpers.cpp
     cli/launch.cpp
     cli/main.cpp
     cli/model.cpp
+    cli/model_collectives.cpp
     cli/model_tally.cpp
     cli/profile.cpp
     cli/report.cpp
@@ -16,6 +19,7 @@ add_executable(memplace-cli
     cli/sweep.cpp
     cli/topology.cpp
     plan/binary_matches.cpp
+    plan/collectives.cpp
     plan/compile.cpp
     plan/paths.cpp
     plan/settings.cpp)
@@ -27,6 +31,7 @@ set_source_files_properties(cli/command.cpp PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
 target_link_libraries(memplace-cli PRIVATE
     CLI11::CLI11
+    memplace-collectives-tools
     memplace-policy
     nlohmann_json::nlohmann_json
     memplace-policy-model
@@ -36,3 +41,4 @@ add_subdirectory(network)
 if(MEMPLACE_TESTS)
     add_subdirectory(benchmarks/programs)
 endif()
+add_subdirectory(collectives)

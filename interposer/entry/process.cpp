@@ -12,8 +12,8 @@
 
 namespace {
 
-[[gnu::constructor]] void on_load() {
-    memplace::runtime::start();
+[[gnu::constructor]] void on_load(int /*count*/, char** arguments) {
+    memplace::runtime::start(arguments);
     memplace::entry::examine_operators();
 }
 
@@ -43,6 +43,10 @@ MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
     const int result = memplace::runtime::next.dlclose(handle);
     memplace::runtime::after_dlclose();
     return result;
+}
+
+MEMPLACE_EXPORT memplace::runtime::CollectivesLink memplace_collectives_link() {
+    return memplace::runtime::collectives_link();
 }
 
 }  // extern "C"

@@ -10,6 +10,7 @@
 #include "interposer/arena/trouble.h"
 #include "interposer/os/segment.h"
 #include "interposer/os/text.h"
+#include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/plan.h"
 
@@ -29,6 +30,7 @@ public:
         os::Path summary_path;
         std::atomic<std::uint32_t> processes;  ///< launchers aside
         std::atomic<std::uint64_t> revision;   ///< counts the changes
+        collectives::Counts collective_calls;
     };
 
     struct Entry {

@@ -105,6 +105,7 @@ void set_up() {
     if (os::is_privileged()) return;
     os::remember_standard_error();
     os::Helper::locate();
+    notice_mpi_preloads();
     const plan::Plan* plan = obtain_plan();
     Runtime* runtime = plan == nullptr ? nullptr : os::create<Runtime>(*plan);
     if (runtime == nullptr || !runtime->job.is_usable()) return;
@@ -175,9 +176,10 @@ Runtime::Runtime(const plan::Plan& compiled)
       sites(compiled, job.rank().value_or(0), wants_profile(compiled, job),
             os::find_loaded(address_of(&phase)).value_or(os::LoadedObject{}).extent()) {}
 
-void start() {
+void start(char** arguments) {
     start_once();
     const Busy busy;
+    if (instance != nullptr) bring_mpi_preloads(instance->plan.collectives, arguments);
     Runtime* runtime = gate.runtime;
     if (runtime != nullptr && (runtime->reporter.has_summary() || needs_flushing(*runtime)))
         os::start_thread(monitor, runtime);
@@ -201,6 +203,12 @@ void finish() {
 
 void after_dlclose() {
     if (Runtime* runtime = gate.runtime) runtime->sites.after_dlclose();
+}
+
+CollectivesLink collectives_link() {
+    start_once();
+    if (instance == nullptr) return {};
+    return {&instance->plan.collectives, &instance->reporter.collective_counts()};
 }
 
 }  // namespace memplace::runtime

@@ -1,12 +1,13 @@
 // The start and the end of our work in a process.
 #pragma once
 
+#include "interposer/runtime/collectives.h"
 #include "policy/base/units.h"
 
 namespace memplace::runtime {
 
 /// Our constructor calls it. A bad policy ends the process.
-void start();
+void start(char** arguments);
 
 /// The constructors of the program's libraries run before ours. This starts from their first allocation instead,
 /// unless that comes from `caller` in libc or the loader, which may hold locks. Returns whether we have started.
@@ -17,5 +18,7 @@ bool start_early(Address caller);
 void finish();
 
 void after_dlclose();
+
+CollectivesLink collectives_link();
 
 }  // namespace memplace::runtime

@@ -108,6 +108,7 @@ void Reporter::count_pages() {
 }
 
 void Reporter::publish_counts() {
+    if (plan_.collectives.enabled) has_news_ |= collective_calls_.publish(job_.summarised().header().collective_calls);
     for (std::size_t rule = 0; rule < published_.size(); ++rule) {
         const Counts counts = threads_.counts_of(rule);
         const Counts before = std::exchange(published_[rule], counts);
@@ -168,6 +169,7 @@ void Reporter::report_on_job() const {
 
 void Reporter::after_fork_in_child(bool has_new_ledger) {
     std::ranges::fill(published_, Counts{});
+    if (plan_.collectives.enabled) collective_calls_.forget();
     // The pages that a child inherits are in its parent's ledger already.
     if (has_new_ledger || refreshing_) census_.clear();
     has_news_ = false;

@@ -6,6 +6,7 @@
 
 #include "interposer/os/aside.h"
 #include "interposer/runtime/census.h"
+#include "interposer/runtime/collectives.h"
 #include "interposer/runtime/job.h"
 #include "interposer/runtime/threads.h"
 
@@ -16,6 +17,7 @@ public:
     Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, std::span<arena::Arena* const> arenas);
 
     bool has_summary() const { return !plan_.summary_path.empty(); }
+    collectives::Counts& collective_counts() { return collective_calls_.counts(); }
 
     /// Writes the first summary. False, after a message, if it cannot.
     bool begin();
@@ -51,6 +53,7 @@ private:
     Census census_;
     std::span<Counts> published_;
     std::span<bool> overflowed_;
+    CollectiveCalls collective_calls_;
     bool has_news_ = false;
     bool save_has_failed_ = false;
     std::atomic<bool> refreshing_{false};

@@ -6,6 +6,7 @@
 
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
+#include "interposer/runtime/collectives.h"
 #include "interposer/runtime/json_writer.h"
 #include "interposer/runtime/troubles.h"
 
@@ -122,6 +123,8 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         ledger.header().rank ? json << *ledger.header().rank : json << "null";
         json << ",\n  \"dry_run\": " << truth(plan.dry_run);
         json << ",\n  \"page_size\": " << os::page_size();
+        if (plan.collectives.enabled)
+            write_collectives(json << ",\n  \"collectives\": ", ledger.header().collective_calls);
         json << ",\n  \"rules\": [";
         for (std::size_t i = 0; i < plan.rules.size(); ++i)
             write_rule(json << (i > 0 ? "," : ""), plan, plan.rules[i], ledger.entry(i));

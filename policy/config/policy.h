@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/config/collectives.h"
 #include "policy/plan/plan.h"
 #include "policy/topology/machine.h"
 
@@ -57,6 +58,7 @@ struct Policy {
     std::string profile;  ///< a relative path in the file is taken from the file's directory
     unsigned profile_line = 0;
     Nanoseconds short_lifetime = kSecond;
+    Collectives collectives;
 };
 
 /// Both throw InputError, with file, line and cause.

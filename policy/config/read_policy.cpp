@@ -68,6 +68,7 @@ Policy parse_policy(std::string_view text, const std::string& path) {
             {"version", read_version},
             {"options", [&](const Value& value) { read_options(value, policy); }},
             {"tiers", [&](const Value& value) { read_tiers(value, policy); }},
+            {"collectives", [&](const Value& value) { policy.collectives = read_collectives(value); }},
             {"rule", [&](const Value& value) { read_rules(value, policy); }},
         });
     } catch (const Fault& fault) {

@@ -8,6 +8,7 @@
 #include "policy/base/site_id.h"
 #include "policy/base/units.h"
 #include "policy/plan/array.h"
+#include "policy/plan/collectives.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::plan {
@@ -59,6 +60,8 @@ struct Plan {
     Text profile_directory;  ///< absolute, with placeholders; empty unless this run is profiled
     Array<Interval> profiled_ranks;
     bool exact = false;
+
+    Collectives collectives;
 };
 
 }  // namespace memplace::plan

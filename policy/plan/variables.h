@@ -12,10 +12,11 @@ inline constexpr const char* kStrictVariable = "MEMPLACE_STRICT";
 inline constexpr const char* kDryRunVariable = "MEMPLACE_DRY_RUN";
 inline constexpr const char* kExactVariable = "MEMPLACE_EXACT";
 inline constexpr const char* kRanksVariable = "MEMPLACE_RANKS";
+inline constexpr const char* kCollectivesVariable = "MEMPLACE_COLLECTIVES";
 
 /// All that a plan is compiled from. A process in which one differs from its parent's compiles its own.
 inline constexpr std::array kInputVariables{kPolicyVariable, kProfileVariable, kSummaryVariable, kStrictVariable,
-                                            kDryRunVariable, kExactVariable,   kRanksVariable};
+                                            kDryRunVariable, kExactVariable,   kRanksVariable,   kCollectivesVariable};
 
 /// Set by memplace for the processes that the program starts: the compiled plan, and the job's shared ledgers.
 inline constexpr const char* kPlanVariable = "MEMPLACE_PLAN";

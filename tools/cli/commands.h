@@ -7,8 +7,11 @@ namespace memplace::cli {
 
 void add_advise(Command& memplace);
 void add_check(Command& memplace);
+void add_collectives(Command& memplace);
+void add_collectives_tune(Command& group);
 void add_helpers(Command& memplace);
 void add_model(Command& memplace);
+void add_model_collectives(Command& model);
 void add_model_tally(Command& model);
 void add_profile(Command& memplace);
 void add_report(Command& memplace);

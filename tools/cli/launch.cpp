@@ -30,12 +30,17 @@ void prepend(const char* variable, const std::string& item) {
     setenv(variable, (old.empty() ? item : item + ':' + old).c_str(), 1);
 }
 
-/// Ours comes first, so that an allocator that the user preloads becomes the next one.
-void add_preload() {
+std::string library_directory() {
     std::array<char, PATH_MAX> own_path{};
-    std::string directory = readlink("/proc/self/exe", own_path.data(), own_path.size() - 1) > 0 ? own_path.data() : "";
-    directory = directory.substr(0, directory.rfind('/', directory.rfind('/') - 1)) + "/lib";
-    const std::string library = directory + '/' + kPreloadName;
+    const std::string directory =
+        readlink("/proc/self/exe", own_path.data(), own_path.size() - 1) > 0 ? own_path.data() : "";
+    return directory.substr(0, directory.rfind('/', directory.rfind('/') - 1)) + "/lib";
+}
+
+/// Ours comes first, so that an allocator that the user preloads becomes the next one.
+void add_preload(const std::string& name) {
+    const std::string directory = library_directory();
+    const std::string library = directory + '/' + name;
     if (access(library.c_str(), R_OK) != 0) throw InputError("cannot read " + library + ": " + std::strerror(errno));
     if (library.find_first_of(":;") != std::string::npos) {
         throw InputError("the loader cannot preload " + library +
@@ -44,7 +49,18 @@ void add_preload() {
     // LD_PRELOAD is split at spaces too, and has no way to escape one.
     const bool has_space = library.find(' ') != std::string::npos;
     if (has_space) prepend("LD_LIBRARY_PATH", directory);
-    prepend("LD_PRELOAD", has_space ? kPreloadName : library);
+    prepend("LD_PRELOAD", has_space ? name : library);
+}
+
+/// All that were built: each finds out at the program's first collective whether its MPI is the one in use.
+void add_mpi_preloads() {
+    bool any = false;
+    for (const char* name : plan::kMpiPreloads) {
+        if (access((library_directory() + '/' + name).c_str(), F_OK) != 0) continue;
+        if (plan::Environment(environ).get("LD_PRELOAD").find(name) == std::string_view::npos) add_preload(name);
+        any = true;
+    }
+    if (!any) throw InputError("--collectives needs a memplace that was built with Open MPI or MPICH");
 }
 
 /// Why the loader will not load us into this program. Empty if it will, or if that cannot be told, as for a script.
@@ -93,7 +109,8 @@ int launch(const tools::Settings& settings, const std::vector<std::string>& prog
     const std::string text = builder.encoded();
     setenv(plan::kPlanVariable,
            (text.size() <= plan::kMaxInheritedText ? text : std::to_string(builder.plan().origin)).c_str(), 1);
-    add_preload();
+    if (settings.collectives) add_mpi_preloads();
+    add_preload(kPreloadName);
 
     if (const std::string obstacle = obstacle_in(find_program(program[0])); !obstacle.empty()) {
         const std::string problem = program[0] + ' ' + obstacle + ", so nothing in it can be placed or profiled";

@@ -11,6 +11,7 @@ struct RunArguments {
     std::string summary;
     bool strict = false;
     bool dry_run = false;
+    bool collectives = false;
     std::vector<std::string> program;
 };
 
@@ -20,6 +21,7 @@ int run(const RunArguments& arguments) {
     if (!arguments.summary.empty()) settings.summary = arguments.summary;
     settings.strict |= arguments.strict;
     settings.dry_run |= arguments.dry_run;
+    settings.collectives |= arguments.collectives;
     return launch(settings, arguments.program);
 }
 
@@ -34,6 +36,7 @@ void add_run(Command& memplace) {
         .shown_as("FILE");
     command.flag("--strict", arguments->strict, "Stop if this machine cannot do all that the policy asks");
     command.flag("--dry-run", arguments->dry_run, "Run the program, place nothing, and say what each rule would take");
+    command.flag("--collectives", arguments->collectives, "Run MPI collectives through shared memory; for all ranks");
     command.program(arguments->program);
     command.action([arguments] { return run(*arguments); });
 }

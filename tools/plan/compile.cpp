@@ -55,6 +55,7 @@ void compile(const Settings& settings, plan::Builder& builder) {
     const topology::Machine machine = config::needs_machine(policy) ? topology::load_machine("") : topology::Machine{};
     const std::vector<config::Shortfall> shortfalls = config::fit(policy, machine, topology::probe_kernel(), builder);
     add_lifetimes(policy, builder);
+    if (settings.collectives) add_collectives(policy, builder);
 
     plan::Plan& plan = builder.plan();
     plan.origin = origin_here();

@@ -21,10 +21,13 @@ struct Settings {
     bool strict = false;
     bool dry_run = false;
     bool exact = false;
+    bool collectives = false;
 };
 
 /// Reads the policy's profile, if it names one, into the plan.
 void add_lifetimes(const config::Policy& policy, plan::Builder& builder);
+
+void add_collectives(const config::Policy& policy, plan::Builder& builder);
 
 /// For the variables as they are now. Once for the job, it says what this machine cannot do.
 void compile(const Settings& settings, plan::Builder& builder);

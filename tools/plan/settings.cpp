@@ -38,7 +38,8 @@ Settings Settings::from_environment() {
             .ranks = text_variable(plan::kRanksVariable),
             .strict = flag_variable(plan::kStrictVariable),
             .dry_run = flag_variable(plan::kDryRunVariable),
-            .exact = flag_variable(plan::kExactVariable)};
+            .exact = flag_variable(plan::kExactVariable),
+            .collectives = flag_variable(plan::kCollectivesVariable)};
 }
 
 void Settings::export_to_environment() const {
@@ -49,6 +50,7 @@ void Settings::export_to_environment() const {
     set_variable(plan::kStrictVariable, strict ? "1" : "");
     set_variable(plan::kDryRunVariable, dry_run ? "1" : "");
     set_variable(plan::kExactVariable, exact ? "1" : "");
+    set_variable(plan::kCollectivesVariable, collectives ? "1" : "");
 }
 
 }  // namespace memplace::tools

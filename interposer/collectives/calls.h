@@ -1,0 +1,31 @@
+// What the entry points ask of the code that is built for one MPI. No type here depends on which.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace memplace::collectives {
+
+// Holds any MPI's handle: a pointer in Open MPI, an int with undefined upper bits in MPICH.
+using Handle = std::uintptr_t;
+using Count = std::int64_t;
+
+// MPI's error code, or nothing if the library is to make the call.
+using Outcome = std::optional<int>;
+
+// Binds to the program's MPI library, once. If this build cannot serve it, the answer says why.
+std::optional<std::string> bind_to_library();
+
+// These may be called only once bound.
+Outcome try_barrier(Handle comm);
+Outcome try_broadcast(void* buffer, Count count, Handle type, int root, Handle comm);
+Outcome try_reduce(const void* send, void* receive, Count count, Handle type, Handle op, int root, Handle comm);
+Outcome try_allreduce(const void* send, void* receive, Count count, Handle type, Handle op, Handle comm);
+Outcome try_allgather(const void* send, Count send_count, Handle send_type, void* receive, Count receive_count,
+                      Handle receive_type, Handle comm);
+
+// Has the library free the communicator, by `release`.
+int free_communicator(void* comm, int (*release)(void*));
+
+}  // namespace memplace::collectives

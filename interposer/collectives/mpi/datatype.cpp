@@ -1,0 +1,141 @@
+#include "interposer/collectives/mpi/datatype.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <mutex>
+
+namespace memplace::collectives {
+namespace {
+
+// How a type was made. One made with large counts passes for a struct, into which we do not look.
+int combiner_of(MPI_Datatype type) {
+    int combiner = MPI_COMBINER_STRUCT;
+    if (mpi.Type_get_envelope_c != nullptr) {
+        MPI_Count unused = 0;
+        MPI_Count large_counts = 0;
+        mpi.Type_get_envelope_c(type, &unused, &unused, &large_counts, &unused, &combiner);
+        return large_counts == 0 ? combiner : MPI_COMBINER_STRUCT;
+    }
+    int unused = 0;
+    mpi.Type_get_envelope(type, &unused, &unused, &unused, &combiner);
+    return combiner;
+}
+
+// Having no gaps is not enough, since a type may list its bytes in any order. So this knows only plain runs.
+bool is_plain_run(MPI_Datatype type) {
+    if (const NamedType* named = find_named_type(type)) return named->size == named->extent;
+    const int combiner = combiner_of(type);
+    if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP) return false;
+    int count = 0;
+    MPI_Aint no_address = 0;
+    MPI_Datatype inner = mpi.null_type;
+    mpi.Type_get_contents(type, combiner == MPI_COMBINER_DUP ? 0 : 1, 0, 1, &count, &no_address, &inner);
+    const bool plain = is_plain_run(inner);
+    const int origin = combiner_of(inner);
+    const bool predefined = origin == MPI_COMBINER_NAMED || origin == MPI_COMBINER_F90_REAL ||
+                            origin == MPI_COMBINER_F90_COMPLEX || origin == MPI_COMBINER_F90_INTEGER;
+    if (!predefined) mpi.Type_free(&inner);
+    return plain;
+}
+
+// A committed type of `bytes` bytes, which may be more than an int can count.
+MPI_Datatype run_of_bytes(std::size_t bytes) {
+    constexpr int kBlock = 1 << 30;
+    std::array<MPI_Datatype, 2> parts = {mpi.null_type, MPI_BYTE};
+    mpi.Type_contiguous(kBlock, parts[1], parts.data());
+    const std::array lengths = {static_cast<int>(bytes / kBlock), static_cast<int>(bytes % kBlock)};
+    const std::array<MPI_Aint, 2> offsets = {0, static_cast<MPI_Aint>(bytes - bytes % kBlock)};
+    MPI_Datatype run = mpi.null_type;
+    mpi.Type_create_struct(2, lengths.data(), offsets.data(), parts.data(), &run);
+    mpi.Type_commit(&run);
+    mpi.Type_free(parts.data());
+    return run;
+}
+
+void expect_converted(int error) {
+    if (error != MPI_SUCCESS) abort_job("the MPI library cannot pack a collective's datatype; is it committed?");
+}
+
+}  // namespace
+
+void Datatype::describe_derived() {
+    MPI_Count size = 0;
+    MPI_Count start = 0;
+    MPI_Count extent = 0;
+    mpi.Type_size_x(handle_, &size);
+    mpi.Type_get_extent_x(handle_, &start, &extent);
+    size_ = static_cast<std::size_t>(size);
+    extent_ = static_cast<std::ptrdiff_t>(extent);
+    dense_ = size == extent && is_plain_run(handle_);
+}
+
+void Datatype::pack(const void* typed, std::size_t count, std::byte* packed) const {
+    convert(Direction::kPack, displaced(typed, 0), count, packed);
+}
+
+void Datatype::unpack(const std::byte* packed, std::size_t count, void* typed) const {
+    convert(Direction::kUnpack, displaced(typed, 0), count, const_cast<std::byte*>(packed));
+}
+
+void Datatype::convert(Direction direction, std::byte* typed, std::size_t count, std::byte* packed) const {
+    const bool packing = direction == Direction::kPack;
+    if (count == 0 || size_ == 0) return;
+    if (dense_) {
+        std::memmove(packing ? packed : typed, packing ? typed : packed, count * size_);
+        return;
+    }
+    if (named_ != nullptr) return convert_pairs(direction, typed, count, packed);
+
+    const std::size_t batch = std::max<std::size_t>(INT_MAX / size_, 1);
+    for (std::size_t done = 0; done < count; done += batch) {
+        const auto items = static_cast<int>(std::min(batch, count - done));
+        std::byte* const from = displaced(typed, static_cast<std::ptrdiff_t>(done) * extent_);
+        std::byte* const run = packed + done * size_;
+        // MPI_Pack counts bytes in an int, and MPICH's refuses MPI_BOTTOM.
+        if (size_ > INT_MAX || from == nullptr) {
+            convert_by_message(direction, from, items, run);
+            continue;
+        }
+        const int bytes = items * static_cast<int>(size_);
+        int position = 0;
+        expect_converted(packing ? mpi.Pack(from, items, handle_, run, bytes, &position, private_comm())
+                                 : mpi.Unpack(run, bytes, &position, from, items, handle_, private_comm()));
+    }
+}
+
+// The only predefined types with gaps are a value followed by an int.
+void Datatype::convert_pairs(Direction direction, std::byte* typed, std::size_t count, std::byte* packed) const {
+    const std::size_t value_bytes = size_ - sizeof(int);
+    const std::size_t index_offset = named_->span - sizeof(int);
+    for (; count != 0; --count, typed += extent_, packed += size_) {
+        if (direction == Direction::kPack) {
+            std::memcpy(packed, typed, value_bytes);
+            std::memcpy(packed + value_bytes, typed + index_offset, sizeof(int));
+        } else {
+            std::memcpy(typed, packed, value_bytes);
+            std::memcpy(typed + index_offset, packed + value_bytes, sizeof(int));
+        }
+    }
+}
+
+void Datatype::convert_by_message(Direction direction, std::byte* typed, int count, std::byte* packed) const {
+    static std::mutex one_message_at_a_time;
+    const std::scoped_lock lock(one_message_at_a_time);
+    MPI_Datatype run = run_of_bytes(static_cast<std::size_t>(count) * size_);
+    expect_converted(
+        direction == Direction::kPack
+            ? mpi.Sendrecv(typed, count, handle_, 0, 0, packed, 1, run, 0, 0, private_comm(), MPI_STATUS_IGNORE)
+            : mpi.Sendrecv(packed, 1, run, 0, 0, typed, count, handle_, 0, 0, private_comm(), MPI_STATUS_IGNORE));
+    mpi.Type_free(&run);
+}
+
+std::byte* Scratch::allocate(std::size_t bytes) {
+    void* const memory = std::malloc(bytes);
+    if (memory == nullptr) {
+        abort_job("no memory for a packed copy of a collective's " + std::to_string(bytes) + " bytes");
+    }
+    return static_cast<std::byte*>(memory);
+}
+
+}  // namespace memplace::collectives

@@ -1,0 +1,69 @@
+#include "interposer/collectives/shm/algorithms.h"
+#include "interposer/collectives/shm/copy.h"
+#include "interposer/collectives/shm/pieces.h"
+
+namespace memplace::collectives {
+namespace {
+
+// The root fills `buffers` buffers in turn, and everyone else copies out of them.
+void through_buffers(Team& team, std::byte* data, std::size_t bytes, int root, unsigned buffers, std::size_t largest) {
+    for_each_piece(bytes, largest, [&](Piece piece) {
+        const Step step = team.begin(piece.bytes, buffers);
+        if (team.rank() == root) {
+            team.fill(team.claim(step), data + piece.offset, piece.bytes);
+            team.post(step);
+        } else {
+            copy_bytes(data + piece.offset, team.await(root, step), piece.bytes);
+        }
+        team.finish(step);
+    });
+}
+
+// Each rank hears from its neighbour on the root's side, and tells the others, so a line has few readers and
+// crosses into each domain once.
+void along_tree(Team& team, std::byte* data, std::size_t bytes, int root) {
+    const Tree& tree = team.trees().by_domain;
+    const int source = tree.towards(team.rank(), root);
+    const std::size_t neighbours = tree.children(team.rank()).size() + (team.rank() == 0 ? 0 : 1);
+    for_each_piece(bytes, streaming_piece(bytes), [&](Piece piece) {
+        const Step step = team.begin(piece.bytes);
+        if (source != kNoRank) copy_bytes(data + piece.offset, team.await(source, step), piece.bytes);
+        if (source == kNoRank || neighbours > 1) {
+            team.fill(team.claim(step), data + piece.offset, piece.bytes);
+            team.post(step);
+        }
+        team.finish(step);
+    });
+}
+
+// Straight between the ranks' own memory. The root would only wait, so it writes a share of each copy itself.
+bool copy_once(Team& team, std::byte* data, std::size_t bytes, int root) {
+    const std::size_t pushed = share_of(bytes, kLineBytes, 0, team.size()).bytes;
+    Surroundings& kernel = team.surroundings();
+    bool copied = true;
+    exchange(team, data, [&](int other, std::byte* theirs) {
+        if (team.rank() == root) copied = copied && kernel.write(other, theirs, data, pushed);
+        if (other == root) copied = kernel.read(root, theirs + pushed, data + pushed, bytes - pushed);
+    });
+    return all_agree(team, copied);
+}
+
+}  // namespace
+
+void broadcast(Team& team, Algorithm algorithm, std::byte* data, std::size_t bytes, int root) {
+    switch (algorithm) {
+        case Algorithm::kCentralized:
+            return through_buffers(team, data, bytes, root, 1, kBufferBytes);
+        case Algorithm::kDoubleBuffered:
+            return through_buffers(team, data, bytes, root, 2, kBufferBytes);
+        case Algorithm::kTree:
+            return along_tree(team, data, bytes, root);
+        case Algorithm::kSingleCopy:
+            if (copy_once(team, data, bytes, root)) return;
+            [[fallthrough]];
+        default:
+            return through_buffers(team, data, bytes, root, kBuffers, streaming_piece(bytes));
+    }
+}
+
+}  // namespace memplace::collectives

@@ -1,0 +1,30 @@
+// Picks the algorithm for a call. The answer depends only on what all ranks of the call share, so they all agree.
+#pragma once
+
+#include <cstdint>
+
+#include "policy/collectives/algorithm.h"
+#include "policy/collectives/settings.h"
+
+namespace memplace::collectives {
+
+// What the ranks of a communicator agreed on when they first used it.
+struct Shape {
+    int ranks = 0;             // on the host that has most of them
+    bool spans_hosts = false;  // the library carries the call between hosts
+    bool crowded = false;      // some host has more ranks than CPUs
+    bool single_copy = false;  // the kernel lets ranks copy from each other's memory
+};
+
+struct Load {
+    std::uint64_t bytes = 0;      // that one rank contributes
+    bool slow_operation = false;  // a reduction's arithmetic takes longer than its copies
+};
+
+// The policy's choices come first, then the defaults.
+Algorithm choose(const Settings& settings, Collective collective, const Shape& shape, Load load);
+
+// Equal for two settings if they lead to the same choices and trees on one machine.
+std::uint64_t fingerprint(const Settings& settings);
+
+}  // namespace memplace::collectives

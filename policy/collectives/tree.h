@@ -1,0 +1,44 @@
+// Trees over the ranks of one host that follow its cache and NUMA domains: each domain is entered by one edge.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "policy/collectives/settings.h"
+
+namespace memplace::collectives {
+
+inline constexpr int kNoRank = -1;
+
+// Rank 0 is always the root.
+class Tree {
+public:
+    // Within a domain, member i is the parent of members degree * i + 1 to degree * i + degree.
+    static Tree of_degree(std::span<const Location> ranks, int degree);
+    // Member i is the parent of i + 2^j for every 2^j above i.
+    static Tree binomial(std::span<const Location> ranks);
+    // Member i beats i + 2^j in round j, for as long as it is a multiple of 2^(j + 1).
+    static Tree tournament(std::span<const Location> ranks);
+
+    int size() const { return static_cast<int>(nodes_.size()); }
+    int parent(int rank) const { return node(rank).parent; }
+    // Those in the narrowest domain come first.
+    std::span<const int> children(int rank) const { return node(rank).children; }
+    // The neighbour of `rank` on the path to `goal`, or kNoRank if it is there.
+    int towards(int rank, int goal) const;
+
+private:
+    struct Node {
+        int parent = kNoRank;
+        std::vector<int> children;
+    };
+
+    template <typename ParentOf>
+    Tree(std::span<const Location> ranks, ParentOf parent_of);
+
+    const Node& node(int rank) const { return nodes_[static_cast<std::size_t>(rank)]; }
+
+    std::vector<Node> nodes_;
+};
+
+}  // namespace memplace::collectives
