@@ -30,7 +30,7 @@ Heap* Arena::heap_of(Node home) {
     return heap;
 }
 
-void* Arena::allocate_large(const Request& request, Heap& heap) const {
+void* Arena::allocate_large(const Request& request, ThreadCache& cache) const {
     if (request.size > kLargestRequest || request.alignment > kLargestRequest) return nullptr;
     const Bytes page = os::page_size();
     const Bytes size = round_up(std::max<Bytes>(request.size, 1), page);
@@ -40,7 +40,10 @@ void* Arena::allocate_large(const Request& request, Heap& heap) const {
     if (placement.huge_pages == plan::HugePages::kTransparent && !placement.pool && size >= backing_.granule()) {
         alignment = std::max(alignment, backing_.granule());
     }
-    PageHeap::Taken taken = heap.take(size, alignment, Span::State::kBlock);
+    Heap& heap = *cache.heap();
+    Span* kept = cache.take_medium(size, alignment);
+    PageHeap::Taken taken =
+        kept != nullptr ? PageHeap::Taken{kept, kept->range.end} : heap.take(size, alignment, Span::State::kBlock);
     if (taken.span == nullptr && heap.release_idle(kUnlimited) > 0)
         taken = heap.take(size, alignment, Span::State::kBlock);
     if (taken.span == nullptr) return nullptr;
@@ -51,10 +54,15 @@ void* Arena::allocate_large(const Request& request, Heap& heap) const {
 
 void Arena::release(void* block, Span& span, ThreadCache* cache) {
     Heap& heap = Heap::of(span);
-    if (span.state == Span::State::kBlock) return heap.give_back(span);
     if (cache != nullptr && cache->heap() == nullptr) choose_heap(*cache);  // for a thread that only frees
-    if (cache != nullptr && cache->heap() == &heap) return cache->give(span.size_class, block);
-    heap.slabs.give_back(span.size_class, {&block, 1});
+    const bool is_at_home = cache != nullptr && cache->heap() == &heap;
+    if (span.state == Span::State::kBlock) {
+        if (!is_at_home || !cache->keep_medium(span)) heap.give_back(span);
+    } else if (is_at_home) {
+        cache->give(span.size_class, block);
+    } else {
+        heap.slabs.give_back(span.size_class, {&block, 1});
+    }
 }
 
 bool Arena::resize(Span& span, Bytes size) const {

@@ -25,8 +25,7 @@ public:
     [[gnu::always_inline]] void* allocate(const Request& request, ThreadCache& cache) {
         if (!is_current(cache) && !choose_heap(cache)) [[unlikely]]
             return nullptr;
-        if (request.size > kLargestSmall || request.alignment > PageMap::kPage)
-            return allocate_large(request, *cache.heap());
+        if (request.size > kLargestSmall || request.alignment > PageMap::kPage) return allocate_large(request, cache);
         void* block = cache.take(class_of(round_up(std::max<Bytes>(request.size, 1), request.alignment)));
         return request.zeroed && block != nullptr ? std::memset(block, 0, request.size) : block;
     }
@@ -52,7 +51,7 @@ private:
     }
     bool choose_heap(ThreadCache& cache);
     Heap* heap_of(Node home);
-    void* allocate_large(const Request& request, Heap& heap) const;
+    void* allocate_large(const Request& request, ThreadCache& cache) const;
 
     Backing backing_;
     /// Small blocks share pages, so threads on different nodes must not share slabs, nor reuse each other's pages.

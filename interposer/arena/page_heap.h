@@ -29,6 +29,10 @@ public:
     /// Returns to the kernel about `amount` of the pages that have been idle since before `since`. Returns how much.
     Bytes release_idle(Bytes amount, Nanoseconds since = kUnlimited);
 
+    /// Whether such a span can never have pages that were used before.
+    bool needs_untouched_pages(Bytes size, Span::State use) const {
+        return use == Span::State::kBlock && size >= smallest_untouched_;
+    }
     const Backing& backing() const { return backing_; }
     bool holds(Address address) const;
     Bytes bytes_in_use() const { return in_use_.load(std::memory_order_relaxed); }
@@ -41,9 +45,6 @@ private:
         Territory* next;
     };
 
-    bool needs_untouched_pages(Bytes size, Span::State use) const {
-        return use == Span::State::kBlock && size >= smallest_untouched_;
-    }
     Taken reuse_idle(Bytes size, Bytes alignment);
     Taken take_clean(Bytes size, Bytes alignment);
     bool has_room_after(const Span& span, Address end);

@@ -57,7 +57,7 @@ private:
 
     static inline constinit std::atomic<Address> lowest_{~Address{0}};
     static inline constinit std::atomic<Address> highest_{0};
-    static inline constinit std::array<std::atomic<Leaf*>, 1U << (kAddressBits - kLeafBits)> root_{};
+    static inline std::array<std::atomic<Leaf*>, 1U << (kAddressBits - kLeafBits)> root_{};
 };
 
 }  // namespace memplace::arena

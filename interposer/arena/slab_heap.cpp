@@ -25,6 +25,11 @@ std::size_t take_from(Slab& slab, Bytes block_size, std::span<void*> blocks) {
 
 }  // namespace
 
+void abort_on_double_free(Bytes size) {
+    os::say("the program has freed a block of ", size, " bytes twice");
+    std::abort();
+}
+
 std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
     Shelf& shelf = shelves_[size_class];
     do {
@@ -74,10 +79,7 @@ void SlabHeap::give_back(unsigned size_class, std::span<void* const> blocks) {
             Slab& slab = *span.slab;
             const auto index = static_cast<std::uint32_t>(address_of(block) - span.range.begin) / block_size;
             const std::uint64_t bit = std::uint64_t{1} << index % 64;
-            if ((slab.is_free[index / 64] & bit) != 0) {
-                os::say("the program has freed a block of ", block_size, " bytes twice");
-                std::abort();
-            }
+            if ((slab.is_free[index / 64] & bit) != 0) abort_on_double_free(block_size);
             slab.is_free[index / 64] |= bit;
             if (slab.free_count++ == 0) shelf.with_room.push(slab);
             const bool is_the_last = slab.previous == nullptr && slab.next == nullptr;  // it stays, for the next block

@@ -12,6 +12,9 @@
 
 namespace memplace::arena {
 
+/// As glibc does.
+[[noreturn]] void abort_on_double_free(Bytes size);
+
 struct Slab {
     static constexpr Bytes kSmallest = 64 * kKiB;
 
@@ -29,7 +32,6 @@ public:
 
     /// Fills the start of `blocks`, in rising order, and returns how many. 0 if there is no memory.
     std::size_t take(unsigned size_class, std::span<void*> blocks);
-    /// A block that is free already ends the program, as it does with glibc.
     void give_back(unsigned size_class, std::span<void* const> blocks);
 
 private:

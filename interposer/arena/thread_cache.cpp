@@ -7,6 +7,8 @@ namespace memplace::arena {
 namespace {
 
 constexpr Bytes kMostStockedPerClass = 32 * kKiB;
+/// Using a larger block takes so long that a lock for it does not show.
+constexpr Bytes kLargestMedium = 256 * kKiB;
 
 template <typename Bin>
 void set_capacity(Bin& bin, unsigned size_class) {
@@ -21,8 +23,30 @@ void ThreadCache::serve(Heap& heap, int cpu) {
         Bin& bin = bins_[size_class];
         if (bin.count > 0) heap_->slabs.give_back(size_class, {bin.blocks.data(), std::exchange(bin.count, 0)});
     }
+    for (Span*& block : medium_) {
+        if (block != nullptr && heap_ != &heap) heap_->give_back(*std::exchange(block, nullptr));
+    }
     heap_ = &heap;
     cpu_ = cpu;
+}
+
+Span* ThreadCache::take_medium(Bytes size, Bytes alignment) {
+    for (Span*& block : medium_) {
+        if (block == nullptr || block->range.size() < size || block->range.size() > size + size / 8) continue;
+        if ((block->range.begin & (alignment - 1)) == 0) return std::exchange(block, nullptr);
+    }
+    return nullptr;
+}
+
+bool ThreadCache::keep_medium(Span& block) {
+    const Bytes size = block.range.size();
+    if (size > kLargestMedium || heap_->needs_untouched_pages(size, Span::State::kBlock)) return false;
+    if (std::ranges::find(medium_, &block) != medium_.end()) abort_on_double_free(size);
+    Span* displaced = &block;
+    for (auto slot = medium_.begin(); displaced != nullptr && slot != medium_.end(); ++slot)
+        std::swap(displaced, *slot);
+    if (displaced != nullptr) heap_->give_back(*displaced);
+    return true;
 }
 
 bool ThreadCache::refill(unsigned size_class) {

@@ -1,4 +1,5 @@
-// One thread's stock of small blocks from one heap, so that most calls take no lock. Only that thread may use it.
+// One thread's stock of small and medium blocks from one heap, so that most calls take no lock. Only that thread may
+// use it.
 #pragma once
 
 #include <array>
@@ -37,6 +38,11 @@ public:
         bin.blocks[bin.count++] = block;
     }
 
+    /// A block that this thread has lately freed and that has little more than `size` bytes, or null.
+    Span* take_medium(Bytes size, Bytes alignment);
+    /// `block` is from this cache's heap. False if it is not one to keep.
+    bool keep_medium(Span& block);
+
 private:
     struct Bin {
         std::uint32_t count;
@@ -49,6 +55,7 @@ private:
 
     Heap* heap_;
     int cpu_;
+    std::array<Span*, 8> medium_;  ///< the latest first; any may be null
     std::array<Bin, kSizeClasses> bins_;
 };
 

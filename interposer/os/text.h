@@ -27,7 +27,7 @@ public:
     Text& operator<<(std::string_view text) {
         const std::size_t count = std::min(text.size(), kCapacity - size_);
         overflowed_ |= count < text.size();
-        std::copy_n(text.data(), count, letters_.data() + size_);
+        std::copy_n(text.begin(), count, letters_.data() + size_);
         size_ += count;
         letters_[size_] = '\0';
         return *this;
@@ -63,7 +63,7 @@ using Path = Text<PATH_MAX>;
 
 /// Removes the text up to the next `separator` from `text`, the separator too, and returns it.
 constexpr std::string_view next_field(std::string_view& text, char separator) {
-    const std::string_view field(text.data(), std::min(text.find(separator), text.size()));
+    const std::string_view field(text.begin(), text.begin() + std::min(text.find(separator), text.size()));
     text.remove_prefix(std::min(field.size() + 1, text.size()));
     return field;
 }

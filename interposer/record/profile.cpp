@@ -14,7 +14,7 @@ namespace {
 
 template <std::size_t kSize>
 void store(std::array<char, kSize>& field, std::string_view text) {
-    std::copy_n(text.data(), std::min(text.size(), kSize - 1), field.begin());
+    std::copy_n(text.begin(), std::min(text.size(), kSize - 1), field.begin());
 }
 
 std::string_view bytes_of(const auto& record) {

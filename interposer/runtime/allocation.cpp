@@ -65,8 +65,9 @@ Arena* arena_of(const Runtime& runtime, const Decision& decision) {
     const std::size_t rule = arena::Heap::of(span).rule;
     Arena& arena = *runtime.arenas[rule];
     runtime.reporter.before_release(rule);
-    if (span.state == Span::State::kBlock && arena.backing().placement().pool) runtime.pools.tend(span.range.size());
-    ThreadState* thread = span.state == Span::State::kSlab ? runtime.threads.own() : nullptr;
+    // Smaller blocks have used up credit, which brings the keeper round often enough.
+    if (span.range.size() >= kMiB && arena.backing().placement().pool) runtime.pools.tend(span.range.size());
+    ThreadState* thread = runtime.threads.own();
     arena.release(block, span, thread == nullptr ? nullptr : cache_of(thread->uses[rule]));
 }
 

@@ -15,10 +15,10 @@ namespace {
 
 constexpr Bytes kMostSourceRanges = 64 * kMiB;
 
-std::string_view absolute_path(const os::LoadedObject& object) {
+const char* absolute_path(const os::LoadedObject& object) {
     os::Path path;  // the name may be relative to a directory that the program has left
     if (!object.name.starts_with('/')) os::mapped_file(object.extent().begin, path);
-    return os::keep(path.view().empty() ? object.name : path.view());
+    return os::keep(path.view().empty() ? object.name : path.view()).data();
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ Image::Image(const os::LoadedObject& object, std::uint64_t identity, const plan:
     };
     if (!any_rule_has(&plan::Rule::functions) && !any_rule_has(&plan::Rule::files)) return;
     // The executable can be read even after a rebuild has replaced it.
-    if (!symbols_.load(path_.data(), identity) && !(name_.empty() && symbols_.load("/proc/self/exe", identity))) {
+    if (!symbols_.load(path_, identity) && !(name_.empty() && symbols_.load("/proc/self/exe", identity))) {
         os::say("cannot read the symbols of ", path_,
                 ", which may have changed since it was loaded; no function or file in it will match");
     }
@@ -50,7 +50,7 @@ void Image::read_source_ranges() {
     for (const plan::Rule& rule : plan_.rules) count += 2 * rule.files.size();
     const std::span<const char*> words = os::create_array<const char*>(count);
     if (words.empty()) return;
-    auto word = std::ranges::copy(std::array{"lines", "--", path_.data()}, words.begin()).out;
+    auto word = std::ranges::copy(std::array{"lines", "--", path_}, words.begin()).out;
     for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
         for (const plan::Text& selector : plan_.rules[index].files) {
             *word++ = os::keep((os::Text<8>() << index).view()).data();
@@ -60,7 +60,7 @@ void Image::read_source_ranges() {
     const os::Helper helper(words, kMostSourceRanges);
     if (helper.status() != 0) os::say("cannot read the line tables of ", path_, "; no file in it will match");
     source_ranges_ = os::create_array<plan::SourceRange>(helper.output().size() / sizeof(plan::SourceRange));
-    std::copy_n(helper.output().data(), source_ranges_.size_bytes(), reinterpret_cast<char*>(source_ranges_.data()));
+    std::copy_n(helper.output().begin(), source_ranges_.size_bytes(), reinterpret_cast<char*>(source_ranges_.data()));
 }
 
 const match::Keys* Image::keys_at(Address code) const {

@@ -32,7 +32,7 @@ private:
     const plan::Plan& plan_;
     std::uint64_t identity_;
     std::string_view name_;
-    std::string_view path_;
+    const char* path_;
     bool is_thread_runtime_ = false;
     SymbolTable symbols_;
     std::span<plan::SourceRange> source_ranges_;

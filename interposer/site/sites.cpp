@@ -89,10 +89,10 @@ const Site& Sites::intern(const Stack& stack) {
 
 void Sites::choose_rules(Site& site) const {
     const auto for_each_selecting = [&](const auto& each) {
-        for (RuleIndex index = 0; index < plan_.rules.size(); ++index) {
+        for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
             const plan::Rule& rule = plan_.rules[index];
             if (match::holds_rank(rule.ranks, rank_) && match::selects_site(rule, keys_of(site, index), site.id))
-                each(index);
+                each(static_cast<RuleIndex>(index));
         }
     };
     std::size_t count = 0;

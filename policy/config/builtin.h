@@ -5,12 +5,12 @@
 
 namespace memplace::config {
 
-// The size is where glibc starts to give each block a mapping of its own, and to fault it in anew each time.
+// Smaller blocks come and go so often that even the look at the rule would show, and glibc serves them well.
 inline constexpr std::string_view kBuiltinPolicy = R"(version = 1
 
 [[rule]]
 name = "large blocks"
-min_size = "128 KiB"
+min_size = "32 KiB"
 place = "pool"
 huge_pages = true
 )";

@@ -12,7 +12,7 @@
 namespace memplace::advisor {
 
 /// From this size up, the built-in policy pools a block. So does every advised policy.
-inline constexpr Bytes kLargeBlock = 128 * kKiB;
+inline constexpr Bytes kLargeBlock = 32 * kKiB;
 
 struct Rule {
     enum class Kind { kTemporaries, kLongLived, kOtherLarge };
