@@ -72,6 +72,7 @@ TEST(ReadPolicy, ErrorsGiveLineCauseAndCure) {
         {"place = 'interlave'", R"(p.toml:2: unknown place "interlave"; did you mean "interleave"?)"},
         {"place = \u201cpool\u201d", "replace the curly quotes"},
         {"place = pool", R"(need quotes: "pool")"},
+        {"place\u00a0= 'pool'", "replace the no-break space"},
         {"lock = True", "write true"},
         {"lock = 'true'", "p.toml:2: lock must be true or false"},
         {"place = 'pool'\nmin-size = 1", R"(p.toml:3: unknown key "min-size"; did you mean "min_size"?)"},

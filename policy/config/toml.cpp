@@ -20,6 +20,8 @@ std::string hint_for(std::string_view line) {
     for (const std::string_view curly : {"\u201c", "\u201d", "\u2018", "\u2019", "\u201e"}) {
         if (line.find(curly) != std::string_view::npos) return "; replace the curly quotes with straight ones (\")";
     }
+    if (line.find("\u00a0") != std::string_view::npos) return "; replace the no-break space with an ordinary one";
+    if (line.starts_with("```")) return "; remove the Markdown fence";
     const std::size_t equals = line.find('=');
     if (equals == std::string_view::npos) return "";
     const std::string_view value = trim(line.substr(equals + 1, line.find('#', equals) - equals - 1));

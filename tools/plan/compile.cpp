@@ -66,6 +66,9 @@ void compile(const Settings& settings, plan::Builder& builder) {
     builder.set(plan.profile_directory, output_pattern(settings.profile));
     if (!settings.ranks.empty()) builder.set(plan.profiled_ranks, parse_intervals(settings.ranks));
 
+    if (policy.rules.empty() && !policy.path.empty() && is_first_to_compile(plan)) {
+        cli::say(policy.path + " has no rules, so nothing is placed");
+    }
     // The built-in policy asks only for what the machine happens to have. The summary still gives the reason.
     if (shortfalls.empty() || policy.path.empty()) return;
     if (settings.strict) throw InputError(config::describe(policy, shortfalls) + "; stopping, as --strict asks");
