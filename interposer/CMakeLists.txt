@@ -63,6 +63,7 @@ target_link_options(memplace-preload PRIVATE
     -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--version-script=${exports})
 target_link_libraries(memplace-preload PRIVATE c gcc)
 set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPENDS ${exports})
+install(TARGETS memplace-preload LIBRARY DESTINATION lib)
 
 memplace_unit_test(interposer-test
     SOURCES

@@ -24,6 +24,7 @@ add_executable(memplace-cli
     plan/paths.cpp
     plan/settings.cpp)
 set_target_properties(memplace-cli PROPERTIES OUTPUT_NAME memplace)
+install(TARGETS memplace-cli RUNTIME DESTINATION bin)
 # It runs before every program, in that program's environment. So it must start fast, and must not depend on
 # whichever libstdc++ the user's LD_LIBRARY_PATH leads to.
 target_link_options(memplace-cli PRIVATE -static-libstdc++ -static-libgcc)
