@@ -11,7 +11,7 @@
 namespace memplace::analysis {
 namespace {
 
-// Matched against the name in lower case, without template arguments.
+// Matched against the name in lower case.
 // clang-format off
 constexpr auto kListedFunctions = std::to_array<std::string_view>({
     // Allocators, by the names that they usually have
@@ -96,6 +96,10 @@ std::span<const std::string_view> listed_wrappers() {
 }
 
 bool is_listed_wrapper(std::string_view function) {
+    // The code of a lambda that runs through std::function or std::thread is inlined into these.
+    if (match::glob("std::*{lambda*::_M_invoke", function) || match::glob("std::*{lambda*::_M_run", function)) {
+        return false;
+    }
     const std::string name = lower_case(function);
     return std::ranges::any_of(kListedFunctions, [&](std::string_view pattern) { return match::glob(pattern, name); });
 }

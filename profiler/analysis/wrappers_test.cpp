@@ -45,6 +45,11 @@ TEST(Wrappers, AFunctionThatDoesMoreIsNone) {
     EXPECT_THAT(functions_of({{"big_filter", "a"}, {"big_filter", "b"}}), ElementsAre("big_filter", "big_filter"));
 }
 
+TEST(Wrappers, NorIsTheInvokerOfALambda) {
+    const std::string invoker = "std::_Function_handler<void , fields::{lambda}>::_M_invoke";
+    EXPECT_THAT(functions_of({{"std::vector::resize", invoker, "for_boxes"}}), ElementsAre(invoker));
+}
+
 TEST(Wrappers, ThreadsAreNotCallers) {
     MadeUpProfile made;
     made.allocate({"region"}, {{}}, {"team_start"});

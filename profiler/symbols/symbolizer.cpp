@@ -26,10 +26,6 @@ void for_calls_in(const std::vector<Range>& ranges, Calls& calls, const Visit& v
     }
 }
 
-std::string plain_name(std::string_view symbol) {
-    return std::string(match::FunctionName(symbol).plain());
-}
-
 /// Of the aliases of one function, the first in this order is the likeliest to be known: "strdup", not "__strdup".
 auto preference(const Symbol& symbol) {
     return std::tuple(!symbol.global, symbol.name.find_first_not_of('_'), symbol.name.size(), symbol.name);
@@ -51,7 +47,7 @@ std::string function_name(Dwarf_Die& entry) {
     for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
         Dwarf_Attribute attribute;
         if (const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute))) {
-            return plain_name(text);
+            return short_name(text);
         }
     }
     return {};
@@ -95,6 +91,14 @@ void add_lines(Unit& unit, Calls& calls) {
 
 }  // namespace
 
+std::string short_name(std::string_view symbol) {
+    constexpr std::size_t kLongest = 160;
+    const match::FunctionName name(symbol);
+    const auto has_lambda = [](std::string_view text) { return text.find("{lambda") != std::string_view::npos; };
+    const bool runs_lambda = has_lambda(name.full()) && !has_lambda(name.plain());
+    return std::string(runs_lambda && name.full().size() <= kLongest ? name.full() : name.plain());
+}
+
 std::vector<Call> symbolize(const std::string& module_path, std::uint64_t identity,
                             const std::vector<Address>& return_addresses) {
     const ElfFile module(module_path);
@@ -105,11 +109,11 @@ std::vector<Call> symbolize(const std::string& module_path, std::uint64_t identi
     const DebugInfo debug_info(module);
     if (const ElfFile* debug_file = debug_info.separate_file()) {
         for (const auto& [address, symbol] : covering_symbols(*debug_file, calls)) {
-            calls[address].location.function = plain_name(symbol.name);
+            calls[address].location.function = short_name(symbol.name);
         }
     }
     for (const auto& [address, symbol] : covering_symbols(module, calls)) {
-        calls[address] = {std::string(symbol.name), symbol.code.size(), {plain_name(symbol.name)}};
+        calls[address] = {std::string(symbol.name), symbol.code.size(), {short_name(symbol.name)}};
     }
     for (Unit& unit : debug_info.units()) add_lines(unit, calls);
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "policy/base/units.h"
@@ -20,11 +21,15 @@ struct Call {
     /// The raw symbol that covers the call in the module itself, and so the only name that a rule can select.
     std::string symbol;
     Bytes function_size = 0;  ///< of that symbol's code
-    /// What people call it: `symbol` through match::FunctionName::plain, or else a name from a debug file.
+    /// What people call it: the short_name of `symbol`, or else a name from a debug file.
     Location location;
     /// The functions that were inlined at that location, the innermost first.
     std::vector<Location> inlined;
 };
+
+/// A name that matches the symbol as a `function`. It has no template arguments, unless one is a lambda: in
+/// "for_each_cell<filter::{lambda#1}>", only that tells whose code it is.
+std::string short_name(std::string_view symbol);
 
 /// One Call for each of `return_addresses`, which are as the ELF file numbers them. Throws InputError if the file is
 /// gone, or is no longer the build with this match::module_identity.

@@ -71,6 +71,11 @@ TEST(Symbolize, ANameFromADebugFileIsNoSymbol) {
     EXPECT_EQ(call.symbol, "");
 }
 
+TEST(Symbolize, KeepsOnlyTemplateArgumentsThatTellWhoseCodeItIs) {
+    EXPECT_EQ(short_name("_Z4eachIdEvT_"), "each");
+    EXPECT_EQ(short_name("_Z4eachIZ6filtervEUliE_EvT_._omp_fn.0"), "each<filter::{lambda#1}>");
+}
+
 TEST(Symbolize, RefusesAnotherBuild) {
     EXPECT_THAT([] { call_at("/proc/self/exe", specimen::exported()); },
                 ThrowsMessage<InputError>(HasSubstr("has changed")));

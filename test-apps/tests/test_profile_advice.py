@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import placed, profiled
+from harness.commands import placed, profiled, with_variables
 from harness.paths import ROOT
 from harness.policies import read_blocks
 from support.needs import app
@@ -44,14 +44,15 @@ def test_a_stripped_program_is_selected_by_site():
     assert not any(read_blocks("summary.json")) and rebuilt.messages
 
 
-@pytest.mark.parametrize("name", ["pic", "xs-lookup"])
-def test_workloads(name):
+@pytest.mark.parametrize(("name", "options"), [("pic", ["--steps", 2]), ("xs-lookup", ["--particles", 1000])])
+def test_workloads(name, options):
     def checksum(output):
         return [line for line in output.splitlines() if "checksum" in line]
 
-    plain = run(profiled([app(name)], "profile")).stdout
+    command = with_variables({"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive"}, [app(name), *options])
+    plain = run(profiled(command, "profile")).stdout
     assert any("function" in rule for rule in advise())
-    output, blocks = run_advised([app(name)])
+    output, blocks = run_advised(command)
     assert all(blocks) and checksum(output) == checksum(plain) != []
 
 
