@@ -111,7 +111,7 @@ TEST(Advise, TheEarlierCopiesOfAGrowingArrayAreNoTemporaries) {
     const std::vector<config::Rule> rules = rules_for(made);
     ASSERT_EQ(rules.size(), 1);
     EXPECT_EQ(rules[0].name, "grow");
-    EXPECT_EQ(rules[0].min_size, 128 * kKiB);
+    EXPECT_EQ(rules[0].min_size, 32 * kKiB);
 }
 
 TEST(Advise, SaysWhatElseARuleTakes) {

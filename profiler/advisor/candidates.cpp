@@ -17,6 +17,7 @@ constexpr double kLeastWeight = 0.03;
 /// A rule has huge pages of its own, so with less it would mostly add to the memory in use.
 constexpr double kLeastPeak = 4 * kMiB;
 constexpr double kLeastTurnover = 16 * kMiB;
+constexpr double kKeptByMalloc = 128 * kKiB;  // the trim threshold of glibc
 
 /// Whether something that survives the next start of the program can select the site.
 bool is_selectable(const Model& model, const Site& site) {
@@ -56,7 +57,7 @@ bool gains_from_a_pool(const Group& group, double ranks) {
     if (!group.short_lived) return group.totals.peak_bytes >= kLeastPeak * ranks;
     // A pool does nothing for a temporary that comes only once, nor for so few that malloc keeps their pages anyway.
     return std::ranges::any_of(group.sites, recurs) && group.totals.bytes >= kLeastTurnover * ranks &&
-           group.totals.peak_bytes >= kLargeBlock * ranks;
+           group.totals.peak_bytes >= kKeptByMalloc * ranks;
 }
 
 }  // namespace
