@@ -22,11 +22,12 @@ def run_advised(command, **options):
 
 def test_the_advice_holds_for_another_build(way):
     run(profiled([app("known_heap"), "lives"], "profile", way=way))
-    functions = [rule["function"] for rule in advise()]
+    functions = [rule.get("function", rule["name"]) for rule in advise()]
     expected = {"step": 50, "make_table": 1, "make_index": 1, "make_particles": 400}
     for build in ("known_heap", "known_heap_unoptimised"):
         blocks = dict(zip(functions, run_advised([app(build), "lives"], way=way)[1], strict=True))
         assert blocks.pop("known::grow") > 1
+        assert blocks.pop("large blocks", 1) > 0  # the C++ runtime's reserve for exceptions, if it is large
         assert blocks == {f"known::{name}": count for name, count in expected.items()}
     memplace("check", "policy.toml", "--binary", app("known_heap"))
 
@@ -34,14 +35,14 @@ def test_the_advice_holds_for_another_build(way):
 def test_a_stripped_program_is_selected_by_site():
     run(["strip", "-o", "stripped", app("known_heap")])
     run(profiled(["./stripped", "lives"], "profile"))
-    rules = advise()
+    rules = [rule for rule in advise() if rule["name"] != "large blocks"]
     assert all("site" in rule and "function" not in rule for rule in rules)
     _, blocks = run_advised(["./stripped", "lives"])
     assert all(blocks) and {50, 400} < set(blocks)
 
     shutil.copy(app("known_heap_unoptimised"), "stripped")
     rebuilt = run(placed(["./stripped", "lives"], Path("policy.toml"), summary="summary.json"))
-    assert not any(read_blocks("summary.json")) and rebuilt.messages
+    assert not any(read_blocks("summary.json")[: len(rules)]) and rebuilt.messages
 
 
 @pytest.mark.parametrize(("name", "options"), [("pic", ["--steps", 2]), ("xs-lookup", ["--particles", 1000])])
