@@ -192,7 +192,7 @@ static void linger(int seconds) {
     }
 }
 
-// Prints "rank, its node, mapping's name and size, offset, page's node" for each page in use of each memfd mapping.
+// Writes "rank, its node, memfd, offset, page's node" for each page of a memfd. The node is negative if it is unused.
 static void pages(int count) {
     double* data = calloc((size_t)count, sizeof *data);
     each_collective(20);
@@ -210,11 +210,12 @@ static void pages(int count) {
         name[strcspn(name, " \n")] = '\0';
         char* dash = NULL;
         const unsigned long begin = strtoul(line, &dash, 16);
-        const unsigned long end = strtoul(dash + 1, NULL, 16);
+        const unsigned long end = strtoul(dash + 1, &dash, 16);
+        const unsigned long offset = strtoul(dash + strlen(" rw-s "), NULL, 16);
         for (unsigned long page = begin; page < end; page += (unsigned long)getpagesize()) {
             int node = -1;
             syscall(SYS_move_pages, 0, 1, &page, NULL, &node, 0);
-            if (node >= 0) fprintf(out, "%d %u %s %lu %lu %d\n", rank, own_node, name, end - begin, page - begin, node);
+            fprintf(out, "%d %u %s %lu %d\n", rank, own_node, name, offset + page - begin, node);
         }
     }
     fclose(maps);

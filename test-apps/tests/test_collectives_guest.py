@@ -21,10 +21,9 @@ def test_each_ranks_flags_and_buffers_lie_on_its_own_node(tmp_path):
     assert all(calls_by_path("shared_memory").values())
     rows = [line.split() for rank in range(4) for line in Path(f"pages.{rank}").read_text().splitlines()]
     assert sorted({(int(row[0]), int(row[1])) for row in rows}) == [(0, 0), (1, 1), (2, 0), (3, 1)]
-    pages = {
-        (4 * int(offset) // int(size), offset, int(node)) for *_, name, size, offset, node in rows if "coll" in name
-    }
+    pages = {(int(offset), int(node)) for _, _, name, offset, node in rows if "memplace-collectives" in name}
+    region = (max(offset for offset, _ in pages) + 4096) // 4
     for owner in range(4):
-        nodes = [node for rank, _, node in pages if rank == owner]
+        nodes = [node for offset, node in pages if offset // region == owner and node >= 0]
         assert len(nodes) > 30
         assert set(nodes) == {owner % 2}
