@@ -46,6 +46,8 @@ Algorithm default_reduction(Collective collective, const Shape& shape, Load load
 Algorithm default_choice(Collective collective, const Shape& shape, Load load) {
     const std::uint64_t bytes = load.bytes;
     if (shape.spans_hosts && bytes > kLargestAcrossHosts) return Algorithm::kLibrary;
+    // Where ranks take turns, our two copies cannot overlap, and lose to a library's one unless it wastes its turns.
+    if (shape.crowded && shape.single_copy && shape.library_yields && bytes > 128 * kKiB) return Algorithm::kLibrary;
     switch (collective) {
         case Collective::kBarrier:
             return default_barrier(shape);

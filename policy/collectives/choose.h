@@ -10,10 +10,11 @@ namespace memplace::collectives {
 
 // What the ranks of a communicator agreed on when they first used it.
 struct Shape {
-    int ranks = 0;             // on the host that has most of them
-    bool spans_hosts = false;  // the library carries the call between hosts
-    bool crowded = false;      // some host has more ranks than CPUs
-    bool single_copy = false;  // the kernel lets ranks copy from each other's memory
+    int ranks = 0;                // on the host that has most of them
+    bool spans_hosts = false;     // the library carries the call between hosts
+    bool crowded = false;         // some host has more ranks than CPUs
+    bool single_copy = false;     // the kernel lets ranks copy from each other's memory
+    bool library_yields = false;  // when it waits on a crowded host
 };
 
 struct Load {

@@ -69,6 +69,14 @@ TEST(Choose, TakesTheFirstChoiceThatFitsAndThenTheDefault) {
     EXPECT_NE(fingerprint(settings), fingerprint(Settings{}));
 }
 
+TEST(Choose, OnACrowdedHostLeavesLargeMessagesToALibraryThatYields) {
+    Shape shape{.ranks = 4, .crowded = true, .single_copy = true};
+    EXPECT_EQ(choose({}, Collective::kAllgather, shape, {1 << 20}), Algorithm::kFlat);
+    shape.library_yields = true;
+    EXPECT_EQ(choose({}, Collective::kAllgather, shape, {1 << 20}), Algorithm::kLibrary);
+    EXPECT_EQ(choose({}, Collective::kAllgather, shape, {1 << 10}), Algorithm::kFlat);
+}
+
 TEST(Choose, DefaultsAreAlgorithmsOfTheirCollective) {
     const Settings settings;
     for (const Collective collective : kCollectives) {

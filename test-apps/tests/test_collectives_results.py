@@ -34,7 +34,7 @@ def differential(flavour, ranks, parts, seed=1, **options):
 def test_every_size_operation_and_datatype(flavour, ranks):
     differential(flavour, ranks, EVERYTHING, seed=ranks)
     assert_ranks_agree(ranks)
-    assert handovers() == {"empty", "operation"}
+    assert handovers() - {"chosen"} == {"empty", "operation"}
 
 
 def test_the_predefined_operations_stay_in_shared_memory(flavour):

@@ -71,7 +71,8 @@ public:
         send_.assign(count, 1);
         receive_.assign(kNames[collective] == "allgather" ? count * static_cast<std::size_t>(ranks_) : count, 0);
 
-        batch(program_, collective, ranks_);
+        // Enough calls to fault in all of every root's shared memory.
+        batch(program_, collective, bytes <= 65536 ? 16 * ranks_ : ranks_);
         batch(library_, collective, ranks_);
         const double guess = batch(library_, collective, ranks_);
         const int calls = ranks_ * std::clamp(static_cast<int>(kBatchSeconds / guess / ranks_), 1, 1000);

@@ -159,7 +159,8 @@ std::optional<Handover> Communicator::share_memory(MPI_Comm host) {
     shape_ = {.ranks = static_cast<int>(worst.ranks),
               .spans_hosts = local_size != size_,
               .crowded = worst.crowded != 0,
-              .single_copy = worst.unreachable == 0};
+              .single_copy = worst.unreachable == 0,
+              .library_yields = kYieldsWhenCrowded};
     team_.emplace(local_rank, regions, locations, link().settings.degree, !crowded, static_cast<Surroundings&>(*this));
     if (shape_.spans_hosts) map_hosts(all[0].rank);
     return std::nullopt;

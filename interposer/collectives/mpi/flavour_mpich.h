@@ -7,6 +7,8 @@
 
 namespace memplace::collectives {
 
+inline constexpr bool kYieldsWhenCrowded = false;
+
 inline bool is_our_flavour(std::string_view version) {
     return version.starts_with("MPICH Version:");
 }

@@ -15,6 +15,8 @@ namespace memplace::collectives {
 
 void* library_variable(const char* name);
 
+inline constexpr bool kYieldsWhenCrowded = true;
+
 // Releases 3 to 5 share one binary interface.
 inline bool is_our_flavour(std::string_view version) {
     return version.starts_with("Open MPI v3.") || version.starts_with("Open MPI v4.") ||
