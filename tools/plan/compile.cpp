@@ -66,7 +66,8 @@ void compile(const Settings& settings, plan::Builder& builder) {
     builder.set(plan.profile_directory, output_pattern(settings.profile));
     if (!settings.ranks.empty()) builder.set(plan.profiled_ranks, parse_intervals(settings.ranks));
 
-    if (policy.rules.empty() && !policy.path.empty() && is_first_to_compile(plan)) {
+    const bool is_for_collectives = settings.collectives && policy.collectives != config::Collectives{};
+    if (policy.rules.empty() && !policy.path.empty() && !is_for_collectives && is_first_to_compile(plan)) {
         cli::say(policy.path + " has no rules, so nothing is placed");
     }
     // The built-in policy asks only for what the machine happens to have. The summary still gives the reason.
