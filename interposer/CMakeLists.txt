@@ -36,12 +36,13 @@ add_library(memplace-runtime STATIC
     runtime/allocation.cpp
     runtime/census.cpp
     runtime/collectives.cpp
-    runtime/decision.cpp
     runtime/job.cpp
     runtime/ledger.cpp
     runtime/lifecycle.cpp
     runtime/next.cpp
     runtime/plan_source.cpp
+    runtime/reallocation.cpp
+    runtime/release.cpp
     runtime/reporter.cpp
     runtime/summary.cpp
     runtime/threads.cpp

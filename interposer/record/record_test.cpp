@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
 #include "interposer/record/block_table.h"
@@ -9,41 +10,45 @@
 namespace memplace::record {
 namespace {
 
-/// What a new thread's sampler makes of `count` blocks of `size`, each after one of `other_size` from elsewhere.
-double estimated_count(std::uint64_t seed, Bytes size, Bytes count, Bytes other_size) {
+/// The estimated count over the true one, for a site that makes `rounds` of `sizes` in a thread that is busy elsewhere.
+double count_ratio(std::uint64_t seed, const std::vector<Bytes>& sizes, Bytes rounds) {
     Sampler sampler{};
-    std::int64_t credit = sampler.start(seed);
-    const auto is_sampled = [&](Bytes bytes) {
-        credit -= cost_of(bytes);
-        const bool hit = credit < 0;
-        if (hit) credit += sampler.next_distance();
-        return hit;
-    };
+    sampler.start(seed);
     double estimate = 0;
-    for (Bytes i = 0; i < count; ++i) {
-        is_sampled(other_size);
-        if (is_sampled(size)) estimate += weight_of(size);
-    }
-    return estimate;
-}
-
-TEST(Sampler, CountsASiteOf10MbWithin20Percent) {
-    std::mt19937_64 seeds(1);
-    for (const Bytes size : {Bytes{200}, Bytes{4032}, kSmallestUnsampled - 1}) {
-        for (int run = 0; run < 30; ++run) {
-            const Bytes count = 10'000'000 / size;
-            // With the other block, a round is as long as the mean distance: the worst case for a regular sampler.
-            EXPECT_NEAR(estimated_count(seeds(), size, count, kSmallestUnsampled - size) / static_cast<double>(count),
-                        1, 0.2);
+    for (Bytes round = 0; round < rounds; ++round) {
+        for (const Bytes size : sizes) {
+            sampler.weigh({0x1000, 0x7000}, kPeriod / 4);  // a divisor of the period would trap a regular sampler
+            estimate += sampler.weigh({0x2000, 0x7000}, size);
         }
     }
+    return estimate / static_cast<double>(rounds * sizes.size());
 }
 
-TEST(Sampler, HasNoBiasInShortThreads) {
-    std::mt19937_64 seeds(2);
-    double total = 0;
-    for (int thread = 0; thread < 50'000; ++thread) total += estimated_count(seeds(), 1000, 10, 0);
-    EXPECT_NEAR(total / 500'000, 1, 0.015);
+TEST(Sampler, CountsASiteOf10MbWithin20PercentWhateverItsSizes) {
+    std::vector<Bytes> growing_vector;
+    for (Bytes size = 8; size <= 16 * kKiB; size *= 2) growing_vector.push_back(size);
+    std::vector<Bytes> one_large_among_tiny(8000, 16);
+    one_large_among_tiny.push_back(10'000'000);
+
+    std::mt19937_64 seeds(1);
+    for (const std::vector<Bytes>& sizes : {{400}, {4096}, {8191}, {1, 8000}, growing_vector, one_large_among_tiny}) {
+        const Bytes rounds = 10'000'000 / std::accumulate(sizes.begin(), sizes.end(), Bytes{0}) + 1;
+        double total = 0;
+        for (int run = 0; run < 50; ++run) {
+            const double ratio = count_ratio(seeds(), sizes, rounds);
+            EXPECT_NEAR(ratio, 1, 0.2) << sizes.size() << " sizes from " << sizes[0];
+            total += ratio;
+        }
+        EXPECT_NEAR(total / 50, 1, 0.02) << "it has no bias";
+    }
+}
+
+TEST(Sampler, RecordsFewOfManySmallBlocks) {
+    Sampler sampler{};
+    sampler.start(1);
+    int recorded = 0;
+    for (int i = 0; i < 1'000'000; ++i) recorded += sampler.weigh({}, 32) > 0 ? 1 : 0;
+    EXPECT_LT(recorded, 4000);
 }
 
 constexpr Nanoseconds kLimit = 100;

@@ -1,48 +1,67 @@
 // Chooses the small blocks that a profile records, without bias. Pure arithmetic on one thread's state.
 //
-// Lay a thread's small blocks end to end, each as long as its cost, and put marks along them at random distances of
-// kPeriod on average. A block is recorded if a mark falls in it. No block is as long as the least distance, so that
-// happens with probability cost / kPeriod, and the block stands for kPeriod / cost of its kind.
+// Lay a thread's blocks end to end, each as long as its cost, and put marks along them at random distances of kPeriod
+// on average. A block is recorded if a mark falls in it. One that could hold two is always recorded; any other with
+// probability cost / kPeriod, and it then stands for kPeriod / cost of its kind.
 //
-// A site of 10 MB gets 600 samples or more, so the standard error of its count is under 4.1%.
+// The cost is the size, so a site of 10 MB gets 600 samples. That alone would miscount a site whose bytes are in a few
+// blocks and whose count is in the others, such as a growing vector. So a block costs more while its place of call has
+// made few calls: the first 511 are all recorded, and then 128 or more in each doubling. Either way, the standard error
+// of a count is at most 5.1%.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 
-#include "policy/base/units.h"
+#include "interposer/site/caller.h"
 
 namespace memplace::record {
 
 inline constexpr Bytes kPeriod = 16 * kKiB;
-/// Added to each size, so that the tiny blocks of a site that has larger ones too are still counted well.
-inline constexpr Bytes kCostPerBlock = 64;
-/// Blocks from this size on are all recorded.
-inline constexpr Bytes kSmallestUnsampled = kPeriod / 2 - kCostPerBlock;
-
-constexpr std::int64_t cost_of(Bytes size) {
-    return static_cast<std::int64_t>(size + kCostPerBlock);
-}
-constexpr double weight_of(Bytes size) {
-    return static_cast<double>(kPeriod) / static_cast<double>(cost_of(size));
-}
 
 /// All zeroes is a sampler that has not started.
 class Sampler {
 public:
     bool started() const { return state_ != 0; }
 
-    /// The distance to the first mark, which is as if the marks had always been there.
-    std::int64_t start(std::uint64_t seed) {
+    /// Puts the first mark where it would be if the marks had always been there.
+    void start(std::uint64_t seed) {
         state_ = seed | 1;
-        for (;;) {  // a random point lies in a gap with a probability that grows with the gap's length
-            const std::int64_t gap = next_distance();
-            if (const auto point = static_cast<std::int64_t>(random() % (kPeriod * 3 / 2)); point < gap) return point;
-        }
+        do {  // a random point lies in a gap with a probability that grows with the gap's length
+            to_next_mark_ = random() % (kPeriod * 3 / 2);
+        } while (to_next_mark_ >= next_distance());
     }
 
-    std::int64_t next_distance() { return static_cast<std::int64_t>(kPeriod / 2 + random() % (kPeriod + 1)); }
+    /// Passes over the block if it is not to be recorded. If it is, nothing changes, and `weigh` must be asked.
+    [[gnu::always_inline]] bool skips(const site::Caller& caller, Bytes size) {
+        std::uint32_t& calls = calls_[caller.hash(kPlaceBits)];
+        const Bytes cost = cost_of(size, calls);
+        if (cost >= kLeastDistance || cost > to_next_mark_) return false;
+        to_next_mark_ -= cost;
+        ++calls;
+        return true;
+    }
+
+    /// How many blocks this one stands for; 0 if it is not to be recorded.
+    float weigh(const site::Caller& caller, Bytes size) {
+        if (skips(caller, size)) return 0;
+        const Bytes cost = cost_of(size, calls_[caller.hash(kPlaceBits)]++);
+        if (cost >= kLeastDistance) return 1;
+        to_next_mark_ += next_distance() - cost;
+        return static_cast<float>(kPeriod) / static_cast<float>(cost);
+    }
 
 private:
+    static constexpr Bytes kLeastDistance = kPeriod / 2;
+    /// A place of call is a return address at one depth of the stack. Those that share a counter count as one.
+    static constexpr unsigned kPlaceBits = 12;
+
+    static Bytes cost_of(Bytes size, std::uint32_t calls) {
+        return std::max(size, (256 * kPeriod >> std::bit_width(calls | 1)) | 16);
+    }
+    Bytes next_distance() { return kLeastDistance + random() % (kPeriod + 1); }
     std::uint64_t random() {  // xorshift
         state_ ^= state_ << 13;
         state_ ^= state_ >> 7;
@@ -51,6 +70,8 @@ private:
     }
 
     std::uint64_t state_;
+    Bytes to_next_mark_;
+    std::array<std::uint32_t, 1U << kPlaceBits> calls_;
 };
 
 }  // namespace memplace::record

@@ -15,14 +15,11 @@ struct Decision {
     bool teaches = false;  ///< a rule waits to learn its site's lifetime
 };
 
-/// The thread has used up its credit. Returns the weight of the block that did it.
-float renew_credit(Runtime& runtime, Bytes size);
-
-/// The fast path may have charged the block already, and then left the credit below zero.
-[[gnu::always_inline]] inline float sample(Runtime& runtime, Bytes size) {
-    if (size >= gate.sampled_below.load(std::memory_order_relaxed)) return runtime.is_profiled() ? 1 : 0;
-    if (this_thread.credit >= 0) this_thread.credit -= record::cost_of(size);
-    return this_thread.credit < 0 ? renew_credit(runtime, size) : 0;
+/// The block's weight in the profile.
+inline float sample(const Runtime& runtime, record::Sampler& sampler, const site::Caller& caller, Bytes size) {
+    if (runtime.plan.exact) return 1;  // a sampler that has not started skips nothing
+    if (!sampler.started()) sampler.start(os::random_seed());
+    return sampler.weigh(caller, size);
 }
 
 inline plan::Lifetime lifetime_of(const site::Site& site, Decision& decision) {
@@ -34,7 +31,7 @@ inline plan::Lifetime lifetime_of(const site::Site& site, Decision& decision) {
 
 [[gnu::always_inline]] inline Decision decide(Runtime& runtime, ThreadState& thread, const site::Caller& caller,
                                               Bytes size, const site::Site* site) {
-    Decision decision{.site = site, .weight = sample(runtime, size)};
+    Decision decision{.site = site, .weight = runtime.records ? sample(runtime, thread.sampler, caller, size) : 0};
     if (site == nullptr) {
         const bool matters = decision.weight > 0 || size >= runtime.sites.smallest_by_site();
         decision.site = matters ? &runtime.sites.find(caller, thread.finder) : &runtime.sites.anonymous();

@@ -8,26 +8,22 @@
 
 namespace memplace::runtime {
 
-[[gnu::always_inline]] inline bool charge(Bytes size) {
-    return (this_thread.credit -= record::cost_of(size)) >= 0;
-}
-
 [[gnu::always_inline]] inline bool passes_by_size(Bytes size) {
     return __builtin_expect(size < gate.passes_below.load(std::memory_order_relaxed) && charge(size), 1);
 }
 
-/// The second step: a call from a site that is in the memo, and that no rule wants, passes too.
+/// The second step: a block also passes if the memo knows that no rule wants its site, and if no profile samples it.
 template <NextAllocation kNext, bool kZeroed>
 [[gnu::noinline]] void* allocate_by_site(Bytes size, Bytes alignment) {
     const site::Caller caller = site::own_caller();
-    const Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
     const site::Site* site = nullptr;
-    if (this_thread.state != nullptr && size >= runtime->sites.smallest_by_site()) {
-        site = runtime->sites.recall(caller, this_thread.state->finder);
-    }
-    if (site != nullptr && size < site->smallest_taken && size < gate.sampled_below.load(std::memory_order_relaxed) &&
-        charge(size)) {
-        return kNext(size, alignment, caller.code);
+    if (ThreadState* thread = this_thread.state) {
+        const Runtime& runtime = *gate.runtime.load(std::memory_order_relaxed);
+        if (size >= runtime.sites.smallest_by_site()) site = runtime.sites.recall(caller, thread->finder);
+        const bool is_unwanted = size < (site != nullptr ? site->smallest_taken : runtime.smallest_taken);
+        if (is_unwanted && charge(size) && (!runtime.records || thread->sampler.skips(caller, size))) {
+            return kNext(size, alignment, caller.code);
+        }
     }
     return allocate_by_rules(size, alignment, kZeroed, kNext, site);
 }

@@ -49,23 +49,21 @@ void prepare_sites(Runtime& runtime) {
     os::prepare_loader_queries();
     const char* failure = site::load_unwinder();
     if (failure == nullptr) return;
-    if (runtime.is_profiled()) os::say("sites will have one frame only, since libunwind cannot be loaded: ", failure);
+    if (runtime.records) os::say("sites will have one frame only, since libunwind cannot be loaded: ", failure);
     for (std::size_t rule = 0; rule < runtime.plan.rules.size(); ++rule) {
         if (runtime.plan.rules[rule].needs_site()) runtime.reporter.note_trouble(rule, arena::Trouble::kNoUnwinder, 0);
     }
 }
 
-/// Returns the size below which no allocation concerns us.
-Bytes prepare_rules(Runtime& runtime) {
+void prepare_rules(Runtime& runtime) {
     const auto on_trouble = [](std::size_t rule, arena::Trouble trouble, os::Error error) {
         instance->reporter.note_trouble(rule, trouble, error);
     };
-    Bytes smallest = Gate::kWideOpen;
     bool learns = false;
     for (std::size_t index = 0; index < runtime.arenas.size(); ++index) {
         const plan::Rule& rule = runtime.plan.rules[index];
         if (!match::holds_rank(rule.ranks, runtime.job.rank().value_or(0))) continue;
-        smallest = std::min(smallest, rule.min_size);
+        runtime.smallest_taken = std::min(runtime.smallest_taken, rule.min_size);
         learns |= rule.lifetime != plan::Lifetime::kAny;
         if (runtime.plan.dry_run || rule.placement.leaves_alone()) continue;
         runtime.arenas[index] = os::create<arena::Arena>(rule.placement, index, on_trouble);
@@ -73,16 +71,18 @@ Bytes prepare_rules(Runtime& runtime) {
 
     record::Profile* profile = wants_profile(runtime.plan, runtime.job) ? new_profile(runtime) : nullptr;
     if (profile != nullptr && !profile->open()) stop_if_first(runtime);
-    if (profile == nullptr && !learns) return smallest;
+    if (profile == nullptr && !learns) return;
     auto* watcher = os::create<record::Watcher>(profile, runtime.plan.exact, runtime.plan.short_lifetime);
-    if (watcher != nullptr && watcher->is_usable()) runtime.watcher = watcher;
+    if (watcher == nullptr || !watcher->is_usable())
+        return os::say("there is no memory to watch blocks, for a profile or for lifetimes");
+    runtime.watcher = watcher;
+    runtime.records = profile != nullptr;
     arena::PageMap::widen({1, ~Address{0}});  // any block may be watched, so no free may take the fast path
-    return smallest;
 }
 
 void stand_aside() {
     gate.runtime = nullptr;
-    gate.passes_below = Gate::kWideOpen;
+    gate.passes_below = kUnlimited;
 }
 
 void after_fork_in_child() {
@@ -97,7 +97,7 @@ void after_fork_in_child() {
     const Busy busy;
     instance->threads.after_fork_in_child();
     instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
-    if (instance->is_profiled()) instance->watcher->switch_to(new_profile(*instance));
+    if (instance->records) instance->watcher->switch_to(new_profile(*instance));
 }
 
 void set_up() {
@@ -127,11 +127,10 @@ void set_up() {
         if (plan->strict) os::exit_now(plan::kExitOwnFailure);
         return;
     }
-    const Bytes smallest = prepare_rules(*runtime);
-    if (runtime->is_profiled() || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
-    gate.sampled_below = !runtime->is_profiled() ? Gate::kWideOpen : plan->exact ? 0 : record::kSmallestUnsampled;
+    prepare_rules(*runtime);
+    if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
     gate.runtime = runtime;
-    gate.passes_below = std::min(smallest, gate.sampled_below.load());
+    gate.passes_below = runtime->records ? 0 : runtime->smallest_taken;
 }
 
 void start_once() {
@@ -147,7 +146,7 @@ void start_once() {
 }
 
 bool needs_flushing(const Runtime& runtime) {
-    return runtime.is_profiled() && runtime.watcher->profile()->needs_flushing();
+    return runtime.records && runtime.watcher->profile()->needs_flushing();
 }
 
 /// Keeps the output files current while the program makes no calls to us.
@@ -197,7 +196,7 @@ bool start_early(Address caller) {
 void finish() {
     if (instance == nullptr || !instance->job.is_this_process()) return;
     const os::KeepErrno keep;
-    if (instance->is_profiled()) instance->watcher->profile()->finish();
+    if (instance->records) instance->watcher->profile()->finish();
     instance->reporter.finish();
 }
 

@@ -13,12 +13,12 @@ namespace memplace::runtime {
 struct Runtime {
     explicit Runtime(const plan::Plan& compiled);
 
-    bool is_profiled() const { return watcher != nullptr && watcher->profile() != nullptr; }
-
     const plan::Plan& plan;
     Job job;
     std::span<arena::Arena*> arenas;  ///< by rule; null where blocks stay with the next allocator
     record::Watcher* watcher = nullptr;
+    Bytes smallest_taken = kUnlimited;  ///< by any rule
+    bool records = false;               ///< this process is profiled
     Threads threads;
     Reporter reporter;
     arena::PoolKeeper pools;
@@ -27,11 +27,7 @@ struct Runtime {
 
 /// What the fast path reads. Until the start, it sends every allocation to the slow path.
 struct alignas(64) Gate {
-    /// Keeps the cost of any block that is charged far from overflow.
-    static constexpr Bytes kWideOpen = kTiB;
-
-    std::atomic<Bytes> passes_below{0};      ///< no rule takes a smaller block
-    std::atomic<Bytes> sampled_below{0};     ///< a profile records every larger block
+    std::atomic<Bytes> passes_below{0};      ///< no rule takes a smaller block, and no profile records it
     std::atomic<Runtime*> runtime{nullptr};  ///< null where nothing is placed or watched
 };
 [[gnu::visibility("hidden")]] inline constinit Gate gate;

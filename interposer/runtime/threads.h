@@ -35,6 +35,7 @@ struct RuleUse {
 
 struct alignas(64) ThreadState {
     site::Finder finder;
+    record::Sampler sampler;
     RuleUse* uses;  ///< by rule
     pid_t owner;    ///< 0 while it waits for a new one
     ThreadState* next;
@@ -42,15 +43,18 @@ struct alignas(64) ThreadState {
 };
 
 struct ThisThread {
-    /// Counts down by the cost of each block. Below zero, the allocation leaves the fast path, to be sampled or so
-    /// that we can look after the pools.
+    /// Counts down as the thread allocates. Below zero, it leaves the fast path once, to look after the pools.
     std::int64_t credit;
     ThreadState* state;  ///< never set without a runtime
-    record::Sampler sampler;
-    bool busy;        ///< inside our own code, so that a nested allocation must pass straight through
-    bool was_nested;  ///< one has
+    bool busy;           ///< inside our own code, so that a nested allocation must pass straight through
+    bool was_nested;     ///< one has
 };
 [[gnu::visibility("hidden")]] inline constinit thread_local ThisThread this_thread{};
+
+/// Whether the thread still has credit. An absurd size may wrap it round, which only delays the pools' upkeep.
+[[gnu::always_inline]] inline bool charge(Bytes size) {
+    return (this_thread.credit = static_cast<std::int64_t>(static_cast<Bytes>(this_thread.credit) - size)) >= 0;
+}
 
 class Busy {
 public:

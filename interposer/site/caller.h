@@ -6,6 +6,11 @@
 namespace memplace::site {
 
 struct Caller {
+    /// Of the return address and the depth of the stack. `bits` is at most 32.
+    Address hash(unsigned bits) const {
+        return (code + stack) * 0x61c88647 >> (32 - bits) & ((Address{1} << bits) - 1);
+    }
+
     Address code = 0;   ///< the return address
     Address stack = 0;  ///< the stack pointer, as it will be after the return
     Address base = 0;   ///< the frame pointer register, likewise; it may hold anything

@@ -61,7 +61,7 @@ public:
     };
 
     [[gnu::always_inline]] const Site* find(const Caller& caller, std::uint64_t epoch) const {
-        const Entry* entry = &entries_[slot_of(caller)];
+        const Entry* entry = &entries_[caller.hash(kSlotBits)];
         asm("" : "+r"(entry));  // else the compiler works the address out anew for each member
         if (entry->code != caller.code || entry->stack != caller.stack || entry->epoch != epoch) return nullptr;
         if ((entry->trace.uses_base && entry->base != caller.base) || !entry->trace.holds()) return nullptr;
@@ -69,13 +69,10 @@ public:
         return entry->site;
     }
 
-    Entry& entry_for(const Caller& caller) { return entries_[slot_of(caller)]; }
+    Entry& entry_for(const Caller& caller) { return entries_[caller.hash(kSlotBits)]; }
 
 private:
     static constexpr unsigned kSlotBits = 7;
-    static Address slot_of(const Caller& caller) {
-        return (caller.code + caller.stack) * 0x61c88647 >> (32 - kSlotBits) & ((1U << kSlotBits) - 1);
-    }
 
     std::array<Entry, 1U << kSlotBits> entries_;
 };

@@ -1,0 +1,42 @@
+// Frees a block that may be placed or watched.
+
+#include "interposer/runtime/allocation.h"
+#include "interposer/runtime/next.h"
+#include "interposer/runtime/steps.h"
+
+namespace memplace::runtime {
+
+void release_by_address(void* block) {
+    arena::Span* span = arena::PageMap::owner_of(block);
+    Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    if (this_thread.busy || runtime == nullptr || may_be_watched(runtime, block)) return release_with_care(block);
+    if (span == nullptr) return next.free(block);
+    const Busy busy;
+    release_placed(*runtime, block, *span);
+}
+
+[[gnu::noinline]] void release_with_care(void* block) {
+    // Under one of our locks, or in a child that has given the runtime up, a placed block can only be left.
+    Runtime* runtime = os::thread_holds_lock() ? nullptr : gate.runtime.load(std::memory_order_acquire);
+    arena::Span* span = arena::PageMap::owner_of(block);
+    if (runtime != nullptr) {
+        const Busy busy;
+        if (may_be_watched(runtime, block)) {
+            if (const auto watched = runtime->watcher->detach(block)) runtime->watcher->count_death(*watched);
+        }
+        if (span != nullptr) release_placed(*runtime, block, *span);
+    }
+    if (span == nullptr) next.free(block);
+}
+
+[[gnu::noinline]] void release_to_heap(Runtime& runtime, void* block, arena::Span& span) {
+    const std::size_t rule = arena::Heap::of(span).rule;
+    arena::Arena& arena = *runtime.arenas[rule];
+    runtime.reporter.before_release(rule);
+    // Smaller blocks have used up credit, which brings the keeper round often enough.
+    if (span.range.size() >= kMiB && arena.backing().placement().pool) runtime.pools.tend(span.range.size());
+    ThreadState* thread = runtime.threads.own();
+    arena.release(block, span, thread == nullptr ? nullptr : cache_of(thread->uses[rule]));
+}
+
+}  // namespace memplace::runtime
