@@ -24,6 +24,7 @@ add_library(memplace-runtime STATIC
     arena/lanes.cpp
     arena/page_heap.cpp
     arena/page_map.cpp
+    arena/page_release.cpp
     arena/pool_keeper.cpp
     arena/slab_heap.cpp
     arena/span_table.cpp
@@ -39,6 +40,7 @@ add_library(memplace-runtime STATIC
     runtime/job.cpp
     runtime/ledger.cpp
     runtime/lifecycle.cpp
+    runtime/monitor.cpp
     runtime/next.cpp
     runtime/plan_source.cpp
     runtime/reallocation.cpp

@@ -48,8 +48,11 @@ void* Arena::allocate_large(const Request& request, ThreadCache& cache) const {
         taken = heap.take(size, alignment, Span::State::kBlock);
     if (taken.span == nullptr) return nullptr;
     const Range range = taken.span->range;
-    return request.zeroed ? std::memset(range.data(), 0, std::min(taken.zero_from - range.begin, request.size))
-                          : range.data();
+    if (!request.zeroed) return range.data();
+    const bool is_emptied = size >= kSmallestMappedByGlibc && taken.zero_from > range.begin &&
+                            backing_.discard({range.begin, taken.zero_from});
+    return is_emptied ? range.data()
+                      : std::memset(range.data(), 0, std::min(taken.zero_from - range.begin, request.size));
 }
 
 void Arena::release(void* block, Span& span, ThreadCache* cache) {
@@ -81,13 +84,17 @@ Bytes Arena::with_headroom(Bytes size) const {
     return is_free && size > kLargestSmall && size < kLargestRequest ? size + size / 4 : size;
 }
 
-void Arena::move_out(void* to, const void* from, Bytes size) const {
-    // glibc would remap a block this large. Giving the old pages up along the way keeps the peak as low as there.
+void Arena::move_to(const Arena& target, void* to, const void* from, Bytes size) const {
+    // glibc remaps a large block: its pages stay on their nodes, and untouched ones stay so. Where that cannot be done,
+    // the old pages go as they are copied, which at least keeps the peak as low.
     constexpr Bytes kStep = 8 * kMiB;
     Bytes done = 0;
-    for (; size >= 4 * kStep && size - done >= kStep; done += kStep) {
-        std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, kStep);
-        backing_.discard({address_of(from) + done, address_of(from) + done + kStep});
+    for (; size >= kSmallestMappedByGlibc && size - done >= kStep; done += kStep) {
+        const Range piece{address_of(from) + done, address_of(from) + done + kStep};
+        if (&target != this || !backing_.move_pages(address_of(to) + done, piece)) {
+            std::memcpy(static_cast<char*>(to) + done, piece.data(), kStep);
+        }
+        backing_.discard(piece);
     }
     std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, size - done);
 }

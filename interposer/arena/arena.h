@@ -37,8 +37,8 @@ public:
     bool resize(Span& span, Bytes size) const;
     /// What to ask for when a growing block has to move, so that it need not move again soon.
     Bytes with_headroom(Bytes size) const;
-    /// Copies out of a block that is about to be released.
-    void move_out(void* to, const void* from, Bytes size) const;
+    /// Moves the contents of a block that is about to be released into a new one of `target`.
+    void move_to(const Arena& target, void* to, const void* from, Bytes size) const;
 
     const Backing& backing() const { return backing_; }
     const os::Chain<Heap>& heaps() const { return heaps_; }

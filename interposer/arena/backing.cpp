@@ -22,6 +22,11 @@ Range Backing::map(Bytes size, Address hint) const {
     const Range range = map_aligned(size, hint, 0);
     if (range.empty()) return range;
     if (has_reserved_pages()) report(Trouble::kReservedPoolEmpty, 0);
+    prepare(range);
+    return range;
+}
+
+void Backing::prepare(Range range) const {
     bind(range);
     if (placement_.huge_pages != HugePages::kAsSystem) {
         const bool wanted = placement_.huge_pages != HugePages::kNever;
@@ -29,7 +34,6 @@ Range Backing::map(Bytes size, Address hint) const {
         if (error != 0 && wanted) report(Trouble::kHugePagesRefused, error);
     }
     lock(range);
-    return range;
 }
 
 Range Backing::map_aligned(Bytes size, Address hint, Bytes huge_page) const {
@@ -72,6 +76,15 @@ bool Backing::discard(Range range) const {
     const bool discarded = os::discard_used(range) == 0;  // not if the program has locked them itself
     lock(range);
     return discarded;
+}
+
+bool Backing::move_pages(Address to, Range from) const {
+    if (has_reserved_pages() || placement_.lock || placement_.striping != plan::Striping::kNone) return false;
+    const Range target{to, to + from.size()};
+    discard(target);  // where an MPI library can see it
+    if (os::move_pages_to(to, from)) return true;
+    if (os::map_again(target)) prepare(target);
+    return false;
 }
 
 }  // namespace memplace::arena

@@ -25,8 +25,11 @@ public:
     void bind(Range range) const;
     /// Gives the pages back and keeps the addresses. False if they stay as they are. The caller holds no lock.
     bool discard(Range range) const;
+    /// Moves pages within the rule's memory without copying them. If it cannot, `to` is left as zeroes or as it was.
+    bool move_pages(Address to, Range from) const;
 
 private:
+    void prepare(Range range) const;
     Range map_aligned(Bytes size, Address hint, Bytes huge_page) const;
     Range map_reserved(Bytes size, Address hint) const;
     void lock(Range range) const;

@@ -6,21 +6,14 @@
 #include "interposer/arena/lanes.h"
 #include "interposer/arena/page_map.h"
 #include "interposer/arena/stripes.h"
-#include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
 
 namespace memplace::arena {
 namespace {
 
-using State = Span::State;
-
-/// Every heap may keep this much idle, so that a program that frees and allocates in turn makes no system calls.
-constexpr Bytes kIdleAllowance = 4 * kMiB;
 /// Where first touch decides the node, smaller blocks may get pages that a thread of the same node has used.
 constexpr Bytes kSmallestFirstTouched = 256 * kKiB;
-/// Larger runs give up their addresses with their pages, for the sake of a limit on address space.
-constexpr Bytes kSmallestUnmapped = 32 * kMiB;
 
 /// How large a span must be to hold the block, wherever it starts.
 Bytes worst_case(Bytes size, Bytes alignment) {
@@ -46,7 +39,7 @@ PageHeap::Taken PageHeap::take(Bytes size, Bytes alignment, State use) {
     {
         const os::Lock lock(mutex_);
         if (!table_.reserve()) return {};
-        if (!needs_untouched_pages(size, use)) taken = reuse_idle(size, alignment);
+        if (may_reuse(size, use)) taken = reuse_idle(size, alignment);
         if (taken.span == nullptr) taken = take_clean(size, alignment);
         if (taken.span == nullptr) return {};
         taken.span->state = use;
@@ -59,6 +52,15 @@ PageHeap::Taken PageHeap::take(Bytes size, Bytes alignment, State use) {
         taken.span->mappings = lay_out(backing_, range, {taken.zero_from, range.end});
     }
     return taken;
+}
+
+bool PageHeap::may_reuse(Bytes size, State use) const {
+    if (needs_untouched_pages(size, use)) return false;
+    if (size < kSmallestMappedByGlibc || !backing_.placement().by_first_touch) return true;
+    // The program counts on first touch here. A temporary that recurs is used alike each time, but another array is
+    // not.
+    return std::ranges::any_of(lately_freed_,
+                               [&](Bytes freed) { return size <= freed + freed / 8 && freed <= size + size / 8; });
 }
 
 PageHeap::Taken PageHeap::reuse_idle(Bytes size, Bytes alignment) {
@@ -193,86 +195,10 @@ bool PageHeap::resize(Span& block, Bytes size) {
     return true;
 }
 
-void PageHeap::give_back(Span& span) {
-    const Bytes size = span.range.size();
-    const bool reusable = !needs_untouched_pages(size, span.state);
-    if (span.mappings > 0) undo_layout(backing_, span.range, std::exchange(span.mappings, 0));
-    {
-        const os::Lock lock(mutex_);
-        if (span.state == State::kSlab) PageMap::set_inner(span.range, nullptr);
-        span.state = State::kLeaving;
-        span.idle_since = os::coarse_now();
-        if (reusable) table_.make_free(span, State::kIdle);
-        count(0, size);
-    }
-    if (!reusable) release(span);
-    trim();
-}
-
 void PageHeap::count(Bytes taken, Bytes returned) {
     in_use_.store(bytes_in_use() + taken - returned, std::memory_order_relaxed);
     peak_.store(std::max(peak_in_use(), bytes_in_use()), std::memory_order_relaxed);
     idle_.store(table_.spans(State::kIdle).bytes(), std::memory_order_relaxed);
-}
-
-/// A pool keeps what it has needed at once before, and a little for the gaps between its blocks.
-void PageHeap::trim() {
-    const Bytes peak = peak_in_use();
-    const Bytes pooled = backing_.placement().pool ? peak + peak / 16 - std::min(bytes_in_use(), peak) : 0;
-    const Bytes idle = idle_bytes();
-    if (idle > pooled + kIdleAllowance) release_idle(idle - pooled - kIdleAllowance / 2);
-}
-
-Bytes PageHeap::release_idle(Bytes amount, Nanoseconds since) {
-    const Bytes granule = backing_.granule();
-    const auto is_due = [&](const Span& span) {
-        return span.idle_since < since && !(backing_.has_reserved_pages() && span.range.interior(granule).empty());
-    };
-    Bytes released = 0;
-    while (released < amount) {
-        Span* leaving = nullptr;
-        {
-            const os::Lock lock(mutex_);
-            Span* span = table_.reserve() ? table_.spans(State::kIdle).find(is_due) : nullptr;
-            if (span == nullptr) break;
-            // From the end, since blocks are cut from the start, and in whole huge pages.
-            const Range range = span->range;
-            const Bytes wanted = std::min(amount - released, range.size());
-            const Address begin =
-                round_down(range.end - wanted, granule) - (backing_.has_reserved_pages() ? granule : 0);
-            leaving = &table_.cut(*span, {std::max(begin, range.begin), range.end});
-            count(0, 0);
-        }
-        const Bytes gone = release(*leaving);
-        if (gone == 0) break;
-        released += gone;
-    }
-    return released;
-}
-
-/// Returns how much the kernel took. The rest becomes idle.
-Bytes PageHeap::release(Span& leaving) {
-    const Range range = leaving.range;
-    const Range interior = range.interior(backing_.granule());
-    const bool discarded = backing_.discard(range);
-    const bool unmaps = !interior.empty() && (!discarded || range.size() >= kSmallestUnmapped);
-    const State edges = discarded ? State::kClean : State::kIdle;
-    Span* middle = nullptr;
-    {
-        const os::Lock lock(mutex_);
-        if (unmaps && table_.reserve()) {
-            middle = interior.begin == range.begin ? &leaving : &table_.split(leaving, interior.begin);
-            if (interior.end != range.end) table_.make_free(table_.split(*middle, interior.end), edges);
-        }
-        if (middle != &leaving) table_.make_free(leaving, edges);
-        count(0, 0);
-    }
-    if (middle == nullptr) return discarded ? range.size() : 0;
-    const bool unmapped = os::unmap_used(interior) == 0;
-    const os::Lock lock(mutex_);
-    table_.make_free(*middle, unmapped ? State::kUnmapped : edges);
-    count(0, 0);
-    return discarded ? range.size() : unmapped ? interior.size() : 0;
 }
 
 bool PageHeap::holds(Address address) const {

@@ -8,8 +8,13 @@
 #include "interposer/arena/span_table.h"
 #include "interposer/os/chain.h"
 #include "interposer/os/lock.h"
+#include "interposer/os/memory.h"
 
 namespace memplace::arena {
+
+/// glibc maps every block from this size on afresh, and unmaps it when it is freed. Programs count on that: its
+/// untouched pages cost nothing, first touch places them, and what mprotect did to them goes with them.
+inline constexpr Bytes kSmallestMappedByGlibc = 32 * kMiB;
 
 class PageHeap {
 public:
@@ -40,11 +45,13 @@ public:
     Bytes idle_bytes() const { return idle_.load(std::memory_order_relaxed); }
 
 private:
+    using State = Span::State;
     struct Territory {
         Range range;
         Territory* next;
     };
 
+    bool may_reuse(Bytes size, State use) const;
     Taken reuse_idle(Bytes size, Bytes alignment);
     Taken take_clean(Bytes size, Bytes alignment);
     bool has_room_after(const Span& span, Address end);
@@ -58,8 +65,10 @@ private:
 
     const Backing& backing_;
     Bytes smallest_untouched_;
+    Bytes address_limit_ = os::address_space_limit();
     os::Mutex mutex_;
-    bool lanes_work_ = true;  ///< not in a smaller address space, as under an emulator
+    std::array<Bytes, 16> lately_freed_{};  ///< the sizes of such blocks
+    bool lanes_work_ = true;                ///< not in a smaller address space, as under an emulator
     SpanTable table_{*this};
     os::Chain<Territory> territories_;
     std::atomic<Bytes> in_use_{0};

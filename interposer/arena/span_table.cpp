@@ -62,16 +62,20 @@ void SpanTable::join(Span& span, Span& following) {
     PageMap::set_ends(span.range, &span);
 }
 
-void SpanTable::make_free(Span& span, Span::State state) {
+Span& SpanTable::make_free(Span& span, Span::State state) {
     if (Span* after = free_after(span); after != nullptr && after->state == state) {
         unlist(*after);
         join(span, *after);
     }
     Span* before = free_at(span.range.begin - PageMap::kPage);
-    if (before == nullptr || before->state != state) return list(span, state);
-    unlist(*before);
-    join(*before, span);
-    list(*before, state);
+    const bool joins = before != nullptr && before->state == state;
+    if (joins) {
+        unlist(*before);
+        join(*before, span);
+    }
+    Span& whole = joins ? *before : span;
+    list(whole, state);
+    return whole;
 }
 
 Span* SpanTable::free_at(Address page) const {

@@ -28,8 +28,8 @@ public:
     Span& split(Span& span, Address address);
     /// Gives `span` the pages of `following`. Neither is in a list.
     void join(Span& span, Span& following);
-    /// Lists a span as free, joined with its neighbours of that state.
-    void make_free(Span& span, Span::State state);
+    /// Lists a span as free, joined with its neighbours of that state, and returns the whole.
+    Span& make_free(Span& span, Span::State state);
 
     /// Null unless the next page is this heap's, and free.
     Span* free_after(const Span& span) const { return free_at(span.range.end); }

@@ -59,6 +59,9 @@ void examine_operators() {
         const std::string_view home = home_of(next_operators[i]);
         plain &= home == allocator || match::names_module("libstdc++", home) || match::names_module("libc++*", home);
     }
+    // A program in C has no operators at all, so C++ code that it loads later binds to its own, or to its runtime's.
+    // That must stay so. Those call malloc, where we see them anyway.
+    if (next_operators[0] == nullptr) os::withdraw_exports(kOperatorSymbols);
     operators_are_plain = plain;
     operators_examined = true;
 }
@@ -71,7 +74,7 @@ void* operator_to_forward_to(Operator which) {
 void* operator_of(Address caller, Operator which) {
     const auto index = static_cast<std::size_t>(which);
     if (next_operators[index] != nullptr) return next_operators[index];
-    // A program in C has loaded C++ code, whose runtime is not in the global scope.
+    // A program in C has loaded C++ code before our start, and its runtime is not in the global scope.
     for (const char* library : {home_of(reinterpret_cast<void*>(caller)).data(), "libstdc++.so.6", "libc++.so.1"}) {
         void* handle = *library == '\0' ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
         if (handle == nullptr) continue;

@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "interposer/os/syscall.h"
 
 namespace memplace::os {
 namespace {
@@ -60,6 +63,29 @@ KeepLoaderError::KeepLoaderError() {
 
 KeepLoaderError::~KeepLoaderError() {
     if (unread_.view().empty() || dlsym(RTLD_DEFAULT, unread_.c_str()) != nullptr) dlerror();
+}
+
+void withdraw_exports(std::span<const char* const> names) {
+    const std::optional<LoadedObject> own = find_loaded(address_of(&find_object));
+    if (!own) return;
+    // The dynamic symbols lie in the first segment, of which this process has a private copy.
+    const Range segment = own->segment(PT_LOAD);
+    const std::uint32_t flags =
+        std::ranges::find(own->headers, std::uint32_t{PT_LOAD}, &match::ProgramHeader::p_type)->p_flags;
+    const int access = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+    if (call(SYS_mprotect, segment.begin, segment.size(), access | PROT_WRITE) < 0) return;
+    for (const char* name : names) {
+        // Identical functions may share an address, and the loader then gives their symbols one at a time.
+        const void* definition = dlsym(RTLD_DEFAULT, name);
+        Dl_info unused{};
+        void* symbol = nullptr;
+        while (own->extent().contains(address_of(definition)) &&
+               dladdr1(definition, &unused, &symbol, RTLD_DL_SYMENT) != 0 && segment.contains(address_of(symbol))) {
+            static_cast<ElfW(Sym)*>(symbol)->st_value = 0;
+            static_cast<ElfW(Sym)*>(symbol)->st_shndx = SHN_UNDEF;
+        }
+    }
+    call(SYS_mprotect, segment.begin, segment.size(), access);
 }
 
 void prepare_loader_queries() {

@@ -35,6 +35,9 @@ private:
     Text<511> unread_;
 };
 
+/// Makes the loader overlook these exports of our own library from now on, as if we had never defined them.
+void withdraw_exports(std::span<const char* const> names);
+
 /// Call it once, before find_loaded, while the loader may be asked.
 void prepare_loader_queries();
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "interposer/os/clock.h"
+#include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
 
@@ -39,10 +40,17 @@ bool anyone_inside() {
     return std::ranges::any_of(doors, [](const Door& door) { return door.inside.load() != 0; });
 }
 
+void breach_gate() {
+    // The fork may only be slow, copying a large address space. This call then returns once the copy is made.
+    unsigned char resident = 0;
+    call(SYS_mincore, round_down(address_of(&resident), page_size()), 1, &resident);
+    gate_breached.store(true);
+}
+
 void pass_gate() {
     for (;;) {
         for (Nanoseconds waited = 0; gate_closed(); waited += kPollInterval) {
-            if (waited >= kWaitForFork) gate_breached.store(true);
+            if (waited >= kWaitForFork) breach_gate();
             sleep(kPollInterval);
         }
         own_door().inside.fetch_add(1);

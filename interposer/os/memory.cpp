@@ -2,6 +2,7 @@
 
 #include <numaif.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <bit>
 
@@ -13,6 +14,7 @@ namespace {
 // Older headers lack these.
 constexpr int kPreferredMany = 5;
 constexpr int kPopulateWrite = 23;
+constexpr int kDontUnmap = 4;
 constexpr int kHugeSizeShift = 26;
 
 Range map_anonymous(Address hint, Bytes size, int flags) {
@@ -63,6 +65,24 @@ Error unmap_used(Range range) {
 Error discard_used(Range range) {
     const KeepErrno keep;
     return madvise(range.data(), range.size(), MADV_DONTNEED) == 0 ? 0 : errno;
+}
+
+void make_writable(Range range) {
+    call(SYS_mprotect, range.begin, range.size(), PROT_READ | PROT_WRITE);
+}
+
+bool move_pages_to(Address to, Range from) {
+    return call(SYS_mremap, from.begin, from.size(), from.size(), MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to) >= 0;
+}
+
+bool map_again(Range range) {
+    return map_anonymous(range.begin, range.size(), MAP_PRIVATE | MAP_FIXED) == range;
+}
+
+Bytes address_space_limit() {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    call(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
+    return limit.rlim_cur == RLIM_INFINITY ? kUnlimited : limit.rlim_cur;
 }
 
 Error bind(Range range, plan::Binding binding, const NodeSet& nodes) {

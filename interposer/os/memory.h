@@ -29,6 +29,15 @@ Error unmap_used(Range range);
 /// The range reads as zeroes afterwards.
 Error discard_used(Range range);
 
+/// Undoes what the program may have done with mprotect.
+void make_writable(Range range);
+/// Moves the pages of `from` to `to`, which is mapped, and leaves `from` mapped and empty. If that fails, as before
+/// Linux 5.7 or across two mappings, `to` may have been unmapped: map_again repairs that.
+bool move_pages_to(Address to, Range from);
+bool map_again(Range range);
+/// RLIMIT_AS, or kUnlimited.
+Bytes address_space_limit();
+
 /// Governs the pages that are faulted in from now on.
 Error bind(Range range, plan::Binding binding, const NodeSet& nodes);
 /// Nothing if the kernel will not say.

@@ -20,7 +20,8 @@ public:
     void on_birth(Nanoseconds now, Nanoseconds limit) {
         if (living() == 0) quiet_since_ = now;
         if (now - quiet_since_ > limit) short_lived_.store(false, std::memory_order_relaxed);  // the living outlast it
-        born_.fetch_add(1, std::memory_order_relaxed);
+        if (born_.fetch_add(1, std::memory_order_relaxed) >= 4 * died_young_)
+            short_lived_.store(false, std::memory_order_relaxed);
     }
 
     void on_death(Nanoseconds born, Nanoseconds now, Nanoseconds limit) {

@@ -68,6 +68,14 @@ TEST(Learner, OneEarlyDeathAmongManyDoesNotCount) {
     EXPECT_FALSE(learner.is_short_lived());
 }
 
+TEST(Learner, OneEarlyDeathBeforeManyDoesNotCountEither) {
+    Learner learner;
+    learner.on_birth(0, kLimit);
+    learner.on_death(0, 1, kLimit);
+    for (int i = 0; i < 10; ++i) learner.on_birth(2, kLimit);
+    EXPECT_FALSE(learner.is_short_lived());
+}
+
 TEST(Learner, ChangesItsMindWhenLaterBlocksLiveOn) {
     Learner learner;
     learner.on_birth(0, kLimit);

@@ -10,7 +10,7 @@ void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation
     Decision decision;
     if (runtime != nullptr) {
         const Busy busy;
-        keep_pools(*runtime, size);
+        do_upkeep(*runtime, size);
         ThreadState* thread = runtime->threads.own();
         if (thread != nullptr) decision = decide(*runtime, *thread, caller, size, site);
         if (arena::Arena* arena = arena_of(*runtime, decision)) {

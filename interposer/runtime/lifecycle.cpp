@@ -14,8 +14,6 @@
 namespace memplace::runtime {
 namespace {
 
-constexpr Nanoseconds kMonitorInterval = 500 * kMillisecond;
-
 enum class Phase : std::uint8_t { kNotStarted, kStarting, kStarted };
 constinit std::atomic<Phase> phase{Phase::kNotStarted};
 /// Also in a launcher, which has nothing to place but may have the last word on its ranks.
@@ -88,14 +86,17 @@ void stand_aside() {
 void after_fork_in_child() {
     if (!os::after_fork_in_child()) {
         // Placed blocks stay valid, and are never freed.
+        if (instance != nullptr && (instance->records || !instance->plan.policy_path.empty())) {
+            os::say("a forked child gets no placement or profile, since another thread was allocating at the fork");
+        }
         stand_aside();
         instance = nullptr;
         this_thread.state = nullptr;
-        os::say("a forked child gets no placement or profile, since another thread was allocating at the fork");
     }
     if (instance == nullptr) return;
     const Busy busy;
     instance->threads.after_fork_in_child();
+    instance->monitor.after_fork_in_child();
     instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
     if (instance->records) instance->watcher->switch_to(new_profile(*instance));
 }
@@ -145,24 +146,6 @@ void start_once() {
     phase = Phase::kStarted;
 }
 
-bool needs_flushing(const Runtime& runtime) {
-    return runtime.records && runtime.watcher->profile()->needs_flushing();
-}
-
-/// Keeps the output files current while the program makes no calls to us.
-void* monitor(void* argument) {
-    Runtime& runtime = *static_cast<Runtime*>(argument);
-    for (unsigned round = 0; !os::is_last_thread(); ++round) {  // else the process would outlive its own threads
-        os::sleep(kMonitorInterval);
-        if (runtime.reporter.has_summary()) runtime.reporter.refresh_in_background();
-        // Ever less often, down to once a minute, since such a file system may serve a whole cluster.
-        const bool flush_is_due = round < 120 ? std::has_single_bit(round + 1) : round % 120 == 0;
-        if (flush_is_due && needs_flushing(runtime))
-            os::run_with_own_descriptors([&] { runtime.watcher->profile()->flush(); });
-    }
-    return nullptr;
-}
-
 }  // namespace
 
 Runtime::Runtime(const plan::Plan& compiled)
@@ -179,9 +162,7 @@ void start(char** arguments) {
     start_once();
     const Busy busy;
     if (instance != nullptr) bring_mpi_preloads(instance->plan.collectives, arguments);
-    Runtime* runtime = gate.runtime;
-    if (runtime != nullptr && (runtime->reporter.has_summary() || needs_flushing(*runtime)))
-        os::start_thread(monitor, runtime);
+    if (Runtime* runtime = gate.runtime) runtime->monitor.start();
 }
 
 bool start_early(Address caller) {

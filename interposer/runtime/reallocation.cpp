@@ -29,16 +29,17 @@ void* resize_into(Arena& target, Runtime& runtime, RuleUse& use, void* block, Sp
     runtime.reporter.before_release(old_rule);
     if (&source == &target && target.resize(*span, size)) return block;
     void* moved = place(target, use, {&source == &target && size > old_size ? target.with_headroom(size) : size});
-    if (moved != nullptr) source.move_out(moved, block, std::min(size, old_size));
+    if (moved != nullptr) source.move_to(target, moved, block, std::min(size, old_size));
     return moved;
 }
 
 /// The thread is Busy.
 void* resize_as_decided(Runtime& runtime, ThreadState& thread, Decision decision, void* block, Span* span, Bytes size) {
-    if (decision.rule == Decision::kNoRule && span != nullptr) {
-        // An object keeps its place when other code resizes it, unless it leaves its rule's sizes.
+    if (span != nullptr) {
+        // An object keeps its place when other code resizes it, unless it leaves its rule's sizes or an earlier rule
+        // wants it.
         const std::size_t rule = arena::Heap::of(*span).rule;
-        if (runtime.plan.rules[rule].takes(size)) decision.rule = rule;
+        if (runtime.plan.rules[rule].takes(size)) decision.rule = std::min(decision.rule, rule);
     }
     const auto watched = may_be_watched(&runtime, block) ? runtime.watcher->detach(block) : std::nullopt;
     Arena* target = arena_of(runtime, decision);
@@ -68,7 +69,7 @@ void* reallocate_by_rules(void* block, Bytes size) {
     Runtime* runtime = acting_runtime(caller.code);
     const Busy busy;
     if (ThreadState* thread = runtime == nullptr ? nullptr : runtime->threads.own()) {
-        keep_pools(*runtime, size);
+        do_upkeep(*runtime, size);
         const Decision decision = size == 0 ? Decision{} : decide(*runtime, *thread, caller, size, nullptr);
         return resize_as_decided(*runtime, *thread, decision, block, span, size);
     }

@@ -30,7 +30,7 @@ public:
     void before_release(std::size_t rule) {
         if (counts_pages_ && census_.is_due(rule)) refresh(Occasion::kRelease);
     }
-    /// Brings the summary up to date, from a thread that runs beside the program.
+    /// Brings the summary up to date, from a thread that the program knows nothing of, or from any other.
     void refresh_in_background() { refresh(Occasion::kBackground); }
     void finish();
 

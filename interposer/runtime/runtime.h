@@ -6,6 +6,7 @@
 
 #include "interposer/arena/pool_keeper.h"
 #include "interposer/record/watcher.h"
+#include "interposer/runtime/monitor.h"
 #include "interposer/runtime/reporter.h"
 
 namespace memplace::runtime {
@@ -21,6 +22,7 @@ struct Runtime {
     bool records = false;               ///< this process is profiled
     Threads threads;
     Reporter reporter;
+    Monitor monitor{*this};
     arena::PoolKeeper pools;
     site::Sites sites;
 };

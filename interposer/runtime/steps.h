@@ -26,12 +26,13 @@ void release_with_care(void* block);
 
 // For all that follow, the thread is Busy.
 
-/// Charges the block to the thread's credit, and looks after the pools when that is used up.
-[[gnu::always_inline]] inline void keep_pools(Runtime& runtime, Bytes size) {
+/// Charges the block to the thread's credit, and looks after the pools and the files when that is used up.
+[[gnu::always_inline]] inline void do_upkeep(Runtime& runtime, Bytes size) {
     constexpr Bytes kBetweenRounds = kMiB;
     if (charge(size)) return;
     this_thread.credit = kBetweenRounds;
     runtime.pools.tend();
+    runtime.monitor.on_allocation();
 }
 
 /// Null if there is no memory.

@@ -24,7 +24,8 @@ ThreadState* Threads::adopt() {
         state->uses = reinterpret_cast<RuleUse*>(state + 1);
         all_.add(*state);
     }
-    state->owner = os::thread_id();
+    // A child of vfork leaves the state behind, to a thread whose id it does not know. The process's outlasts that.
+    state->owner = os::process_id() == process_ ? os::thread_id() : process_;
     ++owned_;
     return state;
 }

@@ -20,7 +20,7 @@ const Frame* Frames::describe(Address code) {
     stack_.run([&] {
         const Module* module = module_of(*object);
         if (module == nullptr || known(code) != nullptr) return;
-        const match::Keys* keys = module->image.keys_at(code - 1 - module->bias);
+        const KeyWord* keys = module->image.keys_at(code - 1 - module->bias);
         if (auto* frame = os::create<Frame>(code, *module, frame_rule_at(code, *object), keys))
             bucket_of(code).add(*frame);
     });

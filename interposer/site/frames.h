@@ -28,7 +28,7 @@ struct Frame {
     Address code;
     const Module& module;
     FrameRule rule;
-    const match::Keys* keys;  ///< by rule; null if it satisfies none
+    const KeyWord* keys;  ///< by rule; null if it satisfies none
     Frame* next = nullptr;
 };
 

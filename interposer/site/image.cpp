@@ -63,7 +63,7 @@ void Image::read_source_ranges() {
     std::copy_n(helper.output().begin(), source_ranges_.size_bytes(), reinterpret_cast<char*>(source_ranges_.data()));
 }
 
-const match::Keys* Image::keys_at(Address code) const {
+const KeyWord* Image::keys_at(Address code) const {
     std::array<match::Keys, plan::kMaxRules> buffer{};
     const std::span keys(buffer.data(), plan_.rules.size());
     symbols_.for_each_name(code, [&](std::string_view symbol) {
@@ -80,8 +80,8 @@ const match::Keys* Image::keys_at(Address code) const {
         if (match::selects_code(i, source_ranges_, code)) keys[i] |= match::kFileKey;
     }
     if (std::ranges::all_of(keys, [](match::Keys found) { return found == 0; })) return nullptr;
-    const std::span<match::Keys> kept = os::create_array<match::Keys>(keys.size());
-    std::copy_n(keys.begin(), kept.size(), kept.begin());
+    const std::span<KeyWord> kept = os::create_array<KeyWord>(key_words(keys.size()));
+    for (std::size_t i = 0; i < keys.size() && !kept.empty(); ++i) kept[i / 8] |= KeyWord{keys[i]} << i % 8 * 8;
     return kept.data();
 }
 

@@ -10,6 +10,15 @@
 
 namespace memplace::site {
 
+/// Holds the match::Keys of eight rules, the first lowest, so that those of several frames are quickly joined.
+using KeyWord = std::uint64_t;
+constexpr std::size_t key_words(std::size_t rules) {
+    return (rules + 7) / 8;
+}
+constexpr match::Keys keys_of_rule(const KeyWord* words, std::size_t rule) {
+    return static_cast<match::Keys>(words[rule / 8] >> rule % 8 * 8);
+}
+
 /// Constant once it is made, and never destroyed. Making one, and matching, need a roomy stack.
 class Image {
 public:
@@ -18,7 +27,7 @@ public:
     static std::uint64_t identity_of(const os::LoadedObject& object);
 
     /// The keys that a call at `code` satisfies, by rule; null if there are none.
-    const match::Keys* keys_at(Address code) const;
+    const KeyWord* keys_at(Address code) const;
 
     std::uint64_t identity() const { return identity_; }
     /// As the loader has it.

@@ -31,7 +31,8 @@ struct Site {
 
     SiteId id{};
     std::uint32_t identity_depth = 0;
-    Stack stack{};
+    Stack stack{};                  ///< shorter, or empty, where many stacks share this site
+    const KeyWord* keys = nullptr;  ///< what the whole of each such stack satisfies
     Site* next = nullptr;
 };
 

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
 #include "policy/base/hash.h"
 
 namespace memplace::site {
 namespace {
+
+/// Recursion can make millions of stacks. Each time that this many more sites exist, new ones keep half as many frames.
+constexpr std::size_t kSitesPerDepth = 50'000;
 
 /// Up to the first frame in libc or an OpenMP runtime that has called the program's code.
 std::uint32_t identity_depth_of(const Stack& stack) {
@@ -22,15 +26,17 @@ SiteId id_of(std::span<const Frame* const> frames) {
     return SiteId{hash.value()};
 }
 
-match::Keys keys_of(const Site& site, std::size_t rule) {
-    match::Keys found = 0;
-    for (std::uint32_t i = 0; i < site.stack.depth; ++i) {
-        const match::Keys* keys = site.stack.frames[i]->keys;
-        // Else libc, which starts every thread, would be a module of every shallow site.
-        const int counted = i < site.identity_depth ? ~0 : ~match::kModuleKey;
-        if (keys != nullptr) found |= static_cast<match::Keys>(keys[rule] & counted);
+void join_keys(const Stack& stack, std::span<KeyWord> joined) {
+    // Else libc, which starts every thread, would be a module of every shallow site.
+    constexpr KeyWord kAllButModules = ~(0x0101010101010101 * KeyWord{match::kModuleKey});
+    std::ranges::fill(joined, 0);
+    std::uint32_t identity_depth = 0;
+    for (std::uint32_t i = 0; i < stack.depth; ++i) {
+        const KeyWord* keys = stack.frames[i]->keys;
+        if (keys == nullptr) continue;
+        if (identity_depth == 0) identity_depth = identity_depth_of(stack);
+        for (KeyWord& word : joined) word |= *keys++ & (i < identity_depth ? ~KeyWord{0} : kAllButModules);
     }
-    return found;
 }
 
 }  // namespace
@@ -56,34 +62,55 @@ const Site& Sites::walk(const Caller& caller, Finder& finder) {
     Stack stack;
     const bool repeatable = finder.walker.walk(caller, own_code_, frames_, stack, entry.trace);
     const bool has_keys = std::ranges::any_of(stack.view(), [](const Frame* frame) { return frame->keys != nullptr; });
-    entry.site = (tell_apart_ || has_keys) && !buckets_.empty() ? &intern(stack) : &anonymous_;
+    entry.site = (tell_apart_ || has_keys) && !buckets_.empty() ? &site_of(stack) : &anonymous_;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (repeatable) entry.code = caller.code;
     return *entry.site;
 }
 
-const Site& Sites::intern(const Stack& stack) {
-    std::uint64_t hash = 0;
-    for (const Frame* frame : stack.view()) hash = std::rotl(hash, 5) + frame->code;
-    os::Chain<Site>& bucket = buckets_[Hash().add(hash).value() >> (64 - kBucketBits)];
-    const auto known = [&]() -> const Site* {
-        for (const Site& site : bucket) {
-            if (std::ranges::equal(site.stack.view(), stack.view())) return &site;
-        }
-        return nullptr;
-    };
-    if (const Site* site = known()) return *site;
+const Site& Sites::site_of(Stack stack) {
+    std::array<KeyWord, key_words(plan::kMaxRules)> buffer;
+    const std::span keys(buffer.data(), key_words(plan_.rules.size()));
+    join_keys(stack, keys);
+    if (!tell_apart_) stack.depth = 0;
+    for (std::size_t limit = kSitesPerDepth, depth = kSiteDepth;; limit += kSitesPerDepth, depth /= 2) {
+        stack.depth = std::min(stack.depth, static_cast<std::uint32_t>(depth));
+        if (const Site* site = known(stack, keys)) return *site;
+        if (count_.load(std::memory_order_relaxed) < limit || stack.depth == 0) return add(stack, keys);
+    }
+}
 
+os::Chain<Site>& Sites::bucket_of(const Stack& stack, std::span<const KeyWord> keys) {
+    std::uint64_t hash = 0;
+    for (const Frame* frame : stack.view()) hash = hash * 0x61c88647 + frame->code;
+    for (const KeyWord word : keys) hash = hash * 0x61c88647 + word;
+    return buckets_[Hash().add(hash).value() >> (64 - kBucketBits)];
+}
+
+const Site* Sites::known(const Stack& stack, std::span<const KeyWord> keys) {
+    for (const Site& site : bucket_of(stack, keys)) {
+        if (std::ranges::equal(site.stack.view(), stack.view()) && std::equal(keys.begin(), keys.end(), site.keys))
+            return &site;
+    }
+    return nullptr;
+}
+
+const Site& Sites::add(const Stack& stack, std::span<const KeyWord> keys) {
     const os::Lock lock(adding_);
-    if (const Site* site = known()) return *site;
+    if (const Site* site = known(stack, keys)) return *site;
     Site* site = os::create<Site>();
-    if (site == nullptr) return anonymous_;
+    const std::span<KeyWord> kept = os::create_array<KeyWord>(keys.size());
+    if (site == nullptr || kept.size() != keys.size()) return anonymous_;
+    std::ranges::copy(keys, kept.begin());
+    site->keys = kept.data();
     site->stack = stack;
     site->identity_depth = identity_depth_of(stack);
     site->id = id_of(stack.view().first(site->identity_depth));
     site->profiled_lifetime = match::profiled_lifetime(plan_, site->id);
     choose_rules(*site);
-    bucket.add(*site);
+    bucket_of(stack, keys).add(*site);
+    if (++count_ == kSitesPerDepth && rank_ == 0)
+        os::say("there are ", kSitesPerDepth, " sites; new ones are told apart by fewer frames");
     return *site;
 }
 
@@ -91,7 +118,8 @@ void Sites::choose_rules(Site& site) const {
     const auto for_each_selecting = [&](const auto& each) {
         for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
             const plan::Rule& rule = plan_.rules[index];
-            if (match::holds_rank(rule.ranks, rank_) && match::selects_site(rule, keys_of(site, index), site.id))
+            if (match::holds_rank(rule.ranks, rank_) &&
+                match::selects_site(rule, site.keys == nullptr ? 0 : keys_of_rule(site.keys, index), site.id))
                 each(static_cast<RuleIndex>(index));
         }
     };

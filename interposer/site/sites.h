@@ -41,7 +41,10 @@ private:
     static constexpr unsigned kBucketBits = 16;
 
     const Site& walk(const Caller& caller, Finder& finder);
-    const Site& intern(const Stack& stack);
+    const Site& site_of(Stack stack);
+    os::Chain<Site>& bucket_of(const Stack& stack, std::span<const KeyWord> keys);
+    const Site* known(const Stack& stack, std::span<const KeyWord> keys);
+    const Site& add(const Stack& stack, std::span<const KeyWord> keys);
     void choose_rules(Site& site) const;
 
     std::atomic<std::uint64_t> epoch_{1};
@@ -52,6 +55,7 @@ private:
     Range own_code_;
     Site anonymous_;
     os::Mutex adding_;
+    std::atomic<std::size_t> count_{0};
     std::span<os::Chain<Site>> buckets_;
     Frames frames_;
 };

@@ -30,6 +30,8 @@ foreach(source
     get_filename_component(name ${source} NAME_WE)
     memplace_hazard(${name} ${source})
 endforeach()
+memplace_hazard(large_blocks large_blocks.c)
+memplace_hazard(vfork_allocates vfork_allocates.c)
 memplace_hazard(odd_stacks odd_stacks.c no_unwind_tables.c)
 target_link_options(static_program PRIVATE -static)
 
@@ -41,6 +43,7 @@ target_link_libraries(early_constructor PRIVATE early)
 target_link_libraries(busy_exit PRIVATE late_destructor)
 set_target_properties(memory_hooks PROPERTIES ENABLE_EXPORTS ON)
 
+memplace_hazard_plugin(aligning_new aligning_new.cpp)
 memplace_hazard_plugin(own_runtime throwing.cpp)
 target_link_options(own_runtime PRIVATE -static-libstdc++)
 

@@ -40,7 +40,9 @@ void add_lifetimes(const config::Policy& policy, plan::Builder& builder) {
     std::vector<SiteId> short_lived;
     std::vector<SiteId> long_lived;
     try {
-        for (const auto& [id, is_short] : analysis::short_lived_sites(read::load(policy.profile))) {
+        const read::Profile profile = read::load(policy.profile);
+        if (!profile.skipped.empty()) throw InputError(profile.skipped.front());  // its sites would be misplaced
+        for (const auto& [id, is_short] : analysis::short_lived_sites(profile)) {
             (is_short ? short_lived : long_lived).push_back(id);
         }
     } catch (const InputError& error) {

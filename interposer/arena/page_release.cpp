@@ -1,0 +1,103 @@
+// The half of PageHeap that takes spans back, and returns their pages to the kernel.
+
+#include <algorithm>
+#include <utility>
+
+#include "interposer/arena/page_heap.h"
+#include "interposer/arena/page_map.h"
+#include "interposer/arena/stripes.h"
+#include "interposer/os/clock.h"
+#include "interposer/os/memory.h"
+
+namespace memplace::arena {
+namespace {
+
+/// Every heap may keep this much idle, so that a program that frees and allocates in turn makes no system calls.
+constexpr Bytes kIdleAllowance = 4 * kMiB;
+
+}  // namespace
+
+void PageHeap::give_back(Span& span) {
+    const Bytes size = span.range.size();
+    const bool reusable = !needs_untouched_pages(size, span.state);
+    if (span.mappings > 0) undo_layout(backing_, span.range, std::exchange(span.mappings, 0));
+    if (size >= kSmallestMappedByGlibc) os::make_writable(span.range);
+    {
+        const os::Lock lock(mutex_);
+        if (size >= kSmallestMappedByGlibc && std::ranges::count(lately_freed_, size) == 0) {
+            std::shift_right(lately_freed_.begin(), lately_freed_.end(), 1);
+            lately_freed_[0] = size;
+        }
+        if (span.state == State::kSlab) PageMap::set_inner(span.range, nullptr);
+        span.state = State::kLeaving;
+        span.idle_since = os::coarse_now();
+        if (reusable) table_.make_free(span, State::kIdle);
+        count(0, size);
+    }
+    if (!reusable) release(span);
+    trim();
+}
+
+/// A pool keeps what it has needed at once before, and a little for the gaps between its blocks. Where addresses are
+/// limited, it leaves most of them to the rest of the program.
+void PageHeap::trim() {
+    const Bytes peak = peak_in_use();
+    const Bytes spare = peak + peak / 16 - std::min(bytes_in_use(), peak);
+    const Bytes pooled = backing_.placement().pool ? std::min(spare, address_limit_ / 8) : 0;
+    const Bytes idle = idle_bytes();
+    if (idle > pooled + kIdleAllowance) release_idle(idle - pooled - kIdleAllowance / 2);
+}
+
+Bytes PageHeap::release_idle(Bytes amount, Nanoseconds since) {
+    const Bytes granule = backing_.granule();
+    const auto is_due = [&](const Span& span) {
+        return span.idle_since < since && !(backing_.has_reserved_pages() && span.range.interior(granule).empty());
+    };
+    Bytes released = 0;
+    while (released < amount) {
+        Span* leaving = nullptr;
+        {
+            const os::Lock lock(mutex_);
+            Span* span = table_.reserve() ? table_.spans(State::kIdle).find(is_due) : nullptr;
+            if (span == nullptr) break;
+            // From the end, since blocks are cut from the start, and in whole huge pages.
+            const Range range = span->range;
+            const Bytes wanted = std::min(amount - released, range.size());
+            const Address begin =
+                round_down(range.end - wanted, granule) - (backing_.has_reserved_pages() ? granule : 0);
+            leaving = &table_.cut(*span, {std::max(begin, range.begin), range.end});
+            count(0, 0);
+        }
+        const Bytes gone = release(*leaving);
+        if (gone == 0) break;
+        released += gone;
+    }
+    return released;
+}
+
+/// Returns how much the kernel took. The rest becomes idle.
+Bytes PageHeap::release(Span& leaving) {
+    const Bytes size = leaving.range.size();
+    const bool discarded = backing_.discard(leaving.range);
+    const State state = discarded ? State::kClean : State::kIdle;
+    Span* unmapping = nullptr;
+    {
+        // Each hole costs a mapping, so small runs keep their addresses unless those are scarce.
+        const os::Lock lock(mutex_);
+        Span& free = table_.make_free(leaving, state);
+        const Range interior = free.range.interior(backing_.granule());
+        const bool is_worth_it =
+            !discarded || free.range.size() >= kSmallestMappedByGlibc || address_limit_ != kUnlimited;
+        if (is_worth_it && !interior.empty() && table_.reserve()) unmapping = &table_.cut(free, interior);
+        count(0, 0);
+    }
+    if (unmapping == nullptr) return discarded ? size : 0;
+    const Range range = unmapping->range;
+    const bool unmapped = os::unmap_used(range) == 0;
+    const os::Lock lock(mutex_);
+    table_.make_free(*unmapping, unmapped ? State::kUnmapped : state);
+    count(0, 0);
+    return discarded ? size : unmapped ? range.size() : 0;
+}
+
+}  // namespace memplace::arena

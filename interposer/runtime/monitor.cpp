@@ -1,0 +1,49 @@
+#include "interposer/runtime/monitor.h"
+
+#include "interposer/os/clock.h"
+#include "interposer/runtime/runtime.h"
+
+namespace memplace::runtime {
+namespace {
+
+constexpr Nanoseconds kMonitorInterval = 500 * kMillisecond;
+
+}  // namespace
+
+bool Monitor::has_profile_to_flush() const {
+    return runtime_.records && runtime_.watcher->profile()->needs_flushing();
+}
+
+void Monitor::start() {
+    const auto body = [](void* monitor) -> void* {
+        static_cast<Monitor*>(monitor)->watch();
+        return nullptr;
+    };
+    if (runtime_.reporter.has_summary() || has_profile_to_flush()) os::start_thread(body, this);
+}
+
+void Monitor::watch() {
+    for (unsigned round = 0; !os::is_last_thread(); ++round) {  // else the process would outlive its own threads
+        os::sleep(kMonitorInterval);
+        if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
+        // Ever less often, down to once a minute, since such a file system may serve a whole cluster.
+        const bool flush_is_due = round < 120 ? std::has_single_bit(round + 1) : round % 120 == 0;
+        if (flush_is_due && has_profile_to_flush())
+            os::run_with_own_descriptors([&] { runtime_.watcher->profile()->flush(); });
+    }
+}
+
+void Monitor::after_fork_in_child() {
+    forked_at_ = os::now();
+}
+
+void Monitor::catch_up() {
+    // At intervals that grow with the child's age, so that a signal loses at most about a fifth of its life.
+    const Nanoseconds now = os::now();
+    if (now < next_due_.load(std::memory_order_relaxed)) return;
+    next_due_ = now + std::clamp((now - forked_at_) / 4, 2 * kMillisecond, 60 * kSecond);
+    if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
+    if (has_profile_to_flush()) runtime_.watcher->profile()->flush();
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,36 @@
+// Keeps the output files current during the run: the summary, and a profile that is not mapped.
+#pragma once
+
+#include <atomic>
+
+#include "policy/base/units.h"
+
+namespace memplace::runtime {
+
+struct Runtime;
+
+class Monitor {
+public:
+    explicit Monitor(Runtime& runtime) : runtime_(runtime) {}
+
+    /// Starts a thread for it, if there is such a file. Only for our constructor.
+    void start();
+
+    /// A forked child has no such thread, and cannot safely be given one. It does the work as it allocates instead.
+    void after_fork_in_child();
+    /// Any thread may call it, with no lock held.
+    void on_allocation() {
+        if (forked_at_ != 0) catch_up();
+    }
+
+private:
+    bool has_profile_to_flush() const;
+    void watch();
+    void catch_up();
+
+    Runtime& runtime_;
+    Nanoseconds forked_at_ = 0;
+    std::atomic<Nanoseconds> next_due_{0};
+};
+
+}  // namespace memplace::runtime

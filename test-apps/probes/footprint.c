@@ -1,0 +1,77 @@
+// Allocates in ways that an allocator could make costly, and prints its peak resident memory in MiB.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test-apps/hazards/common.h"
+
+static void sparse_calloc(void) {
+    for (int round = 0; round < 4; ++round) {
+        char* table = calloc(256, kMiB);
+        CHECK(table != NULL && table[kMiB] == 0);
+        table[kMiB] = 1;
+        free(table);
+    }
+}
+
+static void sparse_realloc(void) {
+    char* table = malloc(256 * kMiB);
+    table[kMiB] = 1;
+    void* neighbour = malloc(4 * kMiB);
+    char* grown = realloc(table, 300 * kMiB);
+    CHECK(grown != NULL && grown[kMiB] == 1);
+    free(neighbour);
+}
+
+static void large_then_small(void) {
+    check_and_free(marked_block(200 * kMiB, 0), 200 * kMiB, 0);
+    for (size_t count = 0; count < 200 * kMiB / 1000; ++count) marked_block(1000, count);
+}
+
+__attribute__((noinline)) void build_tree(int depth) {
+    if (depth == 0) {
+        free(malloc(32));
+        return;
+    }
+    build_tree(depth - 1);
+    build_tree(depth - 1);
+    build_tree(depth - 1);
+    build_tree(depth - 1);
+}
+
+static void recursion(void) {
+    build_tree(10);
+}
+
+// As a pool of worker processes is ended.
+static void killed_worker(void) {
+    if (fork() == 0) {
+        for (size_t count = 0; count < 100; ++count) {
+            marked_block(kMiB, count);
+            usleep(2000);
+        }
+        raise(SIGTERM);
+    }
+    wait(NULL);
+}
+
+int main(int argc, char** argv) {
+    const struct {
+        const char* name;
+        Function run;
+    } scenarios[] = {{"sparse-calloc", sparse_calloc},
+                     {"sparse-realloc", sparse_realloc},
+                     {"large-then-small", large_then_small},
+                     {"recursion", recursion},
+                     {"killed-worker", killed_worker}};
+    for (size_t index = 0; index < COUNT(scenarios); ++index) {
+        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
+        scenarios[index].run();
+        printf("%ld\n", status_kib("VmHWM:") / 1024);
+        return 0;
+    }
+    return 2;
+}

@@ -1,0 +1,39 @@
+"""Resident memory stays near what the program needs with glibc."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.commands import placed, profiled
+from harness.policies import read_blocks, write_policy
+from support.needs import app
+from support.process import run
+
+
+def allowed_mib(program):
+    return 1.15 * int(run(program).stdout) + 16
+
+
+@pytest.mark.parametrize("scenario", ["sparse-calloc", "sparse-realloc", "large-then-small"])
+def test_the_built_in_policy_does_not_raise_the_peak(scenario):
+    program = [app("footprint"), scenario]
+    assert int(run(placed(program)).stdout) <= allowed_mib(program)
+
+
+def test_a_function_rule_needs_no_memory_for_each_stack():
+    program = [app("footprint"), "recursion"]
+    policy = write_policy("policy.toml", {"function": "build_tree", "place": "pool"})
+    assert int(run(placed(program, policy, summary="summary.json")).stdout) <= allowed_mib(program)
+    assert read_blocks("summary.json") == [4**10]
+
+
+def test_a_profile_of_a_million_stacks_stays_small_and_says_how():
+    result = run(profiled([app("footprint"), "recursion"], "profile", exact=True))
+    assert "fewer frames" in result.messages[0]
+    assert sum(file.stat().st_size for file in Path("profile").iterdir()) < 32 << 20
+
+
+def test_a_forked_worker_that_is_killed_is_in_the_summary():
+    policy = write_policy("policy.toml", {"min_size": "1 MiB", "place": "pool"})
+    run(placed([app("footprint"), "killed-worker"], policy, summary="summary.json"))
+    assert 0 < read_blocks("summary.json")[0] <= 100
