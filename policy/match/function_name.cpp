@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kNotFound = std::string_view::npos;
 
 std::string_view head(std::string_view text, std::size_t count) {
-    return {text.data(), std::min(count, text.size())};
+    return {text.begin(), text.begin() + std::min(count, text.size())};
 }
 
 std::string_view tail(std::string_view text, std::size_t from) {

@@ -46,7 +46,7 @@ bool is_launcher(std::string_view program) {
     constexpr auto kLaunchers = std::to_array<std::string_view>(
         {"mpirun", "mpiexec", "orterun", "orted", "prterun", "prte", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy",
          "srun", "slurmstepd", "aprun", "jsrun", "memplace"});
-    const std::string_view stem(program.data(), std::min(program.find('.'), program.size()));  // mpiexec.hydra
+    const std::string_view stem(program.begin(), std::ranges::find(program, '.'));  // mpiexec.hydra
     return std::ranges::find(kLaunchers, stem) != kLaunchers.end();
 }
 
