@@ -1,4 +1,4 @@
-// Allocates in ways that an allocator could make costly, and prints its peak resident memory in MiB.
+// Allocates in ways that an allocator could make costly or lose track of, and prints its peak resident memory in MiB.
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,15 +58,32 @@ static void killed_worker(void) {
     wait(NULL);
 }
 
+__attribute__((noinline)) void* make_table(size_t size) {
+    return marked_block(size, 0);
+}
+
+static void resized_elsewhere(void) {
+    check_and_free(realloc(make_table(kMiB), 2 * kMiB), kMiB, 0);
+}
+
+static void fill_half_a_gib(void) {
+    check_and_free(make_table(512 * kMiB), 512 * kMiB, 0);
+}
+
+static void killed_later(void) {
+    make_table(10 * kMiB);
+    sleep(5);
+    raise(SIGKILL);
+}
+
 int main(int argc, char** argv) {
     const struct {
         const char* name;
         Function run;
-    } scenarios[] = {{"sparse-calloc", sparse_calloc},
-                     {"sparse-realloc", sparse_realloc},
-                     {"large-then-small", large_then_small},
-                     {"recursion", recursion},
-                     {"killed-worker", killed_worker}};
+    } scenarios[] = {{"sparse-calloc", sparse_calloc},       {"sparse-realloc", sparse_realloc},
+                     {"large-then-small", large_then_small}, {"recursion", recursion},
+                     {"killed-worker", killed_worker},       {"resized-elsewhere", resized_elsewhere},
+                     {"half-a-gib", fill_half_a_gib},        {"killed-later", killed_later}};
     for (size_t index = 0; index < COUNT(scenarios); ++index) {
         if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
         scenarios[index].run();

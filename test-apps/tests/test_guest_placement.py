@@ -131,6 +131,7 @@ def special_commands(folder):
     reserved = write_policy(folder / "reserved.toml", table("bind", nodes=[1], huge_pages="2 MiB"))
     locked = write_policy(folder / "locked.toml", table("pm", lock=True))
     dram = write_policy(folder / "dram.toml", table("dram"))
+    one_dram_node = write_policy(folder / "one-node.toml", table("dram"), tiers={"dram": [0]})
     pool = "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"
     # The build may lie where only root can read.
     copy = f"""mkdir -p /tmp/user/bin /tmp/user/lib; cd /tmp/user
@@ -156,6 +157,8 @@ def special_commands(folder):
         "setuid": shell(nobody, ["bin/memplace", "run", "-p", pm.name, "--", "./setuid", "large"]),
         "under numactl": ["numactl", "--interleave", "2,3", *placed(where("large", 2), dram)],
         "cpuset": shell(cpuset, placed(where("large", 2), pm)),
+        "full tier": placed([app("footprint"), "half-a-gib"], one_dram_node, summary="full-tier.json"),
+        "shared folder": profiled([app("footprint"), "killed-later"], "on-9p"),
         "full disk": shell(small_disk, profiled([app("churn")], "/tmp/small", exact=True)),
     }
 
@@ -301,6 +304,19 @@ def test_ranks(tiered, folder):
     tiered["ranks"].expect(0)
     for rank, node in enumerate([1, 2]):
         assert_on(parse((folder / f"rank-{rank}.out").read_text())[0]["pages"], node)
+
+
+def test_a_full_tier_overflows_and_says_so(tiered, folder):
+    [message] = tiered["full tier"].expect(0).messages
+    [rule] = read_rules(folder / "full-tier.json")
+    assert "full" in message and "full" in rule["reason"]
+    assert 0.5 < rule["pages_by_node"]["0"] / sum(rule["pages_by_node"].values()) < 0.99
+
+
+def test_a_profile_on_a_network_file_system_is_saved_while_the_program_sleeps(tiered, folder):
+    tiered["shared folder"].expect(128 + 9)
+    report = json.loads(memplace("report", folder / "on-9p", "--format", "json").stdout)
+    assert report["partial"] and report["sites"][0]["bytes"] == 10 << 20
 
 
 def test_a_full_disk_leaves_the_program_running_and_the_profile_readable(tiered, folder):
