@@ -115,7 +115,8 @@ def test_a_block_that_grows_passes_from_rule_to_rule():
 
 
 def test_a_block_that_other_code_resizes_does_not_fall_to_a_later_rule():
-    assert taken({"function": "make_table"}, {"min_size": "1 MiB"}, program=("footprint", "resized-elsewhere")) == [2, 0]
+    rules = [{"function": "make_table"}, {"min_size": "1 MiB"}]
+    assert taken(*rules, program=("footprint", "resized-elsewhere")) == [2, 0]
 
 
 LIFETIME_RULES = [{"lifetime": kind, "min_size": "1 MiB"} for kind in ("short", "long")]
