@@ -7,9 +7,9 @@
 namespace memplace::advisor {
 
 std::string advise(const analysis::Model& model, const Target& target) {
-    std::vector<Rule> rules = select_rules(model);
-    choose_tiers(model, target.machine, rules);
-    return policy_text(model, rules, target.huge_pages);
+    Advice advice{.rules = select_rules(model)};
+    choose_tiers(model, target, advice);
+    return policy_text(model, advice, target.huge_pages);
 }
 
 }  // namespace memplace::advisor

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "policy/topology/machine.h"
+#include "profiler/advisor/tiers.h"
 #include "profiler/analysis/model.h"
 
 namespace memplace::advisor {
@@ -12,6 +13,7 @@ namespace memplace::advisor {
 struct Target {
     topology::Machine machine;
     bool huge_pages = true;  ///< the kernel offers transparent huge pages
+    Budgets budgets;
 };
 
 /// A short policy file. A comment gives each rule's evidence, and every rule matches something in the profile.

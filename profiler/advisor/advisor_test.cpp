@@ -2,57 +2,16 @@
 
 #include <gmock/gmock.h>
 
-#include "policy/base/text.h"
 #include "policy/config/builtin.h"
-#include "policy/config/places.h"
-#include "policy/config/policy.h"
 #include "policy/match/function_name.h"
-#include "profiler/analysis/made_up_profile.h"
+#include "profiler/advisor/test_support.h"
 
 namespace memplace::advisor {
 namespace {
 
-using analysis::Blocks;
-using analysis::MadeUpProfile;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using topology::Tier;
-
-constexpr Blocks kFields{10, 10 * kMiB};
-constexpr Blocks kParticles{1500, 44 * kKiB};
-constexpr Blocks kScratch{100, 4 * kMiB, kMillisecond, 2};
-
-Target machine_with(const std::map<Tier, Bytes>& tiers = {{Tier::kDram, 64 * kGiB}}) {
-    Target target;
-    for (const auto& [tier, capacity] : tiers) target.machine.nodes.push_back({.capacity = capacity, .tier = tier});
-    return target;
-}
-
-/// The advice, as the policy reader sees it.
-std::vector<config::Rule> rules_for(const MadeUpProfile& made, const Target& target = machine_with()) {
-    return config::parse_policy(advise(made.model(), target), "advice.toml").rules;
-}
-
-/// Each rule as "functions: place".
-std::vector<std::string> outline(const MadeUpProfile& made, const Target& target = machine_with()) {
-    std::vector<std::string> lines;
-    for (const config::Rule& rule : rules_for(made, target)) {
-        const std::string tier = rule.nodes.tier ? " in " + name_of(*rule.nodes.tier) : "";
-        lines.push_back(join(rule.functions, " ") + ": " + std::string(rule.place->name) + tier);
-    }
-    return lines;
-}
-
-MadeUpProfile simulation() {
-    MadeUpProfile made;
-    made.allocate({"fields", "main#1"}, {kFields});
-    made.allocate({"particles", "main#2"}, {kParticles});
-    made.allocate({"filter", "main#3"}, {kScratch});
-    made.allocate({"exchange", "main#4"}, {{50, 4 * kMiB, kMillisecond, 1}});
-    made.allocate({"log", "main#5"}, {{1, 200 * kKiB}});
-    return made;
-}
 
 TEST(Advise, NamesWhatMattersWithItsEvidence) {
     EXPECT_THAT(outline(simulation()),
@@ -149,23 +108,6 @@ TEST(Advise, NamesStayText) {
         EXPECT_TRUE(match::FunctionName(name).matches(rules[0].functions.at(0))) << name;
         EXPECT_FALSE(match::FunctionName(name + "=").matches(rules[0].functions[0])) << name;
     }
-}
-
-TEST(Advise, KeepsTemporariesOutOfASlowTier) {
-    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kGiB}, {Tier::kPm, kTiB}})),
-                ElementsAre("fields: pool", "filter exchange: pool in dram", "particles: pool", ": pool"));
-}
-
-TEST(Advise, SendsNoMoreToASlowTierThanItMust) {
-    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, 160 * kMiB}, {Tier::kPm, kTiB}})),
-                ElementsAre("fields: pool", "filter exchange: pool in dram", "particles: pm", ": pool"));
-}
-
-TEST(Advise, GivesHbmToAllThatFitsOrElseToTemporaries) {
-    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, kGiB}})),
-                testing::Each(testing::EndsWith("pool in hbm")));
-    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, 64 * kMiB}})),
-                ElementsAre("fields: pool", "filter exchange: pool in hbm", "particles: pool", ": pool"));
 }
 
 TEST(Advise, AsksForNoHugePagesWhereThereAreNone) {

@@ -80,10 +80,11 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
     if (rule.tier == topology::Tier::kPm) {
         keys.emplace_back("place = \"pm\"");
     } else {
-        keys.emplace_back("place = \"pool\"");
+        keys.push_back("place = " + in_quotes(rule.place));
         if (rule.tier) keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
     }
     if (huge_pages) keys.emplace_back("huge_pages = true");
+    keys.insert(keys.end(), rule.more_keys.begin(), rule.more_keys.end());
     return keys;
 }
 
@@ -93,16 +94,18 @@ std::string pattern_for(std::string_view function) {
     return analysis::printable(escaped(function, "*?\\"));  // the "?" for a byte that TOML cannot hold still matches it
 }
 
-std::string policy_text(const Model& model, const std::vector<Rule>& rules, bool huge_pages) {
+std::string policy_text(const Model& model, const Advice& advice, bool huge_pages) {
     std::string text =
         comment("Advice for: " + model.command) +
         comment("Profiled: " + describe_processes(model) + ", a heap of " + format_amount(model.totals.peak_bytes) +
                 " at its peak. The first rule that matches wins.");
     for (const std::string& warning : model.warnings) text += comment("Warning: " + warning);
+    for (const std::string& note : advice.notes) text += comment(note);
     text += "version = 1\n";
+    if (!advice.options.empty()) text += "\n[options]\n" + join(advice.options, "\n") + '\n';
 
     std::map<std::string, int> uses;
-    for (const Rule& rule : rules) {
+    for (const Rule& rule : advice.rules) {
         const int use = ++uses[rule.name];
         const std::string name = rule.name + (use > 1 ? ' ' + std::to_string(use) : "");
         const std::vector<std::string> keys = keys_of(rule, name, huge_pages);

@@ -12,6 +12,6 @@ namespace memplace::advisor {
 /// The `function` pattern that matches this name.
 std::string pattern_for(std::string_view function);
 
-std::string policy_text(const analysis::Model& model, const std::vector<Rule>& rules, bool huge_pages);
+std::string policy_text(const analysis::Model& model, const Advice& advice, bool huge_pages);
 
 }  // namespace memplace::advisor

@@ -31,8 +31,17 @@ struct Rule {
     std::vector<const analysis::Site*> own;
     std::vector<const analysis::Site*> others;
 
-    std::optional<topology::Tier> tier;
+    std::string place = "pool";
+    std::optional<topology::Tier> tier;  ///< the slow tier replaces `place`; another becomes its `nodes`
     std::string why_tier;
+    std::vector<std::string> more_keys;  ///< whole lines of TOML
+};
+
+/// A policy in the making.
+struct Advice {
+    std::vector<std::string> notes;    ///< comments at the top
+    std::vector<std::string> options;  ///< whole lines of the [options] table
+    std::vector<Rule> rules;           ///< in their order; the last is for the other large blocks
 };
 
 }  // namespace memplace::advisor

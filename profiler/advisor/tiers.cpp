@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/base/error.h"
+#include "profiler/advisor/advisor.h"
 #include "profiler/analysis/wording.h"
 
 namespace memplace::advisor {
@@ -74,7 +76,15 @@ void spare_dram(const Model& model, double dram, std::vector<Rule>& rules) {
 
 }  // namespace
 
-void choose_tiers(const Model& model, const topology::Machine& machine, std::vector<Rule>& rules) {
+Budgets parse_budgets(const std::string& dram_budget, const std::vector<std::string>& budgets) {
+    if (!dram_budget.empty()) throw InputError("--dram-budget is not supported in this release");
+    if (!budgets.empty()) throw InputError("--budget is not supported in this release");
+    return {};
+}
+
+void choose_tiers(const Model& model, const Target& target, Advice& advice) {
+    const topology::Machine& machine = target.machine;
+    std::vector<Rule>& rules = advice.rules;
     const double dram = capacity(machine, Tier::kDram);
     if (dram == 0) return;
     if (const double hbm = capacity(machine, Tier::kHbm); hbm > 0) fill_hbm(model, hbm, rules);

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/topology/kernel.h"
 #include "profiler/advisor/advisor.h"
@@ -21,11 +20,10 @@ struct AdviseArguments {
 };
 
 int write_advice(const AdviseArguments& arguments) {
-    if (!arguments.dram_budget.empty()) throw InputError("--dram-budget is not supported in this release");
-    if (!arguments.budgets.empty()) throw InputError("--budget is not supported in this release");
     const advisor::Target target{
         .machine = topology::load_machine(arguments.machine),
-        .huge_pages = !arguments.machine.empty() || topology::probe_kernel().transparent_huge_pages};
+        .huge_pages = !arguments.machine.empty() || topology::probe_kernel().transparent_huge_pages,
+        .budgets = advisor::parse_budgets(arguments.dram_budget, arguments.budgets)};
     const analysis::Model model = analysis::build_model(read::load(arguments.directory));
     write_file(arguments.output, advisor::advise(model, target));
     for (const std::string& warning : model.warnings) say(analysis::printable(warning));
