@@ -12,6 +12,8 @@ add_library(memplace-runtime STATIC
     os/process.cpp
     os/restart.cpp
     os/segment.cpp
+    os/signal.cpp
+    signals/signals.cpp
     site/frames.cpp
     site/image.cpp
     site/sites.cpp
@@ -34,6 +36,7 @@ add_library(memplace-runtime STATIC
     record/profile.cpp
     record/record_file.cpp
     record/watcher.cpp
+    sample/sampling.cpp
     runtime/allocation.cpp
     runtime/census.cpp
     runtime/collectives.cpp
@@ -47,17 +50,28 @@ add_library(memplace-runtime STATIC
     runtime/release.cpp
     runtime/reporter.cpp
     runtime/summary.cpp
+    runtime/thread_start.cpp
     runtime/threads.cpp
     runtime/variables.cpp)
 target_compile_options(memplace-runtime PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_include_directories(memplace-runtime SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(memplace-runtime PUBLIC memplace-policy-core memplace-policy-collectives Threads::Threads ${CMAKE_DL_LIBS})
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    find_package(zydis 4 REQUIRED)  # loaded at run time, too
+    target_sources(memplace-runtime PRIVATE code/decoder.cpp sample/stepper_x86_64.cpp)
+    set_source_files_properties(code/decoder.cpp PROPERTIES
+        COMPILE_DEFINITIONS MEMPLACE_ZYDIS_LIBRARY="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
+else()
+    target_sources(memplace-runtime PRIVATE sample/stepper_other.cpp)
+endif()
+
 add_library(memplace-preload MODULE
     entry/cxx_runtime.cpp
     entry/malloc.cpp
     entry/new.cpp
-    entry/process.cpp)
+    entry/process.cpp
+    entry/signals.cpp)
 target_compile_options(memplace-preload PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS} -fno-builtin)
 target_link_libraries(memplace-preload PRIVATE memplace-runtime)
 # With no default libraries and no undefined symbols, a use of the C++ runtime is a link error.

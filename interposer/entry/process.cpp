@@ -7,12 +7,14 @@
 
 #include "interposer/entry/cxx_runtime.h"
 #include "interposer/entry/export.h"
+#include "interposer/entry/signals.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
 
 namespace {
 
 [[gnu::constructor]] void on_load(int /*count*/, char** arguments) {
+    memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
     memplace::entry::examine_operators();
 }

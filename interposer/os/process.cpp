@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "interposer/os/clock.h"
+#include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
 #include "policy/base/hash.h"
 #include "policy/match/glob.h"
@@ -80,14 +81,14 @@ bool start_thread(void* (*body)(void*), void* argument) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread{};
-    const bool started = pthread_create(&thread, nullptr, body, argument) == 0;
+    const bool started = next_pthread_create(&thread, nullptr, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (started) pthread_detach(thread);
     return started;
 }
 
 BlockedSignals::BlockedSignals() {
-    const std::uint64_t all = ~std::uint64_t{0};
+    const std::uint64_t all = ~vital_signals();
     call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
 }
 

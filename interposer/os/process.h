@@ -39,7 +39,7 @@ void sleep(Nanoseconds duration);
 /// Starts a detached thread that takes no signals.
 bool start_thread(void* (*body)(void*), void* argument);
 
-/// Holds back all of this thread's signals for a scope.
+/// Holds back this thread's signals for a scope, all but the vital ones.
 class BlockedSignals {
 public:
     BlockedSignals();

@@ -8,6 +8,7 @@
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/plan_source.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/signals/signals.h"
 #include "interposer/site/unwinder.h"
 #include "policy/plan/variables.h"
 
@@ -44,7 +45,6 @@ bool malloc_reaches_us() {
 }
 
 void prepare_sites(Runtime& runtime) {
-    os::prepare_loader_queries();
     const char* failure = site::load_unwinder();
     if (failure == nullptr) return;
     if (runtime.records) os::say("sites will have one frame only, since libunwind cannot be loaded: ", failure);
@@ -84,6 +84,7 @@ void stand_aside() {
 }
 
 void after_fork_in_child() {
+    signals::after_fork_in_child();
     if (!os::after_fork_in_child()) {
         // Placed blocks stay valid, and are never freed.
         if (instance != nullptr && (instance->records || !instance->plan.policy_path.empty())) {
@@ -105,6 +106,7 @@ void set_up() {
     look_up_next();
     if (os::is_privileged()) return;
     os::remember_standard_error();
+    os::prepare_loader_queries();
     os::Helper::locate();
     notice_mpi_preloads();
     const plan::Plan* plan = obtain_plan();

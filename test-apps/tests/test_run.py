@@ -295,4 +295,6 @@ class TestThePreloadsLinkage:
                 forms = [alignment, f", unsigned long{alignment}", alignment + nothrow]
                 operators |= {f"operator delete{array}(void*{form})" for form in forms}
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
-        assert names == {*functions.split(), "malloc_usable_size", "_exit", "_Exit", "dlclose", *operators}
+        process = "_exit _Exit dlclose pthread_create"
+        signals = "sigaction signal __sysv_signal sigprocmask pthread_sigmask sigsuspend ppoll pselect epoll_pwait"
+        assert names == {*f"{functions} malloc_usable_size {process} {signals}".split(), *operators}

@@ -1,0 +1,69 @@
+#include "interposer/os/signal.h"
+
+#include <array>
+
+#include "interposer/os/file.h"
+#include "interposer/os/process.h"
+#include "interposer/os/syscall.h"
+
+namespace memplace::os {
+namespace {
+
+constinit std::atomic<SignalMask> vital{0};
+
+}  // namespace
+
+SignalMask signal_mask() {
+    SignalMask mask = 0;
+    call(SYS_rt_sigprocmask, SIG_BLOCK, 0, &mask, sizeof mask);
+    return mask;
+}
+
+void set_signal_mask(SignalMask mask) {
+    call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
+}
+
+SignalMask vital_signals() {
+    return vital.load(std::memory_order_relaxed);
+}
+
+void add_vital_signal(int signal) {
+    vital |= mask_of(signal);
+}
+
+void send_again(const siginfo_t& info) {
+    if (info.si_code > 0 || info.si_code == SI_TKILL) {
+        call(SYS_rt_tgsigqueueinfo, process_id(), thread_id(), info.si_signo, &info);
+    } else if (call(SYS_rt_sigqueueinfo, process_id(), info.si_signo, &info) < 0) {
+        call(SYS_kill, process_id(), info.si_signo);  // only the main thread may pass for the sender
+    }
+}
+
+int start_cpu_timer(int signal, const void* tag, Nanoseconds period) {
+    sigevent event{};
+    event.sigev_value.sival_ptr = const_cast<void*>(tag);
+    event.sigev_signo = signal;
+    event.sigev_notify = SIGEV_THREAD_ID;
+    event._sigev_un._tid = thread_id();
+    int id = -1;
+    if (call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) < 0) return -1;
+    const timespec each{static_cast<time_t>(period / kSecond), static_cast<long>(period % kSecond)};
+    const itimerspec times{each, each};
+    call(SYS_timer_settime, id, 0, &times, 0);
+    return id;
+}
+
+void delete_timer(int id) {
+    call(SYS_timer_delete, id);
+}
+
+bool is_traced() {
+    std::array<char, 256> buffer;
+    bool traced = false;
+    File("/proc/self/status", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
+        traced |= next_field(line, '\t') == "TracerPid:" && number_in(line) != 0;
+    });
+    return traced;
+}
+
+}  // namespace memplace::os

@@ -1,0 +1,161 @@
+#include "interposer/sample/sampling.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "interposer/os/chain.h"
+#include "interposer/os/clock.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/process.h"
+#include "interposer/os/signal.h"
+#include "interposer/sample/stepper.h"
+#include "interposer/signals/signals.h"
+
+namespace memplace::sample {
+namespace {
+
+constexpr Nanoseconds kTick = 4 * kMillisecond;
+constexpr unsigned kStepsInBurst = 64;
+
+/// It passes to a new thread once its owner has ended.
+struct SampledThread {
+    std::atomic<bool> is_taken;
+    std::uint32_t number;
+    int timer;
+    bool in_burst;
+    /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
+    unsigned suspended_bursts;
+    Nanoseconds burst_began;  ///< by the thread's CPU clock, like the next two
+    Nanoseconds burst_ended;
+    Nanoseconds stands_for;
+    Nanoseconds burst_cost;
+    Steps steps;
+    SampledThread* next;
+};
+
+constinit os::Chain<Listener> listeners;
+constinit os::Chain<SampledThread> threads;
+constinit std::atomic<std::uint32_t> thread_count{0};
+constinit pid_t sampled_process = 0;
+constinit pthread_key_t end_of_thread{};
+constinit thread_local SampledThread* own = nullptr;
+
+Nanoseconds cpu_time() {
+    return os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void end_burst(SampledThread& thread, ucontext_t& context) {
+    set_stepping(context, false);
+    thread.in_burst = false;
+    const Burst burst{
+        {thread.steps.accesses.data(), thread.steps.count}, os::current_node(), thread.number, thread.stands_for};
+    for (Listener& listener : listeners) listener.on_burst(burst);
+    thread.burst_ended = cpu_time();
+    // Smoothed, so that when a burst comes does not depend on where the last one was.
+    const Nanoseconds cost = thread.burst_ended - thread.burst_began;
+    thread.burst_cost = thread.burst_cost == 0 ? cost : (3 * thread.burst_cost + cost) / 4;
+}
+
+void step(SampledThread& thread, ucontext_t& context) {
+    if (thread.steps.taken++ == kStepsInBurst || !note_next_instruction(context, thread.steps))
+        return end_burst(thread, context);
+    set_stepping(context, true);
+}
+
+void tick(SampledThread& thread, ucontext_t& context) {
+    if (signals::is_nested() || is_stepping(context)) return;
+    if (std::exchange(thread.in_burst, false)) ++thread.suspended_bursts;
+    double share = 0;
+    for (Listener& listener : listeners) {
+        listener.on_tick(context);
+        share = std::max(share, listener.share());
+    }
+    if (share <= 0) return;
+    const Nanoseconds now = cpu_time();
+    const Nanoseconds since = now - thread.burst_ended;
+    if (share * static_cast<double>(since + kTick / 2) < static_cast<double>(thread.burst_cost)) return;
+    thread.in_burst = true;
+    thread.burst_began = now;
+    thread.stands_for = since;
+    thread.steps.count = thread.steps.taken = 0;
+    thread.steps.readable_page = 0;
+    step(thread, context);
+}
+
+bool on_trap(siginfo_t& info, ucontext_t& context) {
+    SampledThread* thread = own;
+    if (info.si_code == SI_TIMER && info.si_value.sival_ptr == &listeners) {
+        if (thread != nullptr) tick(*thread, context);
+        return true;
+    }
+    if (thread == nullptr || !is_stepping(context)) return false;
+    const bool is_step = info.si_code == TRAP_TRACE;
+    if (thread->in_burst) {
+        is_step ? step(*thread, context) : end_burst(*thread, context);
+        return is_step;
+    }
+    if (!is_step || thread->suspended_bursts == 0) return false;  // the program steps itself
+    --thread->suspended_bursts;
+    set_stepping(context, false);
+    return true;
+}
+
+SampledThread* take_record() {
+    SampledThread* lowest = nullptr;
+    do {
+        lowest = nullptr;
+        for (SampledThread& thread : threads) {
+            if (!thread.is_taken.load() && (lowest == nullptr || thread.number < lowest->number)) lowest = &thread;
+        }
+    } while (lowest != nullptr && lowest->is_taken.exchange(true));
+    if (lowest != nullptr) return lowest;
+    SampledThread* fresh = os::create_array<SampledThread>(1).data();
+    if (fresh == nullptr) return nullptr;
+    fresh->is_taken = true;
+    fresh->number = thread_count++;
+    threads.add(*fresh);
+    return fresh;
+}
+
+void end_thread(void* record) {
+    if (os::process_id() != sampled_process) return;  // in a forked child, the timer's number may be the program's
+    auto* thread = static_cast<SampledThread*>(record);
+    os::delete_timer(thread->timer);
+    os::process_id();  // ends the burst of a tick that was already pending
+    own = nullptr;
+    thread->is_taken = false;
+}
+
+}  // namespace
+
+const char* listen(Listener& listener) {
+    if (sampled_process == 0) {
+        if (const char* reason = prepare_stepping()) return reason;
+        if (os::is_traced()) return "a debugger or tracer is attached";
+        if (!signals::claim(SIGTRAP, on_trap) || pthread_key_create(&end_of_thread, end_thread) != 0)
+            return "SIGTRAP cannot be handled";
+        sampled_process = os::process_id();
+        begin_thread();
+    }
+    if (own == nullptr) return "the kernel gives no timer on a thread's CPU clock";
+    listeners.add(listener);
+    return nullptr;
+}
+
+void begin_thread() {
+    if (sampled_process != os::process_id()) return;
+    SampledThread* thread = take_record();
+    if (thread == nullptr) return;
+    thread->in_burst = false;
+    thread->suspended_bursts = 0;
+    thread->burst_ended = cpu_time();
+    thread->timer = os::start_cpu_timer(SIGTRAP, &listeners, kTick);
+    if (thread->timer < 0) {
+        thread->is_taken = false;
+        return;
+    }
+    pthread_setspecific(end_of_thread, thread);
+    own = thread;
+}
+
+}  // namespace memplace::sample

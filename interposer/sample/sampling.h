@@ -1,0 +1,56 @@
+// Shows listeners what the program's threads read and write, with no hardware counter and no privilege. On a tick of a
+// thread's CPU clock it single-steps a short burst of instructions, as often as their measured cost allows.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstdint>
+#include <span>
+
+#include "policy/base/node_set.h"
+#include "policy/base/units.h"
+
+namespace memplace::sample {
+
+/// Of any memory but the stack slots of calls and pushes, and thread-local variables.
+struct Access {
+    Address code;
+    Address address;  ///< without the GS base; of a gather or scatter, the first element
+    std::uint16_t size;
+    bool reads;
+    bool writes;
+    bool through_gs;
+};
+
+struct Burst {
+    std::span<const Access> accesses;
+    Node node;             ///< of the thread's CPU
+    std::uint32_t thread;  ///< the smallest number that no other living thread had at its start
+    /// The thread's own CPU time since its last burst, which this one stands for.
+    Nanoseconds stands_for;
+};
+
+/// Its functions run in a signal handler of any thread of the program, which may be inside our own code with a lock
+/// held. So they must not wait for a lock. A listener is never destroyed.
+class Listener {
+public:
+    /// The part of each thread's CPU time that may go to stepping now. The largest wish holds; 0 means ticks only.
+    virtual double share() const = 0;
+    /// About every 4 ms of the thread's CPU time. It may edit the context.
+    virtual void on_tick(ucontext_t& /*context*/) {}
+    /// Every listener sees every burst.
+    virtual void on_burst(const Burst& /*burst*/) {}
+
+    Listener* next = nullptr;
+
+protected:
+    ~Listener() = default;
+};
+
+/// For our start, before the program has threads. Returns why this process cannot be sampled, or null.
+const char* listen(Listener& listener);
+
+/// Each new thread of the program calls it. A forked child is not sampled.
+void begin_thread();
+
+}  // namespace memplace::sample

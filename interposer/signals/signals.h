@@ -1,0 +1,27 @@
+// Shares SIGSEGV and SIGTRAP with the program. Once one is claimed it can always be delivered, our handlers see it
+// first, and the program has the rest as it asked: its own handler, mask and default action.
+#pragma once
+
+#include <ucontext.h>
+
+#include <csignal>
+
+namespace memplace::signals {
+
+/// Returns whether the signal was ours. It runs with the program's signals held back, and errno is restored after it.
+/// A claimed signal can interrupt it.
+using Handler = bool (*)(siginfo_t&, ucontext_t&);
+
+/// For SIGSEGV or SIGTRAP, at our start, before the program has threads. Handlers are asked in the order of their
+/// claims, and a repeated claim changes nothing.
+bool claim(int signal, Handler handler);
+
+/// Whether the running handler has interrupted another of ours.
+bool is_nested();
+
+/// What the program's `sigaction` does.
+int exchange_action(int signal, const struct sigaction* action, struct sigaction* before);
+
+void after_fork_in_child();
+
+}  // namespace memplace::signals
