@@ -8,6 +8,7 @@ add_library(memplace-policy-core STATIC
     match/function_name.cpp
     match/glob.cpp
     match/rules.cpp
+    model/migration.cpp
     plan/encoding.cpp
     plan/environment.cpp)
 set_source_files_properties(plan/environment.cpp PROPERTIES COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}")
@@ -50,6 +51,7 @@ memplace_unit_test(policy-test
         config/fit_test.cpp
         config/read_policy_test.cpp
         match/match_test.cpp
+        model/migration_test.cpp
         plan/plan_test.cpp
         topology/machine_test.cpp
     LIBRARIES memplace-policy)
