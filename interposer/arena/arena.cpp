@@ -103,7 +103,7 @@ bool Arena::holds(Address address) const {
     for (const Heap& heap : heaps_) {
         if (heap.holds(address)) return true;
     }
-    return false;
+    return backing_.warden() != nullptr && backing_.warden()->holds(address);
 }
 
 Bytes Arena::bytes_in_use() const {

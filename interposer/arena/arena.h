@@ -40,6 +40,7 @@ public:
     /// Moves the contents of a block that is about to be released into a new one of `target`.
     void move_to(const Arena& target, void* to, const void* from, Bytes size) const;
 
+    void set_warden(Warden& warden) { backing_.set_warden(warden); }
     const Backing& backing() const { return backing_; }
     const os::Chain<Heap>& heaps() const { return heaps_; }
     bool holds(Address address) const;

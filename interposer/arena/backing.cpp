@@ -60,6 +60,7 @@ Range Backing::map_reserved(Bytes size, Address hint) const {
 }
 
 void Backing::bind(Range range) const {
+    if (warden_ != nullptr) return warden_->bind(range);
     if (placement_.binding == Binding::kNone) return;
     if (const os::Error error = os::bind(range, placement_.binding, placement_.nodes))
         report(Trouble::kBindRefused, error);
@@ -71,6 +72,7 @@ void Backing::lock(Range range) const {
 }
 
 bool Backing::discard(Range range) const {
+    if (warden_ != nullptr) return warden_->discard(range);
     if (has_reserved_pages()) return false;
     if (placement_.lock) os::unlock_pages(range);
     const bool discarded = os::discard_used(range) == 0;  // not if the program has locked them itself
@@ -79,6 +81,7 @@ bool Backing::discard(Range range) const {
 }
 
 bool Backing::move_pages(Address to, Range from) const {
+    if (warden_ != nullptr) return false;
     if (has_reserved_pages() || placement_.lock || placement_.striping != plan::Striping::kNone) return false;
     const Range target{to, to + from.size()};
     discard(target);  // where an MPI library can see it

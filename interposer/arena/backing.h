@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interposer/arena/trouble.h"
+#include "interposer/arena/warden.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::arena {
@@ -14,6 +15,10 @@ public:
     const plan::Placement& placement() const { return placement_; }
     std::size_t rule() const { return rule_; }
     void report(Trouble trouble, os::Error error) const { handler_(rule_, trouble, error); }
+
+    /// Null for most rules. It is set before the first block is taken.
+    Warden* warden() const { return warden_; }
+    void set_warden(Warden& warden) { warden_ = &warden; }
 
     /// Ranges are mapped and unmapped in multiples of this.
     Bytes granule() const { return has_reserved_pages() ? placement_.reserved_page : 2 * kMiB; }
@@ -37,6 +42,7 @@ private:
     const plan::Placement& placement_;
     std::size_t rule_;
     TroubleHandler handler_;
+    Warden* warden_ = nullptr;
 };
 
 }  // namespace memplace::arena

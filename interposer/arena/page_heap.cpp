@@ -48,6 +48,7 @@ PageHeap::Taken PageHeap::take(Bytes size, Bytes alignment, State use) {
     }
     trim();
     const Range range = taken.span->range;
+    if (Warden* warden = backing_.warden()) warden->on_taken(range);
     if (use == State::kBlock || backing_.placement().striping == plan::Striping::kWeighted) {
         taken.span->mappings = lay_out(backing_, range, {taken.zero_from, range.end});
     }
@@ -127,7 +128,8 @@ bool PageHeap::map_more(Bytes size) {
     const Range trial = os::map(size);
     os::unmap(trial);
     if (trial.empty()) return false;
-    const Range lane = lanes_work_ ? claim_lane(size) : Range{};
+    Warden* warden = backing_.warden();
+    const Range lane = !lanes_work_ ? Range{} : warden != nullptr ? warden->claim_lane(size) : claim_lane(size);
     if (!lane.empty() && annex(lane, State::kUnmapped)) return map_more(size);
     return annex(backing_.map(size, 0), State::kClean);
 }
@@ -190,7 +192,11 @@ bool PageHeap::resize(Span& block, Bytes size) {
             count(size - range.size(), 0);
         }
     }
-    if (surplus != nullptr) give_back(*surplus);
+    if (surplus != nullptr) {
+        give_back(*surplus);
+    } else if (Warden* warden = backing_.warden()) {
+        warden->on_taken({range.end, block.range.end});
+    }
     trim();
     return true;
 }

@@ -21,7 +21,11 @@ void PageHeap::give_back(Span& span) {
     const Bytes size = span.range.size();
     const bool reusable = !needs_untouched_pages(size, span.state);
     if (span.mappings > 0) undo_layout(backing_, span.range, std::exchange(span.mappings, 0));
-    if (size >= kSmallestMappedByGlibc) os::make_writable(span.range);
+    if (Warden* warden = backing_.warden()) {
+        warden->on_returned(span.range);
+    } else if (size >= kSmallestMappedByGlibc) {
+        os::make_writable(span.range);
+    }
     {
         const os::Lock lock(mutex_);
         if (size >= kSmallestMappedByGlibc && std::ranges::count(lately_freed_, size) == 0) {
