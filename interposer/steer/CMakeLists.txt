@@ -1,0 +1,7 @@
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_sources(memplace-runtime PRIVATE ../os/reservation.cpp shadows.cpp steering_x86_64.cpp)
+else()
+    target_sources(memplace-runtime PRIVATE steering_other.cpp)
+endif()
+
+memplace_unit_test(steer-test SOURCES layout_test.cpp LIBRARIES memplace-runtime)

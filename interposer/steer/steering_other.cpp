@@ -1,0 +1,24 @@
+// Other architectures have no segment register to spare.
+
+#include "interposer/steer/steering.h"
+
+namespace memplace::steer {
+
+const char* start(const Setup& /*setup*/) {
+    return "threads can be steered to copies on x86-64 only";
+}
+
+const Layout& layout() {
+    static constexpr Layout kNone;
+    return kNone;
+}
+
+void expect_new_reads() {}
+void work() {}
+void after_fork_in_child() {}
+
+Counts counts() {
+    return {};
+}
+
+}  // namespace memplace::steer
