@@ -29,9 +29,11 @@ add_library(memplace-policy STATIC
     config/places.cpp
     config/read_policy.cpp
     config/read_rule.cpp
+    config/replication.cpp
     config/toml.cpp
     config/value.cpp
     plan/builder.cpp
+    topology/best_nodes.cpp
     topology/domains.cpp
     topology/hwloc_topology.cpp
     topology/kernel.cpp
@@ -50,6 +52,7 @@ memplace_unit_test(policy-test
         base/text_test.cpp
         config/fit_test.cpp
         config/read_policy_test.cpp
+        config/replication_test.cpp
         match/match_test.cpp
         model/migration_test.cpp
         plan/plan_test.cpp

@@ -199,6 +199,7 @@ std::vector<Shortfall> fit(const Policy& policy, Machine machine, const topology
         const std::string reason = RuleFitter(rule, machine, kernel).fill(*planned++, builder);
         if (!reason.empty()) shortfalls.push_back({rule.line, "rule " + in_quotes(rule.name), reason});
     }
+    fit_replication(policy, machine, kernel, builder, planned - policy.rules.size());
     return shortfalls;
 }
 

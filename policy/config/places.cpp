@@ -20,6 +20,7 @@ constexpr auto kPlaces = std::to_array<Place>({
     {"hbm", NodeUse::kOptional, Binding::kPrefer, Striping::kNone, Tier::kHbm},
     {"pm", NodeUse::kOptional, Binding::kPrefer, Striping::kNone, Tier::kPm},
     {"pool", NodeUse::kOptional, Binding::kPrefer, Striping::kNone, std::nullopt, true},
+    {"replicate", NodeUse::kOptional, Binding::kInterleave, Striping::kNone, Tier::kDram},
 });
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "policy/config/collectives.h"
+#include "policy/config/replication.h"
 #include "policy/plan/plan.h"
 #include "policy/topology/machine.h"
 
@@ -43,6 +44,7 @@ struct Rule {
     plan::HugePages huge_pages = plan::HugePages::kAsSystem;
     Bytes reserved_page = 0;
     bool lock = false;
+    Replication replication;
 };
 
 struct Policy {

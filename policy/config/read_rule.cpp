@@ -71,7 +71,7 @@ void read_huge_pages(const Value& value, Rule& rule) {
 
 const Place& read_place(const Value& value) {
     const std::string name = lower_case(value.text());
-    if (name == "replicate" || name == "migrate") {
+    if (name == "migrate") {
         value.fail("place " + in_quotes(name) + " is not supported in this release");
     }
     return place_named(value.keyword("place", place_names()));
@@ -158,6 +158,9 @@ Rule read_rule(const Value& table, std::size_t number) {
          }},
         {"huge_pages", [&](const Value& value) { read_huge_pages(value, rule); }},
         {"lock", [&](const Value& value) { rule.lock = value.boolean(); }},
+        {"criterion", [&](const Value& value) { rule.replication.read_criterion(value); }},
+        {"copies", [&](const Value& value) { rule.replication.read_copies(value); }},
+        {"seal_at", [&](const Value& value) { rule.replication.read_seal_at(value); }},
         {"budget", refuse_unsupported},
         {"spill", refuse_unsupported},
     });
@@ -165,6 +168,7 @@ Rule read_rule(const Value& table, std::size_t number) {
         table.fail("the rule has no place; expected one of: " + join(place_names(), ", "));
     }
     check_together(rule, lines);
+    check_replication(rule, lines);
     return rule;
 }
 

@@ -30,7 +30,7 @@ struct Stripe {
 struct Placement {
     /// Whether the blocks stay with the program's own allocator.
     bool leaves_alone() const {
-        return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock;
+        return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock && !replicate;
     }
 
     Binding binding = Binding::kNone;
@@ -38,6 +38,7 @@ struct Placement {
     HugePages huge_pages = HugePages::kAsSystem;
     bool pool = false;  ///< freed blocks stay faulted in, for the next ones
     bool lock = false;
+    bool replicate = false;       ///< see Replication
     bool by_first_touch = false;  ///< a page's node depends on which thread touches it first
     bool may_overflow = false;    ///< the kernel may use other nodes without a word, so pages must be counted
     Bytes reserved_page = 0;      ///< the page size, with HugePages::kReserved

@@ -10,6 +10,7 @@
 #include "policy/plan/array.h"
 #include "policy/plan/collectives.h"
 #include "policy/plan/placement.h"
+#include "policy/plan/replication.h"
 
 namespace memplace::plan {
 
@@ -36,6 +37,7 @@ struct Rule {
     Lifetime lifetime = Lifetime::kAny;
 
     Placement placement;
+    Replication replication;
     Text requested;  ///< the place that the policy names
     Text effective;  ///< the place that this machine can give
     Text reason;     ///< what this machine cannot do, if anything
@@ -61,6 +63,7 @@ struct Plan {
     Array<Interval> profiled_ranks;
     bool exact = false;
 
+    Readers readers;
     Collectives collectives;
 };
 

@@ -108,7 +108,7 @@ BAD_POLICIES = {
         3,
         "gone",
     ),
-    "replicate": (RULE + 'place = "replicate"\n', 4, "replicate"),
+    "copies": (RULE + 'place = "local"\ncopies = 2\n', 5, "replicate"),
     "migrate": (RULE + 'place = "migrate"\n', 4, "migrate"),
     "budget": (RULE + 'place = "dram"\nbudget = "1 GiB"\n', 5, "budget"),
     "dram_budget": ('version = 1\n[options]\ndram_budget = "50%"\n', 3, "dram_budget"),

@@ -1,0 +1,44 @@
+// The keys of a rule with `place = "replicate"`, and what they come to on a machine.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "policy/topology/best_nodes.h"
+
+namespace memplace::plan {
+class Builder;
+struct Rule;
+}  // namespace memplace::plan
+
+namespace memplace::topology {
+struct Kernel;
+}
+
+namespace memplace::config {
+
+class Value;
+struct Policy;
+struct Rule;
+
+struct Replication {
+    /// Each reads the key of its name.
+    void read_criterion(const Value& value);
+    void read_copies(const Value& value);
+    void read_seal_at(const Value& value);
+
+    topology::Criterion criterion = topology::Criterion::kBandwidth;
+    unsigned copies = 0;  ///< the least; 0 leaves it to the machine and the threads
+    std::string seal_function;
+    std::uint64_t seal_iteration = 0;
+};
+
+/// Throws a Fault if the rule's keys do not go together. `lines` has the line of each key that was given.
+void check_replication(const Rule& rule, const std::map<std::string, unsigned>& lines);
+
+/// Completes the plan's replicating rules, whose nodes are fitted already.
+void fit_replication(const Policy& policy, const topology::Machine& machine, const topology::Kernel& kernel,
+                     plan::Builder& builder, plan::Rule* planned);
+
+}  // namespace memplace::config
