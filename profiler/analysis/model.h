@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "profiler/analysis/access.h"
+#include "profiler/analysis/course.h"
 #include "profiler/analysis/lifetime.h"
 #include "profiler/read/profile.h"
 #include "profiler/symbols/symbolizer.h"
@@ -54,7 +56,12 @@ struct Site {
     Totals totals;
     std::uint64_t samples = 0;
     Mortality mortality;
-    std::vector<unsigned> ranks;  ///< those that allocated here, rising
+    std::vector<unsigned> ranks;      ///< those that allocated here, rising
+    std::vector<float> peak_by_rank;  ///< for each of `ranks`, like the next
+    std::vector<float> bytes_by_rank;
+    /// What each rank holds in long-lived blocks whose sampled contents are the same in all of two or more ranks.
+    double equal_bytes = 0;
+    Access access;
 };
 
 struct Model {
@@ -74,6 +81,12 @@ struct Model {
 
     Totals totals;
     double host_peak_bytes = 0;  ///< on the fullest host
+    Iterations iterations;
+    Phases phases;
+    Sizes sizes;
+    MemoryOverTime memory;
+    bool has_access = false;    ///< accesses were sampled
+    double access_samples = 0;  ///< all of them, outside the heap too
     std::vector<Frame> frames;
     std::vector<Site> sites;  ///< the highest peak first
 };
