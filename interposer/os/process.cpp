@@ -1,18 +1,37 @@
 #include "interposer/os/process.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/utsname.h>
 
+#include "interposer/os/aside.h"
 #include "interposer/os/clock.h"
+#include "interposer/os/file.h"
+#include "interposer/os/metadata.h"
 #include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
 #include "policy/base/hash.h"
 #include "policy/match/glob.h"
 
 namespace memplace::os {
+namespace {
+
+constexpr const char* kHelperName = "memplace-helper";
+
+struct HelperStart {
+    void* (*body)(void*);
+    void* argument;
+};
+
+void* run_helper(void* start) {
+    call(SYS_prctl, PR_SET_NAME, kHelperName);
+    return static_cast<HelperStart*>(start)->body(static_cast<HelperStart*>(start)->argument);
+}
+
+}  // namespace
 
 pid_t process_id() {
     return static_cast<pid_t>(call(SYS_getpid));
@@ -27,13 +46,40 @@ bool thread_exists(pid_t thread) {
     return call(SYS_tgkill, process_id(), thread, 0) != -ESRCH;
 }
 
+bool for_each_thread(pid_t process, Callback<pid_t> each) {
+    const auto path = Text<255>() << "/proc/" << process << "/task";
+    const long folder = call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return false;
+    alignas(dirent64) std::array<char, 2 * kKiB> buffer;
+    for (long size = 0; (size = call(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
+        for (const char* next = buffer.data(); next < buffer.data() + size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(next);
+            if (const auto thread = static_cast<pid_t>(number_in(entry->d_name))) each(thread);
+            next += entry->d_reclen;
+        }
+    }
+    call(SYS_close, folder);
+    return true;
+}
+
+bool is_helper_thread(pid_t process, pid_t thread) {
+    std::array<char, 16> name{};
+    const File file((Text<255>() << "/proc/" << process << "/task/" << thread << "/comm").c_str(), File::Mode::kRead);
+    return std::string_view(name.data(), file.read_at(0, name.data(), name.size())).starts_with(kHelperName);
+}
+
 bool is_last_thread() {
-    // A main thread that has ended is still listed, but has no executable. The directory links to each thread, to
-    // itself and from its parent.
+    // A main thread that has ended is still listed, but has no executable.
     char letter = 0;
-    struct stat tasks{};
     if (call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) >= 0) return false;
-    return call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) < 0 || tasks.st_nlink <= 4;
+    const pid_t main_thread = process_id();
+    bool any_other = false;
+    run_with_own_descriptors([&] {
+        for_each_thread(main_thread, [&](pid_t thread) {
+            any_other |= thread != main_thread && !is_helper_thread(main_thread, thread);
+        });
+    });
+    return !any_other;
 }
 
 Text<64> host_name() {
@@ -81,7 +127,8 @@ bool start_thread(void* (*body)(void*), void* argument) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread{};
-    const bool started = next_pthread_create(&thread, nullptr, body, argument) == 0;
+    auto* start = create<HelperStart>(body, argument);
+    const bool started = start != nullptr && next_pthread_create(&thread, nullptr, run_helper, start) == 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     if (started) pthread_detach(thread);
     return started;

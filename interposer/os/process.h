@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdint>
 
+#include "interposer/os/callback.h"
 #include "interposer/os/text.h"
 #include "policy/base/node_set.h"
 #include "policy/base/units.h"
@@ -17,7 +18,10 @@ pid_t process_id();
 pid_t parent_id();
 pid_t thread_id();
 bool thread_exists(pid_t thread);
-/// Whether every other thread has ended, the main one by pthread_exit.
+/// These two open files under /proc. The first returns false if it cannot.
+bool for_each_thread(pid_t process, Callback<pid_t> each);
+bool is_helper_thread(pid_t process, pid_t thread);
+/// Whether all of the program's threads have ended, the main one by pthread_exit. Our helpers must then end too.
 bool is_last_thread();
 
 Text<64> host_name();
@@ -36,7 +40,7 @@ Node current_node();
 void sleep(Nanoseconds duration);
 [[noreturn]] void exit_now(int status);
 
-/// Starts a detached thread that takes no signals.
+/// Starts a helper: a detached thread that takes no signals.
 bool start_thread(void* (*body)(void*), void* argument);
 
 /// Holds back this thread's signals for a scope, all but the vital ones.

@@ -35,7 +35,9 @@ public:
     Text& operator<<(char letter) { return *this << std::string_view(&letter, 1); }
     Text& operator<<(std::integral auto number) {
         std::array<char, 24> digits;
-        return *this << std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+        const auto size =
+            static_cast<std::size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
+        return *this << std::string_view(digits.data(), std::min(size, digits.size()));  // or GCC fears an overflow
     }
     Text& operator<<(Cause cause) {
 #if __GLIBC_PREREQ(2, 32)
