@@ -91,6 +91,7 @@ memplace_unit_test(interposer-test
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 
+add_subdirectory(arena)
 add_subdirectory(steer)
 add_subdirectory(tally)
 add_subdirectory(collectives)

@@ -10,7 +10,8 @@ add_library(memplace-policy-core STATIC
     match/rules.cpp
     model/migration.cpp
     plan/encoding.cpp
-    plan/environment.cpp)
+    plan/environment.cpp
+    plan/shares.cpp)
 set_source_files_properties(plan/environment.cpp PROPERTIES COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}")
 target_compile_options(memplace-policy-core PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_link_libraries(memplace-policy-core PRIVATE ${IBERTY_LIBRARY})
@@ -24,8 +25,11 @@ add_library(memplace-policy-model STATIC
     model/tally.cpp)
 
 add_library(memplace-policy STATIC
+    config/budgets.cpp
     config/collectives.cpp
     config/fit.cpp
+    config/fit_levels.cpp
+    config/fit_tiers.cpp
     config/places.cpp
     config/read_policy.cpp
     config/read_rule.cpp
@@ -34,6 +38,7 @@ add_library(memplace-policy STATIC
     config/value.cpp
     plan/builder.cpp
     topology/best_nodes.cpp
+    topology/capacity.cpp
     topology/domains.cpp
     topology/hwloc_topology.cpp
     topology/kernel.cpp

@@ -79,8 +79,8 @@ bool Arena::resize(Span& span, Bytes size) const {
 Bytes Arena::with_headroom(Bytes size) const {
     // Headroom is free only where pages come as they are touched.
     const plan::Placement& placement = backing_.placement();
-    const bool is_free =
-        placement.striping == plan::Striping::kNone && !placement.lock && !backing_.has_reserved_pages();
+    const bool is_free = placement.striping == plan::Striping::kNone && !placement.lock &&
+                         !backing_.has_reserved_pages() && backing_.account() == nullptr;
     return is_free && size > kLargestSmall && size < kLargestRequest ? size + size / 4 : size;
 }
 

@@ -41,6 +41,7 @@ public:
     void move_to(const Arena& target, void* to, const void* from, Bytes size) const;
 
     void set_warden(Warden& warden) { backing_.set_warden(warden); }
+    void join(Budget& budget) { backing_.join(budget); }
     const Backing& backing() const { return backing_; }
     const os::Chain<Heap>& heaps() const { return heaps_; }
     bool holds(Address address) const;

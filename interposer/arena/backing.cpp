@@ -1,5 +1,6 @@
 #include "interposer/arena/backing.h"
 
+#include "interposer/arena/budget.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::arena {
@@ -13,6 +14,27 @@ Backing::Backing(const plan::Placement& placement, std::size_t rule, TroubleHand
     // The plan may come from a parent with another cpuset, and the kernel would shrink the mask without a word.
     const std::optional<NodeSet> allowed = os::allowed_nodes();
     if (allowed && !(placement.nodes - *allowed).empty()) report(Trouble::kNodesForbidden, 0);
+}
+
+void Backing::join(Budget& budget) {
+    budget_ = &budget;
+    account_ = budget.account(rule_);
+}
+
+void Backing::occupy(Range pages) const {
+    if (account_ != nullptr) budget_->occupy(*account_, pages);
+}
+
+void Backing::vacate(Range pages) const {
+    if (account_ != nullptr) budget_->vacate(*account_, pages);
+}
+
+void Backing::reassert(Range pages) const {
+    if (account_ != nullptr) budget_->reassert(*account_, pages);
+}
+
+void Backing::announce(Range territory) const {
+    if (budget_ != nullptr) budget_->bulletin().add_territory(rule_, territory);
 }
 
 Range Backing::map(Bytes size, Address hint) const {
@@ -68,12 +90,16 @@ void Backing::bind(Range range) const {
 
 void Backing::lock(Range range) const {
     if (!placement_.lock) return;
-    if (const os::Error error = os::lock_pages(range)) report(Trouble::kLockRefused, error);
+    const os::Error error = os::lock_pages(range);
+    if (error == 0) return;
+    const bool pins = placement_.tiering.pinned && account_ != nullptr;
+    if (pins) account_->is_unpinned = true;
+    report(pins ? Trouble::kPinRefused : Trouble::kLockRefused, error);
 }
 
 bool Backing::discard(Range range) const {
     if (warden_ != nullptr) return warden_->discard(range);
-    if (has_reserved_pages()) return false;
+    if (keeps_pages()) return false;
     if (placement_.lock) os::unlock_pages(range);
     const bool discarded = os::discard_used(range) == 0;  // not if the program has locked them itself
     lock(range);
@@ -81,7 +107,7 @@ bool Backing::discard(Range range) const {
 }
 
 bool Backing::move_pages(Address to, Range from) const {
-    if (warden_ != nullptr) return false;
+    if (warden_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
     if (has_reserved_pages() || placement_.lock || placement_.striping != plan::Striping::kNone) return false;
     const Range target{to, to + from.size()};
     discard(target);  // where an MPI library can see it

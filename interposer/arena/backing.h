@@ -8,6 +8,9 @@
 
 namespace memplace::arena {
 
+struct Account;
+class Budget;
+
 class Backing {
 public:
     Backing(const plan::Placement& placement, std::size_t rule, TroubleHandler handler);
@@ -20,9 +23,22 @@ public:
     Warden* warden() const { return warden_; }
     void set_warden(Warden& warden) { warden_ = &warden; }
 
+    /// Call it before the first block is taken.
+    void join(Budget& budget);
+    /// Null unless the rule keeps books.
+    Account* account() const { return account_; }
+    /// These pass on to the budget, which says when to call them. They do nothing for a rule without books.
+    void occupy(Range pages) const;
+    void vacate(Range pages) const;
+    void reassert(Range pages) const;
+    /// The addresses are the rule's from now on.
+    void announce(Range territory) const;
+
     /// Ranges are mapped and unmapped in multiples of this.
     Bytes granule() const { return has_reserved_pages() ? placement_.reserved_page : 2 * kMiB; }
     bool has_reserved_pages() const { return placement_.huge_pages == plan::HugePages::kReserved; }
+    /// Whether pages go back only by being unmapped, in granules.
+    bool keeps_pages() const { return has_reserved_pages() || placement_.tiering.uses_directory(); }
 
     /// At `hint`, which may be 0, or else wherever the kernel likes. Empty if there is no memory.
     Range map(Bytes size, Address hint) const;
@@ -42,6 +58,8 @@ private:
     const plan::Placement& placement_;
     std::size_t rule_;
     TroubleHandler handler_;
+    Budget* budget_ = nullptr;
+    Account* account_ = nullptr;
     Warden* warden_ = nullptr;
 };
 

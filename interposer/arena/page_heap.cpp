@@ -30,7 +30,7 @@ Range aligned_in(const Span& span, Bytes size, Bytes alignment) {
 PageHeap::PageHeap(const Backing& backing)
     : backing_(backing), smallest_untouched_(smallest_laid_out_alone(backing.placement())) {
     const plan::Placement& placement = backing.placement();
-    if (placement.by_first_touch && !placement.pool && !backing.has_reserved_pages())
+    if (placement.by_first_touch && !placement.pool && !backing.keeps_pages())
         smallest_untouched_ = kSmallestFirstTouched;
 }
 
@@ -48,9 +48,11 @@ PageHeap::Taken PageHeap::take(Bytes size, Bytes alignment, State use) {
     }
     trim();
     const Range range = taken.span->range;
+    if (!taken.is_all_reused) backing_.occupy(range);
     if (Warden* warden = backing_.warden()) warden->on_taken(range);
     if (use == State::kBlock || backing_.placement().striping == plan::Striping::kWeighted) {
         taken.span->mappings = lay_out(backing_, range, {taken.zero_from, range.end});
+        if (backing_.placement().striping != plan::Striping::kNone) backing_.reassert(range);
     }
     return taken;
 }
@@ -68,7 +70,7 @@ PageHeap::Taken PageHeap::reuse_idle(Bytes size, Bytes alignment) {
     const FreeSpans& idle = table_.spans(State::kIdle);
     if (Span* span = idle.fit(worst_case(size, alignment))) {
         Span& part = table_.cut(*span, aligned_in(*span, size, alignment));
-        return {&part, part.range.end};
+        return {&part, part.range.end, true};
     }
     // Blocks that grow from one use to the next would otherwise never meet their old pages.
     Span* largest = idle.find([](const Span&) { return true; });
@@ -166,6 +168,7 @@ bool PageHeap::annex(Range range, State state) {
         return false;
     }
     territories_.add(*territory);
+    backing_.announce(range);
     if (is_mapped) PageMap::widen(range);
     table_.make_free(table_.add(range), state);
     return true;
@@ -198,6 +201,7 @@ bool PageHeap::resize(Span& block, Bytes size) {
         warden->on_taken({range.end, block.range.end});
     }
     trim();
+    if (size > range.size()) backing_.occupy({range.end, block.range.end});
     return true;
 }
 

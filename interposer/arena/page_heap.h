@@ -21,6 +21,7 @@ public:
     struct Taken {
         Span* span = nullptr;   ///< null if there is no memory
         Address zero_from = 0;  ///< the span holds only zeroes from here on
+        bool is_all_reused = false;
     };
 
     explicit PageHeap(const Backing& backing);
@@ -33,6 +34,9 @@ public:
 
     /// Returns to the kernel about `amount` of the pages that have been idle since before `since`. Returns how much.
     Bytes release_idle(Bytes amount, Nanoseconds since = kUnlimited);
+
+    /// A pool then keeps only what it needs from now on.
+    void forget_peak();
 
     /// Whether such a span can never have pages that were used before.
     bool needs_untouched_pages(Bytes size, Span::State use) const {

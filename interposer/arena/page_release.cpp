@@ -49,13 +49,26 @@ void PageHeap::trim() {
     const Bytes spare = peak + peak / 16 - std::min(bytes_in_use(), peak);
     const Bytes pooled = backing_.placement().pool ? std::min(spare, address_limit_ / 8) : 0;
     const Bytes idle = idle_bytes();
-    if (idle > pooled + kIdleAllowance) release_idle(idle - pooled - kIdleAllowance / 2);
+    // Under a budget, idle pages are taken from other rules.
+    const Bytes allowance = backing_.account() == nullptr
+                                ? kIdleAllowance
+                                : std::clamp(peak / 64, backing_.placement().tiering.cell, kIdleAllowance);
+    if (idle > pooled + allowance) release_idle(idle - pooled - allowance / 2);
+}
+
+void PageHeap::forget_peak() {
+    {
+        const os::Lock lock(mutex_);
+        peak_.store(bytes_in_use(), std::memory_order_relaxed);
+    }
+    trim();
 }
 
 Bytes PageHeap::release_idle(Bytes amount, Nanoseconds since) {
-    const Bytes granule = backing_.granule();
+    const bool has_cells = backing_.account() != nullptr && !backing_.keeps_pages();
+    const Bytes granule = has_cells ? backing_.placement().tiering.cell : backing_.granule();
     const auto is_due = [&](const Span& span) {
-        return span.idle_since < since && !(backing_.has_reserved_pages() && span.range.interior(granule).empty());
+        return span.idle_since < since && !(backing_.keeps_pages() && span.range.interior(granule).empty());
     };
     Bytes released = 0;
     while (released < amount) {
@@ -67,8 +80,7 @@ Bytes PageHeap::release_idle(Bytes amount, Nanoseconds since) {
             // From the end, since blocks are cut from the start, and in whole huge pages.
             const Range range = span->range;
             const Bytes wanted = std::min(amount - released, range.size());
-            const Address begin =
-                round_down(range.end - wanted, granule) - (backing_.has_reserved_pages() ? granule : 0);
+            const Address begin = round_down(range.end - wanted, granule) - (backing_.keeps_pages() ? granule : 0);
             leaving = &table_.cut(*span, {std::max(begin, range.begin), range.end});
             count(0, 0);
         }
@@ -83,6 +95,7 @@ Bytes PageHeap::release_idle(Bytes amount, Nanoseconds since) {
 Bytes PageHeap::release(Span& leaving) {
     const Bytes size = leaving.range.size();
     const bool discarded = backing_.discard(leaving.range);
+    if (discarded) backing_.vacate(leaving.range);
     const State state = discarded ? State::kClean : State::kIdle;
     Span* unmapping = nullptr;
     {
@@ -97,7 +110,9 @@ Bytes PageHeap::release(Span& leaving) {
     }
     if (unmapping == nullptr) return discarded ? size : 0;
     const Range range = unmapping->range;
+    if (!discarded) backing_.vacate(range);
     const bool unmapped = os::unmap_used(range) == 0;
+    if (!discarded && !unmapped) backing_.occupy(range);
     const os::Lock lock(mutex_);
     table_.make_free(*unmapping, unmapped ? State::kUnmapped : state);
     count(0, 0);

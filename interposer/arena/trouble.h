@@ -16,6 +16,11 @@ enum class Trouble : std::uint8_t {
     kReservedPoolEmpty,
     kNoAddressSpace,
     kOverflowed,
+    kNotMoved,
+    kOrderNotKept,
+    kPinRefused,
+    kDirectoryCapped,
+    kDirectoryFailed,
     kCount,
 };
 

@@ -22,7 +22,9 @@ Range map_anonymous(Address hint, Bytes size, int flags) {
     return result < 0 ? Range{} : Range{static_cast<Address>(result), static_cast<Address>(result) + size};
 }
 
-int mode_of(plan::Binding binding, const NodeSet& nodes) {
+}  // namespace
+
+int policy_mode(plan::Binding binding, const NodeSet& nodes) {
     switch (binding) {
         case plan::Binding::kLocal:
             return MPOL_LOCAL;
@@ -37,8 +39,6 @@ int mode_of(plan::Binding binding, const NodeSet& nodes) {
     }
     return MPOL_DEFAULT;
 }
-
-}  // namespace
 
 Bytes page_size() {
     return static_cast<Bytes>(getpagesize());
@@ -86,7 +86,7 @@ Bytes address_space_limit() {
 }
 
 Error bind(Range range, plan::Binding binding, const NodeSet& nodes) {
-    const int mode = mode_of(binding, nodes);
+    const int mode = policy_mode(binding, nodes);
     const bool has_nodes = mode != MPOL_LOCAL && mode != MPOL_DEFAULT;
     return error_of(call(SYS_mbind, range.begin, range.size(), mode, has_nodes ? nodes.mask() : nullptr,
                          has_nodes ? NodeSet::kMaxNodeArgument : 0, 0));

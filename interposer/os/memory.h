@@ -38,6 +38,8 @@ bool map_again(Range range);
 /// RLIMIT_AS, or kUnlimited.
 Bytes address_space_limit();
 
+/// The kernel's number for it.
+int policy_mode(plan::Binding binding, const NodeSet& nodes);
 /// Governs the pages that are faulted in from now on.
 Error bind(Range range, plan::Binding binding, const NodeSet& nodes);
 /// Nothing if the kernel will not say.

@@ -1,5 +1,6 @@
 #include "interposer/runtime/census.h"
 
+#include "interposer/arena/account.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/proc.h"
@@ -9,11 +10,18 @@ namespace memplace::runtime {
 Census::Census(std::span<arena::Arena* const> arenas)
     : arenas_(arenas), counts_(os::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
 
+Bytes Census::moved_by_budget(std::size_t rule) const {
+    const arena::Account* account = arenas_[rule] == nullptr ? nullptr : arenas_[rule]->backing().account();
+    return account == nullptr ? 0 : account->moved();
+}
+
 bool Census::is_due(std::size_t rule) const {
     if (counts_.empty()) return false;
     const Bytes in_use = arenas_[rule]->bytes_in_use();
     const Bytes shown = counts_[rule].peak_total.load(std::memory_order_relaxed);
     const Bytes counted = counts_[rule].most_in_use.load(std::memory_order_relaxed);
+    const bool has_moved = moved_by_budget(rule) - counts_[rule].moved.load(std::memory_order_relaxed) > shown / 64;
+    if (has_moved && shown > 0 && in_use >= shown - shown / 8) return true;
     return in_use > shown + shown / 64 && (in_use > counted + counted / 4 || is_affordable());
 }
 
@@ -45,8 +53,10 @@ bool Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNod
     });
     for (std::size_t rule = 0; rule < counts_.size(); ++rule) {
         Count& count = counts_[rule];
+        const Bytes moved = moved_by_budget(rule);
+        const Bytes slack = count.moved.exchange(moved) != moved ? count.peak_total / 8 : 0;  // the old count is stale
         if (count.total == 0) continue;
-        if (count.total >= count.peak_total && count.now != count.peak) {
+        if (count.total + slack >= count.peak_total && count.now != count.peak) {
             on_peak(rule, count.peak, count.now);
             count.peak = count.now;
             count.peak_total = count.total;

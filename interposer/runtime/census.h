@@ -32,10 +32,13 @@ private:
     struct Count {
         std::atomic<Bytes> peak_total;
         std::atomic<Bytes> most_in_use;  ///< by our own books, at any count
+        std::atomic<Bytes> moved;        ///< by the budget, at the last count
         Bytes total;
         BytesByNode now;
         BytesByNode peak;
     };
+
+    Bytes moved_by_budget(std::size_t rule) const;
 
     std::span<arena::Arena* const> arenas_;
     std::span<Count> counts_;

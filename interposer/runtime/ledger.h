@@ -10,6 +10,7 @@
 #include "interposer/arena/trouble.h"
 #include "interposer/os/segment.h"
 #include "interposer/os/text.h"
+#include "interposer/runtime/spaces.h"
 #include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/plan.h"
@@ -31,6 +32,7 @@ public:
         std::atomic<std::uint32_t> processes;  ///< launchers aside
         std::atomic<std::uint64_t> revision;   ///< counts the changes
         collectives::Counts collective_calls;
+        SpaceTotals spaces;
     };
 
     struct Entry {
@@ -44,6 +46,7 @@ public:
         std::atomic<Bytes> bytes_in_job;
         /// 0 if it has not happened; else the error number plus one.
         std::array<std::atomic<int>, static_cast<std::size_t>(arena::Trouble::kCount)> troubles;
+        HoldingTotals holdings;
         std::atomic<bool> census_refused;
         std::array<std::atomic<Bytes>, kMaxNodes> resident;
     };

@@ -65,6 +65,7 @@ void prepare_rules(Runtime& runtime) {
         learns |= rule.lifetime != plan::Lifetime::kAny;
         if (runtime.plan.dry_run || rule.placement.leaves_alone()) continue;
         runtime.arenas[index] = os::create<arena::Arena>(rule.placement, index, on_trouble);
+        if (runtime.arenas[index] != nullptr) runtime.tiers.enrol(*runtime.arenas[index]);
     }
 
     record::Profile* profile = wants_profile(runtime.plan, runtime.job) ? new_profile(runtime) : nullptr;
@@ -113,6 +114,7 @@ void set_up() {
     Runtime* runtime = plan == nullptr ? nullptr : os::create<Runtime>(*plan);
     if (runtime == nullptr || !runtime->job.is_usable()) return;
     instance = runtime;
+    runtime->tiers.load_libraries();
     pthread_atfork(os::before_fork, os::after_fork_in_parent, after_fork_in_child);
     if (!runtime->reporter.begin()) stop_if_first(*runtime);
     if (runtime->job.is_launcher()) {
@@ -122,6 +124,7 @@ void set_up() {
         return;
     }
 
+    runtime->tiers.begin();
     if (!malloc_reaches_us()) {
         if (runtime->job.rank().value_or(0) == 0) {
             os::say(os::program_name(),
@@ -155,7 +158,7 @@ Runtime::Runtime(const plan::Plan& compiled)
       job(compiled),
       arenas(os::create_array<arena::Arena*>(compiled.rules.size())),
       threads(compiled.rules.size()),
-      reporter(compiled, job, threads, arenas),
+      reporter(compiled, job, threads, tiers, arenas),
       pools(arenas),
       sites(compiled, job.rank().value_or(0), wants_profile(compiled, job),
             os::find_loaded(address_of(&phase)).value_or(os::LoadedObject{}).extent()) {}

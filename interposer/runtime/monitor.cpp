@@ -19,12 +19,14 @@ void Monitor::start() {
         static_cast<Monitor*>(monitor)->watch();
         return nullptr;
     };
-    if (runtime_.reporter.has_summary() || has_profile_to_flush()) os::start_thread(body, this);
+    if (runtime_.reporter.has_summary() || has_profile_to_flush() || runtime_.tiers.needs_tending())
+        os::start_thread(body, this);
 }
 
 void Monitor::watch() {
     for (unsigned round = 0; !os::is_last_thread(); ++round) {  // else the process would outlive its own threads
         os::sleep(kMonitorInterval);
+        if (runtime_.tiers.needs_tending()) runtime_.tiers.tend();
         if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
         // Ever less often, down to once a minute, since such a file system may serve a whole cluster.
         const bool flush_is_due = round < 120 ? std::has_single_bit(round + 1) : round % 120 == 0;

@@ -1,4 +1,4 @@
-// Keeps the output files current during the run: the summary, and a profile that is not mapped.
+// Keeps the output files current during the run: the summary, and a profile that is not mapped. It tends budgets too.
 #pragma once
 
 #include <atomic>
@@ -13,7 +13,7 @@ class Monitor {
 public:
     explicit Monitor(Runtime& runtime) : runtime_(runtime) {}
 
-    /// Starts a thread for it, if there is such a file. Only for our constructor.
+    /// Starts a thread for it, if there is such work. Only for our constructor.
     void start();
 
     /// A forked child has no such thread, and cannot safely be given one. It does the work as it allocates instead.

@@ -13,23 +13,25 @@
 namespace memplace::runtime {
 namespace {
 
-bool lies_astray(const plan::Placement& placement, const BytesByNode& resident) {
+bool lies_astray(const plan::Placement& placement, const arena::Account* account, const BytesByNode& resident) {
     Bytes total = 0;
     Bytes astray = 0;
     for (Node node = 0; node < kMaxNodes; ++node) {
         total += resident[node];
         if (!placement.nodes.contains(node)) astray += resident[node];
     }
+    if (account != nullptr) astray = account->unaccounted(total - astray, astray);
     return placement.may_overflow && astray > total / 100;
 }
 
 }  // namespace
 
-Reporter::Reporter(const plan::Plan& plan, const Job& job, const Threads& threads,
+Reporter::Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, Tiers& tiers,
                    std::span<arena::Arena* const> arenas)
     : plan_(plan),
       job_(job),
       threads_(threads),
+      tiers_(tiers),
       counts_pages_(
           has_summary() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
@@ -101,13 +103,15 @@ void Reporter::count_pages() {
         for (Node node = 0; node < kMaxNodes; ++node) {
             if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
         }
-        if (rule < overflowed_.size()) overflowed_[rule] = lies_astray(plan_.rules[rule].placement, now);
+        if (rule < overflowed_.size())
+            overflowed_[rule] = lies_astray(plan_.rules[rule].placement, tiers_.account(rule), now);
         has_news_ = true;
     });
     for (std::size_t rule = 0; rule < plan_.rules.size() && !answered; ++rule) ledger.entry(rule).census_refused = true;
 }
 
 void Reporter::publish_counts() {
+    has_news_ |= tiers_.publish(job_.summarised());
     if (plan_.collectives.enabled) has_news_ |= collective_calls_.publish(job_.summarised().header().collective_calls);
     for (std::size_t rule = 0; rule < published_.size(); ++rule) {
         const Counts counts = threads_.counts_of(rule);
@@ -169,6 +173,7 @@ void Reporter::report_on_job() const {
 
 void Reporter::after_fork_in_child(bool has_new_ledger) {
     std::ranges::fill(published_, Counts{});
+    tiers_.after_fork_in_child(has_new_ledger);
     if (plan_.collectives.enabled) collective_calls_.forget();
     // The pages that a child inherits are in its parent's ledger already.
     if (has_new_ledger || refreshing_) census_.clear();

@@ -9,12 +9,14 @@
 #include "interposer/runtime/collectives.h"
 #include "interposer/runtime/job.h"
 #include "interposer/runtime/threads.h"
+#include "interposer/runtime/tiers.h"
 
 namespace memplace::runtime {
 
 class Reporter {
 public:
-    Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, std::span<arena::Arena* const> arenas);
+    Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, Tiers& tiers,
+             std::span<arena::Arena* const> arenas);
 
     bool has_summary() const { return !plan_.summary_path.empty(); }
     collectives::Counts& collective_counts() { return collective_calls_.counts(); }
@@ -49,6 +51,7 @@ private:
     const plan::Plan& plan_;
     const Job& job_;
     const Threads& threads_;
+    Tiers& tiers_;
     bool counts_pages_;
     Census census_;
     std::span<Counts> published_;

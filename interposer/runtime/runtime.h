@@ -21,6 +21,7 @@ struct Runtime {
     Bytes smallest_taken = kUnlimited;  ///< by any rule
     bool records = false;               ///< this process is profiled
     Threads threads;
+    Tiers tiers{plan, job, arenas};
     Reporter reporter;
     Monitor monitor{*this};
     arena::PoolKeeper pools;

@@ -56,7 +56,9 @@ void write_pages(JsonWriter& json, const Ledger::Entry& entry) {
     json << '}';
 }
 
-void write_rule(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
+void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, std::size_t index) {
+    const plan::Rule& rule = plan.rules[index];
+    const Ledger::Entry& entry = ledger.entry(index);
     json << "\n    {\n      \"name\": " << String{rule.name.view()};
     json << ",\n      \"matched\": " << truth(entry.matched);
     json << ",\n      \"blocks\": " << entry.blocks.load();
@@ -66,6 +68,7 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule
     json << ",\n      \"effective\": " << String{effective_place(plan, rule, entry)};
     write_reason(json << ",\n      \"reason\": ", plan, rule, entry);
     write_pages(json << ",\n      \"pages_by_node\": ", entry);
+    write_holdings(json, plan, ledger, index);
     json << "\n    }";
 }
 
@@ -125,9 +128,9 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         json << ",\n  \"page_size\": " << os::page_size();
         if (plan.collectives.enabled)
             write_collectives(json << ",\n  \"collectives\": ", ledger.header().collective_calls);
+        write_spaces(json, plan, ledger);
         json << ",\n  \"rules\": [";
-        for (std::size_t i = 0; i < plan.rules.size(); ++i)
-            write_rule(json << (i > 0 ? "," : ""), plan, plan.rules[i], ledger.entry(i));
+        for (std::size_t i = 0; i < plan.rules.size(); ++i) write_rule(json << (i > 0 ? "," : ""), plan, ledger, i);
         return (json << "\n  ]\n}\n").flush();
     };
 

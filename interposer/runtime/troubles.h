@@ -25,6 +25,14 @@ inline const TroubleKind& kind_of(arena::Trouble trouble) {
         {"the reserved huge pages are used up", "transparent ones are used", false},
         {"no address space is left", "some blocks come from the program's own allocator", false},
         {"the rule's nodes are full", "over 1% of its pages lie on others", false},
+        {"some pages cannot be moved, being shared, held by a device or without room", "the budget may be exceeded",
+         false},
+        {"a later rule has the room and cannot move to pm_directory", "this one spills; give it a budget of its own",
+         false},
+        {"pages cannot be locked against the kernel's demotion",
+         "demoted ones are moved back; `ulimit -l` sets the limit", true},
+        {"pm_directory holds all that pm_size allows", "further blocks lie in memory", true},
+        {"pm_directory takes no more", "further blocks lie in memory", true},
     }};
     return kKinds[static_cast<std::size_t>(trouble)];
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/base/text.h"
+#include "policy/config/fit_tiers.h"
 #include "policy/config/places.h"
 
 namespace memplace::config {
@@ -36,11 +37,9 @@ public:
             bind(placement, builder);
         }
         choose_pages(placement);
-        std::string reason = join(reasons_, "; ");
         builder.set(planned.requested, rule_.place->name);
         builder.set(planned.effective, effective_->name);
-        builder.set(planned.reason, reason);
-        return reason;
+        return join(reasons_, "; ");
     }
 
 private:
@@ -120,7 +119,7 @@ private:
         const bool avoids_some = placement.nodes != ordinary_nodes();
         if (placement.binding == plan::Binding::kLocal && avoids_some && kernel_.prefers_many)
             placement.binding = plan::Binding::kPrefer;
-        if (placement.binding == plan::Binding::kPrefer && !kernel_.prefers_many)
+        if (placement.binding == plan::Binding::kPrefer && !kernel_.prefers_many && stripes.size() > 1)
             placement.binding = plan::Binding::kBind;
         placement.by_first_touch = placement.binding != plan::Binding::kInterleave && stripes.size() > 1;
         placement.may_overflow =
@@ -180,7 +179,14 @@ void copy_selectors(const Rule& rule, plan::Rule& planned, plan::Builder& builde
 }  // namespace
 
 bool needs_machine(const Policy& policy) {
-    return !policy.tiers.empty() || std::ranges::any_of(policy.rules, binds);
+    return !policy.tiers.empty() || shares_out_tiers(policy) || std::ranges::any_of(policy.rules, binds);
+}
+
+topology::Kernel probe_for(const Policy& policy, const Machine& machine) {
+    topology::Kernel kernel = topology::probe_kernel();
+    if (shares_out_tiers(policy))
+        kernel.capacity = topology::probe_capacity(machine.node_ids(), policy.budgets.directory);
+    return kernel;
 }
 
 std::vector<Shortfall> fit(const Policy& policy, Machine machine, const topology::Kernel& kernel,
@@ -193,10 +199,14 @@ std::vector<Shortfall> fit(const Policy& policy, Machine machine, const topology
     }
     builder.set(builder.plan().policy_path, policy.path);
     builder.plan().short_lifetime = policy.short_lifetime;
+    const TierFitter tiers(policy, machine, kernel, builder, shortfalls);
     plan::Rule* planned = builder.extend(builder.plan().rules, policy.rules.size()).data();
     for (const Rule& rule : policy.rules) {
         copy_selectors(rule, *planned, builder);
-        const std::string reason = RuleFitter(rule, machine, kernel).fill(*planned++, builder);
+        std::string reason = RuleFitter(tiers.adapted(rule), machine, kernel).fill(*planned, builder);
+        if (const std::string more = tiers.fill(rule, *planned); !more.empty())
+            reason += (reason.empty() ? "" : "; ") + more;
+        builder.set(planned++->reason, reason);
         if (!reason.empty()) shortfalls.push_back({rule.line, "rule " + in_quotes(rule.name), reason});
     }
     fit_replication(policy, machine, kernel, builder, planned - policy.rules.size());

@@ -21,6 +21,9 @@ struct Shortfall {
 /// If not, `fit` ignores its machine, and the time to load one can be saved.
 bool needs_machine(const Policy& policy);
 
+/// Asks this host all that the policy needs to know. It is the one function here that is not pure.
+topology::Kernel probe_for(const Policy& policy, const topology::Machine& machine);
+
 /// Puts the policy's rules and options into the plan.
 std::vector<Shortfall> fit(const Policy& policy, topology::Machine machine, const topology::Kernel& kernel,
                            plan::Builder& builder);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/config/budgets.h"
 #include "policy/config/collectives.h"
 #include "policy/config/replication.h"
 #include "policy/plan/plan.h"
@@ -44,6 +45,9 @@ struct Rule {
     plan::HugePages huge_pages = plan::HugePages::kAsSystem;
     Bytes reserved_page = 0;
     bool lock = false;
+    Bytes budget = kUnlimited;
+    std::vector<SpillTarget> spill;
+    std::optional<plan::Space> space;
     Replication replication;
 };
 
@@ -60,6 +64,7 @@ struct Policy {
     std::string profile;  ///< a relative path in the file is taken from the file's directory
     unsigned profile_line = 0;
     Nanoseconds short_lifetime = kSecond;
+    Budgets budgets;
     Collectives collectives;
 };
 

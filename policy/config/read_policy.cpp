@@ -28,9 +28,12 @@ void read_options(const Value& table, Policy& policy) {
              policy.profile_line = value.line();
          }},
         {"short_lifetime", [&](const Value& value) { policy.short_lifetime = value.duration(); }},
-        {"dram_budget", refuse_unsupported},
+        {"dram_budget", [&](const Value& value) { policy.budgets.dram = read_limit(value); }},
+        {"hbm_budget", [&](const Value& value) { policy.budgets.hbm = read_limit(value); }},
+        {"pm_directory", [&](const Value& value) { policy.budgets.read_directory(value, policy.path); }},
+        {"pm_size", [&](const Value& value) { policy.budgets.directory_size = read_limit(value); }},
         {"iteration", refuse_unsupported},
-        {"rest", refuse_unsupported},
+        {"rest", [&](const Value& value) { policy.budgets.read_rest(value); }},
     });
 }
 
@@ -71,6 +74,7 @@ Policy parse_policy(std::string_view text, const std::string& path) {
             {"collectives", [&](const Value& value) { policy.collectives = read_collectives(value); }},
             {"rule", [&](const Value& value) { read_rules(value, policy); }},
         });
+        complete_budgets(policy);
     } catch (const Fault& fault) {
         throw InputError(policy.where(fault.line) + ": " + fault.cause);
     }

@@ -85,7 +85,7 @@ TEST(ReadPolicy, ErrorsGiveLineCauseAndCure) {
         {"place = 'bind'\nnodes = 'hmb'", "unknown tier"},
         {"place = 'block'\nweights = [1, 2]", "weights are for place \"interleave\""},
         {"place = 'interleave'\nweights = [1, 0]", "from 1 to 255"},
-        {"place = 'pm'\nspill = 'dram'", "spill is not supported in this release"},
+        {"place = 'default'\nspill = 'dram'", "spill needs a place that has nodes"},
         {"place = 'pm'\n[tiers]\npm = 1\nhbm = 1", "p.toml:5: node 1 is in two tiers"},
     };
     for (const auto& entry : messages) {

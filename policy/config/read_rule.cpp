@@ -161,13 +161,15 @@ Rule read_rule(const Value& table, std::size_t number) {
         {"criterion", [&](const Value& value) { rule.replication.read_criterion(value); }},
         {"copies", [&](const Value& value) { rule.replication.read_copies(value); }},
         {"seal_at", [&](const Value& value) { rule.replication.read_seal_at(value); }},
-        {"budget", refuse_unsupported},
-        {"spill", refuse_unsupported},
+        {"budget", [&](const Value& value) { rule.budget = value.bytes(); }},
+        {"spill", [&](const Value& value) { rule.spill = read_spill(value); }},
+        {"space", [&](const Value& value) { rule.space = read_space(value); }},
     });
     if (!lines.contains("place") && !lines.contains("huge_pages") && !lines.contains("lock")) {
         table.fail("the rule has no place; expected one of: " + join(place_names(), ", "));
     }
     check_together(rule, lines);
+    check_budget(rule, lines);
     check_replication(rule, lines);
     return rule;
 }

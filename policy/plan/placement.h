@@ -5,17 +5,9 @@
 
 #include "policy/base/node_set.h"
 #include "policy/plan/array.h"
+#include "policy/plan/tiers.h"
 
 namespace memplace::plan {
-
-/// The kernel's memory policy for the rule's address ranges.
-enum class Binding : std::uint8_t {
-    kNone,        ///< whatever the process has
-    kLocal,       ///< the node of the thread that first touches a page
-    kPrefer,      ///< the nearest of the nodes, and any other when those are full
-    kBind,        ///< the nearest of the nodes, and no other
-    kInterleave,  ///< the nodes in turn
-};
 
 /// Layouts for which the kernel has no policy, so that each block is laid out by itself.
 enum class Striping : std::uint8_t { kNone, kWeighted, kSlices };
@@ -30,7 +22,8 @@ struct Stripe {
 struct Placement {
     /// Whether the blocks stay with the program's own allocator.
     bool leaves_alone() const {
-        return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock && !replicate;
+        return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock &&
+               !tiering.keeps_books() && !replicate;
     }
 
     Binding binding = Binding::kNone;
@@ -44,6 +37,7 @@ struct Placement {
     Bytes reserved_page = 0;      ///< the page size, with HugePages::kReserved
     NodeSet nodes;
     Array<Stripe> stripes;
+    Tiering tiering;
 };
 
 }  // namespace memplace::plan

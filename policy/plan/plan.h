@@ -64,6 +64,7 @@ struct Plan {
     bool exact = false;
 
     Readers readers;
+    Tiers tiers;
     Collectives collectives;
 };
 

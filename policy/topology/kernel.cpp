@@ -35,6 +35,7 @@ Kernel probe_kernel() {
         mbind(page, 1, kPreferredMany, numa_all_nodes_ptr->maskp, numa_all_nodes_ptr->size + 1, 0) == 0;
     munmap(page, 1);
     kernel.several_nodes = numa_num_task_nodes() > 1;
+    kernel.demotes = kernel.several_nodes && read_setting("/sys/kernel/mm/numa/demotion_enabled") == "true";
 
     const std::string mode = read_setting("/sys/kernel/mm/transparent_hugepage/enabled");
     kernel.transparent_huge_pages =

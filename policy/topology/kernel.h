@@ -5,6 +5,7 @@
 #include <string>
 
 #include "policy/base/units.h"
+#include "policy/topology/capacity.h"
 
 namespace memplace::topology {
 
@@ -13,8 +14,10 @@ struct Kernel {
     std::string binding_refusal;  ///< why memory cannot be bound to nodes; empty if it can
     bool prefers_many = true;     ///< it has MPOL_PREFERRED_MANY (Linux 5.15)
     bool several_nodes = true;
+    bool demotes = false;  ///< it moves pages to the slow tier when DRAM is short
     bool transparent_huge_pages = true;
     std::set<Bytes> reserved_pages{2 * kMiB, kGiB};  ///< the page sizes whose reserved pools are not empty
+    Capacity capacity;                               ///< probe_kernel leaves it as it is
 };
 
 /// Finds out by trying: libnuma calls NUMA available where a container refuses every call.

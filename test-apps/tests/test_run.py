@@ -110,8 +110,8 @@ BAD_POLICIES = {
     ),
     "copies": (RULE + 'place = "local"\ncopies = 2\n', 5, "replicate"),
     "migrate": (RULE + 'place = "migrate"\n', 4, "migrate"),
-    "budget": (RULE + 'place = "dram"\nbudget = "1 GiB"\n', 5, "budget"),
-    "dram_budget": ('version = 1\n[options]\ndram_budget = "50%"\n', 3, "dram_budget"),
+    "budget": (RULE + 'place = "default"\nbudget = "1 GiB"\n', 5, "budget"),
+    "dram_budget": ('version = 1\n[options]\ndram_budget = "150%"\n', 3, "dram_budget"),
 }
 
 

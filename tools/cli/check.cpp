@@ -28,11 +28,32 @@ std::string describe_blocks(const config::Rule& rule) {
     return rule.ranks.empty() ? text : text + " in some ranks";
 }
 
+std::string describe_level(const plan::Level& level) {
+    if (level.pot == plan::Pot::kDirectory) return "in pm_directory";
+    if (level.nodes.empty()) return "where the kernel likes";
+    return (level.nodes.size() == 1 ? "on node " : "on nodes ") + format_nodes(level.nodes);
+}
+
+std::string describe_options(const plan::Tiers& tiers) {
+    std::string text;
+    for (const auto& [pot, key] : {std::pair(plan::Pot::kHbm, "hbm_budget"),
+                                   {plan::Pot::kDram, "dram_budget"},
+                                   {plan::Pot::kDirectory, "pm_size"}}) {
+        if (tiers.limits.of(pot) != kUnlimited)
+            text += key + (": " + format_bytes(tiers.limits.of(pot))) + " for each host\n";
+    }
+    return tiers.rest.nodes.empty() ? text : text + "rest: " + describe_level(tiers.rest) + '\n';
+}
+
 std::string describe_place(const plan::Rule& rule) {
     const plan::Placement& placement = rule.placement;
     std::string text(rule.effective.view());
-    if (!placement.nodes.empty())
-        text += (placement.nodes.size() == 1 ? " on node " : " on nodes ") + format_nodes(placement.nodes);
+    const plan::Tiering& tiering = placement.tiering;
+    if (tiering.keeps_books() || !placement.nodes.empty())
+        text += ' ' + describe_level(tiering.keeps_books() ? tiering.levels[0] : plan::Level{.nodes = placement.nodes});
+    if (tiering.budget != kUnlimited) text += " up to " + format_bytes(tiering.budget);
+    for (std::size_t level = 1; level < tiering.levels.size(); ++level)
+        text += ", then " + describe_level(tiering.levels[level]);
     if (placement.striping == plan::Striping::kWeighted) text += ", by weights";
     if (placement.huge_pages == plan::HugePages::kTransparent) text += ", transparent huge pages";
     if (placement.huge_pages == plan::HugePages::kReserved)
@@ -54,9 +75,10 @@ std::string describe_match(const tools::SelectorMatch& match) {
 
 int check(const CheckArguments& arguments) {
     const config::Policy policy = config::read_policy(arguments.policy);
-    const topology::Kernel kernel = arguments.machine.empty() ? topology::probe_kernel() : topology::Kernel{};
+    const topology::Machine machine = topology::load_machine(arguments.machine);
+    const topology::Kernel kernel = arguments.machine.empty() ? config::probe_for(policy, machine) : topology::Kernel{};
     plan::Builder builder;
-    const auto shortfalls = config::fit(policy, topology::load_machine(arguments.machine), kernel, builder);
+    const auto shortfalls = config::fit(policy, machine, kernel, builder);
     tools::add_lifetimes(policy, builder);
 
     std::vector<std::vector<tools::SelectorMatch>> matches(policy.rules.size());
@@ -66,6 +88,7 @@ int check(const CheckArguments& arguments) {
             policy, on_path.empty() || access(arguments.binary.c_str(), F_OK) == 0 ? arguments.binary : on_path);
     }
     std::string text = policy.rules.empty() ? policy.path + " has no rules\n" : "";
+    text += describe_options(builder.plan().tiers);
     for (std::size_t i = 0; i < policy.rules.size(); ++i) {
         const config::Rule& rule = policy.rules[i];
         text += "rule " + in_quotes(rule.name) + ": " + describe_blocks(rule) + " -> " +

@@ -55,7 +55,8 @@ void add_lifetimes(const config::Policy& policy, plan::Builder& builder) {
 void compile(const Settings& settings, plan::Builder& builder) {
     const config::Policy policy = policy_for(settings);
     const topology::Machine machine = config::needs_machine(policy) ? topology::load_machine("") : topology::Machine{};
-    const std::vector<config::Shortfall> shortfalls = config::fit(policy, machine, topology::probe_kernel(), builder);
+    const std::vector<config::Shortfall> shortfalls =
+        config::fit(policy, machine, config::probe_for(policy, machine), builder);
     add_lifetimes(policy, builder);
     if (settings.collectives) add_collectives(policy, builder);
 
@@ -69,7 +70,8 @@ void compile(const Settings& settings, plan::Builder& builder) {
     if (!settings.ranks.empty()) builder.set(plan.profiled_ranks, parse_intervals(settings.ranks));
 
     const bool is_for_collectives = settings.collectives && policy.collectives != config::Collectives{};
-    if (policy.rules.empty() && !policy.path.empty() && !is_for_collectives && is_first_to_compile(plan)) {
+    if (policy.rules.empty() && policy.budgets.rest == nullptr && !policy.path.empty() && !is_for_collectives &&
+        is_first_to_compile(plan)) {
         cli::say(policy.path + " has no rules, so nothing is placed");
     }
     // The built-in policy asks only for what the machine happens to have. The summary still gives the reason.

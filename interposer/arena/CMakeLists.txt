@@ -1,0 +1,13 @@
+find_path(MEMKIND_INCLUDE_DIR memkind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
+target_include_directories(memplace-runtime SYSTEM PRIVATE ${MEMKIND_INCLUDE_DIR})
+
+target_sources(memplace-runtime PRIVATE
+    ../os/file_memory.cpp
+    ../os/nodes.cpp
+    ../runtime/spaces.cpp
+    ../runtime/tiers.cpp
+    budget.cpp
+    budget_upkeep.cpp
+    bulletin.cpp
+    cells.cpp
+    directory.cpp)

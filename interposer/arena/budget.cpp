@@ -1,0 +1,197 @@
+#include "interposer/arena/budget.h"
+
+#include <algorithm>
+
+#include "interposer/os/metadata.h"
+
+namespace memplace::arena {
+namespace {
+
+using plan::Pot;
+
+constexpr Bytes less(Bytes amount, Bytes taken) {
+    return amount - std::min(amount, taken);
+}
+
+}  // namespace
+
+Budget::Budget(const plan::Tiers& tiers, const plan::ByPot<Bytes>& shares, std::size_t rules)
+    : tiers_(tiers),
+      shares_(shares),
+      accounts_(os::create_array<Account*>(rules)),
+      directory_(tiers.directory.c_str()) {}
+
+void Budget::open_account(const Backing& backing, const Account::Caps& caps) {
+    if (backing.rule() < accounts_.size()) accounts_[backing.rule()] = os::create<Account>(backing, caps);
+}
+
+Bytes Budget::set_aside(Bytes wanted) {
+    const os::Lock lock(mutex_);
+    const Bytes granted = std::min(wanted, free_in(Pot::kDram));
+    set_aside_ += granted;
+    bulletin_.show_migration_space(set_aside_);
+    return granted;
+}
+
+Bytes Budget::free_in(Pot pot) const {
+    if (pot == Pot::kNone || share(pot) == kUnlimited) return kUnlimited;
+    Bytes free = less(share(pot), pot == Pot::kDram ? set_aside_ : 0);
+    for (const Account* account : accounts_) free = less(free, account != nullptr ? account->held_in(pot) : 0);
+    return free;
+}
+
+/// How much more the rule may have at that level, if all later rules that can make room do.
+Bytes Budget::allowance(const Account& account, Level level, Purpose purpose) const {
+    const Pot pot = account.pot_of(level);
+    const Bytes own_room =
+        level == account.last_level() ? kUnlimited : less(account.caps[level], account.cells.bytes_at(level));
+    if (pot == Pot::kNone || share(pot) == kUnlimited) return own_room;
+    Bytes taken = pot == Pot::kDram ? set_aside_ : 0;
+    for (std::size_t rule = 0; rule < accounts_.size(); ++rule) {
+        const Account* other = accounts_[rule];
+        if (other == nullptr) continue;
+        if (rule >= account.backing.rule()) {
+            if (other == &account || !other->can_move()) taken += other->held_in(pot);
+            continue;
+        }
+        const bool will_return =
+            purpose == Purpose::kReturn || other->claim.recurs() || other->tiering.space == plan::Space::kTemporary;
+        // What a rule that cannot move takes is gone for good, so it leaves earlier rules their whole budgets.
+        const bool is_promised = !account.can_move() && other->pot_of(0) == pot && other->tiering.budget != kUnlimited;
+        taken += std::max(will_return ? other->claimed_in(pot) : other->held_in(pot), is_promised ? other->caps[0] : 0);
+    }
+    return std::min(own_room, less(share(pot), taken));
+}
+
+/// Returns how much of `wanted` may now be put at that level, in whole cells.
+Bytes Budget::make_room(Account& account, Level level, Bytes wanted, Purpose purpose) {
+    if (level == account.last_level()) return wanted;
+    const Pot pot = account.pot_of(level);
+    const Bytes allowed = round_down(std::min(wanted, allowance(account, level, purpose)), account.cells.cell());
+    const bool needs_others = allowed > free_in(pot);
+    if (needs_others) evict(account, pot, allowed);
+    const Bytes granted = round_down(std::min(allowed, free_in(pot)), account.cells.cell());
+    if (level == 0) account.claim.note(account.cells.bytes_at(0) + granted, needs_others);
+    return granted;
+}
+
+/// A budget that is used up is what the policy asks for. These two are not.
+void Budget::explain_shortage(const Account& account, Level level) const {
+    const Pot pot = account.pot_of(level);
+    if (less(account.caps[level], account.cells.bytes_at(level)) < account.cells.cell()) return;
+    if (pot == Pot::kDirectory) return account.backing.report(Trouble::kDirectoryCapped, 0);
+    const auto is_in_the_way = [&](const Account* later) {
+        return later != nullptr && !later->can_move() && later->held_in(pot) > 0;
+    };
+    if (std::ranges::any_of(accounts_.subspan(account.backing.rule() + 1), is_in_the_way))
+        account.backing.report(Trouble::kOrderNotKept, 0);
+}
+
+/// Until `wanted` is free.
+void Budget::evict(const Account& keeper, Pot pot, Bytes wanted) {
+    for (std::size_t rule = accounts_.size(); --rule > keeper.backing.rule();) {
+        Account* victim = accounts_[rule];
+        if (victim == nullptr || !victim->can_move()) continue;
+        for (Level level = victim->last_level(); level-- > 0;) {
+            if (victim->pot_of(level) == pot) evict_from(*victim, level, less(wanted, free_in(pot)));
+        }
+    }
+}
+
+void Budget::evict_from(Account& victim, Level level, Bytes wanted) {
+    wanted = round_up(wanted, victim.cells.cell());
+    for (Level next = level + 1; next <= victim.last_level(); ++next) {
+        const Pot pot = victim.pot_of(next);
+        if (pot == victim.pot_of(level)) continue;
+        Bytes room = std::min({wanted, free_in(pot), allowance(victim, next, Purpose::kNewPages)});
+        for (Range run; run = victim.cells.last_run(level, room), !run.empty(); room -= run.size()) {
+            move(victim, run, next);
+            victim.moved_out += run.size();
+            wanted -= run.size();
+        }
+    }
+}
+
+void Budget::move(Account& account, Range run, Level level) {
+    const plan::Level& target = account.tiering.levels[level];
+    if (const os::Error error = os::bind_to_level(run, target, tiers_)) {
+        account.backing.report(Trouble::kBindRefused, error);
+    } else if (!mover_.move(run, target, tiers_)) {
+        account.stuck += run.size();
+        if (account.stuck > (account.cells.bytes_at(0) + account.held_after(0)) / 100)
+            account.backing.report(Trouble::kNotMoved, 0);
+    }
+    account.cells.set(run, level);
+}
+
+/// Puts cells that hold nothing yet at a level, from the start of `run`. Returns how much.
+Bytes Budget::settle(Account& account, Range run, Level level) {
+    const plan::Level& target = account.tiering.levels[level];
+    if (target.pot == Pot::kDirectory) {
+        run.end = run.begin + directory_.supply(run, free_in(Pot::kDirectory), account.cells.cell());
+        if (run.empty()) account.backing.report(Trouble::kDirectoryFailed, directory_.error());
+    } else if (account.backing.placement().binding != plan::Binding::kNone) {
+        if (const os::Error error = os::bind_to_level(run, target, tiers_))
+            account.backing.report(Trouble::kBindRefused, error);
+    }
+    if (!run.empty()) account.cells.set(run, level);
+    return run.size();
+}
+
+void Budget::occupy(Account& account, Range pages) {
+    const os::Lock lock(mutex_);
+    Cells& cells = account.cells;
+    if (!cells.occupy(pages)) return account.backing.report(Trouble::kNoAddressSpace, 0);
+    if (cells.bytes_at(Cells::kPending) == 0) return;
+    for (Level level = 0; cells.bytes_at(Cells::kPending) > 0; ++level) {
+        const Bytes wanted = cells.bytes_at(Cells::kPending);
+        Bytes granted = make_room(account, level, wanted, Purpose::kNewPages);
+        const bool is_short = granted < wanted;
+        for (Bytes settled = 1; granted > 0 && settled > 0; granted -= settled)
+            settled = settle(account, cells.first_run(Cells::kPending, cells.cells_around(pages), granted), level);
+        if (is_short) explain_shortage(account, level);
+    }
+    publish();
+}
+
+void Budget::vacate(Account& account, Range pages) {
+    const os::Lock lock(mutex_);
+    const Range emptied = account.cells.vacate(pages);
+    if (emptied.empty()) return;
+    for (Level level = 0; level <= account.last_level(); ++level) {
+        for (Range left = emptied, run; run = account.cells.first_run(level, left), !run.empty();
+             left.begin = run.end) {
+            if (account.pot_of(level) == Pot::kDirectory) directory_.take_back(run);
+            account.cells.set(run, Cells::kVacant);
+        }
+    }
+    bulletin_.show(account.backing.rule(), account.holdings());
+}
+
+void Budget::reassert(Account& account, Range pages) {
+    const os::Lock lock(mutex_);
+    for (Level level = 1; level <= account.last_level(); ++level) {
+        if (account.pot_of(level) == Pot::kDirectory) continue;
+        Range left = account.cells.cells_around(pages);
+        for (Range run; run = account.cells.first_run(level, left), !run.empty(); left.begin = run.end)
+            move(account, run, level);
+    }
+}
+
+void Budget::publish() {
+    Bytes held = 0;
+    for (const Account* account : accounts_) {
+        if (account != nullptr) held += account->cells.bytes_at(0) + account->held_after(0);
+    }
+    most_held_ = std::max(most_held_, held);
+    for (Account* account : accounts_) {
+        if (account == nullptr) continue;
+        const plan::Holdings now = account->holdings();
+        bulletin_.show(account->backing.rule(), now);
+        account->most_at_first_level = std::max(account->most_at_first_level.load(), account->cells.bytes_at(0));
+        account->most_spilled = std::max(account->most_spilled.load(), now.spilled);
+        if (held >= most_held_ - most_held_ / 64) account->at_peak = now;
+    }
+}
+
+}  // namespace memplace::arena

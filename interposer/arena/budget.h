@@ -1,0 +1,82 @@
+// Gives out this process's share of each tier, cell by cell, in the order of the rules: when an earlier rule needs
+// room, the pages of the latest one that has some move to its next level. A cell is charged from when a heap hands out
+// a page of it until the last one goes back to the kernel, so the kernel never holds more than the books say.
+//
+// Any thread may call it, with no lock of a heap held. Only rules with levels come here, and only for new pages.
+#pragma once
+
+#include <span>
+
+#include "interposer/arena/account.h"
+#include "interposer/arena/bulletin.h"
+#include "interposer/arena/directory.h"
+#include "interposer/os/lock.h"
+#include "interposer/os/nodes.h"
+
+namespace memplace::arena {
+
+class Budget {
+public:
+    Budget(const plan::Tiers& tiers, const plan::ByPot<Bytes>& shares, std::size_t rules);
+
+    Bulletin& bulletin() { return bulletin_; }
+    const plan::ByPot<Bytes>& shares() const { return shares_; }
+    Bytes share(plan::Pot pot) const { return shares_.of(pot); }
+    /// Null if the rule keeps no books.
+    Account* account(std::size_t rule) const { return rule < accounts_.size() ? accounts_[rule] : nullptr; }
+
+    // Only for our start.
+    void open_account(const Backing& backing, const Account::Caps& caps);
+    /// Takes DRAM away from all rules, for good. Returns how much there was.
+    Bytes set_aside(Bytes wanted);
+
+    /// Call it before the program gets pages that are not faulted in.
+    void occupy(Account& account, Range pages);
+    /// Call it once pages are discarded, or just before they are unmapped.
+    void vacate(Account& account, Range pages);
+    /// Call it when the range has been bound anew, to put what has spilled back at its level.
+    void reassert(Account& account, Range pages);
+
+    /// Brings spilled pages back where room has stayed free, and demoted ones that could not be locked. It may take
+    /// long, so it is for a thread of our own.
+    void tend(Nanoseconds now);
+    /// The rule's claim starts again from what it holds, and never lapses.
+    void make_claim_lasting(Account& account);
+    void note_first_iteration(Account& account, Bytes most_in_use);
+
+    /// Call it in a forked child before any block is written. It takes no lock.
+    void copy_files_for_child();
+
+private:
+    using Level = Cells::Level;
+    enum class Purpose : std::uint8_t { kNewPages, kReturn };
+
+    // In budget.cpp.
+    Bytes free_in(plan::Pot pot) const;
+    Bytes allowance(const Account& account, Level level, Purpose purpose) const;
+    Bytes make_room(Account& account, Level level, Bytes wanted, Purpose purpose);
+    void explain_shortage(const Account& account, Level level) const;
+    void evict(const Account& keeper, plan::Pot pot, Bytes wanted);
+    void evict_from(Account& victim, Level level, Bytes wanted);
+    Bytes settle(Account& account, Range run, Level level);
+    void move(Account& account, Range run, Level level);
+    void publish();
+
+    // In budget_upkeep.cpp.
+    bool bring_back_some(Account& account);
+    void undo_demotion(Account& account);
+
+    const plan::Tiers& tiers_;
+    plan::ByPot<Bytes> shares_;
+    Bytes set_aside_ = 0;
+    std::span<Account*> accounts_;  ///< by rule
+    os::Mutex mutex_;
+    Bytes most_held_ = 0;
+    std::uint64_t demoted_pages_seen_ = 0;
+    Nanoseconds next_look_for_demoted_ = 0;
+    Bulletin bulletin_;
+    Directory directory_;
+    os::Mover mover_;
+};
+
+}  // namespace memplace::arena

@@ -1,0 +1,97 @@
+// The half of Budget that no allocation waits for: pages that come back, iterations, and fork.
+
+#include <utility>
+
+#include "interposer/arena/budget.h"
+#include "interposer/os/clock.h"
+
+namespace memplace::arena {
+namespace {
+
+/// An allocation or a fork may have to wait for this much to move.
+constexpr Bytes kMovedAtOnce = 8 * kMiB;
+
+}  // namespace
+
+void Budget::tend(Nanoseconds now) {
+    bool any_unpinned = false;
+    {
+        const os::Lock lock(mutex_);
+        for (Account* account : accounts_) {
+            if (account == nullptr) continue;
+            account->claim.age(account->cells.bytes_at(0), now);
+            any_unpinned |= account->is_unpinned;
+        }
+        publish();
+    }
+    for (Account* account : accounts_) {
+        while (account != nullptr && bring_back_some(*account)) {
+        }
+    }
+    if (!any_unpinned || now < next_look_for_demoted_) return;
+    if (const std::uint64_t demoted = os::demoted_pages(); std::exchange(demoted_pages_seen_, demoted) == demoted)
+        return;
+    const Nanoseconds start = os::now();
+    for (Account* account : accounts_) {
+        if (account != nullptr && account->is_unpinned) undo_demotion(*account);
+    }
+    next_look_for_demoted_ = now + 4 * (os::now() - start);
+}
+
+bool Budget::bring_back_some(Account& account) {
+    if (!account.can_move() || account.backing.placement().striping != plan::Striping::kNone) return false;
+    const os::Lock lock(mutex_);
+    for (Level level = 0; level < account.last_level(); ++level) {
+        Level from = account.last_level();
+        while (from > level && account.cells.bytes_at(from) == 0) --from;
+        if (from == level) return false;
+        Range run = account.cells.first_run(from, Cells::kEverywhere, kMovedAtOnce);
+        run.end = run.begin + make_room(account, level, run.size(), Purpose::kReturn);
+        if (run.empty()) continue;
+        move(account, run, level);
+        account.moved_in += run.size();
+        publish();
+        return true;
+    }
+    return false;
+}
+
+void Budget::undo_demotion(Account& account) {
+    for (Range left = Cells::kEverywhere;;) {
+        const os::Lock lock(mutex_);
+        const Range run = account.cells.first_run(0, left, kMovedAtOnce);
+        if (run.empty()) return;
+        mover_.move(run, account.tiering.levels[0], tiers_);
+        left.begin = run.end;
+    }
+}
+
+void Budget::make_claim_lasting(Account& account) {
+    const os::Lock lock(mutex_);
+    account.claim.make_lasting(account.cells.bytes_at(0));
+    most_held_ = 0;  // what the program held as it started up says little about its iterations
+    publish();
+}
+
+void Budget::note_first_iteration(Account& account, Bytes most_in_use) {
+    const os::Lock lock(mutex_);
+    account.first_iteration = most_in_use;
+    publish();
+}
+
+void Budget::copy_files_for_child() {
+    directory_.disown();
+    for (Account* account : accounts_) {
+        for (Level level = 0; account != nullptr && level < account->last_level(); ++level) {
+            if (account->pot_of(level) != plan::Pot::kDirectory) continue;
+            Cells& cells = account->cells;
+            for (Range left = Cells::kEverywhere, run; run = cells.first_run(level, left), !run.empty();
+                 left.begin = run.end) {
+                const Range in_memory{run.begin + directory_.copy_for_child(run, cells.cell()), run.end};
+                if (!in_memory.empty()) cells.set(in_memory, account->last_level());
+            }
+        }
+    }
+}
+
+}  // namespace memplace::arena

@@ -1,0 +1,151 @@
+// The rules' half of TierFitter: which places each fills in turn, and in what units.
+
+#include <algorithm>
+#include <bit>
+
+#include "policy/base/text.h"
+#include "policy/config/fit_tiers.h"
+#include "policy/config/places.h"
+
+namespace memplace::config {
+namespace {
+
+using plan::Level;
+using plan::Pot;
+
+constexpr Bytes kSmallestCell = 64 * kKiB;
+constexpr Bytes kHugeCell = 2 * kMiB;
+/// From this limit on, the part of a cell that a rule leaves unused does not matter.
+constexpr Bytes kLimitForHugeCells = 512 * kMiB;
+/// Before a forked child can have its own copy of a file, glibc writes to its streams and to thread-specific data.
+constexpr Bytes kSmallestInDirectory = kKiB;
+
+plan::Space space_of(const Rule& rule) {
+    if (rule.space) return *rule.space;
+    if (rule.place->name == "migrate") return plan::Space::kMigration;
+    if (rule.place->pool || rule.lifetime == plan::Lifetime::kShort) return plan::Space::kTemporary;
+    return rule.lock || rule.max_size <= 64 * kKiB ? plan::Space::kMetadata : plan::Space::kData;
+}
+
+bool has_directory(const std::vector<Level>& levels) {
+    return std::ranges::count(levels, Pot::kDirectory, &Level::pot) > 0;
+}
+
+void choose_cell(const Rule& rule, Bytes limit, plan::Placement& placement) {
+    const bool asks_for_huge = rule.huge_pages == plan::HugePages::kTransparent;
+    if (limit >= kLimitForHugeCells || asks_for_huge) {
+        placement.tiering.cell = kHugeCell;
+        return;
+    }
+    placement.tiering.cell = std::max(std::bit_floor(limit / 1024), kSmallestCell);
+    placement.huge_pages = plan::HugePages::kNever;  // one would reach into cells that are not paid for
+}
+
+}  // namespace
+
+bool TierFitter::goes_to_directory(const Rule& rule) const {
+    const bool names_pm = rule.nodes.given() ? rule.nodes.tier == topology::Tier::kPm : rule.place->name == "pm";
+    return !tiers_.directory.empty() && names_pm && (rule.place->name == "pm" || rule.place->pool) &&
+           rule.huge_pages != plan::HugePages::kReserved;
+}
+
+Rule TierFitter::adapted(const Rule& rule) const {
+    Rule adapted = rule;
+    const bool needs_nodes =
+        budgets_.dram.given() || budgets_.rest != nullptr || rule.budget != kUnlimited || !rule.spill.empty();
+    if ((rule.place->pool && !rule.nodes.given() && needs_nodes) || (goes_to_directory(rule) && slow_nodes_.empty()))
+        adapted.nodes = {.tier = topology::Tier::kDram};
+    return adapted;
+}
+
+bool TierFitter::is_limited(const Level& level) const {
+    return level.pot == Pot::kDirectory || (level.pot != Pot::kNone && tiers_.limits.of(level.pot) != kUnlimited);
+}
+
+Pot TierFitter::pot_of(const NodeSet& nodes) const {
+    return !(nodes & tiers_.dram_nodes).empty()  ? Pot::kDram
+           : !(nodes & tiers_.hbm_nodes).empty() ? Pot::kHbm
+                                                 : Pot::kNone;
+}
+
+Level TierFitter::level_on(const NodeSet& nodes) const {
+    if (!kernel_.binding_refusal.empty()) return {.pot = pot_of(nodes)};
+    return {plan::Binding::kPrefer, pot_of(nodes), nodes};
+}
+
+Level TierFitter::own_level(const Rule& rule, const plan::Placement& placement) const {
+    if (goes_to_directory(rule)) return {.pot = Pot::kDirectory};
+    if (placement.binding == plan::Binding::kNone) return level_on(tiers_.dram_nodes);
+    // Strict binding would kill where there is somewhere to spill to.
+    if (placement.binding == plan::Binding::kBind) return level_on(placement.nodes);
+    return {placement.binding, pot_of(placement.nodes), placement.nodes};
+}
+
+std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement& placement,
+                                         std::string& reason) const {
+    std::vector<Level> levels{own_level(rule, placement)};
+    const auto add_slow_tier = [&] {
+        if (!tiers_.directory.empty() && !has_directory(levels) && placement.striping == plan::Striping::kNone)
+            return levels.push_back({.pot = Pot::kDirectory});
+        if (slow_nodes_.empty() && !has_directory(levels))
+            reason = "this machine has no pm, so what exceeds the budget stays in dram";
+        levels.push_back(level_on(slow_nodes_.empty() ? tiers_.dram_nodes : slow_nodes_));
+        levels.back().pot = Pot::kNone;
+    };
+    for (const SpillTarget& target : rule.spill) {
+        const NodeSet nodes = target.tier ? machine_.nodes_of(*target.tier) : target.nodes & machine_.node_ids();
+        if (target.tier == topology::Tier::kPm) {
+            add_slow_tier();
+        } else if (!nodes.empty()) {
+            levels.push_back(level_on(nodes));
+        } else if (!target.tier && target.nodes.empty()) {
+            levels.emplace_back();
+        } else {
+            reason = "this machine has no " +
+                     (target.tier ? name_of(*target.tier) : "node " + format_nodes(target.nodes)) +
+                     " to spill to, so the next tier is used";
+        }
+    }
+    const bool needs_second = rule.budget != kUnlimited || !rule.spill.empty();
+    while (is_limited(levels.back()) || (needs_second && levels.size() == 1)) {
+        const Pot last = levels.back().pot;
+        last == Pot::kHbm || last == Pot::kNone ? levels.push_back(level_on(tiers_.dram_nodes)) : add_slow_tier();
+    }
+    return levels;
+}
+
+std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
+    plan::Placement& placement = planned.placement;
+    plan::Tiering& tiering = placement.tiering;
+    tiering.budget = rule.budget;
+    tiering.space = space_of(rule);
+    const std::string_view place = rule.place->name;
+    const bool can_keep_books = placement.binding != plan::Binding::kNone ||
+                                (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place != "default");
+    if (!can_keep_books || place == "migrate" || place == "replicate" ||
+        placement.huge_pages == plan::HugePages::kReserved)
+        return "";
+
+    std::string reason;
+    const std::vector<Level> levels = levels_of(rule, placement, reason);
+    const bool is_fast = levels[0].pot == Pot::kDram || levels[0].pot == Pot::kHbm;
+    tiering.pinned =
+        kernel_.demotes && !slow_nodes_.empty() && is_fast && (place == "dram" || place == "hbm" || rule.place->pool);
+    if (levels.size() == 1 && !tiering.pinned) return reason;
+
+    builder_.set(tiering.levels, levels);
+    Bytes limit = rule.budget;
+    for (const Level& level : levels)
+        limit = std::min(limit, level.pot == Pot::kNone ? kUnlimited : tiers_.limits.of(level.pot));
+    choose_cell(rule, limit, placement);
+    placement.lock |= tiering.pinned;
+    placement.may_overflow = !has_directory(levels) && machine_.nodes.size() > 1;
+    if (has_directory(levels)) planned.min_size = std::max(planned.min_size, kSmallestInDirectory);
+    if (levels[0].pot == Pot::kDirectory) {
+        builder_.set(planned.effective, place);
+        placement.by_first_touch = false;
+    }
+    return reason;
+}
+
+}  // namespace memplace::config

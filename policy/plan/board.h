@@ -1,0 +1,53 @@
+// What a running process shows of itself to `memplace status`, in a System V segment of its own. The process writes it
+// and a reader takes no lock, so figures may be from moments apart. Plain data: safe anywhere, inside malloc too.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "policy/plan/tiers.h"
+
+namespace memplace::plan {
+
+/// One rule's books, in bytes.
+struct Holdings {
+    Bytes space = 0;            ///< of DRAM: what it holds, or what is set aside for it
+    Bytes spilled = 0;          ///< held beyond its own place
+    Bytes in_directory = 0;     ///< held in files
+    Bytes moved_out = 0;        ///< so far, to make room for earlier rules
+    Bytes moved_in = 0;         ///< so far, as room came free
+    Bytes first_iteration = 0;  ///< the most that it had in use then; 0 until that is over
+    bool operator==(const Holdings&) const = default;
+};
+
+struct Board {
+    /// It changes with the layout, so that another release's board is not misread.
+    static constexpr std::uint64_t kMark = 0x6d656d706c616301;
+
+    struct Rule {
+        std::array<char, 96> name;  ///< ends in a NUL, as does `place`
+        std::array<char, 16> place;
+        Space space;
+        bool keeps_books;
+        Holdings holdings;
+        std::atomic<std::uint32_t> territory_count;  ///< may exceed what fits
+        std::array<Range, 64> territories;           ///< the addresses that are the rule's
+    };
+
+    static constexpr Bytes size_for(std::size_t rules) { return sizeof(Board) + rules * sizeof(Rule); }
+    std::span<Rule> rules() { return {reinterpret_cast<Rule*>(this + 1), rule_count}; }
+    std::span<const Rule> rules() const { return {reinterpret_cast<const Rule*>(this + 1), rule_count}; }
+
+    std::uint64_t mark;
+    std::int64_t pid;
+    std::int64_t rank;  ///< -1 if it has none
+    std::uint64_t rule_count;
+    ByPot<Bytes> shares;  ///< this process's part of the limits
+    NodeSet dram_nodes;   ///< empty if the plan needed no machine
+    Bytes migration_space;
+    std::atomic<Bytes> migration_use;
+};
+
+}  // namespace memplace::plan

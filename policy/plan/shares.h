@@ -1,0 +1,28 @@
+// Splits what a host has among the ranks on it. Pure functions: safe anywhere, inside malloc too.
+#pragma once
+
+#include <sched.h>
+
+#include <optional>
+
+#include "policy/plan/environment.h"
+#include "policy/plan/tiers.h"
+
+namespace memplace::plan {
+
+/// How many of the job's ranks are on this host. Nothing if the launcher does not say.
+std::optional<unsigned> ranks_on_host(const Environment& environment);
+
+/// One process among those of a host.
+struct Seat {
+    unsigned ranks = 1;
+    const cpu_set_t* cpus = nullptr;  ///< where it runs; null for anywhere
+};
+
+/// What the process can count on of the level's nodes: those beside its CPUs, shared with the ranks that run there too.
+Bytes room_on(const Tiers& tiers, const Level& level, const Seat& seat);
+
+/// Its part of each limit: an equal one, and no more than its own sockets have.
+ByPot<Bytes> shares_of(const Tiers& tiers, const Seat& seat);
+
+}  // namespace memplace::plan

@@ -1,0 +1,79 @@
+// The budgets' part of a plan: how much of each tier the rules may have, and where the rest goes. Plain data: safe
+// anywhere, inside malloc too.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "policy/base/node_set.h"
+#include "policy/base/units.h"
+#include "policy/plan/array.h"
+#include "policy/plan/binding.h"
+
+namespace memplace::plan {
+
+/// Memory of which all rules together may have only so much.
+enum class Pot : std::uint8_t { kHbm, kDram, kDirectory, kNone };
+inline constexpr std::size_t kPots = 3;
+
+/// One value for each pot.
+template <typename Value>
+struct ByPot : std::array<Value, kPots> {
+    constexpr Value& of(Pot pot) { return (*this)[static_cast<std::size_t>(pot)]; }
+    constexpr const Value& of(Pot pot) const { return (*this)[static_cast<std::size_t>(pot)]; }
+};
+inline constexpr ByPot<Bytes> kNoLimits{{kUnlimited, kUnlimited, kUnlimited}};
+
+/// What a rule's part of DRAM is for.
+enum class Space : std::uint8_t { kMetadata, kTemporary, kMigration, kData };
+inline constexpr std::array kSpaceNames{"metadata", "temporary", "migration", "data"};
+
+/// One of the places that a rule fills in turn.
+struct Level {
+    Binding binding = Binding::kNone;
+    Pot pot = Pot::kNone;  ///< with kDirectory, the pages are a file's and have no nodes
+    NodeSet nodes;
+};
+inline constexpr std::size_t kMostLevels = 7;
+
+/// Of one rule.
+struct Tiering {
+    bool keeps_books() const { return !levels.empty(); }
+    /// Its pages then never move.
+    bool uses_directory() const { return std::ranges::count(levels, Pot::kDirectory, &Level::pot) > 0; }
+
+    Array<Level> levels;        ///< the rule's own place first; the last has no limit
+    Bytes budget = kUnlimited;  ///< for the first level, in each process
+    Bytes cell = 0;             ///< the unit in which levels are given out: a power of two up to 2 MiB
+    Space space = Space::kData;
+    bool pinned = false;  ///< the kernel demotes, and the rule's pages are locked against that
+};
+
+struct NodeFacts {
+    Node id = 0;
+    Bytes usable = 0;        ///< what a job can expect to get of it
+    Array<unsigned> cpus;    ///< those it is local to
+    Array<Node> neighbours;  ///< all nodes, the nearest first
+};
+
+struct Tiers {
+    /// The member of `among`, which is not empty, that is nearest to `from`.
+    Node nearest(Node from, const NodeSet& among) const {
+        const NodeFacts* facts = std::ranges::find(nodes, from, &NodeFacts::id);
+        for (std::size_t i = 0; facts != nodes.end() && i < facts->neighbours.size(); ++i) {
+            if (among.contains(facts->neighbours[i])) return facts->neighbours[i];
+        }
+        return *among.begin();
+    }
+
+    ByPot<Bytes> limits = kNoLimits;  ///< for the whole host
+    NodeSet dram_nodes;
+    NodeSet hbm_nodes;
+    Text directory;
+    Level rest;  ///< for all that no rule places
+    bool prefers_many = true;
+    Array<NodeFacts> nodes;
+};
+
+}  // namespace memplace::plan
