@@ -7,8 +7,9 @@
 namespace memplace::arena {
 namespace {
 
-// Above AddressSanitizer's shadow, and below position-independent executables, libraries and stacks.
-constexpr Range kLaneSpace{32 * kTiB, 80 * kTiB};
+// Above AddressSanitizer's shadow and the libraries under `ulimit -s unlimited`, and below position-independent
+// executables, libraries otherwise, and stacks.
+constexpr Range kLaneSpace{22 * kTiB, 80 * kTiB};
 constexpr Bytes kLane = 32 * kGiB;
 
 constinit std::atomic<Address> next_lane{0};
