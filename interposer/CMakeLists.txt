@@ -92,6 +92,7 @@ memplace_unit_test(interposer-test
     LIBRARIES memplace-runtime)
 
 add_subdirectory(arena)
+add_subdirectory(code)
 add_subdirectory(steer)
 add_subdirectory(tally)
 add_subdirectory(collectives)

@@ -4,6 +4,7 @@
 #include "interposer/runtime/next.h"
 #include "interposer/sample/sampling.h"
 #include "interposer/signals/masks.h"
+#include "interposer/steer/steering.h"
 
 namespace memplace::runtime {
 namespace {
@@ -18,6 +19,7 @@ void* begin_thread(void* record) {
     next.free(record);
     signals::open_claimed_signals();
     sample::begin_thread();
+    steer::begin_thread();
     return start.body(start.argument);  // a tail call, which leaves no frame of ours
 }
 

@@ -6,13 +6,22 @@
 namespace memplace::site {
 namespace {
 
+using Translator = Address (*)(Address);
+constinit Translator original_of_copy = nullptr;
+
 bool is_same(const Module& module, const os::LoadedObject& object) {
     return module.bias == object.bias && module.extent == object.extent() && module.image.name() == object.name;
 }
 
 }  // namespace
 
+void see_through_copies(Address (*original_of)(Address)) {
+    original_of_copy = original_of;
+}
+
 const Frame* Frames::describe(Address code) {
+    const Address original = original_of_copy == nullptr ? code : original_of_copy(code);
+    if (original != code) return at(original);
     // The object stays loaded meanwhile, since this thread is to return into it.
     const std::optional<os::LoadedObject> object = os::find_loaded(code - 1);
     if (!object) return nullptr;

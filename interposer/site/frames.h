@@ -32,6 +32,10 @@ struct Frame {
     Frame* next = nullptr;
 };
 
+/// From now on a return address in a copy of a function counts as the one that `original_of` gives for it. Only at our
+/// start.
+void see_through_copies(Address (*original_of)(Address));
+
 class Frames {
 public:
     explicit Frames(const plan::Plan& plan) : plan_(plan) {}

@@ -1,5 +1,5 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    target_sources(memplace-runtime PRIVATE ../os/reservation.cpp shadows.cpp steering_x86_64.cpp)
+    target_sources(memplace-runtime PRIVATE ../os/reservation.cpp loads_x86_64.cpp shadows.cpp steering_x86_64.cpp)
 else()
     target_sources(memplace-runtime PRIVATE steering_other.cpp)
 endif()

@@ -34,6 +34,7 @@ public:
     constexpr bool is_distance(Address base) const {
         return base >= distance(0) && base < distance(copies_) && (base - distance(0)) % slot_ == 0;
     }
+    constexpr unsigned copy_at(Address base) const { return static_cast<unsigned>((base - distance(0)) / slot_); }
 
     /// Must be inaccessible but for `all_copies`, and never have a hole: the kernel might fill it.
     constexpr std::array<Range, 2> reserved() const {

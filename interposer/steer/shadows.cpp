@@ -25,6 +25,10 @@ const char* reserve_shadows(const Layout& layout) {
     return "steering needs the addresses from 38 to 85 TiB, and they are not free";
 }
 
+void release_shadows(const Layout& layout) {
+    for (const Range range : layout.reserved()) os::unmap(range);
+}
+
 bool shadows_hold(const Layout& layout) {
     constexpr Address kStartOfKernel = Address{1} << 63;
     bool has_intruder = false;

@@ -40,6 +40,9 @@ const char* start(const Setup& setup);
 /// After a successful start.
 const Layout& layout();
 
+/// Each new thread of the program calls it, so that it need not wait for a tick to read its own copy.
+void begin_thread();
+
 /// Call it after more memory has got copies. Until the first call no thread is stepped; after each, they are stepped
 /// more often for a while. Safe anywhere.
 void expect_new_reads();

@@ -13,6 +13,7 @@ const Layout& layout() {
     return kNone;
 }
 
+void begin_thread() {}
 void expect_new_reads() {}
 void work() {}
 void after_fork_in_child() {}

@@ -1,29 +1,197 @@
+#include <algorithm>
+#include <utility>
+
+#include "interposer/code/original.h"
+#include "interposer/os/clock.h"
+#include "interposer/os/gs_base_x86_64.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/process.h"
+#include "interposer/sample/sampling.h"
+#include "interposer/signals/signals.h"
+#include "interposer/steer/loads_x86_64.h"
 #include "interposer/steer/shadows.h"
 #include "interposer/steer/steering.h"
 
 namespace memplace::steer {
 namespace {
 
-constinit Layout the_layout;
+using code::FunctionCopy;
+
+constexpr const char* kGsInUse = "the program uses the GS segment itself";
+
+// Threads are stepped eagerly for some bursts after each piece of news, and otherwise just enough to notice the next.
+constexpr double kEagerShare = 0.1;
+constexpr double kIdleShare = 0.004;
+constexpr int kBurstsAfterNewCopies = 50;
+constexpr int kBurstsAfterNewLoad = 200;
+
+constexpr Nanoseconds kShadowCheckInterval = 5 * kSecond;
+
+class Steering final : public sample::Listener {
+public:
+    Steering(const Setup& setup, Loads& loads) : setup_(setup), layout_(setup.copies), loads_(loads) {}
+
+    double share() const override { return !is_active() ? 0 : eager_bursts_.load() > 0 ? kEagerShare : kIdleShare; }
+    void on_tick(ucontext_t& context) override;
+    void on_burst(const sample::Burst& burst) override;
+    bool on_fault(const siginfo_t& info, ucontext_t& context);
+
+    void follow_thread();
+    void work();
+    void expect_new_reads() {
+        has_copies_ = true;
+        be_eager(kBurstsAfterNewCopies);
+    }
+    void after_fork_in_child() {
+        has_copies_ = false;
+        is_child_ = true;
+        if (layout_.is_distance(os::gs_base())) os::set_gs_base(0);
+    }
+
+    const Layout& layout() const { return layout_; }
+    Counts counts() const {
+        Counts counts = loads_.counts();
+        counts.why_stopped = why_stopped_.load();
+        return counts;
+    }
+
+private:
+    bool is_active() const { return has_copies_.load() && !is_child_ && why_stopped_.load() == nullptr; }
+    unsigned own_copy() const {
+        const auto cpu = static_cast<std::size_t>(os::current_cpu());
+        return cpu < setup_.copy_of_cpu.size() ? std::min<unsigned>(setup_.copy_of_cpu[cpu], setup_.copies - 1) : 0;
+    }
+    void be_eager(int bursts) {
+        if (eager_bursts_.load() < bursts) eager_bursts_ = bursts;
+    }
+    bool undo(const FunctionCopy& function, const code::Line& load);
+
+    Setup setup_;
+    Layout layout_;
+    Loads& loads_;
+    std::atomic<bool> has_copies_{false};
+    std::atomic<int> eager_bursts_{0};
+    std::atomic<const char*> why_stopped_{nullptr};
+    bool is_child_ = false;
+    bool has_unsteered_all_ = false;
+    Nanoseconds next_shadow_check_ = 0;
+};
+
+constinit Steering* steering = nullptr;
+
+void Steering::follow_thread() {
+    const Address base = os::gs_base();
+    if (base != 0 && !layout_.is_distance(base)) why_stopped_ = kGsInUse;
+    if (!is_active()) return;
+    if (const Address distance = layout_.distance(own_copy()); base != distance) os::set_gs_base(distance);
+}
+
+void Steering::on_tick(ucontext_t& context) {
+    follow_thread();
+    // A thread may never come to the entry again: it can spend the whole run in one loop.
+    greg_t& rip = context.uc_mcontext.gregs[REG_RIP];
+    const FunctionCopy* function = is_active() ? FunctionCopy::of(static_cast<Address>(rip)) : nullptr;
+    const code::Line* line = function == nullptr ? nullptr : function->listing().line_at(static_cast<Address>(rip));
+    if (line != nullptr && line->from != 0) rip = static_cast<greg_t>(function->listing().in_copy(*line));
+}
+
+void Steering::on_burst(const sample::Burst& burst) {
+    if (!is_active()) return;
+    if (eager_bursts_.load() > 0) --eager_bursts_;
+    const Address base = os::gs_base();
+    for (const sample::Access& access : burst.accesses) {
+        if (!access.reads || !layout_.originals().contains(access.address)) continue;
+        const bool has_copies = setup_.has_copies(access.address);
+        if (has_copies && !access.through_gs && loads_.note_unsteered(code::original_of(access.code)))
+            be_eager(kBurstsAfterNewLoad);
+        if (setup_.on_read == nullptr) continue;
+        Read read{.address = access.address, .own_copy = own_copy(), .node = burst.node, .weight = burst.stands_for};
+        if (has_copies && access.through_gs && layout_.is_distance(base)) read.copy = layout_.copy_at(base);
+        setup_.on_read(read);
+    }
+}
+
+/// Returns whether the load will read another address when it is made again.
+bool Steering::undo(const FunctionCopy& function, const code::Line& load) {
+    const Address base = os::gs_base();
+    const Address in_original = function.listing().in_original(load);
+    if (base == 0 || !loads_.is_known(in_original)) return false;
+    const bool is_undone = function.is_steered(load) && function.set_steered(load, false, os::WritableCode::Wait::kNo);
+    loads_.note_fault(in_original, is_undone);
+    if (is_undone) return true;
+    // Another thread is writing code, or has just undone this load. This one reads originals until its next tick.
+    if (layout_.is_distance(base)) return os::set_gs_base(0);
+    why_stopped_ = kGsInUse;
+    return function.is_steered(load);
+}
+
+bool Steering::on_fault(const siginfo_t& info, ucontext_t& context) {
+    greg_t& rip = context.uc_mcontext.gregs[REG_RIP];
+    const FunctionCopy* function = info.si_code > 0 ? FunctionCopy::holding(static_cast<Address>(rip)) : nullptr;
+    if (function == nullptr) return false;
+    const code::Line& line = function->listing().line_holding(static_cast<Address>(rip));
+    if (line.kind == code::Line::Kind::kLoad && undo(*function, line)) return true;
+    // The fault is the program's own. It has it again in its own code, which its handler or its core file then shows.
+    const Address in_original = function->listing().in_original(line);
+    if (layout_.originals().contains(address_of(info.si_addr)) || function->is_patched_over(in_original)) return false;
+    rip = static_cast<greg_t>(in_original);
+    return true;
+}
+
+void Steering::work() {
+    if (is_active() && os::now() >= next_shadow_check_) {
+        next_shadow_check_ = os::now() + kShadowCheckInterval;
+        if (!shadows_hold(layout_)) why_stopped_ = "the program has mapped memory where steered loads must fault";
+    }
+    if (why_stopped_.load() != nullptr && !std::exchange(has_unsteered_all_, true)) loads_.unsteer_all();
+    if (is_active() && loads_.has_reports()) os::while_objects_stay([&] { loads_.act_on_reports(); });
+}
 
 }  // namespace
 
 const char* start(const Setup& setup) {
     if (setup.copies == 0 || setup.copies > kMostCopies) return "threads can be steered to 64 copies at most";
-    the_layout = Layout(setup.copies);
-    return reserve_shadows(the_layout);
+    if (os::gs_base() != 0) return kGsInUse;
+    if (!os::set_gs_base(0)) return "the kernel does not let us set the GS segment";
+    if (!os::may_write_code()) return "the system forbids executable memory";
+    Loads* loads = os::create_array<Loads>(1).data();
+    Steering* fresh = loads == nullptr ? nullptr : os::create<Steering>(setup, *loads);
+    if (fresh == nullptr) return "there is no memory for it";
+    if (const char* reason = reserve_shadows(fresh->layout())) return reason;
+
+    const char* reason = code::prepare_copies();
+    if (reason == nullptr) reason = sample::listen(*fresh);
+    if (reason != nullptr) {
+        release_shadows(fresh->layout());
+        return reason;
+    }
+    steering = fresh;
+    signals::claim(SIGSEGV, [](siginfo_t& info, ucontext_t& context) { return steering->on_fault(info, context); });
+    return nullptr;
 }
 
 const Layout& layout() {
-    return the_layout;
+    return steering->layout();
 }
 
-void expect_new_reads() {}
-void work() {}
-void after_fork_in_child() {}
+void begin_thread() {
+    if (steering != nullptr) steering->follow_thread();
+}
+
+void expect_new_reads() {
+    if (steering != nullptr) steering->expect_new_reads();
+}
+
+void work() {
+    if (steering != nullptr) steering->work();
+}
+
+void after_fork_in_child() {
+    if (steering != nullptr) steering->after_fork_in_child();
+}
 
 Counts counts() {
-    return {};
+    return steering == nullptr ? Counts{} : steering->counts();
 }
 
 }  // namespace memplace::steer

@@ -1,0 +1,85 @@
+#include "interposer/code/hook.h"
+
+#include <algorithm>
+
+#include "interposer/code/decoder.h"
+#include "interposer/code/x86_64/detour.h"
+#include "interposer/code/x86_64/relocation.h"
+#include "interposer/code/x86_64/space.h"
+#include "interposer/os/executable.h"
+#include "interposer/os/metadata.h"
+
+namespace memplace::code {
+namespace {
+
+constinit const char* why_no_hooks = "hooks were not prepared at the start";
+
+/// The instructions that must move: those under the jump, and any loop that leads back to them.
+struct Head {
+    Bytes size = 0;
+    bool loops_to_entry = false;
+};
+
+Head head_of(std::span<const Byte> function) {
+    Head head;
+    Instruction instruction;
+    for (Bytes at = 0; at < function.size();) {
+        if (!decode(address_of(&function[at]), function.size() - at, instruction)) break;
+        const bool is_covered = at < Detour::kJumpSize;
+        at += instruction.info.length;
+        const ZydisDecodedOperand& operand = instruction.operands[0];
+        const bool jumps = instruction.info.mnemonic != ZYDIS_MNEMONIC_CALL && instruction.info.operand_count > 0 &&
+                           operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0;
+        const Bytes target = jumps ? at + static_cast<Bytes>(operand.imm.value.s) : kUnlimited;
+        if (is_covered || target < Detour::kJumpSize) head.size = at;
+        head.loops_to_entry |= target == 0;
+    }
+    return head;
+}
+
+const char* move_head(Range function) {
+    const std::span whole(static_cast<const Byte*>(function.data()), function.size());
+    const Head head = head_of(whole);
+    if (head.size < std::min(Detour::kJumpSize, function.size())) return "it has data or an unknown instruction";
+    const std::span<const Byte> bytes = whole.first(head.size);
+    auto* listing = os::create<Listing>();
+    if (listing == nullptr) return "there is no memory for it";
+    if (const char* reason = listing->read(function.begin, bytes)) return reason;
+    for (Line& line : listing->lines()) {
+        if (line.is_call() && head.loops_to_entry) return "a loop in it cannot be told from a call of it";
+        line.returns_to_original = line.is_call();  // so that no unwinder ever meets the copy
+    }
+    if (const char* reason = lay_out(*listing)) return reason;
+
+    Writer measure;
+    write_copy(*listing, bytes, measure);
+    const Range room = take_room(reach_needed(*listing), measure.size()).range;
+    if (room.empty()) return "no address near it is free";
+    if (const os::WritableCode writable(room); writable) {
+        Writer out(room.begin);
+        write_copy(*listing, bytes, out);
+    } else {
+        return "the system forbids executable memory";
+    }
+    return Detour::create(*listing, true);
+}
+
+}  // namespace
+
+const char* prepare_hooks() {
+    return why_no_hooks = prepare_detours();
+}
+
+const char* hook_entry(Range function, void (*callback)(void*), void* argument) {
+    if (why_no_hooks != nullptr) return why_no_hooks;
+    if (function.empty()) return "its symbol has no size";
+    const os::Lock lock(rewriting);
+    if (Detour::at(function.begin) == nullptr) {
+        if (const char* reason = move_head(function)) return reason;
+    }
+    auto* hook = os::create<Hook>(callback, argument);
+    if (hook == nullptr) return "there is no memory for it";
+    return Detour::at(function.begin)->add(*hook) ? nullptr : "the system forbids executable memory";
+}
+
+}  // namespace memplace::code

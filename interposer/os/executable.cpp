@@ -1,0 +1,128 @@
+#include "interposer/os/executable.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "interposer/os/lock.h"
+#include "interposer/os/memory.h"
+#include "interposer/os/process.h"
+#include "interposer/os/syscall.h"
+
+namespace memplace::os {
+namespace {
+
+constexpr int kCode = PROT_READ | PROT_EXEC;
+constexpr int kUnreserved = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+/// The process whose thread is writing code. A forked child so sees that a turn it has inherited is nobody's.
+constinit std::atomic<pid_t> code_writer{0};
+
+bool protect(Range pages, int access) {
+    return call(SYS_mprotect, pages.begin, pages.size(), access) == 0;
+}
+
+}  // namespace
+
+bool may_write_code() {
+    const Range page = map(page_size());
+    const bool may = !page.empty() && protect(page, kCode | PROT_WRITE);
+    unmap(page);
+    return may;
+}
+
+bool map_code(Range pages) {
+    const long got = call(SYS_mmap, pages.begin, pages.size(), kCode, kUnreserved | MAP_FIXED_NOREPLACE, -1, 0);
+    if (got < 0) return false;
+    const auto begin = static_cast<Address>(got);
+    if (begin != pages.begin) unmap({begin, begin + pages.size()});  // before Linux 4.17 the address is only a hint
+    return begin == pages.begin;
+}
+
+Range map_inaccessible(Bytes size) {
+    const long got = call(SYS_mmap, 0, size, PROT_NONE, kUnreserved, -1, 0);
+    return got < 0 ? Range{} : Range{static_cast<Address>(got), static_cast<Address>(got) + size};
+}
+
+WritableCode::WritableCode(Range range, Wait wait)
+    : pages_{round_down(range.begin, page_size()), round_up(range.end, page_size())} {
+    const pid_t self = process_id();
+    while (code_writer.exchange(self, std::memory_order_acquire) == self) {
+        if (wait == Wait::kNo) return;
+        sleep(20'000);
+    }
+    has_turn_ = true;
+    is_writable_ = protect(pages_, kCode | PROT_WRITE);
+}
+
+WritableCode::~WritableCode() {
+    if (is_writable_) protect(pages_, kCode);
+    if (has_turn_) code_writer.store(0, std::memory_order_release);
+}
+
+void WritableCode::publish() const {
+    if (call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == 0 &&
+        call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == 0) {
+        return;
+    }
+    // Taking a right away interrupts every CPU that runs one of our threads, which serialises it as well.
+    protect(pages_, kCode);
+    protect(pages_, kCode | PROT_WRITE);
+}
+
+bool is_writable(Address address) {
+    int nobody = 0;  // the kernel adds 0 to the word, atomically
+    return call(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, round_down(address, sizeof(int)),
+                FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+Range room_of_main_stack() {
+    const KeepErrno keep;
+    rlimit limit{};
+    call(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    const Address top = getauxval(AT_EXECFN);
+    return {top - std::clamp<Bytes>(limit.rlim_cur, 4 * kGiB, 16 * kTiB), top};  // the program may raise its limit
+}
+
+bool load_object(std::span<const char> image, const char* name, Address& bias) {
+    const KeepErrno keep;
+    // The loader knows an object by its path for ever, so each gets a spelling that nothing else would use.
+    static constinit unsigned loaded = 0;
+    const long file = call(SYS_memfd_create, name, MFD_CLOEXEC);
+    if (file < 0) return false;
+    Text<128> path;
+    path << "/proc/self/fd/../fd/";
+    for (unsigned i = 0; i < loaded; ++i) path << "./";
+    ++loaded;
+    const bool is_written = call(SYS_write, file, image.data(), image.size()) == static_cast<long>(image.size());
+    void* handle = is_written ? dlopen((path << file).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : nullptr;
+    call(SYS_close, file);
+    link_map* object = nullptr;
+    if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, &object) != 0) return false;
+    // Debuggers and backtrace printers open what they find here, and the descriptor will soon be another file.
+    object->l_name = const_cast<char*>(name);
+    bias = object->l_addr;
+    return true;
+}
+
+void while_objects_stay(Callback<> work) {
+    // A forked child would inherit the loader's lock as held, so forks are kept out by a lock that nobody else takes.
+    Mutex unshared;
+    const Lock no_fork(unshared);
+    dl_iterate_phdr(
+        [](dl_phdr_info*, std::size_t, void* argument) {
+            (*static_cast<Callback<>*>(argument))();
+            return 1;
+        },
+        &work);
+}
+
+}  // namespace memplace::os

@@ -1,0 +1,54 @@
+// Memory that holds code. Any thread may call these; none changes errno.
+#pragma once
+
+#include <span>
+
+#include "interposer/os/callback.h"
+#include "policy/base/units.h"
+
+namespace memplace::os {
+
+/// Whether the kernel lets us make memory executable that we have written.
+bool may_write_code();
+
+/// Zeroed and executable, exactly there. False if any of it is in use.
+bool map_code(Range pages);
+/// Without access, wherever the kernel likes. Empty on failure.
+Range map_inaccessible(Bytes size);
+
+/// Lets this thread write to code for a scope, while others go on running it. The pages are read-only and executable
+/// afterwards. There is one such scope at a time in the process.
+class WritableCode {
+public:
+    enum class Wait : bool { kNo, kYes };
+
+    /// With kNo it is safe in a signal handler.
+    explicit WritableCode(Range range, Wait wait = Wait::kYes);
+    WritableCode(const WritableCode&) = delete;
+    ~WritableCode();
+
+    explicit operator bool() const { return is_writable_; }
+
+    /// Once this returns, no thread runs an instruction that it fetched before the writes so far.
+    void publish() const;
+
+private:
+    Range pages_;
+    bool has_turn_ = false;
+    bool is_writable_ = false;
+};
+
+bool is_writable(Address address);
+
+/// Where the main thread's stack may come to lie.
+Range room_of_main_stack();
+
+/// Has the loader load a shared object from memory, for good, and list it as `name`. Returns what it added to the
+/// object's addresses, in `bias`. Only while the loader may be asked.
+bool load_object(std::span<const char> image, const char* name, Address& bias);
+
+/// No object is unloaded during `work`, which must not ask the loader for more than find_loaded. This waits for the
+/// loader's lock, so the caller holds none of ours.
+void while_objects_stay(Callback<> work);
+
+}  // namespace memplace::os
