@@ -1,7 +1,8 @@
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    target_sources(memplace-runtime PRIVATE ../os/reservation.cpp loads_x86_64.cpp shadows.cpp steering_x86_64.cpp)
-else()
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_sources(memplace-runtime PRIVATE steering_other.cpp)
+    return()
 endif()
 
-memplace_unit_test(steer-test SOURCES layout_test.cpp LIBRARIES memplace-runtime)
+target_sources(memplace-runtime PRIVATE ../os/reservation.cpp loads_x86_64.cpp shadows.cpp steering_x86_64.cpp)
+
+memplace_unit_test(steer-test SOURCES layout_test.cpp steering_x86_64_test.cpp LIBRARIES memplace-runtime)
