@@ -6,3 +6,7 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     target_link_libraries(transport-${flavour} PRIVATE memplace-tally-${flavour} m $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
     set_target_properties(transport-${flavour} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endforeach()
+
+add_executable(staged-push staged_push.c)
+target_link_libraries(staged-push PRIVATE memplace-stage)
+set_target_properties(staged-push PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

@@ -1,0 +1,23 @@
+# Staging: libmemplace-stage.so, which needs neither the preload nor MPI.
+
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_UNITY_BUILD ON)
+
+# `topology --measure` times the same copies.
+add_library(memplace-stage-copies STATIC buffer.cpp copier.cpp)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_sources(memplace-stage-copies PRIVATE copiers_x86_64.cpp)
+else()
+    target_sources(memplace-stage-copies PRIVATE copiers_other.cpp)
+endif()
+
+set(headers ${PROJECT_SOURCE_DIR}/interposer/include)
+add_library(memplace-stage SHARED api.cpp pipeline.cpp)
+target_include_directories(memplace-stage INTERFACE ${headers})
+target_link_libraries(memplace-stage PRIVATE memplace-stage-copies Threads::Threads)
+target_link_options(memplace-stage PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+install(TARGETS memplace-stage LIBRARY DESTINATION lib)
+configure_file(${headers}/memplace/stage.h ${PROJECT_BINARY_DIR}/include/memplace/stage.h COPYONLY)
+install(FILES ${headers}/memplace/stage.h DESTINATION include/memplace)
+
+memplace_unit_test(stage-test SOURCES api_test.cpp copier_test.cpp LIBRARIES memplace-stage memplace-stage-copies)
