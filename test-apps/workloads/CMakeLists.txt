@@ -23,4 +23,4 @@ function(memplace_workload name)
 endfunction()
 
 memplace_workload(xs-lookup main.cpp materials.cpp multipole.cpp pointwise.cpp transport.cpp)
-memplace_workload(pic domain.cpp fields.cpp main.cpp particles.cpp)
+memplace_workload(pic census.cpp domain.cpp fields.cpp main.cpp particles.cpp)

@@ -14,6 +14,7 @@ using Cell = std::array<int, kAxes>;
 
 constexpr double kTimeStep = 0.5;  // the Courant limit is 1 / sqrt(3)
 constexpr int kGuardCells = 2;
+constexpr int kMostBoxCells = 1024;  // along one edge, so that an int can count a box's cells
 
 // One scalar on a box's cells, and on the guard cells that mirror its neighbours'.
 class Field {

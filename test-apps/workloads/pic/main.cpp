@@ -54,17 +54,33 @@ int main(int argc, char** argv) {
     // About 2 MB, 130 MB and 4 GB.
     constexpr Size kSizes[] = {{{1, 2, 4}, 8, 2}, {{2, 2, 2}, 32, 4}, {{4, 4, 8}, 32, 8}};
 
-    workload::Options options(argc, argv, "pic [--size tiny|small|large] [--steps N]");
-    const Size size = kSizes[options.choice("--size", {"tiny", "small", "large"}, 1)];
+    workload::Options options(argc, argv,
+                              "pic [--size tiny|small|large] [--steps N] [--layers N] [--box-cells N] [--per-cell N] "
+                              "[--effort N] [--census FIRST_STEP]");
+    Size size = kSizes[options.choice("--size", {"tiny", "small", "large"}, 1)];
     const int steps = options.count("--steps", 16);
+    size.boxes[2] = options.count("--layers", size.boxes[2]);
+    size.box_cells = options.count("--box-cells", size.box_cells);
+    size.particles_per_cell = options.count("--per-cell", size.particles_per_cell);
+    const int effort = options.count("--effort", 0);
+    const int first_counted_step = options.count("--census", 0);
     options.finish();
+    if (size.box_cells < pic::kGuardCells || size.box_cells > pic::kMostBoxCells) {
+        std::fprintf(stderr, "--box-cells must be from %d to %d\n", pic::kGuardCells, pic::kMostBoxCells);
+        return 2;
+    }
 
     workload::world::start(argc, argv);
     pic::Domain domain(size.boxes, size.box_cells);
     pic::allocate_fields(domain);
-    pic::Electrons electrons(domain, size.particles_per_cell);
+    pic::Census census;
+    pic::Electrons electrons(domain, size.particles_per_cell, effort, census);
     pic::report(0, domain, electrons);
-    for (int step = 0; step < steps; ++step) pic::advance_step(domain, electrons);
+    for (int step = 1; step <= steps; ++step) {
+        if (step == first_counted_step) census.begin();
+        pic::advance_step(domain, electrons);
+    }
     pic::report(steps, domain, electrons);
+    census.print();
     workload::world::stop();
 }

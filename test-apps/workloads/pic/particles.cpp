@@ -37,6 +37,13 @@ double lorentz_factor(Vector momentum) {
     return std::sqrt(1 + square(momentum));
 }
 
+void spend(int effort, double value) {
+    for (int round = 0; round < effort; ++round) {
+        value = value * 0.75 + 0.25;
+        asm volatile("" : : "g"(value));  // or it would not be computed
+    }
+}
+
 constexpr std::array<Vector, kAxes> kElectricOffsets = {{{.5, 0, 0}, {0, .5, 0}, {0, 0, .5}}};
 constexpr std::array<Vector, kAxes> kMagneticOffsets = {{{0, .5, .5}, {.5, 0, .5}, {.5, .5, 0}}};
 
@@ -134,14 +141,15 @@ Message take_leavers(Particles& particles, Axis axis, int direction, int cells) 
     return values;
 }
 
-Electrons::Electrons(Domain& domain, int per_cell)
-    : domain_(domain), weight_(kPlasmaFrequency * kPlasmaFrequency / per_cell) {
+Electrons::Electrons(Domain& domain, int per_cell, int effort, Census& census)
+    : domain_(domain), weight_(kPlasmaFrequency * kPlasmaFrequency / per_cell), effort_(effort), census_(census) {
     domain.for_boxes([&](Box& box) { inject_plasma(box, domain.box_cells(), per_cell, domain.length(2)); });
 }
 
 [[gnu::noinline]] std::vector<GatheredFields> Electrons::gather_fields() {
     std::vector<GatheredFields> fields(domain_.box_count());
     domain_.for_boxes([&](Box& box) {
+        census_.count("gather", {&box.particles.position});
         fields[box.id] = {interpolate(box.electric, kElectricOffsets, box.particles),
                           interpolate(box.magnetic, kMagneticOffsets, box.particles)};
     });
@@ -151,9 +159,11 @@ Electrons::Electrons(Domain& domain, int per_cell)
 [[gnu::noinline]] void Electrons::push_particles(const std::vector<GatheredFields>& fields) {
     domain_.for_boxes([&](Box& box) {
         Particles& particles = box.particles;
+        census_.count("push", {&particles.position, &particles.momentum});
         for (std::size_t index = 0; index < particles.size(); ++index) {
             const Vector momentum = boris_push(load(particles.momentum, index), load(fields[box.id].electric, index),
                                                load(fields[box.id].magnetic, index));
+            spend(effort_, momentum[0]);
             store(particles.momentum, index, momentum);
             store(particles.position, index,
                   plus(load(particles.position, index), kTimeStep / lorentz_factor(momentum), momentum));
@@ -163,10 +173,12 @@ Electrons::Electrons(Domain& domain, int per_cell)
 
 [[gnu::noinline]] void Electrons::deposit_current() {
     domain_.for_boxes([&](Box& box) {
+        census_.count("deposit", {&box.particles.position, &box.particles.momentum});
         for (Field& field : box.current) field.clear();
         for (std::size_t index = 0; index < box.particles.size(); ++index) {
             const Vector momentum = load(box.particles.momentum, index);
             const Vector velocity = plus({}, 1 / lorentz_factor(momentum), momentum);
+            spend(effort_, velocity[0]);
             const Vector midway = plus(load(box.particles.position, index), -kTimeStep / 2, velocity);
             for (Axis axis = 0; axis < kAxes; ++axis) {
                 const double current = -weight_ * velocity[axis];
@@ -181,6 +193,7 @@ Electrons::Electrons(Domain& domain, int per_cell)
     for (Axis axis = 0; axis < kAxes; ++axis) {
         for (const int direction : {-1, 1}) {
             const auto pack = [&](Box& box) {
+                if (axis == 0 && direction < 0) census_.count("redistribute", {&box.particles.position});
                 return take_leavers(box.particles, axis, direction, domain_.box_cells());
             };
             domain_.shift(axis, direction, pack, add_arrivals);

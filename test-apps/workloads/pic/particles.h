@@ -1,6 +1,7 @@
 // Electrons with linear shapes, over a background of ions that do not move.
 #pragma once
 
+#include "test-apps/workloads/pic/census.h"
 #include "test-apps/workloads/pic/domain.h"
 
 namespace pic {
@@ -13,7 +14,8 @@ struct GatheredFields {
 class Electrons {
 public:
     // Fills the domain with a warm plasma, whose drift along z starts one wavelength of oscillation.
-    Electrons(Domain& domain, int per_cell);
+    // `effort` adds arithmetic for each particle to the push and the deposit, and changes no result.
+    Electrons(Domain& domain, int per_cell, int effort, Census& census);
 
     // Indexed by box id.
     std::vector<GatheredFields> gather_fields();
@@ -27,6 +29,8 @@ public:
 private:
     Domain& domain_;
     double weight_;
+    int effort_;
+    Census& census_;
 };
 
 }  // namespace pic
