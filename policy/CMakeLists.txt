@@ -30,6 +30,7 @@ add_library(memplace-policy STATIC
     config/fit.cpp
     config/fit_levels.cpp
     config/fit_tiers.cpp
+    config/migration.cpp
     config/places.cpp
     config/read_policy.cpp
     config/read_rule.cpp
@@ -56,6 +57,7 @@ memplace_unit_test(policy-test
         base/hash_test.cpp
         base/text_test.cpp
         config/fit_test.cpp
+        config/migration_test.cpp
         config/read_policy_test.cpp
         config/replication_test.cpp
         match/match_test.cpp

@@ -108,6 +108,7 @@ bool Backing::discard(Range range) const {
 
 bool Backing::move_pages(Address to, Range from) const {
     if (warden_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
+    if (placement_.migrate) return false;                         // and these would leave the migration space unseen
     if (has_reserved_pages() || placement_.lock || placement_.striping != plan::Striping::kNone) return false;
     const Range target{to, to + from.size()};
     discard(target);  // where an MPI library can see it

@@ -21,6 +21,9 @@ enum class Trouble : std::uint8_t {
     kPinRefused,
     kDirectoryCapped,
     kDirectoryFailed,
+    kNotFollowed,
+    kMovesRefused,
+    kNoMigrationSpace,
     kCount,
 };
 

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "interposer/arena/trouble.h"
+#include "interposer/migrate/report.h"
 #include "interposer/os/segment.h"
 #include "interposer/os/text.h"
 #include "interposer/runtime/spaces.h"
@@ -32,6 +33,7 @@ public:
         std::atomic<std::uint32_t> processes;  ///< launchers aside
         std::atomic<std::uint64_t> revision;   ///< counts the changes
         collectives::Counts collective_calls;
+        migrate::Report migration;
         SpaceTotals spaces;
     };
 

@@ -134,6 +134,7 @@ void set_up() {
         return;
     }
     prepare_rules(*runtime);
+    prepare_migration(*runtime);
     if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
     gate.runtime = runtime;
     gate.passes_below = runtime->records ? 0 : runtime->smallest_taken;
@@ -168,6 +169,7 @@ void start(char** arguments) {
     const Busy busy;
     if (instance != nullptr) bring_mpi_preloads(instance->plan.collectives, arguments);
     if (Runtime* runtime = gate.runtime) runtime->monitor.start();
+    if (Runtime* runtime = gate.runtime) start_migration(*runtime);
 }
 
 bool start_early(Address caller) {

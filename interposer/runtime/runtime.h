@@ -6,6 +6,7 @@
 
 #include "interposer/arena/pool_keeper.h"
 #include "interposer/record/watcher.h"
+#include "interposer/runtime/migration.h"
 #include "interposer/runtime/monitor.h"
 #include "interposer/runtime/reporter.h"
 
@@ -18,6 +19,7 @@ struct Runtime {
     Job job;
     std::span<arena::Arena*> arenas;  ///< by rule; null where blocks stay with the next allocator
     record::Watcher* watcher = nullptr;
+    migrate::Migrator* migrator = nullptr;
     Bytes smallest_taken = kUnlimited;  ///< by any rule
     bool records = false;               ///< this process is profiled
     Threads threads;

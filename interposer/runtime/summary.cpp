@@ -8,6 +8,7 @@
 #include "interposer/os/process.h"
 #include "interposer/runtime/collectives.h"
 #include "interposer/runtime/json_writer.h"
+#include "interposer/runtime/migration.h"
 #include "interposer/runtime/troubles.h"
 
 namespace memplace::runtime {
@@ -128,6 +129,7 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         json << ",\n  \"page_size\": " << os::page_size();
         if (plan.collectives.enabled)
             write_collectives(json << ",\n  \"collectives\": ", ledger.header().collective_calls);
+        if (!plan.migration.claims.empty()) write_migration(json << ",\n  \"migration\": ", ledger.header().migration);
         write_spaces(json, plan, ledger);
         json << ",\n  \"rules\": [";
         for (std::size_t i = 0; i < plan.rules.size(); ++i) write_rule(json << (i > 0 ? "," : ""), plan, ledger, i);

@@ -33,6 +33,9 @@ inline const TroubleKind& kind_of(arena::Trouble trouble) {
          "demoted ones are moved back; `ulimit -l` sets the limit", true},
         {"pm_directory holds all that pm_size allows", "further blocks lie in memory", true},
         {"pm_directory takes no more", "further blocks lie in memory", true},
+        {"the threads cannot be followed, as under a debugger or without x86-64 and Zydis", "nothing migrates", true},
+        {"the kernel refuses move_pages", "nothing migrates", true},
+        {"dram_budget leaves too little for a migration space", "nothing migrates", true},
     }};
     return kKinds[static_cast<std::size_t>(trouble)];
 }

@@ -210,6 +210,7 @@ std::vector<Shortfall> fit(const Policy& policy, Machine machine, const topology
         if (!reason.empty()) shortfalls.push_back({rule.line, "rule " + in_quotes(rule.name), reason});
     }
     fit_replication(policy, machine, kernel, builder, planned - policy.rules.size());
+    fit_migration(policy, machine, kernel, builder, planned - policy.rules.size(), shortfalls);
     return shortfalls;
 }
 

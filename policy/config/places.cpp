@@ -21,6 +21,7 @@ constexpr auto kPlaces = std::to_array<Place>({
     {"pm", NodeUse::kOptional, Binding::kPrefer, Striping::kNone, Tier::kPm},
     {"pool", NodeUse::kOptional, Binding::kPrefer, Striping::kNone, std::nullopt, true},
     {"replicate", NodeUse::kOptional, Binding::kInterleave, Striping::kNone, Tier::kDram},
+    {"migrate", NodeUse::kOptional, Binding::kPrefer},
 });
 
 }  // namespace

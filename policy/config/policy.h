@@ -9,6 +9,7 @@
 
 #include "policy/config/budgets.h"
 #include "policy/config/collectives.h"
+#include "policy/config/migration.h"
 #include "policy/config/replication.h"
 #include "policy/plan/plan.h"
 #include "policy/topology/machine.h"
@@ -65,6 +66,7 @@ struct Policy {
     unsigned profile_line = 0;
     Nanoseconds short_lifetime = kSecond;
     Budgets budgets;
+    Migration migration;
     Collectives collectives;
 };
 

@@ -72,6 +72,7 @@ Policy parse_policy(std::string_view text, const std::string& path) {
             {"options", [&](const Value& value) { read_options(value, policy); }},
             {"tiers", [&](const Value& value) { read_tiers(value, policy); }},
             {"collectives", [&](const Value& value) { policy.collectives = read_collectives(value); }},
+            {"migration", [&](const Value& value) { policy.migration = read_migration(value); }},
             {"rule", [&](const Value& value) { read_rules(value, policy); }},
         });
         complete_budgets(policy);

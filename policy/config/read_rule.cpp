@@ -69,14 +69,6 @@ void read_huge_pages(const Value& value, Rule& rule) {
     }
 }
 
-const Place& read_place(const Value& value) {
-    const std::string name = lower_case(value.text());
-    if (name == "migrate") {
-        value.fail("place " + in_quotes(name) + " is not supported in this release");
-    }
-    return place_named(value.keyword("place", place_names()));
-}
-
 /// Checks the keys against each other. `lines` has the line of each key that was given.
 void check_together(const Rule& rule, const std::map<std::string, unsigned>& lines) {
     const auto fail = [&](const char* key, const std::string& cause) { throw Fault{lines.at(key), cause}; };
@@ -148,7 +140,7 @@ Rule read_rule(const Value& table, std::size_t number) {
              const bool is_short = value.keyword("lifetime", {"short", "long"}) == "short";
              rule.lifetime = is_short ? plan::Lifetime::kShort : plan::Lifetime::kLong;
          }},
-        {"place", [&](const Value& value) { rule.place = &read_place(value); }},
+        {"place", [&](const Value& value) { rule.place = &place_named(value.keyword("place", place_names())); }},
         {"nodes", [&](const Value& value) { rule.nodes = read_nodes(value); }},
         {"weights",
          [&](const Value& value) {
@@ -171,6 +163,7 @@ Rule read_rule(const Value& table, std::size_t number) {
     check_together(rule, lines);
     check_budget(rule, lines);
     check_replication(rule, lines);
+    check_migration(rule, lines);
     return rule;
 }
 

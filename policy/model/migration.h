@@ -1,8 +1,8 @@
 // How many helper threads a phase needs to hide its moves between tiers. Pure functions, safe inside the program.
 // Times are in seconds, and bandwidths in bytes a second.
 //
-// Equation numbers are those of the WarpX-PM paper, "Optimizing large-scale plasma simulations on persistent
-// memory-based heterogeneous memory with effective data placement across memory hierarchy" (Ren et al., 2021).
+// Equation numbers are those of Ren, Luo, Peng, Wu and Li, "Understanding and optimizing large-scale plasma simulations
+// on persistent memory-based systems".
 #pragma once
 
 #include <cstdint>

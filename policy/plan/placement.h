@@ -32,6 +32,7 @@ struct Placement {
     bool pool = false;  ///< freed blocks stay faulted in, for the next ones
     bool lock = false;
     bool replicate = false;       ///< see Replication
+    bool migrate = false;         ///< see Migration
     bool by_first_touch = false;  ///< a page's node depends on which thread touches it first
     bool may_overflow = false;    ///< the kernel may use other nodes without a word, so pages must be counted
     Bytes reserved_page = 0;      ///< the page size, with HugePages::kReserved

@@ -9,6 +9,7 @@
 #include "policy/base/units.h"
 #include "policy/plan/array.h"
 #include "policy/plan/collectives.h"
+#include "policy/plan/migration.h"
 #include "policy/plan/placement.h"
 #include "policy/plan/replication.h"
 
@@ -65,6 +66,7 @@ struct Plan {
 
     Readers readers;
     Tiers tiers;
+    Migration migration;
     Collectives collectives;
 };
 

@@ -109,7 +109,7 @@ BAD_POLICIES = {
         "gone",
     ),
     "copies": (RULE + 'place = "local"\ncopies = 2\n', 5, "replicate"),
-    "migrate": (RULE + 'place = "migrate"\n', 4, "migrate"),
+    "migrate": (RULE + 'place = "migrate"\nbudget = "4 KiB"\n', 5, "migration space"),
     "budget": (RULE + 'place = "default"\nbudget = "1 GiB"\n', 5, "budget"),
     "dram_budget": ('version = 1\n[options]\ndram_budget = "150%"\n', 3, "dram_budget"),
 }
