@@ -77,7 +77,7 @@ private:
     Conditions conditions_;
     std::array<Timing, 2> timings_;  ///< of the moves out, and in
     Nanoseconds timed_at_ = 0;
-    std::array<model::CopyBandwidth, plan::kMostHelpers> timed_copy_;
+    std::array<CopyBandwidth, plan::kMostHelpers> timed_copy_;
 
     bool has_news_ = false;
     unsigned helpers_ = 1;

@@ -36,7 +36,7 @@ struct PhaseReport {
     // What the model was given. The times are 0 until they are known.
     Bytes interval;
     double compute_time;
-    model::CopyBandwidth one_helper;
+    CopyBandwidth one_helper;
     double program_bandwidth;
     unsigned max_threads;
     unsigned program_threads;

@@ -102,7 +102,7 @@ Migration read_migration(const Value& table) {
 std::string format_migration(const Migration& table) {
     std::vector<std::string> in;
     std::vector<std::string> out;
-    for (const model::CopyBandwidth& copy : table.copy) {
+    for (const CopyBandwidth& copy : table.copy) {
         in.push_back(format_bandwidth(copy.in));
         out.push_back(format_bandwidth(copy.out));
     }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/model/migration.h"
+#include "policy/base/copy_bandwidth.h"
 #include "policy/topology/machine.h"
 
 namespace memplace::plan {
@@ -29,8 +29,8 @@ struct Shortfall;
 struct Migration {
     bool operator==(const Migration&) const = default;
 
-    std::vector<model::CopyBandwidth> copy;  ///< with one helper, two, and so on
-    model::CopyBandwidth peak;
+    std::vector<CopyBandwidth> copy;  ///< with one helper, two, and so on
+    CopyBandwidth peak;
     std::optional<double> program_bandwidth;
     unsigned helpers = 0;
 };

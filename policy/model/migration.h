@@ -10,14 +10,9 @@
 #include <span>
 #include <string_view>
 
+#include "policy/base/copy_bandwidth.h"
+
 namespace memplace::model {
-
-struct CopyBandwidth {
-    double in = 0;   ///< from the slow tier to the fast one
-    double out = 0;  ///< and back
-
-    bool operator==(const CopyBandwidth&) const = default;
-};
 
 /// The paper's socket with Optane: what its PM can read and write.
 inline constexpr CopyBandwidth kOptanePeak{39e9, 13e9};

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "policy/base/copy_bandwidth.h"
 #include "policy/base/node_set.h"
-#include "policy/model/migration.h"
 #include "policy/plan/array.h"
 
 namespace memplace::plan {
@@ -26,8 +26,8 @@ struct Migration {
     NodeSet fast_nodes;
     Array<std::uint16_t> fast_node_of_cpu;
 
-    Array<model::CopyBandwidth> copy;  ///< as measured, by helpers; if it is empty, the run times its own moves
-    model::CopyBandwidth peak;
+    Array<CopyBandwidth> copy;  ///< as measured, by helpers; if it is empty, the run times its own moves
+    CopyBandwidth peak;
     std::optional<double> program_bandwidth;
     unsigned helpers = 0;  ///< in place of the model's choice
 };
