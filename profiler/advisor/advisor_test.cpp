@@ -17,7 +17,23 @@ TEST(Advise, NamesWhatMattersWithItsEvidence) {
     EXPECT_THAT(outline(simulation()),
                 ElementsAre("fields: pool", "filter exchange: pool", "particles: pool", ": pool"));
     EXPECT_EQ(rules_for(simulation()).at(2).min_size, 16 * kKiB);
-    EXPECT_THAT(advise(simulation().model(), machine_with()), HasSubstr("# Long-lived: 1,500 blocks of 44.0 KiB"));
+    EXPECT_THAT(advise(simulation().model(), machine_with(), Rules::kForEachObject),
+                HasSubstr("# Long-lived: 1,500 blocks of 44.0 KiB"));
+}
+
+TEST(Advise, WritesOnlyRulesThatChangeSomething) {
+    const auto names = [](const MadeUpProfile& made, const Target& target) {
+        std::vector<std::string> found;
+        for (const config::Rule& rule : config::parse_policy(advise(made.model(), target), "").rules)
+            found.push_back(rule.name);
+        return found;
+    };
+    MadeUpProfile made = simulation();
+    EXPECT_THAT(names(made, machine_with()), ElementsAre("large blocks"));
+    EXPECT_THAT(advise(made.model(), machine_with()), HasSubstr("# - The temporaries of filter, exchange: 150 blocks"));
+    EXPECT_THAT(names(made, machine_with({{Tier::kDram, kGiB}, {Tier::kPm, kTiB}})), testing::Contains("temporaries"));
+    made.allocate({"tiles", "main#6"}, {{2000, 20 * kKiB}});
+    EXPECT_THAT(names(made, machine_with()), ElementsAre("tiles", "large blocks"));
 }
 
 TEST(Advise, EndsWithTheBuiltInRule) {
@@ -77,7 +93,7 @@ TEST(Advise, SaysWhatElseARuleTakes) {
     MadeUpProfile made = simulation();
     made.allocate({"helper", "particles#2", "main#2"}, {{500, 44 * kKiB, 1, 1}});
     EXPECT_THAT(outline(made), testing::Contains("particles: pool"));
-    EXPECT_THAT(advise(made.model(), machine_with()), HasSubstr("21.5 MiB"));
+    EXPECT_THAT(advise(made.model(), machine_with(), Rules::kForEachObject), HasSubstr("21.5 MiB"));
 }
 
 TEST(Advise, LeavesAloneBlocksThatWouldCostTooMuchToLookUp) {
@@ -95,7 +111,8 @@ TEST(Advise, SelectsBySiteOnlyWithoutAName) {
     EXPECT_THAT(rule.sites, ElementsAre(id));
     EXPECT_THAT(rule.functions, IsEmpty());
     // The ids of a binary that is gone would match nothing.
-    EXPECT_THAT(advise(analysis::build_model(made.profile), machine_with()), testing::Not(HasSubstr("site =")));
+    EXPECT_THAT(advise(analysis::build_model(made.profile), machine_with(), Rules::kForEachObject),
+                testing::Not(HasSubstr("site =")));
 }
 
 TEST(Advise, NamesStayText) {

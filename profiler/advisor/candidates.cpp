@@ -53,11 +53,34 @@ void rejoin_grown_arrays(std::vector<Group>& groups) {
     }
 }
 
-bool gains_from_a_pool(const Group& group, double ranks) {
-    if (!group.short_lived) return group.totals.peak_bytes >= kLeastPeak * ranks;
-    // A pool does nothing for a temporary that comes only once, nor for so few that malloc keeps their pages anyway.
-    return std::ranges::any_of(group.sites, recurs) && group.totals.bytes >= kLeastTurnover * ranks &&
-           group.totals.peak_bytes >= kKeptByMalloc * ranks;
+/// A function may allocate a table in one place and a tally in another. Sites with too few samples to tell go with the
+/// largest part, unless they would then be replicated though written.
+std::vector<Candidate> split_by_need(const Model& model, const Needs& needs, const Group& group) {
+    std::map<Need, Sites> parts;
+    Sites unclear;
+    for (const Site* site : group.sites) {
+        const Need need = needs.of({site}, group.short_lived);
+        const bool is_clear = need != Need::kNothingKnown || is_well_sampled(site->access);
+        (is_clear ? parts[need] : unclear).push_back(site);
+    }
+    const auto largest =
+        std::ranges::max_element(parts, {}, [&](const auto& part) { return model.sum(part.second).peak_bytes; });
+    const Need common = largest != parts.end() ? largest->first : needs.of(unclear, group.short_lived);
+    for (const Site* site : unclear) {
+        parts[is_replication(common) && is_written(site->access) ? Need::kNothingKnown : common].push_back(site);
+    }
+    std::vector<Candidate> split;
+    split.reserve(parts.size());
+    for (const auto& [need, sites] : parts)
+        split.push_back({{group.label, group.short_lived, sites, model.sum(sites)}, need});
+    return split;
+}
+
+/// Its part of the heap, or of the sampled accesses if its place depends on those and that is more.
+double importance(const Model& model, const Candidate& candidate) {
+    const bool by_use = place_for(candidate.need) != place_for(Need::kPool);
+    const double use = by_use ? samples_in(access_of(candidate.sites)) / std::max(model.access_samples, 1.0) : 0;
+    return std::max(weight(model, candidate.totals), use);
 }
 
 }  // namespace
@@ -78,9 +101,19 @@ Bytes least_affordable_size(const Model& model) {
     return size;
 }
 
-std::vector<Group> candidates(const Model& model, Bytes least_size) {
+bool is_worth_a_rule(const Model& model, const Sites& sites, Need need) {
+    const analysis::Totals totals = model.sum(sites);
+    const auto ranks = static_cast<double>(std::max<std::size_t>(model.ranks.size(), 1));
+    if (need != Need::kPool) return totals.peak_bytes >= kLeastPeak * ranks;
+    // A pool does nothing for a temporary that comes only once, nor for so few that malloc keeps their pages anyway.
+    return std::ranges::any_of(sites, recurs) && totals.bytes >= kLeastTurnover * ranks &&
+           totals.peak_bytes >= kKeptByMalloc * ranks;
+}
+
+std::vector<Candidate> candidates(const Model& model, const Needs& needs, Bytes least_size) {
     std::vector<Group> groups = groups_of(model);
     rejoin_grown_arrays(groups);
+    std::vector<Candidate> found;
     for (Group& group : groups) {
         const double slight = 0.01 * weight(model, model.sum(group.sites));
         const auto count = static_cast<double>(group.sites.size());
@@ -88,15 +121,16 @@ std::vector<Group> candidates(const Model& model, Bytes least_size) {
             const bool tiny = site->totals.bytes < static_cast<double>(least_size) * site->totals.allocations;
             return tiny || weight(model, site->totals) * count < slight || !is_selectable(model, *site);
         });
-        group.totals = model.sum(group.sites);
+        for (Candidate& candidate : split_by_need(model, needs, group)) {
+            if (importance(model, candidate) >= kLeastWeight &&
+                is_worth_a_rule(model, candidate.sites, candidate.need)) {
+                found.push_back(std::move(candidate));
+            }
+        }
     }
-    const auto ranks = static_cast<double>(std::max<std::size_t>(model.ranks.size(), 1));
-    std::erase_if(groups, [&](const Group& group) {
-        return weight(model, group.totals) < kLeastWeight || !gains_from_a_pool(group, ranks);
-    });
-    std::ranges::stable_sort(groups, std::greater(), [&](const Group& group) { return weight(model, group.totals); });
-    groups.resize(std::min(groups.size(), kMostGroups));
-    return groups;
+    std::ranges::stable_sort(found, std::greater(), [&](const Candidate& one) { return importance(model, one); });
+    found.resize(std::min(found.size(), kMostGroups));
+    return found;
 }
 
 }  // namespace memplace::advisor

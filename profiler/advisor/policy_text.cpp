@@ -34,36 +34,57 @@ std::string toml_strings(std::vector<std::string> texts) {
 /// `size` is a whole number of KiB, or less than one.
 std::string toml_size(Bytes size) {
     for (const auto& [unit, name] : {std::pair(kGiB, " GiB"), std::pair(kMiB, " MiB"), std::pair(kKiB, " KiB")}) {
-        if (size % unit == 0) return in_quotes(std::to_string(size / unit) + name);
+        if (size > 0 && size % unit == 0) return in_quotes(std::to_string(size / unit) + name);
     }
     return std::to_string(size);
 }
 
 std::string comment(const std::string& text) {
-    return analysis::wrapped(text, "# ", "# ");
+    return analysis::wrapped(trim(text), "# ", "# ");
+}
+
+std::string figures_of(const Model& model, const Rule& rule) {
+    const analysis::Totals totals = model.sum(rule.own);
+    return describe_blocks(totals) + "; peak " + format_amount(totals.peak_bytes) + "; " + describe_life(totals) + '.';
+}
+
+std::string evidence_of_last_rule(const Model& model, const Rule& rule, const std::vector<Rule>& served) {
+    std::string text =
+        comment("Large blocks, as in the built-in policy: recycled, and placed by first touch. The profile has " +
+                analysis::counted(static_cast<double>(rule.own.size()), "site") +
+                " that reach this rule, with a peak of at most " + format_amount(model.sum(rule.own).peak_bytes) +
+                ". " + rule.why_tier + (rule.why_tier.empty() || served.empty() ? "" : " ") +
+                (served.empty() ? "" : "It serves these as well as rules of their own would:"));
+    for (const Rule& one : served) {
+        const bool recurring = one.kind == Rule::Kind::kTemporaries;
+        const std::string what = one.functions.empty() ? one.name : join(one.functions, ", ");
+        text += analysis::wrapped(
+            trim((recurring ? "The temporaries of " : "") + what + ": " + figures_of(model, one) + ' ' + one.why),
+            "# - ", "#   ");
+    }
+    return text;
 }
 
 std::string evidence(const Model& model, const Rule& rule) {
     const analysis::Totals totals = model.sum(rule.own);
-    const std::string figures =
-        describe_blocks(totals) + "; peak " + format_amount(totals.peak_bytes) + "; " + describe_life(totals) + ". ";
-    std::string text;
-    if (rule.kind == Rule::Kind::kTemporaries) {
-        text = "Short-lived: " + figures + "The pool hands them out again without new page faults.";
-    } else if (rule.kind == Rule::Kind::kOtherLarge) {
-        text = "Any other large block, as in the built-in policy. The profile has " +
-               analysis::counted(static_cast<double>(rule.own.size()), "site") + " with such blocks, and a peak of " +
-               "at most " + format_amount(totals.peak_bytes) + " there.";
-    } else if (totals.bytes < kLargeBlock * totals.allocations) {
-        text = "Long-lived: " + figures + "Too small for the built-in policy, but together they fill huge pages.";
-    } else {
-        text = "Long-lived: " + figures + "Huge pages spare page faults and TLB misses.";
+    const bool long_lived = rule.kind == Rule::Kind::kLongLived;
+    std::string text = (long_lived ? "Long-lived: " : "Short-lived: ") + figures_of(model, rule);
+    if (model.has_access && long_lived) text += ' ' + describe_use(access_of(rule.own));
+    if (!rule.why.empty() && rule.tier != topology::Tier::kPm) text += ' ' + rule.why;
+    if (long_lived && rule.place == "pool" && totals.bytes < kLargeBlock * totals.allocations) {
+        text += " Too small for the built-in policy, but together they fill huge pages.";
+    } else if (rule.why.empty() && !rule.tier) {
+        text += " Huge pages spare page faults and TLB misses.";
     }
-    if (const analysis::Totals others = model.sum(rule.others); weight(model, others) >= 0.02 * weight(model, totals)) {
+    if (const analysis::Totals others = model.sum(rule.others); weight(model, others) > 0.02 * weight(model, totals)) {
         text += " The rule also takes up to " + format_amount(others.bytes) + " of other blocks, with a peak of " +
                 format_amount(others.peak_bytes) + '.';
     }
-    if (!rule.sites.empty()) text += " No symbol names this code, so the rule holds for this build only.";
+    if (!rule.sites.empty()) {
+        text +=
+            rule.own.front()->function.empty() ? " No symbol names this code," : " No function tells it from others,";
+        text += " so the rule holds for this build only.";
+    }
     return comment(rule.why_tier.empty() ? text : text + ' ' + rule.why_tier);
 }
 
@@ -83,7 +104,7 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
         keys.push_back("place = " + in_quotes(rule.place));
         if (rule.tier) keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
     }
-    if (huge_pages) keys.emplace_back("huge_pages = true");
+    if (huge_pages && rule.huge_pages) keys.emplace_back("huge_pages = true");
     keys.insert(keys.end(), rule.more_keys.begin(), rule.more_keys.end());
     return keys;
 }
@@ -92,6 +113,10 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
 
 std::string pattern_for(std::string_view function) {
     return analysis::printable(escaped(function, "*?\\"));  // the "?" for a byte that TOML cannot hold still matches it
+}
+
+std::string rule_text(const Model& model, const Rule& rule, bool huge_pages) {
+    return evidence(model, rule) + join(keys_of(rule, rule.name, huge_pages), "\n") + '\n';
 }
 
 std::string policy_text(const Model& model, const Advice& advice, bool huge_pages) {
@@ -115,7 +140,9 @@ std::string policy_text(const Model& model, const Advice& advice, bool huge_page
                 comment("The built-in policy's rule. Nothing in the profile would reach it, but another input may.");
             text += "# " + join(keys, "\n# ") + '\n';
         } else {
-            text += '\n' + evidence(model, rule) + join(keys, "\n") + '\n';
+            const bool is_last = rule.kind == Rule::Kind::kOtherLarge;
+            text += '\n' + (is_last ? evidence_of_last_rule(model, rule, advice.served) : evidence(model, rule));
+            text += join(keys, "\n") + '\n';
         }
     }
     return text;

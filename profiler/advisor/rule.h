@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/topology/machine.h"
+#include "profiler/advisor/need.h"
 #include "profiler/analysis/model.h"
 
 namespace memplace::advisor {
@@ -20,6 +21,7 @@ struct Rule {
     Kind kind = Kind::kOtherLarge;
     std::string name = "large blocks";
     std::set<const analysis::Site*> meant;  ///< the sites that it is for
+    Need need = Need::kNothingKnown;
 
     std::vector<std::string> functions;  ///< names, not yet patterns
     std::vector<SiteId> sites;
@@ -32,16 +34,27 @@ struct Rule {
     std::vector<const analysis::Site*> others;
 
     std::string place = "pool";
+    std::string why;
+    bool huge_pages = true;              ///< where the machine has them
     std::optional<topology::Tier> tier;  ///< the slow tier replaces `place`; another becomes its `nodes`
     std::string why_tier;
     std::vector<std::string> more_keys;  ///< whole lines of TOML
 };
+
+/// Gives the rule the place that meets the need of its own sites.
+inline void meet(Rule& rule, Need need, const Needs& needs) {
+    rule.need = need;
+    rule.place = place_for(need);
+    rule.why = needs.reason(rule.own, need);
+    rule.huge_pages = needs.suits_huge_pages(rule.own, need);
+}
 
 /// A policy in the making.
 struct Advice {
     std::vector<std::string> notes;    ///< comments at the top
     std::vector<std::string> options;  ///< whole lines of the [options] table
     std::vector<Rule> rules;           ///< in their order; the last is for the other large blocks
+    std::vector<Rule> served;          ///< dropped, since the last rule does the same for their blocks
 };
 
 }  // namespace memplace::advisor

@@ -4,16 +4,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
 
-#include "policy/match/function_name.h"
 #include "profiler/advisor/candidates.h"
-#include "profiler/advisor/policy_text.h"
+#include "profiler/advisor/matcher.h"
 
 namespace memplace::advisor {
 namespace {
 
-using analysis::Group;
 using analysis::Model;
 using analysis::Site;
 using analysis::Totals;
@@ -23,15 +20,18 @@ constexpr double kHardlyAny = 0.02;
 constexpr double kLittle = 0.15;
 
 /// Ways to select a group, the loosest first, since that best survives another input.
-enum class Way { kLoose, kFromBelow, kBothSides, kByLifetime };
+enum class Way { kLoose, kFromBelow, kBothSides, kByLifetime, kBySite };
 
-Rule rule_for(const Group& group, Bytes least_size, Way way) {
+Rule rule_for(const Candidate& group, Bytes least_size, Way way) {
     const Totals& totals = group.totals;
     Rule rule{.kind = group.short_lived ? Rule::Kind::kTemporaries : Rule::Kind::kLongLived,
               .name = group.short_lived ? "temporaries" : group.label,
-              .meant = {group.sites.begin(), group.sites.end()}};
+              .meant = {group.sites.begin(), group.sites.end()},
+              .need = group.need};
+    // Only a place that differs from the built-in policy's is worth a rule that no rebuild keeps.
+    const bool by_site = way == Way::kBySite && place_for(group.need) != place_for(Need::kPool);
     for (const Site* site : group.sites) {
-        if (site->function.empty()) rule.sites.push_back(site->id);
+        if (by_site || site->function.empty()) rule.sites.push_back(site->id);
     }
     if (rule.sites.empty()) rule.functions = {group.label};
 
@@ -45,7 +45,20 @@ Rule rule_for(const Group& group, Bytes least_size, Way way) {
     return rule;
 }
 
+/// Temporaries share a pool, so that one's freed blocks serve the next, and tables share the cost of replication.
+bool may_unite(const Rule& one, const Rule& other) {
+    return one.need == other.need && (one.need == Need::kPool || is_replication(one.need)) &&
+           one.sites.empty() == other.sites.empty();
+}
+
+bool would_replicate_written_data(const Rule& rule) {
+    return is_replication(rule.need) && std::ranges::any_of(rule.others, [](const Site* site) {
+               return is_written(site->access) && !site->mortality.is_short();
+           });
+}
+
 Rule united(Rule rule, const Rule& other) {
+    if (is_replication(rule.need)) rule.name = "tables";
     rule.meant.insert(other.meant.begin(), other.meant.end());
     rule.functions.insert(rule.functions.end(), other.functions.begin(), other.functions.end());
     rule.sites.insert(rule.sites.end(), other.sites.begin(), other.sites.end());
@@ -65,14 +78,12 @@ public:
         return try_rules(std::move(rules), tolerance);
     }
 
-    /// Temporaries share a rule where they can, and so a pool: one's freed blocks then serve the next.
-    bool try_unite_temporaries() {
+    bool try_unite() {
         for (std::size_t first = 0; first < rules_.size(); ++first) {
             for (std::size_t second = first + 1; second < rules_.size(); ++second) {
                 const Rule& one = rules_[first];
                 const Rule& other = rules_[second];
-                const bool alike = one.kind == other.kind && one.sites.empty() == other.sites.empty();
-                if (one.kind != Rule::Kind::kTemporaries || !alike) continue;
+                if (!may_unite(one, other)) continue;
                 for (const auto& [kept, dropped] : {std::pair(first, second), std::pair(second, first)}) {
                     std::vector<Rule> rules = rules_;
                     rules[kept] = united(one, other);
@@ -86,75 +97,38 @@ public:
 
     std::vector<Rule> finish() && {
         rules_.emplace_back();
-        distribute(rules_);
+        matcher_.distribute(rules_);
         return std::move(rules_);
     }
 
 private:
     /// Adopts the rules if each gets most of what it is for, and little else.
     bool try_rules(std::vector<Rule> rules, double tolerance) {
-        distribute(rules);
+        matcher_.distribute(rules);
         for (const Rule& rule : rules) {
             const double own = weight(model_, model_.sum(rule.own));
             const double meant = weight(model_, model_.sum({rule.meant.begin(), rule.meant.end()}));
             if (own < meant / 2 || weight(model_, model_.sum(rule.others)) > tolerance * own) return false;
+            if (would_replicate_written_data(rule)) return false;
         }
         rules_ = std::move(rules);
         return true;
     }
 
-    /// Gives each site to the first rule that matches, and to later ones too if its largest blocks get past that one.
-    void distribute(std::vector<Rule>& rules) {
-        for (Rule& rule : rules) rule.own = rule.others = {};
-        for (const Site& site : model_.sites) {
-            for (Rule& rule : rules) {
-                if (site.totals.largest < rule.min_size || site.totals.smallest > rule.max_size) continue;
-                if (!matches(rule, site)) continue;
-                const bool meant = rule.kind == Rule::Kind::kOtherLarge || rule.meant.contains(&site);
-                (meant ? rule.own : rule.others).push_back(&site);
-                if (site.totals.largest <= rule.max_size) break;
-            }
-        }
-    }
-
-    bool matches(const Rule& rule, const Site& site) {
-        if (rule.only_short && !site.mortality.is_short()) return false;
-        if (!rule.sites.empty()) return std::ranges::count(rule.sites, site.id) > 0;
-        const auto passes_through = [&](const std::string& function) {
-            const std::vector<bool>& named = frames_named(function);
-            return std::ranges::any_of(site.paths, [&](const analysis::Path& path) {
-                return std::ranges::any_of(path, [&](std::size_t frame) { return named[frame]; });
-            });
-        };
-        return rule.functions.empty() || std::ranges::any_of(rule.functions, passes_through);
-    }
-
-    /// By the preload's own test, which also knows a Fortran procedure without its module.
-    const std::vector<bool>& frames_named(const std::string& function) {
-        const auto [entry, added] = frames_named_.try_emplace(function);
-        if (!added) return entry->second;
-        const std::string pattern = pattern_for(function);
-        for (const analysis::Frame& frame : model_.frames) {
-            const std::string& symbol = frame.call.symbol;
-            entry->second.push_back(!symbol.empty() && match::FunctionName(symbol).matches(pattern));
-        }
-        return entry->second;
-    }
-
     const Model& model_;
     std::vector<Rule> rules_;
-    std::map<std::string, std::vector<bool>> frames_named_;
+    Matcher matcher_{model_};
 };
 
 }  // namespace
 
-std::vector<Rule> select_rules(const Model& model) {
+std::vector<Rule> select_rules(const Model& model, const Needs& needs) {
     const Bytes least_size = least_affordable_size(model);
-    std::vector<Group> waiting = candidates(model, least_size);
+    std::vector<Candidate> waiting = candidates(model, needs, least_size);
     Selector selector(model);
     // A caller may have to wait until the rules for its callees stand before it, so each success starts a new round.
-    const auto add_one = [&](double tolerance) {
-        for (const Way way : {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLifetime}) {
+    const auto add_one = [&](double tolerance, std::initializer_list<Way> ways) {
+        for (const Way way : ways) {
             for (auto group = waiting.begin(); group != waiting.end(); ++group) {
                 if (!selector.try_add(rule_for(*group, least_size, way), tolerance)) continue;
                 waiting.erase(group);
@@ -164,10 +138,14 @@ std::vector<Rule> select_rules(const Model& model) {
         return false;
     };
     for (const double tolerance : {kHardlyAny, kLittle}) {
-        while (add_one(tolerance)) continue;
+        while (add_one(tolerance, {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLifetime})) continue;
     }
-    while (selector.try_unite_temporaries()) continue;
-    return std::move(selector).finish();
+    // Once one of a function's objects has gone by its sites, the function may tell the others apart again.
+    while (add_one(kLittle, {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kBySite})) continue;
+    while (selector.try_unite()) continue;
+    std::vector<Rule> rules = std::move(selector).finish();
+    for (Rule& rule : rules) meet(rule, rule.need, needs);
+    return rules;
 }
 
 }  // namespace memplace::advisor

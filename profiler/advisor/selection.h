@@ -8,6 +8,6 @@
 namespace memplace::advisor {
 
 /// The rules in their order, without tiers. The last is for the other large blocks, and may take nothing.
-std::vector<Rule> select_rules(const analysis::Model& model);
+std::vector<Rule> select_rules(const analysis::Model& model, const Needs& needs);
 
 }  // namespace memplace::advisor

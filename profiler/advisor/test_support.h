@@ -25,9 +25,9 @@ inline Target machine_with(const std::map<Tier, Bytes>& tiers = {{Tier::kDram, 6
     return target;
 }
 
-/// The advice, as the policy reader sees it.
+/// The advice with a rule for each object, as the policy reader sees it.
 inline std::vector<config::Rule> rules_for(const MadeUpProfile& made, const Target& target = machine_with()) {
-    return config::parse_policy(advise(made.model(), target), "advice.toml").rules;
+    return config::parse_policy(advise(made.model(), target, Rules::kForEachObject), "advice.toml").rules;
 }
 
 /// Each rule as "functions: place".

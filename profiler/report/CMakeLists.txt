@@ -1,5 +1,30 @@
 target_sources(memplace-profiler PRIVATE
+    course.cpp
+    csv.cpp
+    diff.cpp
+    findings.cpp
+    folded.cpp
+    html.cpp
     json.cpp
+    layout.cpp
+    measures.cpp
+    open.cpp
+    pprof.cpp
+    ranks.cpp
     text.cpp)
 
-memplace_unit_test(report-test SOURCES report_test.cpp LIBRARIES memplace-profiler)
+# The page, with its style and scripts, becomes one string in the command.
+set(scripts page/elements.js page/charts.js page/flame.js page/sites.js page/course.js page/page.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.html page/page.css ${scripts})
+set(script "")
+foreach(file IN LISTS scripts)
+    file(READ ${file} text)
+    string(APPEND script "${text}")
+endforeach()
+file(READ page/page.css style)
+file(READ page/page.html page)
+string(CONFIGURE "${page}" page @ONLY)
+configure_file(page.h.in generated/page.h @ONLY)
+target_include_directories(memplace-profiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+memplace_unit_test(report-test SOURCES findings_test.cpp report_test.cpp LIBRARIES memplace-profiler)

@@ -1,8 +1,14 @@
+#include "profiler/report/json.h"
+
 #include <nlohmann/json.hpp>
 
 #include "policy/base/text.h"
+#include "profiler/advisor/site_rule.h"
 #include "profiler/analysis/wording.h"
-#include "profiler/report/report.h"
+#include "profiler/report/course.h"
+#include "profiler/report/diff.h"
+#include "profiler/report/findings.h"
+#include "profiler/report/ranks.h"
 
 namespace memplace::report {
 namespace {
@@ -14,6 +20,21 @@ constexpr int kReportVersion = 1;
 
 double seconds(double nanoseconds) {
     return nanoseconds / kSecond;
+}
+
+template <typename Items, typename Convert>
+Json list_of(const Items& items, const Convert& convert) {
+    Json list = Json::array();
+    for (const auto& item : items) list.push_back(convert(item));
+    return list;
+}
+
+Json null_unless(const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+}
+
+Json null_if_zero(double bytes) {
+    return bytes > 0 ? Json(whole(bytes)) : Json();
 }
 
 Json json_of(const symbols::Location& location) {
@@ -43,6 +64,31 @@ void add_totals(Json& json, const analysis::Totals& totals) {
     json["live_bytes"] = whole(totals.live_bytes);
 }
 
+void add_use(Json& json, const analysis::Use& use) {
+    json["reads"] = whole(use.reads);
+    json["writes"] = whole(use.writes);
+    json["threads"] = use.threads;
+    json["nodes"] = list_of(use.nodes, std::identity());
+    json["remote_share"] = null_unless(use.remote_share);
+}
+
+void add_access(Json& json, const analysis::Model& model, const analysis::Access& access) {
+    add_use(json, access);
+    json["read_only"] = access.read_only;
+    json["fill_writes"] = whole(access.fill_writes);
+    json["filling_threads"] = access.filling_threads;
+    json["writing_threads"] = access.writing_threads;
+    json["shared_share"] = access.shared_share;
+    json["scattered_share"] = access.scattered_share;
+    json["falsely_shared"] = whole(access.falsely_shared);
+    json["phases"] = list_of(access.phases, [&](const analysis::UseInPhase& use) {
+        Json in_phase{{"name", model.phases.list[use.phase].name}};
+        add_use(in_phase, use);
+        return in_phase;
+    });
+}
+
+/// All but its long lists.
 Json json_of(const analysis::Model& model, const analysis::Site& site) {
     const analysis::Totals& totals = site.totals;
     Json json;
@@ -55,10 +101,9 @@ Json json_of(const analysis::Model& model, const analysis::Site& site) {
     json["short_share"] = site.mortality.short_share();
     json["mean_life_seconds"] = totals.frees > 0 ? Json(seconds(totals.total_life / totals.frees)) : Json();
     json["samples"] = site.samples;
-    json["ranks"] = site.ranks;
-    Json names = Json::array();
-    for (const std::size_t frame : site.stack()) names.push_back(model.frames[frame].name());
-    json["stack"] = std::move(names);
+    json["imbalance"] = balance_of(model, {&site}).imbalance();
+    json["equal_bytes"] = whole(site.equal_bytes);
+    if (model.has_access) add_access(json, model, site.access);
     json["frames"] = site.stack();
     return json;
 }
@@ -73,27 +118,163 @@ Json json_of(const read::Process& process) {
     json["rank"] = process.rank != format::kNoRank ? Json(process.rank) : Json();
     json["seconds"] = seconds(static_cast<double>(process.duration));
     json["peak_bytes"] = whole(process.peak_bytes);
+    json["peak_resident_bytes"] = null_if_zero(static_cast<double>(process.peak_resident));
+    json["threads"] = process.threads;
+    json["unbound_threads"] = process.unbound_threads;
     json["end"] = process.end == End::kExit ? "exit" : process.end == End::kExec ? "exec" : "unknown";
+    return json;
+}
+
+Json json_of(const Host& host) {
+    return {{"name", host.name},
+            {"peak_bytes", whole(host.heap)},
+            {"peak_resident_bytes", null_if_zero(host.resident)},
+            {"outside_heap_bytes", host.resident > 0 ? Json(whole(host.outside_heap)) : Json()},
+            {"limit_bytes", null_if_zero(host.limit)}};
+}
+
+Json json_of(const Finding& finding) {
+    return {{"kind", finding.kind},
+            {"level", finding.level_name()},
+            {"title", finding.title},
+            {"text", finding.text},
+            {"sites", list_of(finding.sites, [](const analysis::Site* site) { return format_site_id(site->id); })}};
+}
+
+Json json_of(const analysis::IterationRow& row) {
+    return {{"first", row.first},
+            {"count", row.count},
+            {"start_seconds", seconds(static_cast<double>(row.start))},
+            {"seconds", seconds(static_cast<double>(row.duration))},
+            {"allocations", whole(row.allocations)},
+            {"frees", whole(row.frees)}};
+}
+
+Json json_of(const analysis::Phase& phase) {
+    return {{"name", phase.name},
+            {"seconds", phase.seconds},
+            {"share", phase.share},
+            {"bytes_per_second", null_unless(phase.traffic)}};
+}
+
+Json json_of(const analysis::Footprint& footprint) {
+    return {{"bytes", whole(footprint.accumulated)}, {"peak_bytes", whole(footprint.peak)}};
+}
+
+Json json_of(const analysis::SizeBin& bin) {
+    return {{"smallest", bin.smallest}, {"short", json_of(bin.short_lived)}, {"long", json_of(bin.long_lived)}};
+}
+
+Json json_of(const analysis::MemoryOverTime::Curve& curve) {
+    return {{"id", format_site_id(curve.site)}, {"bytes", list_of(curve.bytes, whole)}};
+}
+
+Json json_of(const Change& change) {
+    Json json{{"function", change.function}, {"status", change.status()}};
+    add_totals(json["before"], change.before);
+    add_totals(json["after"], change.after);
+    json["change"] = {{"allocations", change.in(&analysis::Totals::allocations)},
+                      {"bytes", change.in(&analysis::Totals::bytes)},
+                      {"peak_bytes", change.in(&analysis::Totals::peak_bytes)}};
+    return json;
+}
+
+template <typename Item>
+Json list_of(const std::vector<Item>& items) {
+    return list_of(items, [](const Item& item) { return json_of(item); });
+}
+
+void add_course(Json& json, const analysis::Model& model) {
+    const analysis::Iterations& iterations = model.iterations;
+    json["iterations_found_by"] = name_of(iterations.found_by);
+    json["iterations_estimated"] = iterations.is_estimate;
+    json["iteration_seconds"] =
+        iterations.typical > 0 ? Json(seconds(static_cast<double>(iterations.typical))) : Json();
+    json["per_iteration"] = list_of(iterations.rows);
+    json["sizes"] = {{"bins", list_of(model.sizes.bins)},
+                     {"short", json_of(model.sizes.short_lived)},
+                     {"long", json_of(model.sizes.long_lived)},
+                     {"short_share_of_blocks", model.sizes.short_lived_blocks}};
+    json["phases_found_by"] = name_of(model.phases.found_by);
+    json["phases"] = list_of(model.phases.list);
+    json["over_time"] = {{"step_seconds", seconds(static_cast<double>(model.memory.step))},
+                         {"bytes", list_of(model.memory.total, whole)},
+                         {"sites", list_of(model.memory.sites)}};
+}
+
+/// All but sites and frames.
+Json overview(const analysis::Model& model, const Options& options) {
+    Json json;
+    json["version"] = kReportVersion;
+    json["command"] = model.command;
+    json["iterations"] =
+        model.iterations.found_by != analysis::FoundBy::kNothing ? Json(model.iterations.count) : Json();
+    json["exact"] = model.exact;
+    json["access"] = model.has_access;
+    if (model.has_access) json["access_samples"] = whole(model.access_samples);
+    json["partial"] = model.partial;
+    json["runs"] = model.runs;
+    json["warnings"] = model.warnings;
+    add_totals(json, model.totals);
+    json["ranks"] = model.ranks;
+    json["imbalance"] = balance_of(model).imbalance();
+    json["findings"] = list_of(findings_of(model));
+    if (const analysis::Model* baseline = options.baseline) {
+        Json diff = json_of(Change{"", baseline->totals, model.totals});
+        diff.erase("function");
+        diff["command"] = baseline->command;
+        diff["warnings"] = baseline->warnings;
+        diff["functions"] = list_of(changes(*baseline, model));
+        json["diff"] = std::move(diff);
+    }
+    add_course(json, model);
+    json["hosts"] = list_of(hosts_of(model));
+    json["processes"] = list_of(model.processes);
     return json;
 }
 
 }  // namespace
 
-std::string json_report(const analysis::Model& model) {
-    Json json;
-    json["version"] = kReportVersion;
-    json["command"] = model.command;
-    json["iterations"] = nullptr;
-    json["exact"] = model.exact;
-    json["partial"] = model.partial;
-    json["runs"] = model.runs;
-    json["warnings"] = model.warnings;
-    add_totals(json, model.totals);
-    for (const char* list : {"processes", "sites", "frames"}) json[list] = Json::array();
-    for (const read::Process& process : model.processes) json["processes"].push_back(json_of(process));
-    for (const analysis::Site& site : model.sites) json["sites"].push_back(json_of(model, site));
-    for (const analysis::Frame& frame : model.frames) json["frames"].push_back(json_of(frame));
+std::string json_report(const analysis::Model& model, const Options& options) {
+    Json json = overview(model, options);
+    json["sites"] = list_of(model.sites, [&](const analysis::Site& site) {
+        Json entry = json_of(model, site);
+        entry["stack"] = list_of(site.stack(), [&](std::size_t frame) { return model.frames[frame].name(); });
+        entry["ranks"] = site.ranks;
+        entry["peak_bytes_by_rank"] = list_of(site.peak_by_rank, whole);
+        return entry;
+    });
+    json["frames"] = list_of(model.frames);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string page_data(const analysis::Model& model, const Options& options) {
+    Json json = overview(model, options);
+    json["per_iteration"] = list_of(condensed(model.iterations.rows, 60));
+    for (std::size_t bin = 0; bin < model.sizes.bins.size(); ++bin) {
+        json["sizes"]["bins"][bin]["name"] = name_of_bin(model.sizes, bin);
+    }
+    json["wording"] = {{"iterations", describe_iterations(model)},
+                       {"short_life", describe_short_life(model)},
+                       {"phases", describe_phases(model)}};
+    const advisor::Needs needs(model, options.target);
+    json["sites"] = list_of(model.sites, [&](const analysis::Site& site) {
+        const advisor::SiteRule rule = advisor::rule_for_site(model, site, needs, options.target.huge_pages);
+        Json entry = json_of(model, site);
+        entry.update({{"label", model.label(site)},
+                      {"origin", site.origin},
+                      {"use", advisor::use_in_a_word(site.access)},
+                      {"place", rule.place},
+                      {"rule", rule.text}});
+        return entry;
+    });
+    json["frames"] = list_of(model.frames, [](const analysis::Frame& frame) {
+        Json entry = json_of(frame);
+        entry.erase("symbol");
+        entry["name"] = frame.name();
+        return entry;
+    });
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace memplace::report

@@ -1,16 +1,37 @@
-// The reports, one file for each. They only lay out what the model says.
+// The reports, one file for each. They only lay out what the model says. docs/reports.md describes them.
 #pragma once
 
 #include <string>
 
+#include "profiler/advisor/advisor.h"
 #include "profiler/analysis/model.h"
+#include "profiler/report/measures.h"
 
 namespace memplace::report {
 
-/// For a terminal of 100 columns: the functions that matter, and the stacks of the largest sites.
-std::string text_report(const analysis::Model& model);
+struct Options {
+    const analysis::Model* baseline = nullptr;  ///< an earlier run to compare with
+    const Measure* measure = nullptr;           ///< the width of folded stacks, and what pprof shows first
+    advisor::Target target;                     ///< the machine that the page's rules are for
+};
 
-/// Every site, as docs/reports.md describes.
-std::string json_report(const analysis::Model& model);
+/// For a terminal of 100 columns: findings, the functions that matter, and the stacks of the largest sites.
+/// With a baseline, only what has changed.
+std::string text_report(const analysis::Model& model, const Options& options = {});
+
+/// Every site.
+std::string json_report(const analysis::Model& model, const Options& options = {});
+
+/// One page that needs no other file.
+std::string html_report(const analysis::Model& model, const Options& options = {});
+
+/// A row for each site, or with a baseline for each function.
+std::string csv_report(const analysis::Model& model, const Options& options = {});
+
+/// A line for each stack, as flame graph tools read. With a baseline, its number comes before the model's.
+std::string folded_report(const analysis::Model& model, const Options& options = {});
+
+/// profile.proto, compressed. A baseline is subtracted as by pprof's -diff_base.
+std::string pprof_report(const analysis::Model& model, const Options& options = {});
 
 }  // namespace memplace::report

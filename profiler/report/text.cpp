@@ -5,9 +5,15 @@
 
 #include "policy/match/glob.h"
 #include "policy/match/rules.h"
+#include "profiler/advisor/usage.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/analysis/wrappers.h"
+#include "profiler/report/course.h"
+#include "profiler/report/diff.h"
+#include "profiler/report/findings.h"
+#include "profiler/report/layout.h"
+#include "profiler/report/ranks.h"
 #include "profiler/report/report.h"
 
 namespace memplace::report {
@@ -32,8 +38,18 @@ std::string heading(const Model& model) {
     text += "Heap     " + format_amount(model.totals.peak_bytes) + " at its peak; " +
             format_amount(model.totals.bytes) + " allocated in " + counted(model.totals.allocations, "block") +
             (model.exact ? "\n" : " (small ones are sampled)\n");
+    text += wrapped("iterations: " + describe_iterations(model), "Loop     ", "         ");
     for (const std::string& warning : model.warnings) text += wrapped(warning, "Warning  ", "         ");
     return text;
+}
+
+std::string findings_list(const Model& model) {
+    std::string text;
+    for (const Finding& finding : findings_of(model)) {
+        text += wrapped(finding.title + ' ' + finding.text, finding.level == Finding::Level::kWarning ? "  ! " : "  - ",
+                        "    ");
+    }
+    return text.empty() ? "" : "\nFindings\n" + text;
 }
 
 /// Numbers stand to the right of their columns, and the last two cells are words.
@@ -58,8 +74,54 @@ std::string function_table(const Model& model, const std::vector<Group>& shown, 
     if (!rest.empty()) {
         text += table_row(model.sum(rest), "", '(' + counted(static_cast<double>(rest.size()), "other site") + ')');
     }
-    return text +
-           "\nShort-lived blocks die within a tenth of the run. A function's peak is the sum of its sites' peaks.\n";
+    return text + '\n' + describe_short_life(model) + " A function's peak is the sum of its sites' peaks.\n";
+}
+
+std::string access_table(const Model& model, const std::vector<Group>& groups) {
+    if (!model.has_access) return "";
+    std::vector<std::pair<analysis::Access, const Group*>> used;
+    double samples = 0;
+    for (const Group& group : groups) {
+        const analysis::Access access = advisor::access_of(group.sites);
+        if (advisor::samples_in(access) > 0) used.emplace_back(access, &group);
+        samples += advisor::samples_in(access);
+    }
+    const std::string title = "\nAccess: " + analysis::format_count(samples) + " of " +
+                              counted(model.access_samples, "sample") +
+                              " found heap blocks in use after their first fill\n";
+    if (used.empty()) return title;
+    std::ranges::stable_sort(used, std::greater(), [](const auto& one) { return advisor::samples_in(one.first); });
+    used.resize(std::min(used.size(), kMostStacks));
+    Table table({"Reads", "Writes", "Threads", "Nodes", "Remote", "Use", "Function"}, 5);
+    for (const auto& [access, group] : used) {
+        table.add({analysis::format_count(access.reads), analysis::format_count(access.writes),
+                   std::to_string(access.threads), format_nodes(access.nodes),
+                   access.remote_share ? percent(*access.remote_share) : "", advisor::use_in_a_word(access),
+                   group->label + (group->short_lived ? " (short-lived)" : "")});
+    }
+    return title + table.text("  ");
+}
+
+/// The whole heap, and the functions by which the fullest rank most exceeds the mean.
+std::string rank_table(const Model& model, const std::vector<Group>& groups) {
+    constexpr std::size_t kMostUneven = 6;
+    if (model.ranks.size() < 2) return "";
+    std::vector<std::pair<Balance, std::string>> rows;
+    const Balance all = balance_of(model);
+    const auto excess = [](const auto& row) { return row.first.most - row.first.mean; };
+    for (const Group& group : groups) {
+        rows.emplace_back(balance_of(model, group.sites), group.label);
+        if (excess(rows.back()) <= kLeastWeight * all.mean) rows.pop_back();
+    }
+    std::ranges::stable_sort(rows, std::greater(), excess);
+    rows.resize(std::min(rows.size(), kMostUneven));
+    rows.emplace(rows.begin(), all, "(the whole heap)");
+    Table table({"Least", "Mean", "Most", "In rank", "Imbalance", "Function"}, 5);
+    for (const auto& [balance, label] : rows) {
+        table.add({format_amount(balance.least), format_amount(balance.mean), format_amount(balance.most),
+                   std::to_string(balance.fullest_rank), fixed(balance.imbalance(), 2), label});
+    }
+    return "\nPeaks by rank\n" + table.text("  ");
 }
 
 std::string source_of(const symbols::Location& location) {
@@ -101,20 +163,24 @@ std::string site_entry(const Model& model, const Group& group) {
 
 }  // namespace
 
-std::string text_report(const Model& model) {
+std::string text_report(const Model& model, const Options& options) {
+    if (options.baseline != nullptr) return diff_text(*options.baseline, model);
     if (model.sites.empty()) return heading(model) + "\nNo allocation was recorded.\n";
     std::vector<Group> shown;
     std::vector<const Site*> rest;
-    for (Group& group : groups_of(model)) {
+    const std::vector<Group> groups = groups_of(model);
+    for (const Group& group : groups) {
         if (shown.size() < kMostGroups && weight(model, group.totals) >= kLeastWeight) {
-            shown.push_back(std::move(group));
+            shown.push_back(group);
         } else {
             rest.insert(rest.end(), group.sites.begin(), group.sites.end());
         }
     }
-    std::string text = heading(model) + function_table(model, shown, rest);
+    std::string text = heading(model) + findings_list(model) + function_table(model, shown, rest) +
+                       access_table(model, groups) + rank_table(model, groups) + iteration_table(model) +
+                       size_table(model) + phase_table(model);
     for (std::size_t i = 0; i < std::min(shown.size(), kMostStacks); ++i) text += site_entry(model, shown[i]);
-    return text + "\nWith --format json, the report has every site and its whole stack.\n";
+    return text + "\nWith --format html or json, the report has every site and its whole stack.\n";
 }
 
 }  // namespace memplace::report

@@ -3,6 +3,7 @@ target_sources(memplace-profiler PRIVATE
     debug_info.cpp
     elf_file.cpp
     source_ranges.cpp
+    store.cpp
     symbolizer.cpp)
 
 if(MEMPLACE_TESTS)
@@ -17,4 +18,4 @@ if(MEMPLACE_TESTS)
     target_compile_definitions(specimen INTERFACE MEMPLACE_SPECIMEN="${specimen}")
 endif()
 
-memplace_unit_test(symbols-test SOURCES symbols_test.cpp LIBRARIES memplace-profiler specimen ${CMAKE_DL_LIBS})
+memplace_unit_test(symbols-test SOURCES store_test.cpp symbols_test.cpp LIBRARIES memplace-profiler specimen ${CMAKE_DL_LIBS})

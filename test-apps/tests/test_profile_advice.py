@@ -22,7 +22,7 @@ def run_advised(command, **options):
 
 def test_the_advice_holds_for_another_build(way):
     run(profiled([app("known_heap"), "lives"], "profile", way=way))
-    functions = [rule.get("function", rule["name"]) for rule in advise()]
+    functions = [rule.get("function", rule["name"]) for rule in advise("--each-object")]
     expected = {"step": 50, "make_table": 1, "make_index": 1, "make_particles": 400}
     for build in ("known_heap", "known_heap_unoptimised"):
         blocks = dict(zip(functions, run_advised([app(build), "lives"], way=way)[1], strict=True))
@@ -35,7 +35,7 @@ def test_the_advice_holds_for_another_build(way):
 def test_a_stripped_program_is_selected_by_site():
     run(["strip", "-o", "stripped", app("known_heap")])
     run(profiled(["./stripped", "lives"], "profile"))
-    rules = [rule for rule in advise() if rule["name"] != "large blocks"]
+    rules = [rule for rule in advise("--each-object") if rule["name"] != "large blocks"]
     assert all("site" in rule and "function" not in rule for rule in rules)
     _, blocks = run_advised(["./stripped", "lives"])
     assert all(blocks) and {50, 400} < set(blocks)
@@ -52,7 +52,7 @@ def test_workloads(name, options):
 
     command = with_variables({"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive"}, [app(name), *options])
     plain = run(profiled(command, "profile")).stdout
-    assert any("function" in rule for rule in advise())
+    assert any("function" in rule for rule in advise("--each-object"))
     output, blocks = run_advised(command)
     assert all(blocks) and checksum(output) == checksum(plain) != []
 

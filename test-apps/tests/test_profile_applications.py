@@ -42,7 +42,7 @@ def test_names_advice_and_example(name, tmp_path):
     _, result = application.run(placed(command, example, summary="summary.json", strict=True), tmp_path)
     assert result == expected
 
-    found, advised = report(), str([rule.get("function") for rule in advise()])
+    found, advised = report(), str([rule.get("function") for rule in advise("--each-object")])
     taken = {rule["name"]: rule["bytes"] for rule in read_rules("summary.json")}
     assert not found["warnings"]
     for function, lifetime, rule, least in OBJECTS[name]:

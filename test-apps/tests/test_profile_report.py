@@ -54,14 +54,13 @@ def test_one_damaged_file_does_not_cost_the_others():
 
 @pytest.mark.parametrize(
     "arguments",
-    [["report", "--format", name] for name in ("html", "csv", "folded", "pprof")]
-    + [["report", "--diff", "other"], ["advise", "--dram-budget", "1 GiB"], ["advise", "--budget", "hbm=1 GiB"]],
+    [["advise", "--dram-budget", "1 GiB"], ["advise", "--budget", "hbm=1 GiB"]],
     ids=" ".join,
 )
 def test_what_comes_later_is_refused_by_name(arguments):
     command, flag, value = arguments
     message = refusal(command, STORED, flag, value)
-    assert "not supported" in message and (value if flag == "--format" else flag) in message
+    assert "not supported" in message and flag in message
 
 
 def test_a_kill_makes_a_profile_partial():
@@ -97,6 +96,7 @@ def test_a_binary_that_changed_or_is_gone_gives_no_wrong_names():
     shutil.copy(app("known_heap"), "program")
     run(profiled(["./program", "threads"], "profile"))
     assert not report()["warnings"]
+    Path("profile/symbols.json").unlink()
     shutil.copy(app("sites"), "program")
     found = report()
     assert "program has changed" in found["warnings"][0]

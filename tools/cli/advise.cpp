@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "policy/base/files.h"
-#include "policy/topology/kernel.h"
 #include "profiler/advisor/advisor.h"
 #include "profiler/analysis/wording.h"
+#include "profiler/report/open.h"
 #include "tools/cli/commands.h"
 
 namespace memplace::cli {
@@ -17,15 +17,16 @@ struct AdviseArguments {
     std::string output;
     std::string dram_budget;
     std::vector<std::string> budgets;
+    bool each_object = false;
 };
 
 int write_advice(const AdviseArguments& arguments) {
-    const advisor::Target target{
-        .machine = topology::load_machine(arguments.machine),
-        .huge_pages = !arguments.machine.empty() || topology::probe_kernel().transparent_huge_pages,
-        .budgets = advisor::parse_budgets(arguments.dram_budget, arguments.budgets)};
-    const analysis::Model model = analysis::build_model(read::load(arguments.directory));
-    write_file(arguments.output, advisor::advise(model, target));
+    advisor::Target target = advisor::target_for(arguments.machine);
+    target.budgets = advisor::parse_budgets(arguments.dram_budget, arguments.budgets);
+    const analysis::Model model = report::open_profile(arguments.directory);
+    using advisor::Rules;
+    const Rules which = arguments.each_object ? Rules::kForEachObject : Rules::kThatChangeSomething;
+    write_file(arguments.output, advisor::advise(model, target, which));
     for (const std::string& warning : model.warnings) say(analysis::printable(warning));
     return 0;
 }
@@ -38,6 +39,8 @@ void add_advise(Command& memplace) {
     command.option("DIR", arguments->directory, "A directory from \"memplace profile\", or one file of it").required();
     command.option("--machine", arguments->machine, "Advise for this hwloc file, not for this machine").shown_as("XML");
     command.option("-o,--output", arguments->output, "Write here, not to standard output").shown_as("POLICY");
+    command.flag("--each-object", arguments->each_object,
+                 "Give each main object a rule to edit, even if it needs none");
     command.option("--dram-budget", arguments->dram_budget, "Not supported in this release").shown_as("SIZE");
     command.option("--budget", arguments->budgets, "Not supported in this release").shown_as("TIER=SIZE");
     command.action([arguments] { return write_advice(*arguments); });

@@ -8,11 +8,15 @@
 
 #include "policy/base/error.h"
 #include "policy/base/text.h"
-#include "policy/plan/variables.h"
 
 namespace memplace::cli {
 
 struct Command::Parser {
+    struct Program {
+        std::vector<std::string>* words;
+        int failure_status;
+    };
+
     /// The innermost subcommand that the arguments have named so far.
     CLI::App& chosen() {
         CLI::App* app = &root;
@@ -20,7 +24,7 @@ struct Command::Parser {
         return *app;
     }
 
-    int failure_status() { return programs.contains(&chosen()) ? plan::kExitOwnFailure : kExitBadInput; }
+    int failure_status() { return programs.contains(&chosen()) ? programs[&chosen()].failure_status : kExitBadInput; }
 
     std::string help_hint() {
         std::string path;
@@ -57,13 +61,13 @@ struct Command::Parser {
         if (words.empty() == takes_program) {
             throw InputError((takes_program ? "no program to run" : "unexpected arguments after --") + help_hint());
         }
-        if (takes_program) *programs[&chosen()] = words;
+        if (takes_program) *programs[&chosen()].words = words;
         return actions[&chosen()]();
     }
 
     CLI::App root{"Puts each heap object of an unmodified program in the right memory.", "memplace"};
     std::map<const CLI::App*, Action> actions;
-    std::map<const CLI::App*, std::vector<std::string>*> programs;
+    std::map<const CLI::App*, Program> programs;
 };
 
 void say(std::string_view message) {
@@ -125,10 +129,10 @@ void Command::flag(const std::string& names, bool& value, const std::string& hel
     app_->add_flag(names, value, help);
 }
 
-void Command::program(std::vector<std::string>& words) {
+void Command::program(std::vector<std::string>& words, int failure_status) {
     app_->prefix_command()->footer("The program and its arguments come last: memplace " + app_->get_name() +
                                    " [OPTIONS] -- CMD...");
-    parser_->programs[app_] = &words;
+    parser_->programs[app_] = {&words, failure_status};
 }
 
 void Command::action(Action action) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/plan/variables.h"
+
 namespace CLI {
 class App;
 class Option;
@@ -50,8 +52,8 @@ public:
     void flag(const std::string& names, bool& value, const std::string& help);
 
     /// Takes the program to run and its arguments: all from "--", or from the first word that is no option.
-    /// Failures of this command then exit with 125, so that they stand apart from the program's own.
-    void program(std::vector<std::string>& words);
+    /// Failures of this command then exit with `failure_status`: by default 125, to stand apart from the program's own.
+    void program(std::vector<std::string>& words, int failure_status = plan::kExitOwnFailure);
 
     void action(Action action);
 

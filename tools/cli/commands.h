@@ -17,5 +17,6 @@ void add_profile(Command& memplace);
 void add_report(Command& memplace);
 void add_run(Command& memplace);
 void add_topology(Command& memplace);
+void add_tune(Command& memplace);
 
 }  // namespace memplace::cli

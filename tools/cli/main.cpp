@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
         add_profile(memplace);
         add_report(memplace);
         add_advise(memplace);
+        add_tune(memplace);
         add_check(memplace);
         add_topology(memplace);
         add_collectives(memplace);

@@ -2,12 +2,17 @@
 
 #include "profiler/report/report.h"
 
+#include <unistd.h>
+
+#include <array>
 #include <memory>
+#include <optional>
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/base/text.h"
 #include "profiler/analysis/wording.h"
+#include "profiler/report/open.h"
 #include "tools/cli/commands.h"
 
 namespace memplace::cli {
@@ -18,26 +23,62 @@ struct ReportArguments {
     std::string format = "text";
     std::string output;
     std::string diff;
+    std::string ranks;
+    std::string weight;
+    std::string machine;
 };
 
-auto* writer_for(const std::string& format) {
-    if (format == "text") return report::text_report;
-    if (format == "json") return report::json_report;
-    if (format == "html" || format == "csv" || format == "folded" || format == "pprof") {
-        throw InputError("format " + in_quotes(format) + " is not supported in this release; use text or json");
+struct Format {
+    const char* name;
+    std::string (*write)(const analysis::Model&, const report::Options&);
+};
+
+constexpr auto kFormats = std::to_array<Format>({{"text", report::text_report},
+                                                 {"json", report::json_report},
+                                                 {"html", report::html_report},
+                                                 {"csv", report::csv_report},
+                                                 {"folded", report::folded_report},
+                                                 {"pprof", report::pprof_report}});
+
+const Format& format_named(const std::string& name) {
+    std::vector<std::string> names;
+    for (const Format& format : kFormats) {
+        if (name == format.name) return format;
+        names.emplace_back(format.name);
     }
-    throw InputError("unknown format " + in_quotes(format) + suggest(format, {"text", "json"}));
+    throw InputError("unknown format " + in_quotes(name) + suggest(name, names));
+}
+
+report::Options options_for(const ReportArguments& arguments) {
+    const std::string& format = arguments.format;
+    if (!arguments.weight.empty() && format != "folded" && format != "pprof") {
+        throw InputError("--weight is for the formats folded and pprof");
+    }
+    if (!arguments.machine.empty() && format != "html") throw InputError("--machine is for the format html");
+    report::Options options;
+    if (!arguments.weight.empty()) options.measure = &report::measure_named(arguments.weight);
+    if (format == "html") options.target = advisor::target_for(arguments.machine);
+    return options;
 }
 
 int write_report(const ReportArguments& arguments) {
-    if (!arguments.diff.empty()) throw InputError("--diff is not supported in this release");
-    const auto write = writer_for(arguments.format);
-    const analysis::Model model = analysis::build_model(read::load(arguments.directory));
-    write_file(arguments.output, write(model));
-    const bool already_shown = arguments.format == "text" && arguments.output.empty();
-    for (const std::string& warning : model.warnings) {
-        if (!already_shown) say(analysis::printable(warning));
+    const Format& format = format_named(arguments.format);
+    const bool to_stdout = arguments.output.empty() || arguments.output == "-";
+    if (arguments.format == "pprof" && to_stdout && isatty(STDOUT_FILENO) != 0) {
+        throw InputError("a pprof report is not text; give -o FILE");
     }
+    report::Options options = options_for(arguments);
+    const std::vector<Interval> ranks =
+        arguments.ranks.empty() ? std::vector<Interval>() : parse_intervals(arguments.ranks);
+    const analysis::Model model = report::open_profile(arguments.directory, ranks);
+    std::optional<analysis::Model> baseline;
+    if (!arguments.diff.empty()) options.baseline = &baseline.emplace(report::open_profile(arguments.diff, ranks));
+
+    write_file(arguments.output, format.write(model, options));
+    if (arguments.format == "text" && to_stdout) return 0;  // it has shown the warnings
+    for (const std::string& warning : model.warnings) say(analysis::printable(warning));
+    if (!baseline) return 0;
+    for (const std::string& warning : baseline->warnings) say(analysis::printable(arguments.diff + ": " + warning));
     return 0;
 }
 
@@ -47,9 +88,15 @@ void add_report(Command& memplace) {
     const auto arguments = std::make_shared<ReportArguments>();
     Command command = memplace.subcommand("report", "Say what a profiled program allocated, where and for how long");
     command.option("DIR", arguments->directory, "A directory from \"memplace profile\", or one file of it").required();
-    command.option("--format", arguments->format, "The report's form (default: text)").shown_as("text|json");
+    command.option("--format", arguments->format, "The report's form (default: text)")
+        .shown_as("text|json|html|csv|folded|pprof");
     command.option("-o,--output", arguments->output, "Write here, not to standard output").shown_as("FILE");
-    command.option("--diff", arguments->diff, "Not supported in this release").shown_as("DIR");
+    command.option("--diff", arguments->diff, "Show what has changed since this earlier profile").shown_as("DIR");
+    command.option("--ranks", arguments->ranks, "Report only these MPI ranks, such as 0-3,8").shown_as("LIST");
+    command.option("--weight", arguments->weight, "For folded and pprof: what a stack is weighed by (default: bytes)")
+        .shown_as("bytes|allocations|peak_bytes|live_bytes|reads|writes");
+    command.option("--machine", arguments->machine, "For html: give rules for this hwloc file, not for this machine")
+        .shown_as("XML");
     command.action([arguments] { return write_report(*arguments); });
 }
 

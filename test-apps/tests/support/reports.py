@@ -5,7 +5,8 @@ from pathlib import Path
 
 import tomllib
 
-from support.process import memplace
+from support.needs import app
+from support.process import memplace, run
 
 
 def report(directory="profile"):
@@ -25,3 +26,13 @@ def advise(*options):
     """Turns profile/ into policy.toml, and returns its rules."""
     memplace("advise", "profile", "-o", "policy.toml", *options)
     return tomllib.loads(Path("policy.toml").read_text()).get("rule", [])
+
+
+# Markup, quotes, a comma, the start of a formula, and wildcards. With a lambda in them, a name keeps its brackets.
+AWKWARD_NAME = "=1+1,\"a\",'b'</script><img/src=x/onerror=alert(1)//{lambda}>&amp;*\\"
+
+
+def awkward_program():
+    """known_heap, with AWKWARD_NAME for the function that allocates in each step."""
+    run(["objcopy", f"--redefine-sym=_ZN5known4stepEv={AWKWARD_NAME}", app("known_heap"), "awkward"])
+    return "./awkward"

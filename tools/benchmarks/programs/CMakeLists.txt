@@ -4,3 +4,6 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     target_compile_options(tally-bench-${flavour} PRIVATE -ftree-vectorize)
     memplace_test_output(tally-bench-${flavour})
 endforeach()
+
+add_executable(many-sites many_sites.c)
+memplace_test_output(many-sites)

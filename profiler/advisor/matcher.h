@@ -1,0 +1,29 @@
+// Tries rules on a profile, as the preload would on the program.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "profiler/advisor/rule.h"
+
+namespace memplace::advisor {
+
+class Matcher {
+public:
+    /// `model` must outlive this object.
+    explicit Matcher(const analysis::Model& model) : model_(model) {}
+
+    /// Sets the rules' `own` and `others`. Each site goes to the first rule that matches, and to later ones too if its
+    /// largest blocks get past that one.
+    void distribute(std::vector<Rule>& rules);
+
+private:
+    bool matches(const Rule& rule, const analysis::Site& site);
+    const std::vector<bool>& frames_named(const std::string& function);
+
+    const analysis::Model& model_;
+    std::map<std::string, std::vector<bool>> frames_named_;
+};
+
+}  // namespace memplace::advisor

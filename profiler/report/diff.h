@@ -1,0 +1,29 @@
+// What changed between two runs. They are compared by names, so they may be of different builds.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/model.h"
+
+namespace memplace::report {
+
+struct Change {
+    /// "new", "gone", "changed" or "same"
+    const char* status() const;
+    /// After less before, each rounded.
+    std::int64_t in(double analysis::Totals::* member) const;
+
+    std::string function;
+    analysis::Totals before;
+    analysis::Totals after;
+};
+
+/// Every function of either run. The first has changed most, as a part of the heap's peak, bytes or blocks.
+std::vector<Change> changes(const analysis::Model& before, const analysis::Model& after);
+
+/// For a terminal.
+std::string diff_text(const analysis::Model& before, const analysis::Model& after);
+
+}  // namespace memplace::report

@@ -1,0 +1,251 @@
+#include "profiler/report/findings.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "profiler/advisor/usage.h"
+#include "profiler/analysis/summary.h"
+#include "profiler/analysis/wording.h"
+#include "profiler/report/layout.h"
+#include "profiler/report/ranks.h"
+
+namespace memplace::report {
+namespace {
+
+using advisor::Sites;
+using analysis::counted;
+using analysis::format_amount;
+using analysis::Model;
+using analysis::Site;
+using Level = Finding::Level;
+using Found = std::optional<Finding>;
+
+/// Less is not worth a person's attention.
+constexpr double kLeastTable = 4 * kMiB;
+
+template <typename Test>
+Sites sites_where(const Model& model, const Test& test) {
+    Sites sites;
+    for (const Site& site : model.sites) {
+        if (test(site)) sites.push_back(&site);
+    }
+    return sites;
+}
+
+template <typename Amount>
+double total(const Sites& sites, const Amount& amount) {
+    double sum = 0;
+    for (const Site* site : sites) sum += amount(*site);
+    return sum;
+}
+
+/// "f (12.0 MiB), g (3.00 MiB) and 4 more", by the functions with most.
+template <typename Amount, typename Format>
+std::string leaders(const Model& model, const Sites& sites, const Amount& amount, const Format& format) {
+    constexpr std::size_t kNamed = 3;
+    std::map<std::string, double> by_label;
+    for (const Site* site : sites) by_label[model.label(*site)] += amount(*site);
+    std::vector<std::pair<std::string, double>> sorted(by_label.begin(), by_label.end());
+    std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+    std::vector<std::string> parts;
+    for (const auto& [label, sum] : sorted) {
+        if (parts.size() == kNamed || sum < 0.02 * sorted.front().second) break;
+        parts.push_back(label + " (" + format(sum) + ')');
+    }
+    if (sorted.size() > parts.size()) parts.push_back(std::to_string(sorted.size() - parts.size()) + " more");
+    std::string text;
+    for (std::size_t i = 0; i < parts.size(); ++i)
+        text += (i == 0 ? "" : i + 1 < parts.size() ? ", " : " and ") + parts[i];
+    return text;
+}
+
+double peak_of(const Site& site) {
+    return site.totals.peak_bytes;
+}
+
+double samples_of(const Site& site) {
+    return advisor::samples_in(site.access);
+}
+
+Found host_limit(const Model& model) {
+    const std::vector<Host> hosts = hosts_of(model);
+    if (hosts.empty() || hosts[0].limit == 0 || hosts[0].resident == 0) return {};
+    const Host& host = hosts[0];
+    const double share = host.resident / host.limit;
+    const bool is_tight = share >= 0.8;
+    return Finding{
+        "host_limit", is_tight ? Level::kWarning : Level::kNote,
+        "Host " + host.name + " peaks at " + format_amount(host.resident) + " resident, " + percent(share) +
+            " of its limit of " + format_amount(host.limit) + '.',
+        std::string(hosts.size() > 1 ? "It is the fullest of " + std::to_string(hosts.size()) + " hosts. " : "") +
+            "That counts the profiled processes alone." +
+            (is_tight ? " A little more, and the kernel swaps or kills the job." : "")};
+}
+
+Found outside_heap(const Model& model) {
+    double resident = 0;
+    double outside = 0;
+    for (const Host& host : hosts_of(model)) {
+        resident += host.resident;
+        outside += host.outside_heap;
+    }
+    if (resident == 0) return {};
+    const bool is_much =
+        outside >= 0.5 * resident && outside >= 64 * kMiB * static_cast<double>(model.processes.size());
+    return Finding{"outside_heap", is_much ? Level::kAdvice : Level::kNote,
+                   "About " + format_amount(outside) + ", or " + percent(outside / resident) +
+                       " of resident memory, lies outside the heap.",
+                   std::string("No rule reaches code, static data, stacks or the program's own mappings.") +
+                       (is_much ? " A policy's options.rest places them all together." : "")};
+}
+
+Found equal_tables(const Model& model) {
+    const Sites sites = sites_where(model, advisor::is_table_of_every_rank);
+    const auto equal = [](const Site& site) { return site.equal_bytes; };
+    const double bytes = total(sites, equal);
+    if (bytes < kLeastTable) return {};
+    const auto ranks = static_cast<double>(advisor::ranks_on_a_host(model));
+    std::string text = "They come from " + leaders(model, sites, equal, format_amount) + '.';
+    if (ranks > 1) {
+        text += " With place = \"replicate\", the " + counted(ranks, "rank") + " of a host save up to " +
+                format_amount(bytes * (ranks - 1)) +
+                (model.has_access ? "." : ", if nothing writes to them: profile with --access to see.");
+    }
+    return Finding{"equal_across_ranks", Level::kAdvice,
+                   "Every rank holds the same " + format_amount(bytes) + (model.has_access ? " of tables." : "."), text,
+                   sites};
+}
+
+Found unbound_threads(const Model& model) {
+    double threads = 0;
+    double unbound = 0;
+    for (const read::Process& process : model.processes) {
+        if (process.threads < 2 && (model.ranks.size() < 2 || process.rank == format::kNoRank)) continue;
+        threads += process.threads;
+        unbound += process.unbound_threads;
+    }
+    if (unbound == 0) return {};
+    return Finding{
+        "unbound_threads", Level::kWarning,
+        analysis::format_count(unbound) + " of " + counted(threads, "thread") + (unbound == 1 ? " is" : " are") +
+            " not bound.",
+        "On a machine with several nodes, a thread that moves leaves its pages behind. Set OMP_PROC_BIND=true "
+        "and OMP_PLACES=cores, or have the launcher bind each rank."};
+}
+
+Found false_sharing(const Model& model) {
+    const auto falsely_shared = [](const Site& site) { return site.access.falsely_shared; };
+    const Sites sites = sites_where(
+        model, [&](const Site& site) { return falsely_shared(site) >= std::max(8.0, 0.05 * site.access.writes); });
+    if (sites.empty()) return {};
+    const auto writes = [](double count) { return counted(count, "sampled write"); };
+    return Finding{"false_sharing", Level::kWarning, "False sharing: threads write their own bytes of one cache line.",
+                   "It is in blocks from " + leaders(model, sites, falsely_shared, writes) +
+                       ". No placement mends that: give each thread's data 64 bytes of its own.",
+                   sites};
+}
+
+Found imbalance(const Model& model) {
+    const Balance all = balance_of(model);
+    if (all.imbalance() < 1.1 || all.most - all.mean < kMiB) return {};
+    const auto excess = [&](const Site& site) {
+        const auto place =
+            static_cast<std::size_t>(std::ranges::find(site.ranks, all.fullest_rank) - site.ranks.begin());
+        return place < site.peak_by_rank.size() ? site.peak_by_rank[place] - balance_of(model, {&site}).mean : 0.0;
+    };
+    const Sites sites =
+        sites_where(model, [&](const Site& site) { return excess(site) >= 0.01 * (all.most - all.mean); });
+    std::string text = "Its heap peaks at " + format_amount(all.most) + ", against a mean of " +
+                       format_amount(all.mean) + " and a least of " + format_amount(all.least) + '.';
+    if (!sites.empty()) text += " The excess is from " + leaders(model, sites, excess, format_amount) + '.';
+    return Finding{"imbalance", Level::kWarning,
+                   "Rank " + std::to_string(all.fullest_rank) + " holds " + fixed(all.imbalance(), 2) +
+                       " times the memory of the mean rank.",
+                   text, sites};
+}
+
+Found remote_access(const Model& model) {
+    const auto remote = [](const Site& site) { return site.access.remote_share.value_or(0) * samples_of(site); };
+    const Sites sites = sites_where(model, [&](const Site& site) { return remote(site) > 0; });
+    const double all = total(sites_where(model, samples_of), samples_of);
+    if (all < 100 || total(sites, remote) < 0.15 * all) return {};
+    const auto share = [&](double samples) { return percent(samples / all); };
+    return Finding{"remote_access", Level::kWarning,
+                   share(total(sites, remote)) + " of the accesses to the heap go to another node.",
+                   "Most are to blocks from " + leaders(model, sites, remote, share) + ". See \"memplace advise\".",
+                   sites};
+}
+
+Found shared_tables(const Model& model) {
+    const Sites sites = sites_where(model, [](const Site& site) {
+        return site.access.read_only && advisor::is_shared(site.access) && !site.mortality.is_short();
+    });
+    const double bytes = model.sum(sites).peak_bytes;
+    if (bytes < kLeastTable || !advisor::is_well_sampled(advisor::access_of(sites))) return {};
+    return Finding{"shared_read_only", Level::kAdvice,
+                   "Threads share " + format_amount(bytes) + " that they only read.",
+                   "It comes from " + leaders(model, sites, peak_of, format_amount) +
+                       ". On several nodes, place = \"replicate\" gives each a copy.",
+                   sites};
+}
+
+Found temporaries(const Model& model) {
+    const Sites sites = sites_where(model, [](const Site& site) {
+        return site.mortality.is_short() && site.totals.bytes >= 2 * site.totals.peak_bytes;
+    });
+    const auto allocated = [](const Site& site) { return site.totals.bytes; };
+    const double bytes = total(sites, allocated);
+    if (bytes < std::max(0.25 * model.totals.bytes, 16.0 * kMiB)) return {};
+    const bool are_large = total(sites, [](const Site& site) {
+                               return site.totals.bytes >= 32 * kKiB * site.totals.allocations ? site.totals.bytes : 0;
+                           }) >= bytes / 2;
+    return Finding{"temporaries", are_large ? Level::kAdvice : Level::kNote,
+                   "Recurring temporaries make up " + percent(bytes / model.totals.bytes) + " of all bytes allocated.",
+                   "They come from " + leaders(model, sites, allocated, format_amount) + '.' +
+                       (are_large ? " \"memplace run\" pools them, which spares their page faults." : ""),
+                   sites};
+}
+
+Found hottest(const Model& model) {
+    const Sites sites = sites_where(model, samples_of);
+    const double all = total(sites, samples_of);
+    if (all < 100) return {};
+    Sites hot = sites;
+    std::ranges::stable_sort(hot, std::greater(),
+                             [](const Site* site) { return samples_of(*site) / std::max(peak_of(*site), 1.0); });
+    double taken = 0;
+    std::erase_if(hot, [&](const Site* site) { return std::exchange(taken, taken + samples_of(*site)) >= 0.8 * all; });
+    const auto share = [&](double samples) { return percent(samples / all); };
+    return Finding{"hot_objects", Level::kNote,
+                   format_amount(model.sum(hot).peak_bytes) + " of the heap get " + share(total(hot, samples_of)) +
+                       " of its accesses.",
+                   "They come from " + leaders(model, hot, samples_of, share) + '.', hot};
+}
+
+Found largest(const Model& model) {
+    const Sites sites = sites_where(model, [](const Site& site) { return !site.mortality.is_short(); });
+    if (sites.empty()) return {};
+    return Finding{"long_lived", Level::kNote,
+                   "Long-lived objects hold up to " + format_amount(model.sum(sites).peak_bytes) + '.',
+                   "They come from " + leaders(model, sites, peak_of, format_amount) + '.', sites};
+}
+
+}  // namespace
+
+const char* Finding::level_name() const {
+    return level == Level::kWarning ? "warning" : level == Level::kAdvice ? "advice" : "note";
+}
+
+std::vector<Finding> findings_of(const Model& model) {
+    std::vector<Finding> findings;
+    for (const auto find : {false_sharing, imbalance, remote_access, unbound_threads, equal_tables, shared_tables,
+                            temporaries, largest, hottest, host_limit, outside_heap}) {
+        if (Found found = find(model)) findings.push_back(std::move(*found));
+    }
+    std::ranges::stable_sort(findings, {}, &Finding::level);
+    return findings;
+}
+
+}  // namespace memplace::report

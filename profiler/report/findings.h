@@ -1,0 +1,27 @@
+// What a person should know first about a run, in sentences. Text, JSON and HTML give the same.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "profiler/analysis/model.h"
+
+namespace memplace::report {
+
+struct Finding {
+    enum class Level : std::uint8_t { kWarning, kAdvice, kNote };
+
+    const char* level_name() const;
+
+    const char* kind;  ///< for scripts; docs/reports.md lists them
+    Level level;
+    std::string title;  ///< one sentence
+    std::string text;   ///< its evidence, and what to do
+    std::vector<const analysis::Site*> sites;
+};
+
+/// The gravest first. They point into the model.
+std::vector<Finding> findings_of(const analysis::Model& model);
+
+}  // namespace memplace::report

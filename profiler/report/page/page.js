@@ -1,0 +1,123 @@
+// Lays out the page from the report that json.cpp's page_data wrote.
+'use strict';
+
+/**
+ * @typedef {{allocations: number, bytes: number, peak_bytes: number}} Totals
+ * @typedef {{function: string, file?: string, line?: number}} Place
+ * @typedef {Place & {name: string, module: string, inlined?: Place[]}} StackFrame
+ * @typedef {{name: string, reads: number, writes: number, threads: number, nodes: number[]}} UseInPhase
+ * @typedef {{level: string, title: string, text: string, sites: string[]}} Finding
+ * @typedef {{short: {bytes: number, peak_bytes: number}, long: {bytes: number, peak_bytes: number}}} Footprints
+ * @typedef {{status: string, after: Totals, change: Totals}} Change
+ */
+
+/**
+ * @typedef {object} SiteDetails
+ * @property {string} id
+ * @property {string} label
+ * @property {string} lifetime
+ * @property {number} imbalance
+ * @property {number[]} frames
+ * @property {number} origin
+ * @property {number} [reads]
+ * @property {number} [writes]
+ * @property {UseInPhase[]} [phases]
+ * @property {string} use
+ * @property {string} place
+ * @property {string} rule
+ */
+
+/**
+ * @typedef {object} ReportDetails
+ * @property {string} command
+ * @property {boolean} exact
+ * @property {boolean} access
+ * @property {string[]} warnings
+ * @property {number[]} ranks
+ * @property {number} imbalance
+ * @property {Finding[]} findings
+ * @property {?number} iterations
+ * @property {boolean} iterations_estimated
+ * @property {{first: number, count: number, allocations: number, frees: number}[]} per_iteration
+ * @property {Footprints & {bins: (Footprints & {name: string})[], short_share_of_blocks: number}} sizes
+ * @property {{name: string, seconds: number, share: number, bytes_per_second: ?number}[]} phases
+ * @property {{step_seconds: number, bytes: number[], sites: {id: string, bytes: number[]}[]}} over_time
+ * @property {{program: string, rank: ?number, seconds: number, peak_bytes: number}[]} processes
+ * @property {Change & {command: string, warnings: string[], functions: (Change & {function: string})[]}} [diff]
+ * @property {{iterations: string, short_life: string, phases: string}} wording
+ * @property {Site[]} sites
+ * @property {StackFrame[]} frames
+ */
+
+/**
+ * @typedef {Totals & SiteDetails} Site
+ * @typedef {Totals & ReportDetails} Report
+ */
+
+/**
+ * The functions with the highest peaks each have a colour, the same all over the page.
+ * @param {Report} report
+ */
+function coloursOf(report) {
+    /** @type {Map<string, number>} */
+    const peaks = new Map();
+    for (const site of report.sites) peaks.set(site.label, (peaks.get(site.label) || 0) + site.peak_bytes);
+    const leaders = [...peaks].sort((a, b) => b[1] - a[1]).slice(0, 8);
+    return new Map(leaders.map(([label], i) => [label, `var(--c${i})`]));
+}
+
+/** @param {Report} report */
+function pageHeader(report) {
+    const busiest = report.processes.reduce((a, b) => b.peak_bytes > a.peak_bytes ? b : a);
+    document.title = `Memory of ${busiest.program}`;
+    const [count, noun] = report.ranks.length > 1 ? [report.ranks.length, 'ranks'] : [report.processes.length, 'processes'];
+    const iterations = report.iterations === null ? 'no' : formatCount(report.iterations);
+    const figures = [
+        [formatBytes(report.peak_bytes), 'heap at its peak'],
+        [formatBytes(report.bytes), 'allocated in all'],
+        [formatCount(report.allocations), report.exact ? 'blocks' : 'blocks, by sampling'],
+        [(report.iterations_estimated ? 'about ' : '') + iterations, report.iterations === null ? 'iterations found' : 'iterations'],
+        [formatSeconds(highest(report.processes.map(process => process.seconds))), 'run time'],
+        [formatCount(count), count === 1 ? 'process' : noun],
+    ];
+    return element(
+        'header', {}, element('h1', {}, document.title), element('code', {class: 'faint'}, report.command),
+        element('div', {class: 'figures'}, ...figures.map(([value, what]) => element('div', {}, element('b', {}, value), what))));
+}
+
+/**
+ * @param {Report} report
+ * @param {SiteTable} table
+ */
+function findingSection(report, table) {
+    /** @type {(title: string, texts: string[]) => Finding[]} */
+    const warnings = (title, texts) => texts.map(text => ({level: 'warning', title, text: `Note that ${text}.`, sites: []}));
+    const findings = warnings('Mind this profile.', report.warnings)
+                         .concat(warnings('Mind the earlier profile.', report.diff ? report.diff.warnings : []), report.findings);
+    const items = findings.map(({level, title, text, sites}) => {
+        const link = element('a', {href: '#sites'}, sites.length === 1 ? '1 site' : `${formatCount(sites.length)} sites`);
+        link.addEventListener('click', () => table.showOnly(sites));
+        return element('div', {class: `finding ${level}`}, element('b', {}, title), `${text} `, sites.length ? link : null);
+    });
+    return element('section', {id: 'findings'}, element('h2', {}, 'Findings'), element('div', {class: 'pair'}, ...items));
+}
+
+/** @param {Report} report */
+function showReport(report) {
+    const colours = coloursOf(report);
+    /** @param {string} label */
+    const colourOf = label => colours.get(label) || 'var(--other)';
+    const table = new SiteTable(report, colourOf);
+    const figures = [iterationSection(report), sizeSection(report), phaseSection(report), rankSection(report)];
+    filled(document.body, {}, [
+        pageHeader(report),
+        findingSection(report, table),
+        diffSection(report),
+        overTimeSection(report, colours),
+        element('div', {class: 'pair'}, ...figures),
+        flameSection(report, colourOf),
+        table.section,
+    ]);
+}
+
+showReport(JSON.parse(document.getElementById('report')?.textContent || ''));
