@@ -9,6 +9,7 @@ add_executable(memplace-cli
     cli/command.cpp
     cli/helpers.cpp
     cli/launch.cpp
+    cli/live_process.cpp
     cli/main.cpp
     cli/model.cpp
     cli/model_collectives.cpp
@@ -16,6 +17,7 @@ add_executable(memplace-cli
     cli/profile.cpp
     cli/report.cpp
     cli/run.cpp
+    cli/status.cpp
     cli/sweep.cpp
     cli/topology.cpp
     plan/binary_matches.cpp

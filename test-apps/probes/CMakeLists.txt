@@ -5,6 +5,7 @@ target_link_libraries(probe-pages PUBLIC hazard-common)
 
 memplace_hazard(where where.c)
 target_link_libraries(where PRIVATE probe-pages)
+memplace_hazard(objects objects.c)
 memplace_hazard(footprint footprint.c)
 memplace_hazard(sites sites.cpp)
 target_compile_options(sites PRIVATE -g)

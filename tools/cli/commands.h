@@ -16,6 +16,7 @@ void add_model_tally(Command& model);
 void add_profile(Command& memplace);
 void add_report(Command& memplace);
 void add_run(Command& memplace);
+void add_status(Command& memplace);
 void add_topology(Command& memplace);
 void add_tune(Command& memplace);
 

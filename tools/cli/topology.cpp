@@ -8,6 +8,7 @@
 #include "policy/base/text.h"
 #include "policy/topology/machine.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/table.h"
 
 namespace memplace::cli {
 namespace {
@@ -22,20 +23,6 @@ struct TopologyArguments {
     std::string format = "text";
     bool measure = false;
 };
-
-std::string aligned(const std::vector<std::vector<std::string>>& rows) {
-    std::vector<std::size_t> widths(rows[0].size());
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-    }
-    std::string text;
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i + 1 < row.size(); ++i)
-            text += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
-        text += row.back() + '\n';
-    }
-    return text;
-}
 
 std::string topology_as_text(const Machine& machine) {
     std::vector<std::vector<std::string>> nodes{

@@ -1,0 +1,135 @@
+#include "tools/cli/live_process.h"
+
+#include <glob.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <memory>
+#include <sstream>
+#include <tuple>
+
+#include "policy/base/error.h"
+#include "policy/plan/plan.h"
+
+namespace memplace::cli {
+namespace {
+
+std::string proc_path(pid_t pid, const char* file) {
+    return "/proc/" + std::to_string(pid) + '/' + file;
+}
+
+/// The process and all below it.
+std::vector<pid_t> family_of(pid_t ancestor) {
+    std::multimap<pid_t, pid_t> children;
+    glob_t found{};
+    glob("/proc/[0-9]*/stat", GLOB_NOSORT, nullptr, &found);
+    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+        std::string line;  // 4242 (any name) S 4000 ...
+        std::getline(std::ifstream(path), line, '\0');
+        const std::size_t name_end = line.rfind(") ");
+        if (name_end != std::string::npos && line.size() > name_end + 4)
+            children.emplace(std::stoi(line.substr(name_end + 4)), std::stoi(line));
+    }
+    globfree(&found);
+    std::vector<pid_t> family{ancestor};
+    for (std::size_t i = 0; i < family.size(); ++i) {
+        const auto [first, end] = children.equal_range(family[i]);
+        for (auto child = first; child != end; ++child) family.push_back(child->second);
+        children.erase(first, end);
+    }
+    return family;
+}
+
+template <std::size_t kSize>
+std::string text_of(const std::array<char, kSize>& letters) {
+    return {letters.data(), strnlen(letters.data(), kSize)};
+}
+
+/// Nothing unless the segment is that process's board. It may be anything that the program shares.
+std::optional<LiveProcess> read_board(int segment, pid_t pid) {
+    shmid_ds status{};
+    if (shmctl(segment, IPC_STAT, &status) != 0 || status.shm_cpid != pid) return std::nullopt;
+    if (status.shm_segsz < sizeof(plan::Board) || status.shm_segsz > plan::Board::size_for(plan::kMaxRules))
+        return std::nullopt;
+    const void* memory = shmat(segment, nullptr, SHM_RDONLY);
+    if (address_of(memory) == ~Address{0}) return std::nullopt;
+    const std::unique_ptr<const void, int (*)(const void*)> attachment(memory, shmdt);
+    const auto& board = *static_cast<const plan::Board*>(memory);
+    if (board.mark != plan::Board::kMark || board.rule_count > plan::kMaxRules ||
+        plan::Board::size_for(board.rule_count) != status.shm_segsz)
+        return std::nullopt;
+
+    LiveProcess process{.pid = pid,
+                        .shares = board.shares,
+                        .dram_nodes = board.dram_nodes,
+                        .migration_space = board.migration_space,
+                        .migration_use = board.migration_use};
+    if (board.rank >= 0) process.rank = board.rank;
+    for (const plan::Board::Rule& rule : board.rules()) {
+        const std::size_t count = std::min<std::size_t>(rule.territory_count, rule.territories.size());
+        process.rules.push_back({text_of(rule.name),
+                                 text_of(rule.place),
+                                 rule.space,
+                                 rule.keeps_books,
+                                 rule.holdings,
+                                 {rule.territories.begin(), rule.territories.begin() + count}});
+    }
+    return process;
+}
+
+std::optional<LiveProcess> find_board(pid_t pid) {
+    // 7f10c4a00000-7f10c4a02000 rw-s 00000000 00:01 32771    /SYSV00000000 (deleted)
+    std::ifstream maps(proc_path(pid, "maps"));
+    for (std::string line; std::getline(maps, line);) {
+        std::string skipped;
+        std::string path;
+        int segment = 0;
+        std::istringstream(line) >> skipped >> skipped >> skipped >> skipped >> segment >> path;
+        if (!path.starts_with("/SYSV")) continue;
+        if (std::optional<LiveProcess> process = read_board(segment, pid)) return process;
+    }
+    return std::nullopt;
+}
+
+void count_pages(LiveProcess& process) {
+    // 7f12c0000000 bind:1 anon=512 dirty=512 N1=512 kernelpagesize_kB=4
+    std::ifstream numa_maps(proc_path(process.pid, "numa_maps"));
+    for (std::string line; std::getline(numa_maps, line);) {
+        const Address start = std::strtoull(line.c_str(), nullptr, 16);
+        const auto owner = std::ranges::find_if(process.rules, [&](const LiveRule& rule) {
+            return std::ranges::any_of(rule.territories, [&](Range range) { return range.contains(start); });
+        });
+        Residence& resident = owner != process.rules.end() ? owner->resident : process.elsewhere;
+        const Bytes page = std::strtoull(line.c_str() + line.rfind('=') + 1, nullptr, 10) * kKiB;
+        for (std::size_t at = line.find(" N"); at != std::string::npos; at = line.find(" N", at + 1)) {
+            char* end = nullptr;
+            const auto node = static_cast<Node>(std::strtoul(line.c_str() + at + 2, &end, 10));
+            if (*end == '=') resident[node] += std::strtoull(end + 1, nullptr, 10) * page;
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<LiveProcess> inspect_with_descendants(pid_t pid) {
+    if (!std::ifstream(proc_path(pid, "maps"))) {
+        const std::string name = "process " + std::to_string(pid);
+        throw InputError(errno == ENOENT ? "there is no " + name
+                                         : "cannot look at " + name + ": " + std::strerror(errno));
+    }
+    std::vector<LiveProcess> processes;
+    for (const pid_t member : family_of(pid)) {
+        std::optional<LiveProcess> process = member == getpid() ? std::nullopt : find_board(member);
+        if (!process) continue;
+        std::getline(std::ifstream(proc_path(member, "comm")), process->name);
+        count_pages(*process);
+        processes.push_back(std::move(*process));
+    }
+    std::ranges::sort(processes, {}, [](const LiveProcess& process) { return std::tuple(process.rank, process.pid); });
+    return processes;
+}
+
+}  // namespace memplace::cli
