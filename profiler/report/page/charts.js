@@ -50,14 +50,10 @@ class Plot {
     }
 
     /** @param {number} part from 0 to 1 */
-    x(part) {
-        return this.left + part * this.width;
-    }
+    x(part) { return this.left + part * this.width; }
 
     /** @param {number} value */
-    y(value) {
-        return this.bottom - value / this.top * (this.bottom - 10);
-    }
+    y(value) { return this.bottom - value / this.top * (this.bottom - 10); }
 
     /**
      * @param {number} part

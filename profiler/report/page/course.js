@@ -12,7 +12,8 @@ function overTimeSection(report, colours) {
     const labels = new Map(report.sites.map(site => [site.id, site.label]));
     const series = [...colours].flatMap(([name, colour]) => {
         const own = curves.filter(curve => labels.get(curve.id) === name);
-        return own.length ? [{name, colour, values: total.map((_, i) => sum(own.map(curve => curve.bytes[i] || 0)))}] : [];
+        const values = total.map((_, i) => sum(own.map(curve => curve.bytes[i] || 0)));
+        return own.length ? [{name, colour, values}] : [];
     });
     // The steadiest lie lowest, so that their bands do not ride on the others.
     /** @param {Series} one */
@@ -30,13 +31,15 @@ function overTimeSection(report, colours) {
 /** @param {Report} report */
 function iterationSection(report) {
     const rows = report.per_iteration;
-    const chart = rows.length === 0 ? null : barChart(rows.map(row => formatCount(row.first)), [
+    const series = [
         {name: 'allocations', colour: 'var(--c0)', values: rows.map(row => row.allocations / row.count)},
         {name: 'frees', colour: 'var(--c1)', values: rows.map(row => row.frees / row.count)},
-    ], formatCount);
+    ];
+    const chart = rows.length ? barChart(rows.map(row => formatCount(row.first)), series, formatCount) : null;
     const merged = rows.some(row => row.count > 1) ? ' A bar is the mean of several.' : '';
     return section(
-        'iterations', 'Allocations and frees per iteration', `Iterations: ${report.wording.iterations}.${merged}`, chart);
+        'iterations', 'Allocations and frees per iteration', `Iterations: ${report.wording.iterations}.${merged}`,
+        chart);
 }
 
 /** @param {Report} report */
@@ -57,16 +60,19 @@ function sizeSection(report) {
 function phaseSection(report) {
     const hasTraffic = report.phases.some(phase => phase.bytes_per_second !== null);
     const uses = report.sites.flatMap(site => site.phases || []);
-    const headings = ['Phase', 'Time', 'Share'].concat(hasTraffic ? ['Traffic'] : [], report.access ? ['Reads', 'Writes'] : []);
+    const headings =
+        ['Phase', 'Time', 'Share'].concat(hasTraffic ? ['Traffic'] : [], report.access ? ['Reads', 'Writes'] : []);
     const rows = report.phases.map(phase => {
         const bar = element('span', {class: 'bar', style: `width: ${Math.round(120 * phase.share)}px`});
         const cells = [phase.name, formatSeconds(phase.seconds), element('span', {}, bar, formatShare(phase.share))];
         if (hasTraffic) cells.push(phase.bytes_per_second === null ? '' : `${formatBytes(phase.bytes_per_second)}/s`);
         const own = uses.filter(use => use.name === phase.name);
-        if (report.access) cells.push(formatCount(sum(own.map(use => use.reads))), formatCount(sum(own.map(use => use.writes))));
+        const samples = [sum(own.map(use => use.reads)), sum(own.map(use => use.writes))];
+        if (report.access) cells.push(...samples.map(formatCount));
         return cells;
     });
-    return section('phases', 'Time per phase', report.wording.phases, rows.length ? plainTable(headings, rows, true) : null);
+    return section(
+        'phases', 'Time per phase', report.wording.phases, rows.length ? plainTable(headings, rows, true) : null);
 }
 
 /** @param {Report} report */
@@ -78,7 +84,8 @@ function rankSection(report) {
     }
     return section(
         'ranks', 'Peak by rank', `The fullest rank holds ${report.imbalance.toFixed(2)} times the mean.`,
-        barChart(report.ranks.map(String), [{name: 'heap', colour: 'var(--c0)', values: [...peaks.values()]}], formatBytes));
+        barChart(
+            report.ranks.map(String), [{name: 'heap', colour: 'var(--c0)', values: [...peaks.values()]}], formatBytes));
 }
 
 /** @param {Report} report */

@@ -4,9 +4,7 @@
 /** @typedef {Node|string|null} Child */
 
 /** @param {number} value */
-function threeDigits(value) {
-    return value.toFixed(value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
-}
+function threeDigits(value) { return value.toFixed(value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2); }
 
 /** @param {number} bytes */
 function formatBytes(bytes) {
@@ -24,24 +22,16 @@ function formatSeconds(seconds) {
 }
 
 /** @param {number} count */
-function formatCount(count) {
-    return Math.round(count).toLocaleString('en-US');
-}
+function formatCount(count) { return Math.round(count).toLocaleString('en-US'); }
 
 /** @param {number} share */
-function formatShare(share) {
-    return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
-}
+function formatShare(share) { return `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`; }
 
 /** @param {number[]} values */
-function sum(values) {
-    return values.reduce((total, value) => total + value, 0);
-}
+function sum(values) { return values.reduce((total, value) => total + value, 0); }
 
 /** @param {number[]} values */
-function highest(values) {
-    return values.reduce((most, value) => Math.max(most, value), 0);
-}
+function highest(values) { return values.reduce((most, value) => Math.max(most, value), 0); }
 
 /**
  * @template {Element} Made
@@ -63,9 +53,7 @@ function filled(made, attributes, children) {
  * @param {Record<string, string|number>} attributes
  * @param {...Child} children
  */
-function element(tag, attributes, ...children) {
-    return filled(document.createElement(tag), attributes, children);
-}
+function element(tag, attributes, ...children) { return filled(document.createElement(tag), attributes, children); }
 
 /**
  * @param {string} id
@@ -85,14 +73,13 @@ function section(id, title, caption, ...children) {
 function plainTable(headings, rows, named = false) {
     const head = element('tr', {}, ...headings.map(heading => element('th', {}, heading)));
     const body = rows.map(
-        row => element('tr', {}, ...row.map((cell, i) => element('td', named && i === 0 ? {class: 'name'} : {}, cell))));
+        row =>
+            element('tr', {}, ...row.map((cell, i) => element('td', named && i === 0 ? {class: 'name'} : {}, cell))));
     return element('div', {class: 'scrolls'}, filled(element('table', {}, head), {}, body));
 }
 
 /** @param {string} colour */
-function swatch(colour) {
-    return element('span', {class: 'swatch', style: `background: ${colour}`});
-}
+function swatch(colour) { return element('span', {class: 'swatch', style: `background: ${colour}`}); }
 
 /**
  * A labelled list to choose from.

@@ -20,7 +20,8 @@ function flameTree(report, weight, inward) {
         let node = root;
         root.value += value;
         for (const name of inward ? names.reverse() : names) {
-            const child = node.children.get(name) || {name, value: 0, owner: site.label, parent: node, children: new Map()};
+            const child =
+                node.children.get(name) || {name, value: 0, owner: site.label, parent: node, children: new Map()};
             node.children.set(name, child);
             child.value += value;
             if (child.owner !== site.label) child.owner = '';
@@ -85,15 +86,13 @@ function flameSection(report, colourOf) {
     }
 
     const rebuild = () => draw(root = flameTree(report, weight, inward));
-    const controls = element(
-        'div', {class: 'controls'}, chooser('Width', weights.map(one => one.name), index => {
-            weight = weights[index];
-            rebuild();
-        }),
-        chooser('On top', ['the function that allocates', 'the outermost caller'], index => {
-            inward = index === 1;
-            rebuild();
-        }));
+    const controls = element('div', {class: 'controls'}, chooser('Width', weights.map(one => one.name), index => {
+                                 weight = weights[index];
+                                 rebuild();
+                             }), chooser('On top', ['the function that allocates', 'the outermost caller'], index => {
+                                 inward = index === 1;
+                                 rebuild();
+                             }));
     draw(root);
     return section('flame', 'Flame graph', 'Click a frame to widen it, and "all" to go back.', controls, graph);
 }

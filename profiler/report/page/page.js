@@ -70,19 +70,25 @@ function coloursOf(report) {
 function pageHeader(report) {
     const busiest = report.processes.reduce((a, b) => b.peak_bytes > a.peak_bytes ? b : a);
     document.title = `Memory of ${busiest.program}`;
-    const [count, noun] = report.ranks.length > 1 ? [report.ranks.length, 'ranks'] : [report.processes.length, 'processes'];
+    const [count, noun] =
+        report.ranks.length > 1 ? [report.ranks.length, 'ranks'] : [report.processes.length, 'processes'];
     const iterations = report.iterations === null ? 'no' : formatCount(report.iterations);
     const figures = [
         [formatBytes(report.peak_bytes), 'heap at its peak'],
         [formatBytes(report.bytes), 'allocated in all'],
         [formatCount(report.allocations), report.exact ? 'blocks' : 'blocks, by sampling'],
-        [(report.iterations_estimated ? 'about ' : '') + iterations, report.iterations === null ? 'iterations found' : 'iterations'],
+        [
+            (report.iterations_estimated ? 'about ' : '') + iterations,
+            report.iterations === null ? 'iterations found' : 'iterations'
+        ],
         [formatSeconds(highest(report.processes.map(process => process.seconds))), 'run time'],
         [formatCount(count), count === 1 ? 'process' : noun],
     ];
     return element(
         'header', {}, element('h1', {}, document.title), element('code', {class: 'faint'}, report.command),
-        element('div', {class: 'figures'}, ...figures.map(([value, what]) => element('div', {}, element('b', {}, value), what))));
+        element(
+            'div', {class: 'figures'},
+            ...figures.map(([value, what]) => element('div', {}, element('b', {}, value), what))));
 }
 
 /**
@@ -91,15 +97,20 @@ function pageHeader(report) {
  */
 function findingSection(report, table) {
     /** @type {(title: string, texts: string[]) => Finding[]} */
-    const warnings = (title, texts) => texts.map(text => ({level: 'warning', title, text: `Note that ${text}.`, sites: []}));
-    const findings = warnings('Mind this profile.', report.warnings)
-                         .concat(warnings('Mind the earlier profile.', report.diff ? report.diff.warnings : []), report.findings);
+    const warnings = (title, texts) =>
+        texts.map(text => ({level: 'warning', title, text: `Note that ${text}.`, sites: []}));
+    const findings =
+        warnings('Mind this profile.', report.warnings)
+            .concat(warnings('Mind the earlier profile.', report.diff ? report.diff.warnings : []), report.findings);
     const items = findings.map(({level, title, text, sites}) => {
-        const link = element('a', {href: '#sites'}, sites.length === 1 ? '1 site' : `${formatCount(sites.length)} sites`);
+        const link =
+            element('a', {href: '#sites'}, sites.length === 1 ? '1 site' : `${formatCount(sites.length)} sites`);
         link.addEventListener('click', () => table.showOnly(sites));
-        return element('div', {class: `finding ${level}`}, element('b', {}, title), `${text} `, sites.length ? link : null);
+        return element(
+            'div', {class: `finding ${level}`}, element('b', {}, title), `${text} `, sites.length ? link : null);
     });
-    return element('section', {id: 'findings'}, element('h2', {}, 'Findings'), element('div', {class: 'pair'}, ...items));
+    return element(
+        'section', {id: 'findings'}, element('h2', {}, 'Findings'), element('div', {class: 'pair'}, ...items));
 }
 
 /** @param {Report} report */
@@ -120,4 +131,5 @@ function showReport(report) {
     ]);
 }
 
-showReport(JSON.parse(document.getElementById('report')?.textContent || ''));
+const reportData = document.getElementById('report');
+if (reportData) showReport(JSON.parse(reportData.textContent || ''));

@@ -9,18 +9,14 @@
  * @param {(value: number) => string} format
  * @returns {Column}
  */
-function numberColumn(title, key, format) {
-    return {title, key, text: site => format(key(site))};
-}
+function numberColumn(title, key, format) { return {title, key, text: site => format(key(site))}; }
 
 /**
  * @param {string} title
  * @param {(site: Site) => string} key
  * @returns {Column}
  */
-function wordColumn(title, key) {
-    return {title, key, text: key};
-}
+function wordColumn(title, key) { return {title, key, text: key}; }
 
 /** @param {Report} report */
 function siteColumns(report) {
@@ -53,9 +49,9 @@ function stackList(report, site) {
     const items = site.frames.flatMap((index, depth) => {
         const frame = report.frames[index];
         /** @type {(name: string, remark: string) => HTMLElement} */
-        const item = (name, remark) =>
-            element('li', {class: depth < site.origin ? 'name faint' : 'name'}, name,
-                    element('span', {class: 'faint'}, remark));
+        const item = (name, remark) => element(
+            'li', {class: depth < site.origin ? 'name faint' : 'name'}, name,
+            element('span', {class: 'faint'}, remark));
         const module = frame.function ? ` in ${frame.module.replace(/.*\//, '')}` : '';
         return (frame.inlined || [])
             .map(inlined => item(inlined.function, `${source(inlined)} (inlined)`))
@@ -79,8 +75,11 @@ function detailRow(report, site, columns) {
         copy.textContent = document.execCommand('copy') ? 'Copied' : 'Selected: now copy it';
     });
     const stack = element('div', {}, element('b', {}, `Site ${site.id}`), stackList(report, site));
-    const uses = (site.phases || []).map(
-        use => [use.name, formatCount(use.reads), formatCount(use.writes), String(use.threads), use.nodes.join(', ')]);
+    const uses = (site.phases || [])
+                     .map(
+                         use =>
+                             [use.name, formatCount(use.reads), formatCount(use.writes), String(use.threads),
+                              use.nodes.join(', ')]);
     if (uses.length) stack.append(plainTable(['Phase', 'Reads', 'Writes', 'Threads', 'Nodes'], uses, true));
     const advice = element('div', {}, element('b', {}, 'Its rule'), rule, copy);
     return element(
@@ -120,10 +119,12 @@ class SiteTable {
         this.headings = this.columns.map(column => this.heading(column));
         this.body = element('tbody', {});
         this.section = section(
-            'sites', 'Sites', 'A site is a call stack. Click one for that stack, and for a rule to paste into a policy.',
+            'sites', 'Sites',
+            'A site is a call stack. Click one for that stack, and for a rule to paste into a policy.',
             element('div', {class: 'controls'}, this.filter, this.count, this.everything),
-            element('div', {class: 'scrolls'},
-                    element('table', {}, element('thead', {}, element('tr', {}, ...this.headings)), this.body)),
+            element(
+                'div', {class: 'scrolls'},
+                element('table', {}, element('thead', {}, element('tr', {}, ...this.headings)), this.body)),
             element('div', {class: 'controls'}, this.more));
         this.draw();
     }
@@ -148,7 +149,8 @@ class SiteTable {
 
     /** @param {Site} site */
     row(site) {
-        const caller = site.frames.slice(site.origin).map(index => this.report.frames[index].name)
+        const caller = site.frames.slice(site.origin)
+                           .map(index => this.report.frames[index].name)
                            .find(name => name !== site.label);
         const name = element(
             'td', {class: 'name', title: site.label}, swatch(this.colourOf(site.label)), site.label,
