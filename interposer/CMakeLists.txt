@@ -93,6 +93,7 @@ memplace_unit_test(interposer-test
 
 add_subdirectory(arena)
 add_subdirectory(code)
+add_subdirectory(replica)
 add_subdirectory(steer)
 add_subdirectory(migrate)
 add_subdirectory(stage)

@@ -1,6 +1,7 @@
 // Decides what becomes of one allocation. The calling thread is Busy.
 #pragma once
 
+#include "interposer/runtime/replication.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {
@@ -38,7 +39,7 @@ inline plan::Lifetime lifetime_of(const site::Site& site, Decision& decision) {
     }
     for (const site::RuleIndex index : decision.site->rules) {
         const plan::Rule& rule = runtime.plan.rules[index];
-        if (!rule.takes(size)) continue;
+        if (!rule.takes(size) || (rule.placement.replicate && !may_replicate_for(caller.code))) continue;
         if (rule.lifetime != plan::Lifetime::kAny && rule.lifetime != lifetime_of(*decision.site, decision)) continue;
         decision.rule = index;
         break;

@@ -11,6 +11,7 @@
 #include "interposer/migrate/report.h"
 #include "interposer/os/segment.h"
 #include "interposer/os/text.h"
+#include "interposer/replica/figures.h"
 #include "interposer/runtime/spaces.h"
 #include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"
@@ -49,6 +50,7 @@ public:
         /// 0 if it has not happened; else the error number plus one.
         std::array<std::atomic<int>, static_cast<std::size_t>(arena::Trouble::kCount)> troubles;
         HoldingTotals holdings;
+        replica::Figures replicas;
         std::atomic<bool> census_refused;
         std::array<std::atomic<Bytes>, kMaxNodes> resident;
     };

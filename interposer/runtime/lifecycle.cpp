@@ -7,6 +7,7 @@
 #include "interposer/os/message.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/plan_source.h"
+#include "interposer/runtime/replication.h"
 #include "interposer/runtime/runtime.h"
 #include "interposer/signals/signals.h"
 #include "interposer/site/unwinder.h"
@@ -100,6 +101,7 @@ void after_fork_in_child() {
     instance->threads.after_fork_in_child();
     instance->monitor.after_fork_in_child();
     instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
+    replication_after_fork_in_child();
     if (instance->records) instance->watcher->switch_to(new_profile(*instance));
 }
 
@@ -135,6 +137,7 @@ void set_up() {
     }
     prepare_rules(*runtime);
     prepare_migration(*runtime);
+    start_replication(*runtime);
     if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
     gate.runtime = runtime;
     gate.passes_below = runtime->records ? 0 : runtime->smallest_taken;
@@ -185,6 +188,7 @@ void finish() {
     if (instance == nullptr || !instance->job.is_this_process()) return;
     const os::KeepErrno keep;
     if (instance->records) instance->watcher->profile()->finish();
+    finish_replication();
     instance->reporter.finish();
 }
 

@@ -6,6 +6,7 @@
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
+#include "interposer/runtime/replication.h"
 #include "interposer/runtime/summary.h"
 #include "interposer/runtime/troubles.h"
 #include "policy/plan/variables.h"
@@ -112,6 +113,7 @@ void Reporter::count_pages() {
 
 void Reporter::publish_counts() {
     has_news_ |= tiers_.publish(job_.summarised());
+    has_news_ |= has_replication_news();
     if (plan_.collectives.enabled) has_news_ |= collective_calls_.publish(job_.summarised().header().collective_calls);
     for (std::size_t rule = 0; rule < published_.size(); ++rule) {
         const Counts counts = threads_.counts_of(rule);

@@ -9,6 +9,7 @@
 #include "interposer/runtime/collectives.h"
 #include "interposer/runtime/json_writer.h"
 #include "interposer/runtime/migration.h"
+#include "interposer/runtime/replication_summary.h"
 #include "interposer/runtime/troubles.h"
 
 namespace memplace::runtime {
@@ -25,6 +26,7 @@ std::string_view truth(bool value) {
 }
 
 std::string_view effective_place(const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
+    if (rule.placement.replicate && is_only_interleaved(entry.replicas)) return "interleave";
     const bool unbound = entry.troubles[static_cast<std::size_t>(Trouble::kBindRefused)] != 0 && !rule.placement.pool;
     return plan.dry_run || unbound ? "default" : rule.effective.view();
 }
@@ -40,6 +42,7 @@ void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& ru
         if (const int noted = entry.troubles[kind]; noted != 0)
             add(describe(static_cast<Trouble>(kind), noted - 1).view());
     }
+    for_each_reason(entry.replicas, add);
     json << (any ? "\"" : "null");
 }
 
@@ -70,6 +73,7 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, 
     write_reason(json << ",\n      \"reason\": ", plan, rule, entry);
     write_pages(json << ",\n      \"pages_by_node\": ", entry);
     write_holdings(json, plan, ledger, index);
+    if (rule.placement.replicate) write_replicas(json << ",\n      \"replicas\": ", entry.replicas);
     json << "\n    }";
 }
 

@@ -1,0 +1,153 @@
+#include "interposer/replica/cover.h"
+
+#include "interposer/os/memory.h"
+#include "interposer/replica/pages.h"
+
+namespace memplace::replica {
+namespace {
+
+using Kind = Piece::Kind;
+
+/// Fewer equal bytes are not worth a mapping.
+constexpr Bytes kLeastRun = 32 * kKiB;
+/// A run goes on across this many bytes that differ. Fewer zeroes than this are data like any other.
+constexpr Bytes kLongestGap = 64 * kKiB;
+
+/// Cuts one chunk into pieces, from its first page to its last.
+class Cutter {
+public:
+    Cutter(Address chunk, Bytes origin, std::uint64_t place, const Library& library)
+        : chunk_(chunk), origin_(origin), place_(place), library_(library) {}
+
+    void cut(os::Callback<const Piece&> each) const {
+        for (unsigned done = 0; done < pages_;) {
+            const Piece run = next_run(done);
+            cut_unmatched(done, run.first, each);
+            if (run.count > 0) each(run);
+            done = run.end();
+        }
+    }
+
+private:
+    Range page(unsigned index) const { return {chunk_ + index * page_size_, chunk_ + (index + 1) * page_size_}; }
+    unsigned pages_in(Bytes size) const { return static_cast<unsigned>(std::max<Bytes>(size / page_size_, 1)); }
+
+    /// The first that starts at `from` or later; if there is none, an empty one at the end.
+    Piece next_run(unsigned from) const {
+        // Any run that is long enough has a page that is probed.
+        for (unsigned probe = from; probe < pages_; probe += pages_in(kLeastRun / 2)) {
+            if (is_zero(page(probe))) continue;
+            Piece best;
+            std::uint32_t print = 0;
+            for (Holding& holding : library_.holdings()) {
+                if (!holding || holding.place != place_ || holding.is_retired || !holding.open_view()) continue;
+                if (print == 0) print = fingerprint(page(probe));
+                const std::optional<FilePage> found = holding.find(print);
+                if (!found) continue;
+                // Where contents repeat, the page from the same address is the likelier one, and keeps huge pages
+                // whole.
+                if (const auto slot = holding.slot_from(origin_))
+                    keep_longer(best, grow(holding, *slot + probe, probe, from));
+                if (best.end() < pages_) keep_longer(best, grow(holding, *found, probe, from));
+                if (equal_pages(best) == pages_ - from) break;
+            }
+            if (equal_pages(best) >= std::min(pages_in(kLeastRun), pages_ - from)) return best;
+        }
+        return {.first = pages_};
+    }
+
+    static unsigned equal_pages(const Piece& run) { return run.count - static_cast<unsigned>(run.differing.count()); }
+
+    static void keep_longer(Piece& best, const Piece& other) {
+        if (equal_pages(other) > equal_pages(best)) best = other;
+    }
+
+    /// The run around page `seed`, which is `in_file` there, that starts no earlier than `from`.
+    Piece grow(Holding& holding, FilePage in_file, unsigned seed, unsigned from) const {
+        const auto file_page = [&](unsigned index) { return in_file + index - seed; };
+        const auto is_same = [&](unsigned index) {
+            return is_equal(page(index), holding.address_of_page(file_page(index)));
+        };
+        if (!holding.offers(in_file) || !is_same(seed)) return {};
+        Piece run{.kind = Kind::kInFile, .holding = &holding};
+        // Returns the last page of the run in one direction. Pages that differ count if equal ones, or the limit,
+        // follow.
+        const auto walk = [&](unsigned limit, unsigned step) {
+            unsigned last = seed;
+            unsigned gap = 0;
+            for (unsigned index = seed; index != limit;) {
+                index += step;
+                if (!holding.offers(file_page(index))) return last;
+                run.differing[index] = !is_same(index);
+                gap = run.differing[index] ? gap + 1 : 0;
+                if (gap == 0) last = index;
+                if (gap > pages_in(kLongestGap)) return last;
+            }
+            return limit;
+        };
+        run.first = walk(from, ~0U);
+        run.count = walk(pages_ - 1, 1) + 1 - run.first;
+        run.file_page = file_page(run.first);
+        run.differing = run.differing >> run.first << (kMostPages - run.count) >> (kMostPages - run.end());
+        return run;
+    }
+
+    void cut_unmatched(unsigned begin, unsigned end, os::Callback<const Piece&> each) const {
+        unsigned done = begin;
+        for (unsigned index = begin; index < end; ++index) {
+            const unsigned zeroes_from = index;
+            while (index < end && is_zero(page(index))) ++index;
+            const unsigned count = index - zeroes_from;
+            if (count < std::min(pages_in(kLongestGap), end - begin)) continue;
+            if (zeroes_from > done) each({Kind::kMissing, done, zeroes_from - done});
+            each({Kind::kZeroes, zeroes_from, count});
+            done = index;
+        }
+        if (end > done) each({Kind::kMissing, done, end - done});
+    }
+
+    Address chunk_;
+    Bytes origin_;
+    std::uint64_t place_;
+    const Library& library_;
+    Bytes page_size_ = os::page_size();
+    unsigned pages_ = pages_in(kChunk);
+};
+
+}  // namespace
+
+Range Piece::in(Address chunk) const {
+    return {chunk + first * os::page_size(), chunk + end() * os::page_size()};
+}
+
+bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Library& library, os::Recycler<Piece>& spare) {
+    clear(spare);
+    Piece** end = &pieces_;
+    Cutter(chunk, origin, place, library).cut([&](const Piece& found) {
+        Piece* piece = end == nullptr ? nullptr : spare.take();
+        if (piece != nullptr) *(*end = piece) = found;
+        if (piece != nullptr && found.holding != nullptr) found.holding->mark_used(found.file_page, found.count, true);
+        end = piece == nullptr ? nullptr : &piece->next;
+    });
+    return end != nullptr;
+}
+
+void Cover::clear(os::Recycler<Piece>& spare) {
+    while (Piece* piece = pieces_) {
+        pieces_ = piece->next;
+        if (piece->holding != nullptr) piece->holding->mark_used(piece->file_page, piece->count, false);
+        spare.give(*piece);
+    }
+}
+
+void Cover::complete(Holding& holding, FilePage slot) {
+    for (Piece* piece = pieces_; piece != nullptr; piece = piece->next) {
+        if (piece->kind != Kind::kMissing) continue;
+        piece->kind = Kind::kInFile;
+        piece->holding = &holding;
+        piece->file_page = slot + piece->first;
+        holding.mark_used(piece->file_page, piece->count, true);
+    }
+}
+
+}  // namespace memplace::replica

@@ -1,0 +1,87 @@
+// What the summary says of one replicating rule. Processes add to it in memory that they share, without a lock.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "interposer/os/text.h"
+#include "policy/base/units.h"
+#include "policy/plan/replication.h"
+
+namespace memplace::replica {
+
+/// Why a rule gets less than it asks for.
+enum class Obstacle : std::uint8_t { kNoSteering, kNoRoom, kNoCopies, kNoMappings, kNoSignal, kCount };
+inline constexpr std::size_t kObstacles = static_cast<std::size_t>(Obstacle::kCount);
+
+/// A text that is set once, by whoever comes first. All zeroes is an empty one.
+class Remark {
+public:
+    using Text = os::Text<255>;
+
+    /// Returns whether this call has set it.
+    bool set(std::string_view text) {
+        if (is_claimed_.exchange(true)) return false;
+        text_ << text;
+        is_set_ = true;
+        return true;
+    }
+    std::string_view view() const { return is_set_ ? text_.view() : std::string_view(); }
+
+private:
+    std::atomic<bool> is_claimed_;
+    std::atomic<bool> is_set_;
+    Text text_;
+};
+
+/// A process's amounts, when most of its data was sealed.
+template <typename Count>
+struct Amounts {
+    Count sealed;
+    Count saved;                                  ///< mapped from the copies of other processes
+    Count interleaved;                            ///< of the sealed bytes
+    Count written;                                ///< not sealed, since it keeps being written
+    Count pinned;                                 ///< not sealed, since others may write to it
+    std::array<Count, plan::kMaxCopies> by_copy;  ///< under the first copy that each place serves
+};
+
+/// All zeroes is a rule that has done nothing.
+struct Figures {
+    using Count = std::atomic<std::uint64_t>;
+
+    const Remark& obstacle(Obstacle kind) const { return obstacles[static_cast<std::size_t>(kind)]; }
+
+    /// Replaces one process's share.
+    void add(const Amounts<Bytes>& now, const Amounts<Bytes>& before) {
+        bytes.sealed += now.sealed - before.sealed;
+        bytes.saved += now.saved - before.saved;
+        bytes.interleaved += now.interleaved - before.interleaved;
+        bytes.written += now.written - before.written;
+        bytes.pinned += now.pinned - before.pinned;
+        for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy)
+            bytes.by_copy[copy] += now.by_copy[copy] - before.by_copy[copy];
+        ++revision;
+    }
+
+    Count revision;  ///< counts the changes that are worth a new summary
+    Amounts<Count> bytes;
+    std::array<std::atomic<Node>, plan::kMaxCopies> node_of_copy;
+    Count sealed_writes;  ///< each has opened a chunk
+    std::atomic<bool> signalled;
+
+    Count steered_functions;
+    Count steered_loads;
+    Count functions_left_alone;
+    Remark why_left_alone;
+    // Sampled reads, weighted by the time that they stand for.
+    Count reads;
+    Count steered_reads;
+    Count located_reads;  ///< whose page's node the kernel has told
+    Count local_reads;
+
+    std::array<Remark, kObstacles> obstacles;
+    std::array<std::atomic<bool>, kObstacles> said;  ///< to the user, by any process
+};
+
+}  // namespace memplace::replica

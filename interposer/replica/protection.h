@@ -1,0 +1,82 @@
+// Write-protects chunks, and opens them again before anything changes them: no copy outlives the contents that it
+// shows. Any thread may call it, in a signal handler too, and in a forked child whatever the parent's threads were
+// doing.
+#pragma once
+
+#include <span>
+
+#include "interposer/os/callback.h"
+#include "interposer/os/process.h"
+#include "interposer/os/remapping.h"
+#include "interposer/replica/chunk.h"
+
+namespace memplace::replica {
+
+class Protection {
+public:
+    /// What the chunks' owner adds.
+    class Owner {
+    public:
+        /// Gives `fresh` memory the policy and the page size that suit the chunk at `address`.
+        virtual void prepare(Range fresh, Address address) = 0;
+        virtual void on_sealed_written(Address address) = 0;
+
+    protected:
+        ~Owner() = default;
+    };
+
+    /// `distances` lead from an address to its shadows, and are never destroyed.
+    Protection(Range range, std::span<const Address> distances, Owner& owner);
+    bool is_usable() const { return !locks_.empty(); }
+
+    Range range() const { return range_; }
+    std::span<const Address> distances() const { return distances_; }
+    /// Null for an address where there has never been a block.
+    Chunk* find(Address address) const { return chunks_.find(address); }
+
+    /// While it lives, the chunk keeps its state. So if that is not kOpen, it keeps its contents and stays mapped.
+    class Lock {
+    public:
+        Lock(const Protection& protection, Address address)
+            : lock_(protection.locks_[address / kChunk % protection.locks_.size()]) {}
+
+    private:
+        os::BlockedSignals blocked_;
+        os::WordLock lock_;
+    };
+
+    /// Write-protects an open chunk, unless it is empty, held or pinned.
+    bool watch(Address address);
+    /// For these two, the caller has its Lock.
+    void open(Address address, Chunk& chunk);
+    void withdraw_shadows(Range range, Chunk& chunk) const;
+
+    /// Whether a fault at that address was caused by us. The access can then be made again.
+    bool on_fault(Address address);
+
+    /// Keeps any range open, for as long as the kernel may write to it. Returns what to release.
+    Range hold(Range range);
+    void release(Range held);
+    /// Keeps the range open until it is returned.
+    void pin(Range range);
+    bool is_pinned(Address address) const;
+
+    // For the heap: see arena::Warden. The first returns false if the range cannot be looked after.
+    bool take(Range range);
+    void give_back(Range range);
+    bool discard(Range range);
+
+private:
+    template <typename Each>
+    void for_each_chunk(Range range, const Each& each) const;
+    void open_for_write(Address address, Chunk& chunk);
+    bool make_anonymous(Range range, bool keep_contents);
+
+    Range range_;
+    std::span<const Address> distances_;
+    Owner& owner_;
+    ByChunk<Chunk> chunks_;
+    std::span<std::atomic<std::uint32_t>> locks_;  ///< all free in a forked child
+};
+
+}  // namespace memplace::replica

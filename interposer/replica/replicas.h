@@ -1,0 +1,55 @@
+// All replication in one process: the face that the heaps, the runtime and the wrappers see. Any thread may call it.
+#pragma once
+
+#include "interposer/replica/rule_warden.h"
+
+namespace memplace::replica {
+
+class Replicas final : Protection::Owner {
+public:
+    /// What the runtime adds.
+    struct Host {
+        bool (*applies)(std::size_t rule);
+        Figures& (*figures_of)(std::size_t rule);
+        /// Once for each rule and kind, from a thread that has the program's standard error.
+        void (*report)(std::size_t rule, Obstacle kind, std::string_view text);
+        /// First thing in each helper thread.
+        void (*begin_helper)();
+    };
+
+    /// At our start, before the program has threads. Null if no rule replicates here, or after a report if none can.
+    static Replicas* start(const plan::Plan& plan, const Host& host);
+    /// Null until then.
+    static Replicas* instance() { return instance_; }
+
+    Replicas(const plan::Plan& plan, const Host& host, Range range, std::span<const Address> distances,
+             const char* why_not_steered);
+
+    /// Null unless the rule replicates.
+    RuleWarden* warden_of(std::size_t rule) const;
+    Protection& protection() { return protection_; }
+
+    /// Reports those that are new. A helper does that too, a few times a second.
+    void report_obstacles();
+
+    /// The child keeps what is sealed. It gets helpers of its own once it allocates under a rule.
+    void after_fork_in_child();
+
+private:
+    void prepare(Range fresh, Address address) override;
+    void on_sealed_written(Address address) override;
+    RuleWarden* warden_at(Address address) const;
+    static void on_read(const steer::Read& read);
+    void start_helpers();
+    void supervise();
+
+    static inline constinit Replicas* instance_ = nullptr;
+
+    Host host_;
+    Protection protection_;
+    Realm realm_;
+    std::atomic<bool> has_helpers_{false};
+    std::atomic<pid_t> keeper_thread_{0};
+};
+
+}  // namespace memplace::replica

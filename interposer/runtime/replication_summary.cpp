@@ -1,0 +1,67 @@
+#include "interposer/runtime/replication_summary.h"
+
+#include <utility>
+
+namespace memplace::runtime {
+namespace {
+
+/// With four decimals; null if there is nothing to take a share of.
+void write_share(JsonWriter& json, std::uint64_t part, std::uint64_t whole) {
+    if (whole == 0) {
+        json << "null";
+        return;
+    }
+    const auto share =
+        static_cast<std::uint64_t>(static_cast<double>(std::min(part, whole)) / static_cast<double>(whole) * 10'000);
+    json << share / 10'000 << '.' << share / 1000 % 10 << share / 100 % 10 << share / 10 % 10 << share % 10;
+}
+
+void write_copies(JsonWriter& json, const replica::Figures& figures) {
+    std::string_view separator;
+    json << '[';
+    for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy) {
+        const Bytes bytes = figures.bytes.by_copy[copy];
+        if (bytes == 0) continue;
+        json << std::exchange(separator, ", ") << "{\"node\": " << figures.node_of_copy[copy].load()
+             << ", \"bytes\": " << bytes << '}';
+    }
+    json << ']';
+}
+
+}  // namespace
+
+bool is_only_interleaved(const replica::Figures& figures) {
+    const bool has_copies = std::ranges::any_of(figures.bytes.by_copy, [](const auto& bytes) { return bytes != 0; });
+    return !figures.obstacle(replica::Obstacle::kNoSteering).view().empty() ||
+           (figures.bytes.interleaved != 0 && !has_copies);
+}
+
+void for_each_reason(const replica::Figures& figures, os::Callback<std::string_view> each) {
+    for (const replica::Remark& obstacle : figures.obstacles) {
+        if (!obstacle.view().empty()) each(obstacle.view());
+    }
+}
+
+void write_replicas(JsonWriter& json, const replica::Figures& figures) {
+    std::string_view separator = "{";
+    const auto field = [&](std::string_view key) -> JsonWriter& {
+        return json << std::exchange(separator, ",") << "\n        \"" << key << "\": ";
+    };
+    field("sealed_bytes") << figures.bytes.sealed.load();
+    write_copies(field("copies"), figures);
+    field("interleaved_bytes") << figures.bytes.interleaved.load();
+    field("saved_bytes") << figures.bytes.saved.load();
+    field("written_bytes") << figures.bytes.written.load();
+    field("pinned_bytes") << figures.bytes.pinned.load();
+    field("writes_after_sealing") << figures.sealed_writes.load();
+    field("steered_functions") << figures.steered_functions.load();
+    field("steered_loads") << figures.steered_loads.load();
+    field("functions_left_alone") << figures.functions_left_alone.load();
+    const std::string_view why = figures.why_left_alone.view();
+    why.empty() ? field("why_left_alone") << "null" : field("why_left_alone") << JsonWriter::String{why};
+    write_share(field("steered_share"), figures.steered_reads, figures.reads);
+    write_share(field("local_share"), figures.local_reads, figures.located_reads);
+    json << "\n      }";
+}
+
+}  // namespace memplace::runtime
