@@ -13,6 +13,7 @@ add_executable(memplace-cli
     cli/main.cpp
     cli/model.cpp
     cli/model_collectives.cpp
+    cli/model_migration.cpp
     cli/model_tally.cpp
     cli/profile.cpp
     cli/report.cpp
@@ -34,12 +35,14 @@ set_source_files_properties(cli/command.cpp PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
 target_link_libraries(memplace-cli PRIVATE
     CLI11::CLI11
+    memplace-bandwidth
     memplace-collectives-tools
     memplace-policy
     nlohmann_json::nlohmann_json
     memplace-policy-model
     memplace-profiler)
 
+add_subdirectory(bandwidth)
 add_subdirectory(network)
 if(MEMPLACE_TESTS)
     add_subdirectory(benchmarks/programs)

@@ -12,6 +12,7 @@ void add_collectives_tune(Command& group);
 void add_helpers(Command& memplace);
 void add_model(Command& memplace);
 void add_model_collectives(Command& model);
+void add_model_migration(Command& model);
 void add_model_tally(Command& model);
 void add_profile(Command& memplace);
 void add_report(Command& memplace);

@@ -6,6 +6,7 @@ namespace memplace::cli {
 void add_model(Command& memplace) {
     Command model = memplace.subcommand("model", "Predict what a technique costs");
     add_model_collectives(model);
+    add_model_migration(model);
     add_model_tally(model);
 }
 

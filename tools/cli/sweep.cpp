@@ -29,11 +29,14 @@ std::string print_number(const char* ending, int digits, double number) {
 }
 
 std::string for_programs(const Figure& figure) {
+    if (figure.unit == Figure::Unit::kWord) return std::string(figure.word);
+    if (figure.unit == Figure::Unit::kTruth) return figure.value != 0 ? "true" : "false";
     return print_number("", 15, figure.value);
 }
 
 std::string for_people(const Figure& figure) {
     if (figure.unit == Figure::Unit::kFraction) return print_number("%", 4, 100 * figure.value);
+    if (figure.unit != Figure::Unit::kPlain) return for_programs(figure);
     return print_number("", figure.value == std::floor(figure.value) ? 15 : 4, figure.value);
 }
 
@@ -72,7 +75,11 @@ std::string sweep_as_text(const std::vector<Point>& points) {
 
 std::string json_members(const Point& point) {
     std::vector<std::string> members;
-    for (const Figure& figure : point) members.push_back('"' + figure.name + "\": " + for_programs(figure));
+    for (const Figure& figure : point) {
+        const std::string value = for_programs(figure);
+        members.push_back('"' + figure.name +
+                          "\": " + (figure.unit == Figure::Unit::kWord ? '"' + value + '"' : value));
+    }
     return join(members, ", ");
 }
 

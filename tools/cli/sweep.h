@@ -11,11 +11,12 @@ namespace memplace::cli {
 std::vector<double> parse_sweep(std::string_view flag, std::string_view text);
 
 struct Figure {
-    enum class Unit { kPlain, kFraction };
+    enum class Unit { kPlain, kFraction, kTruth, kWord };
 
     std::string name;
     double value;
     Unit unit = Unit::kPlain;  ///< text shows a fraction as a percentage
+    std::string_view word;     ///< in place of the value, with kWord; it needs no quoting or escapes
 };
 
 /// One point of a sweep. All points of a sweep have the same names, in the same order.

@@ -1,4 +1,5 @@
-// memplace topology: shows a machine's nodes, their tiers, and the nearest of each tier.
+// memplace topology: shows a machine's nodes, their tiers, the nearest of each tier, and how fast data
+// passes between those.
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -7,12 +8,14 @@
 #include "policy/base/files.h"
 #include "policy/base/text.h"
 #include "policy/topology/machine.h"
+#include "tools/bandwidth/measure.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/table.h"
 
 namespace memplace::cli {
 namespace {
 
+using Json = nlohmann::ordered_json;
 using topology::CpuGroup;
 using topology::Machine;
 using topology::MemoryNode;
@@ -45,8 +48,42 @@ std::string topology_as_text(const Machine& machine) {
     return aligned(nodes) + '\n' + aligned(nearest);
 }
 
-std::string topology_as_json(const Machine& machine) {
-    using Json = nlohmann::ordered_json;
+std::string bandwidths_as_text(const std::vector<bandwidth::Path>& paths) {
+    const auto show = [](double bandwidth) { return format_bytes(static_cast<Bytes>(bandwidth)) + "/s"; };
+    std::vector<std::vector<std::string>> rows{
+        {"CPUs", "slow node", "fast node", "threads", "copy in", "copy out", "move in", "move out"}};
+    for (const bandwidth::Path& path : paths) {
+        for (const auto& [threads, copies, moves] : path.bandwidths) {
+            rows.push_back({format_numbers(path.cpus), std::to_string(path.slow), std::to_string(path.fast),
+                            std::to_string(threads), show(copies.in), show(copies.out), moves ? show(moves->in) : "-",
+                            moves ? show(moves->out) : "-"});
+        }
+    }
+    const std::optional<config::Migration> table = bandwidth::as_migration_table(paths);
+    return '\n' + aligned(rows) + '\n' +
+           (table ? "For a policy:\n" + config::format_migration(*table)
+                  : "No pages move between tiers here: there is only one, or the kernel refuses.\n");
+}
+
+Json bandwidths_as_json(const std::vector<bandwidth::Path>& paths) {
+    const auto whole = [](double bandwidth) { return Json(static_cast<Bytes>(bandwidth)); };
+    Json rows = Json::array();
+    for (const bandwidth::Path& path : paths) {
+        for (const auto& [threads, copies, moves] : path.bandwidths) {
+            rows.push_back({{"cpus", path.cpus},
+                            {"slow_node", path.slow},
+                            {"fast_node", path.fast},
+                            {"threads", threads},
+                            {"copy_in", whole(copies.in)},
+                            {"copy_out", whole(copies.out)},
+                            {"move_in", moves ? whole(moves->in) : Json()},
+                            {"move_out", moves ? whole(moves->out) : Json()}});
+        }
+    }
+    return rows;
+}
+
+std::string topology_as_json(const Machine& machine, const std::vector<bandwidth::Path>& paths) {
     const auto or_null = [](const auto& optional) { return optional ? Json(*optional) : Json(); };
     Json json{{"version", 1}, {"nodes", Json::array()}, {"tiers", Json::object()}, {"cpu_groups", Json::array()}};
     for (const Tier tier : topology::kPlaceableTiers) json["tiers"][name_of(tier)] = Json::array();
@@ -66,13 +103,18 @@ std::string topology_as_json(const Machine& machine) {
             nearest[name_of(tier)] = or_null(machine.nearest(group, tier));
         json["cpu_groups"].push_back({{"cpus", group.cpus}, {"nearest", nearest}});
     }
+    if (!paths.empty()) json["measured"] = bandwidths_as_json(paths);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 int show_topology(const TopologyArguments& arguments) {
-    if (arguments.measure) throw InputError("--measure is not supported in this release");
+    if (arguments.measure && !arguments.machine.empty())
+        throw InputError("--measure times this machine, so it cannot go with --machine");
     const Machine machine = topology::load_machine(arguments.machine);
-    write_file("", arguments.format == "json" ? topology_as_json(machine) : topology_as_text(machine));
+    const auto paths = arguments.measure ? bandwidth::measure(machine) : std::vector<bandwidth::Path>();
+    write_file("", arguments.format == "json"
+                       ? topology_as_json(machine, paths)
+                       : topology_as_text(machine) + (paths.empty() ? "" : bandwidths_as_text(paths)));
     return 0;
 }
 
@@ -83,7 +125,7 @@ void add_topology(Command& memplace) {
     Command command = memplace.subcommand("topology", "Show the memory nodes, their tiers and which are nearest");
     command.option("--machine", arguments->machine, "An hwloc description, in place of this machine").shown_as("XML");
     command.option("--format", arguments->format, "The output's form (default: text)").one_of({"text", "json"});
-    command.flag("--measure", arguments->measure, "Not supported in this release");
+    command.flag("--measure", arguments->measure, "Time copies and page moves between the tiers, for a few seconds");
     command.action([arguments] { return show_topology(*arguments); });
 }
 
