@@ -3,6 +3,7 @@ find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded a
 add_library(memplace-runtime STATIC
     os/aside.cpp
     os/file.cpp
+    os/inspect.cpp
     os/loader.cpp
     os/lock.cpp
     os/memory.cpp
@@ -20,6 +21,8 @@ add_library(memplace-runtime STATIC
     site/symbol_table.cpp
     site/unwinder.cpp
     site/walker.cpp
+    pace/entries.cpp
+    pace/pace.cpp
     arena/arena.cpp
     arena/backing.cpp
     arena/free_spans.cpp
@@ -33,9 +36,15 @@ add_library(memplace-runtime STATIC
     arena/stripes.cpp
     arena/thread_cache.cpp
     record/block_table.cpp
+    record/books.cpp
+    record/object_index.cpp
     record/profile.cpp
     record/record_file.cpp
+    record/stages.cpp
+    record/survey.cpp
     record/watcher.cpp
+    sample/access_recorder.cpp
+    sample/access_records.cpp
     sample/sampling.cpp
     runtime/allocation.cpp
     runtime/census.cpp
@@ -45,7 +54,9 @@ add_library(memplace-runtime STATIC
     runtime/lifecycle.cpp
     runtime/monitor.cpp
     runtime/next.cpp
+    runtime/pacing.cpp
     runtime/plan_source.cpp
+    runtime/profiling.cpp
     runtime/reallocation.cpp
     runtime/release.cpp
     runtime/reporter.cpp
@@ -88,6 +99,7 @@ memplace_unit_test(interposer-test
         os/lock_test.cpp
         record/record_test.cpp
         runtime/output_path_test.cpp
+        sample/sample_test.cpp
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 

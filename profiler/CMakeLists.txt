@@ -2,21 +2,29 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
 find_package(nlohmann_json REQUIRED)
 
 add_library(memplace-profiler STATIC
+    analysis/digest.cpp
+    analysis/footprint.cpp
+    analysis/iterations.cpp
+    analysis/join_accesses.cpp
+    analysis/join_digests.cpp
     analysis/lifetime.cpp
     analysis/model.cpp
+    analysis/rhythm.cpp
     analysis/summary.cpp
     analysis/timeline.cpp
     analysis/warnings.cpp
     analysis/wording.cpp
     analysis/wrappers.cpp
     read/parser.cpp
-    read/profile.cpp)
+    read/profile.cpp
+    read/trace.cpp)
 target_link_libraries(memplace-profiler PUBLIC memplace-policy PRIVATE PkgConfig::LIBDW nlohmann_json::nlohmann_json)
 
 memplace_unit_test(profiler-test
     SOURCES
         analysis/lifetime_test.cpp
         analysis/model_test.cpp
+        analysis/rhythm_test.cpp
         analysis/wrappers_test.cpp
         read/parser_test.cpp
     LIBRARIES memplace-profiler)

@@ -15,6 +15,7 @@ add_executable(memplace-cli
     cli/model_collectives.cpp
     cli/model_migration.cpp
     cli/model_tally.cpp
+    cli/pace_options.cpp
     cli/profile.cpp
     cli/report.cpp
     cli/run.cpp
@@ -24,6 +25,7 @@ add_executable(memplace-cli
     plan/binary_matches.cpp
     plan/collectives.cpp
     plan/compile.cpp
+    plan/pace.cpp
     plan/paths.cpp
     plan/settings.cpp)
 set_target_properties(memplace-cli PROPERTIES OUTPUT_NAME memplace)

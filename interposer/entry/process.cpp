@@ -10,6 +10,7 @@
 #include "interposer/entry/signals.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
+#include "interposer/runtime/pacing.h"
 
 namespace {
 
@@ -45,6 +46,11 @@ MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
     const int result = memplace::runtime::next.dlclose(handle);
     memplace::runtime::after_dlclose();
     return result;
+}
+
+/// What memplace/marks.h looks for.
+MEMPLACE_EXPORT void memplace_mark(int is_iteration, const char* phase) {
+    memplace::runtime::mark(is_iteration != 0, phase);
 }
 
 MEMPLACE_EXPORT memplace::runtime::CollectivesLink memplace_collectives_link() {

@@ -109,6 +109,13 @@ std::optional<LoadedObject> find_loaded(Address address) {
     return object;
 }
 
+void for_each_loaded(Callback<const LoadedObject&> each) {
+    search_under_loader_lock([&](const LoadedObject& object) {
+        each(object);
+        return false;
+    });
+}
+
 bool is_still_loaded(std::string_view name, Address bias) {
     const auto is_it = [&](const LoadedObject& object) { return object.bias == bias && object.name == name; };
     return search_under_loader_lock(is_it).has_value();

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "interposer/os/callback.h"
 #include "interposer/os/text.h"
 #include "policy/base/units.h"
 #include "policy/match/module_identity.h"
@@ -43,6 +44,9 @@ void prepare_loader_queries();
 
 /// From glibc 2.35 on this takes no lock. Before, it takes the loader's, so the caller must hold none of ours.
 std::optional<LoadedObject> find_loaded(Address address);
+
+/// Under the loader's lock, so that each object stays loaded during its call.
+void for_each_loaded(Callback<const LoadedObject&> each);
 
 /// Whether the object of that name is still at that bias. Another thread may be unloading it meanwhile, so this takes
 /// the loader's lock, as the dlclose before it did.

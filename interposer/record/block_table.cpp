@@ -36,4 +36,12 @@ std::optional<Block> BlockTable::take(Address address) {
     return std::nullopt;
 }
 
+void BlockTable::for_each(os::Callback<const Block&> each) const {
+    constexpr unsigned kLongestChain = 1U << 16;
+    for (const std::atomic<Block*>& bucket : buckets_) {
+        const Block* record = bucket.load(std::memory_order_acquire);
+        for (unsigned hops = 0; record != nullptr && hops < kLongestChain; record = record->next, ++hops) each(*record);
+    }
+}
+
 }  // namespace memplace::record

@@ -7,20 +7,23 @@
 #include <optional>
 #include <span>
 
+#include "interposer/os/callback.h"
 #include "interposer/os/lock.h"
 #include "interposer/os/metadata.h"
 
 namespace memplace::record {
 
 struct History;
+struct Object;
 
 struct Block {
     Address address = 0;
     Bytes size = 0;
     Nanoseconds born = 0;
     History* history = nullptr;
-    float weight = 0;      ///< how many blocks it stands for in the profile; 0 if it is not in it
-    bool teaches = false;  ///< its site's lifetime is learned from it
+    float weight = 0;          ///< how many blocks it stands for in the profile; 0 if it is not in it
+    bool teaches = false;      ///< its site's lifetime is learned from it
+    Object* object = nullptr;  ///< its entry in the ObjectIndex, if there is one
     Block* next = nullptr;
 };
 
@@ -38,6 +41,8 @@ public:
 
     bool insert(const Block& block);
     std::optional<Block> take(Address address);
+    /// It takes no lock, so where other threads are at work it may miss a block, or show one that has gone.
+    void for_each(os::Callback<const Block&> each) const;
 
 private:
     struct alignas(64) Shard {

@@ -5,6 +5,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
+#include "interposer/os/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/record/sampler.h"
@@ -12,18 +13,8 @@
 namespace memplace::record {
 namespace {
 
-template <std::size_t kSize>
-void store(std::array<char, kSize>& field, std::string_view text) {
-    std::copy_n(text.begin(), std::min(text.size(), kSize - 1), field.begin());
-}
-
 std::string_view bytes_of(const auto& record) {
     return {reinterpret_cast<const char*>(&record), sizeof record};
-}
-
-/// Whole, so that adding and taking it away again leaves no remainder.
-std::int64_t weighted_size(const Block& block) {
-    return static_cast<std::int64_t>(static_cast<double>(block.size) * double{block.weight});
 }
 
 template <typename Number>
@@ -74,7 +65,11 @@ bool Profile::open_locked() {
         if (attempt > 0) path << '.' << attempt;
         error = (path << format::kExtension).overflowed() ? ENAMETOOLONG : file_.create(path, header);
     }
-    return error;
+    if (error != 0) return error;
+    format::RunRecord run{.memory_limit = description_.memory_limit};
+    store(run.iteration_function, description_.iteration_function);
+    run_ = static_cast<format::RunRecord*>(file_.append(bytes_of(run)));  // the first chunk has room
+    return 0;
 }
 
 std::optional<std::uint32_t> Profile::number_of(const site::Image& image) {
@@ -89,16 +84,9 @@ std::optional<std::uint32_t> Profile::number_of(const site::Image& image) {
     return added->number;
 }
 
-format::SiteRecord* Profile::add_site(const site::Site& site) {
-    const os::Lock lock(mutex_);
+void* Profile::append_bytes(std::string_view record) {
     if (!open_locked() || has_failed_) return nullptr;
-    format::SiteRecord record{.id = site.id, .depth = site.stack.depth, .identity_depth = site.identity_depth};
-    for (std::uint32_t i = 0; i < record.depth; ++i) {
-        const site::Frame& frame = *site.stack.frames[i];
-        record.frames[i] = {number_of(frame.module.image).value_or(format::Frame::kNoModule),
-                            static_cast<std::uint32_t>(frame.offset())};
-    }
-    auto* stored = static_cast<format::SiteRecord*>(file_.append(bytes_of(record)));
+    void* stored = file_.append(record);
     if (stored == nullptr) {
         has_failed_ = true;
         std::atomic_ref(file_.header().flags).fetch_or(format::Header::kTruncated);
@@ -108,37 +96,37 @@ format::SiteRecord* Profile::add_site(const site::Site& site) {
     return stored;
 }
 
-void Profile::count_birth(format::SiteRecord& record, const Block& block) {
-    const std::int64_t bytes = weighted_size(block);
-    ++record.samples;
-    record.allocations += double{block.weight};
-    record.bytes += static_cast<double>(bytes);
-    record.live_bytes += static_cast<double>(bytes);
-    record.peak_bytes = std::max(record.peak_bytes, record.live_bytes);
-    record.smallest = std::min(record.smallest, block.size);
-    record.largest = std::max(record.largest, block.size);
-    raise_to(file_.header().peak_bytes, static_cast<double>(live_bytes_.fetch_add(bytes) + bytes));
-    note_time(block.born);
+Stored<format::SiteRecord> Profile::add_site(const site::Site& site) {
+    const os::Lock lock(mutex_);
+    if (!open_locked()) return {};
+    format::SiteRecord record{.id = site.id, .depth = site.stack.depth, .identity_depth = site.identity_depth};
+    for (std::uint32_t i = 0; i < record.depth; ++i) {
+        const site::Frame& frame = *site.stack.frames[i];
+        record.frames[i] = {number_of(frame.module.image).value_or(format::Frame::kNoModule),
+                            static_cast<std::uint32_t>(frame.offset())};
+    }
+    return append(record);
 }
 
-void Profile::count_death(format::SiteRecord& record, const Block& block, Nanoseconds now) {
-    const std::int64_t bytes = weighted_size(block);
-    const Nanoseconds life = now - block.born;
-    record.frees += double{block.weight};
-    record.live_bytes -= static_cast<double>(bytes);
-    record.total_life += static_cast<double>(life) * double{block.weight};
-    record.lifetimes.add(life, static_cast<double>(bytes));
+void Profile::count_birth(float blocks, std::int64_t bytes, Nanoseconds now) {
+    births_.fetch_add(static_cast<std::uint64_t>(double{blocks} * kParts), std::memory_order_relaxed);
+    raise_to(file_.header().peak_bytes, static_cast<double>(live_bytes_.fetch_add(bytes) + bytes));
+    note_time(now);
+}
+
+void Profile::count_death(float blocks, std::int64_t bytes, Nanoseconds now) {
+    deaths_.fetch_add(static_cast<std::uint64_t>(double{blocks} * kParts), std::memory_order_relaxed);
     live_bytes_.fetch_sub(bytes);
     note_time(now);
 }
 
 void Profile::note_time(Nanoseconds now) const {
-    raise_to(file_.header().duration, now - started_);
+    raise_to(file_.header().duration, now);
 }
 
 void Profile::flush() {
     if (!is_open_) return;
-    note_time(os::now());
+    note_time(os::now() - started_);
     file_.flush();
 }
 

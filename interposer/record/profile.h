@@ -1,14 +1,24 @@
-// One process's profile, as it is being written. Any thread may call it.
+// One process's profile file, and its counts of the whole heap. Any thread may call it.
 #pragma once
 
 #include <optional>
 
 #include "interposer/os/lock.h"
-#include "interposer/record/block_table.h"
 #include "interposer/record/record_file.h"
 #include "interposer/site/site.h"
+#include "profiler/format/trace_records.h"
 
 namespace memplace::record {
+
+/// A record in the file, and its number among those of its kind.
+template <typename Record>
+struct Stored {
+    explicit operator bool() const { return record != nullptr; }
+    Record* operator->() const { return record; }
+
+    Record* record = nullptr;
+    std::uint32_t number = 0;
+};
 
 class Profile {
 public:
@@ -17,6 +27,8 @@ public:
         std::string_view job;
         std::optional<plan::Rank> rank;
         bool exact;
+        std::string_view iteration_function;
+        Bytes memory_limit;
     };
 
     /// The texts must outlive it. The file comes with `open` or the first site, so a child that only execs leaves none.
@@ -24,31 +36,55 @@ public:
 
     /// False, after a message, if the file cannot be made.
     bool open();
-    bool needs_flushing() const { return is_open_.load() && file_.needs_flushing(); }
+    bool is_open() const { return is_open_.load(std::memory_order_acquire); }
+    bool needs_flushing() const { return is_open() && file_.needs_flushing(); }
+    bool is_of_rank() const { return description_.rank.has_value(); }
+    /// On the clock of os::now. All other times here count from it.
     Nanoseconds started() const { return started_; }
+    /// Only once it is open.
+    format::RunRecord& run() const { return *run_; }
+    Bytes size() const { return file_.size(); }
 
-    /// Null if the file cannot take it.
-    format::SiteRecord* add_site(const site::Site& site);
+    /// Both are empty if the file cannot take it.
+    Stored<format::SiteRecord> add_site(const site::Site& site);
+    template <typename Record>
+    Stored<Record> add(const Record& record) {
+        const os::Lock lock(mutex_);
+        return append(record);
+    }
+    std::uint32_t count_of(format::Kind kind) const {
+        return counts_[static_cast<std::size_t>(kind)].load(std::memory_order_relaxed);
+    }
 
-    /// The caller serialises the calls for one record.
-    void count_birth(format::SiteRecord& record, const Block& block);
-    void count_death(format::SiteRecord& record, const Block& block, Nanoseconds now);
+    void count_birth(float blocks, std::int64_t bytes, Nanoseconds now);
+    void count_death(float blocks, std::int64_t bytes, Nanoseconds now);
+    double allocations() const { return static_cast<double>(births_.load(std::memory_order_relaxed)) / kParts; }
+    double frees() const { return static_cast<double>(deaths_.load(std::memory_order_relaxed)) / kParts; }
+    void note_time(Nanoseconds now) const;
 
     /// These take no lock, so they are safe in a signal handler.
     void flush();
     void finish();
 
 private:
+    /// Of a block, in which births and deaths are counted.
+    static constexpr double kParts = 256;
+
     struct NumberedImage {
         const site::Image* image;
         std::uint32_t number;
         NumberedImage* next;
     };
 
+    template <typename Record>
+    Stored<Record> append(const Record& record) {
+        auto* stored = static_cast<Record*>(append_bytes({reinterpret_cast<const char*>(&record), sizeof record}));
+        return {stored, stored == nullptr ? 0 : counts_[static_cast<std::size_t>(record.record.kind)]++};
+    }
+    void* append_bytes(std::string_view record);
     bool open_locked();
     os::Error create_file();
     std::optional<std::uint32_t> number_of(const site::Image& image);
-    void note_time(Nanoseconds now) const;
 
     Description description_;
     Nanoseconds started_;
@@ -56,9 +92,19 @@ private:
     os::Mutex mutex_;
     bool has_failed_ = false;
     std::atomic<bool> is_open_{false};
-    std::atomic<std::int64_t> live_bytes_{0};
     NumberedImage* images_ = nullptr;
+    format::RunRecord* run_ = nullptr;
+    std::array<std::atomic<std::uint32_t>, 16> counts_{};
     RecordFile file_;
+    alignas(64) std::atomic<std::int64_t> live_bytes_{0};
+    std::atomic<std::uint64_t> births_{0};
+    std::atomic<std::uint64_t> deaths_{0};
 };
+
+/// Copies as much of `text` as leaves a NUL at the end.
+template <std::size_t kSize>
+void store(std::array<char, kSize>& field, std::string_view text) {
+    std::copy_n(text.begin(), std::min(text.size(), kSize - 1), field.begin());
+}
 
 }  // namespace memplace::record

@@ -19,6 +19,7 @@ public:
 
     format::Header& header() const { return *header_; }
     const os::Path& path() const { return path_; }
+    Bytes size() const { return std::atomic_ref(header_->used).load(std::memory_order_relaxed); }
     bool needs_flushing() const { return !is_mapped_; }
 
     /// Appends a record, given as its parts, and returns where it lies; null if the file cannot grow.

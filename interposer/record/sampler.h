@@ -7,7 +7,8 @@
 // The cost is the size, so a site of 10 MB gets 600 samples. That alone would miscount a site whose bytes are in a few
 // blocks and whose count is in the others, such as a growing vector. So a block costs more while its place of call has
 // made few calls: the first 511 are all recorded, and then 128 or more in each doubling. Either way, the standard error
-// of a count is at most 5.1%.
+// of a count is at most 5.1%. Those counts of calls fade, so that a place that calls less than 250 times a second, as
+// once in each iteration, is always recorded.
 #pragma once
 
 #include <algorithm>
@@ -53,6 +54,16 @@ public:
         return static_cast<float>(kPeriod) / static_cast<float>(cost);
     }
 
+    /// Call it after a block has been recorded.
+    void fade(Nanoseconds now) {
+        if (now < next_fading_) return;
+        const Nanoseconds seconds = std::min<Nanoseconds>((now - next_fading_) / kSecond + 1, 31);
+        if (next_fading_ != 0) {
+            for (std::uint32_t& calls : calls_) calls >>= seconds;
+        }
+        next_fading_ = now + kSecond;
+    }
+
 private:
     static constexpr Bytes kLeastDistance = kPeriod / 2;
     /// A place of call is a return address at one depth of the stack. Those that share a counter count as one.
@@ -71,6 +82,7 @@ private:
 
     std::uint64_t state_;
     Bytes to_next_mark_;
+    Nanoseconds next_fading_;
     std::array<std::uint32_t, 1U << kPlaceBits> calls_;
 };
 

@@ -1,6 +1,7 @@
 // Decides what becomes of one allocation. The calling thread is Busy.
 #pragma once
 
+#include "interposer/os/clock.h"
 #include "interposer/runtime/replication.h"
 #include "interposer/runtime/runtime.h"
 
@@ -20,7 +21,9 @@ struct Decision {
 inline float sample(const Runtime& runtime, record::Sampler& sampler, const site::Caller& caller, Bytes size) {
     if (runtime.plan.exact) return 1;  // a sampler that has not started skips nothing
     if (!sampler.started()) sampler.start(os::random_seed());
-    return sampler.weigh(caller, size);
+    const float weight = sampler.weigh(caller, size);
+    if (weight > 0) sampler.fade(os::coarse_now());
+    return weight;
 }
 
 inline plan::Lifetime lifetime_of(const site::Site& site, Decision& decision) {

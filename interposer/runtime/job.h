@@ -18,6 +18,8 @@ public:
     bool after_fork_in_child();
 
     std::optional<plan::Rank> rank() const { return rank_; }
+    /// Rank 0, or no rank at all.
+    bool is_first_rank() const { return rank_.value_or(0) == 0; }
     /// A program that only starts the ranks. It is neither placed nor profiled.
     bool is_launcher() const { return is_launcher_; }
     std::string_view name() const { return all_.header().job.view(); }

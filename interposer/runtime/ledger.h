@@ -32,7 +32,8 @@ public:
         os::Text<63> job;
         os::Path summary_path;
         std::atomic<std::uint32_t> processes;  ///< launchers aside
-        std::atomic<std::uint64_t> revision;   ///< counts the changes
+        std::atomic<bool> has_iterated;
+        std::atomic<std::uint64_t> revision;  ///< counts the changes
         collectives::Counts collective_calls;
         migrate::Report migration;
         SpaceTotals spaces;

@@ -5,8 +5,11 @@
 #include <unistd.h>
 
 #include "interposer/os/message.h"
+#include "interposer/pace/entries.h"
 #include "interposer/runtime/next.h"
+#include "interposer/runtime/pacing.h"
 #include "interposer/runtime/plan_source.h"
+#include "interposer/runtime/profiling.h"
 #include "interposer/runtime/replication.h"
 #include "interposer/runtime/runtime.h"
 #include "interposer/signals/signals.h"
@@ -20,16 +23,6 @@ enum class Phase : std::uint8_t { kNotStarted, kStarting, kStarted };
 constinit std::atomic<Phase> phase{Phase::kNotStarted};
 /// Also in a launcher, which has nothing to place but may have the last word on its ranks.
 constinit Runtime* instance = nullptr;
-
-bool wants_profile(const plan::Plan& plan, const Job& job) {
-    return !plan.profile_directory.empty() && match::holds_rank(plan.profiled_ranks, job.rank().value_or(0));
-}
-
-record::Profile* new_profile(const Runtime& runtime) {
-    const std::string_view directory = os::keep(runtime.job.expand(runtime.plan.profile_directory.view()).text.view());
-    return os::create<record::Profile>(
-        record::Profile::Description{directory, runtime.job.name(), runtime.job.rank(), runtime.plan.exact});
-}
 
 /// An output that cannot be written stops a job at its start. Later it must not kill one of the job's processes.
 void stop_if_first(const Runtime& runtime) {
@@ -69,7 +62,7 @@ void prepare_rules(Runtime& runtime) {
         if (runtime.arenas[index] != nullptr) runtime.tiers.enrol(*runtime.arenas[index]);
     }
 
-    record::Profile* profile = wants_profile(runtime.plan, runtime.job) ? new_profile(runtime) : nullptr;
+    record::Profile* profile = new_profile(runtime.plan, runtime.job);
     if (profile != nullptr && !profile->open()) stop_if_first(runtime);
     if (profile == nullptr && !learns) return;
     auto* watcher = os::create<record::Watcher>(profile, runtime.plan.exact, runtime.plan.short_lifetime);
@@ -102,7 +95,8 @@ void after_fork_in_child() {
     instance->monitor.after_fork_in_child();
     instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
     replication_after_fork_in_child();
-    if (instance->records) instance->watcher->switch_to(new_profile(*instance));
+    instance->accesses = nullptr;
+    if (instance->records) instance->watcher->switch_to(new_profile(instance->plan, instance->job));
 }
 
 void set_up() {
@@ -121,14 +115,13 @@ void set_up() {
     if (!runtime->reporter.begin()) stop_if_first(*runtime);
     if (runtime->job.is_launcher()) {
         // An empty profile shows that the shell that became this launcher was not killed.
-        if (record::Profile* empty = wants_profile(*plan, runtime->job) ? new_profile(*runtime) : nullptr)
-            empty->open();
+        if (record::Profile* empty = new_profile(*plan, runtime->job)) empty->open();
         return;
     }
 
     runtime->tiers.begin();
     if (!malloc_reaches_us()) {
-        if (runtime->job.rank().value_or(0) == 0) {
+        if (runtime->job.is_first_rank()) {
             os::say(os::program_name(),
                     " has a malloc of its own, or one that is preloaded before ours; nothing is placed or profiled");
         }
@@ -139,6 +132,8 @@ void set_up() {
     prepare_migration(*runtime);
     start_replication(*runtime);
     if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
+    start_access_sampling(*runtime);
+    start_pacing(*plan, runtime->job);
     gate.runtime = runtime;
     gate.passes_below = runtime->records ? 0 : runtime->smallest_taken;
 }
@@ -171,6 +166,7 @@ void start(char** arguments) {
     start_once();
     const Busy busy;
     if (instance != nullptr) bring_mpi_preloads(instance->plan.collectives, arguments);
+    pace::await_late_entries();
     if (Runtime* runtime = gate.runtime) runtime->monitor.start();
     if (Runtime* runtime = gate.runtime) start_migration(*runtime);
 }
@@ -187,8 +183,9 @@ bool start_early(Address caller) {
 void finish() {
     if (instance == nullptr || !instance->job.is_this_process()) return;
     const os::KeepErrno keep;
-    if (instance->records) instance->watcher->profile()->finish();
     finish_replication();
+    if (instance->records) instance->watcher->finish();
+    report_on_pacing(instance->plan, instance->job);
     instance->reporter.finish();
 }
 

@@ -9,6 +9,7 @@
 #include "interposer/runtime/migration.h"
 #include "interposer/runtime/monitor.h"
 #include "interposer/runtime/reporter.h"
+#include "interposer/sample/access_recorder.h"
 
 namespace memplace::runtime {
 
@@ -20,6 +21,7 @@ struct Runtime {
     std::span<arena::Arena*> arenas;  ///< by rule; null where blocks stay with the next allocator
     record::Watcher* watcher = nullptr;
     migrate::Migrator* migrator = nullptr;
+    sample::AccessRecorder* accesses = nullptr;
     Bytes smallest_taken = kUnlimited;  ///< by any rule
     bool records = false;               ///< this process is profiled
     Threads threads;

@@ -62,6 +62,7 @@ inline arena::Arena* arena_of(const Runtime& runtime, const Decision& decision) 
     }
     if (decision.is_watched() && runtime.watcher != nullptr) {
         runtime.watcher->watch(block, size, *decision.site, decision.weight, decision.teaches);
+        if (runtime.accesses != nullptr) runtime.accesses->tend();
     }
 }
 

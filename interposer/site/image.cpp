@@ -15,13 +15,13 @@ namespace {
 
 constexpr Bytes kMostSourceRanges = 64 * kMiB;
 
+}  // namespace
+
 const char* absolute_path(const os::LoadedObject& object) {
     os::Path path;  // the name may be relative to a directory that the program has left
     if (!object.name.starts_with('/')) os::mapped_file(object.extent().begin, path);
     return os::keep(path.view().empty() ? object.name : path.view()).data();
 }
-
-}  // namespace
 
 Image::Image(const os::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan)
     : plan_(plan), identity_(identity), name_(os::keep(object.name)), path_(absolute_path(object)) {

@@ -19,6 +19,9 @@ constexpr match::Keys keys_of_rule(const KeyWord* words, std::size_t rule) {
     return static_cast<match::Keys>(words[rule / 8] >> rule % 8 * 8);
 }
 
+/// It is kept for ever, and needs a roomy stack.
+const char* absolute_path(const os::LoadedObject& object);
+
 /// Constant once it is made, and never destroyed. Making one, and matching, need a roomy stack.
 class Image {
 public:

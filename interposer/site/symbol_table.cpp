@@ -98,6 +98,13 @@ void SymbolTable::index_functions() {
     std::ranges::sort(by_address_, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
 }
 
+void SymbolTable::for_each_function(os::Callback<std::string_view, Range> each) const {
+    for (const std::uint32_t index : by_address_) {
+        const Symbol& symbol = symbols_[index];
+        each(name_at(names_, symbol.st_name), {symbol.st_value, symbol.st_value + symbol.st_size});
+    }
+}
+
 void SymbolTable::for_each_name(Address code, os::Callback<std::string_view> each) const {
     auto after = std::ranges::upper_bound(by_address_, code, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
     for (; after != by_address_.begin(); --after) {

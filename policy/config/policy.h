@@ -65,6 +65,8 @@ struct Policy {
     std::string profile;  ///< a relative path in the file is taken from the file's directory
     unsigned profile_line = 0;
     Nanoseconds short_lifetime = kSecond;
+    std::string iteration;
+    std::vector<std::string> phases;
     Budgets budgets;
     Migration migration;
     Collectives collectives;

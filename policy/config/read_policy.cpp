@@ -32,7 +32,11 @@ void read_options(const Value& table, Policy& policy) {
         {"hbm_budget", [&](const Value& value) { policy.budgets.hbm = read_limit(value); }},
         {"pm_directory", [&](const Value& value) { policy.budgets.read_directory(value, policy.path); }},
         {"pm_size", [&](const Value& value) { policy.budgets.directory_size = read_limit(value); }},
-        {"iteration", refuse_unsupported},
+        {"iteration", [&](const Value& value) { policy.iteration = value.text(); }},
+        {"phases",
+         [&](const Value& value) {
+             for (const Value& phase : value.items()) policy.phases.push_back(phase.text());
+         }},
         {"rest", [&](const Value& value) { policy.budgets.read_rest(value); }},
     });
 }

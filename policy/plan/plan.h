@@ -10,6 +10,7 @@
 #include "policy/plan/array.h"
 #include "policy/plan/collectives.h"
 #include "policy/plan/migration.h"
+#include "policy/plan/pace.h"
 #include "policy/plan/placement.h"
 #include "policy/plan/replication.h"
 
@@ -63,7 +64,10 @@ struct Plan {
     Text profile_directory;  ///< absolute, with placeholders; empty unless this run is profiled
     Array<Interval> profiled_ranks;
     bool exact = false;
+    bool samples_access = false;
+    Bytes memory_limit = 0;  ///< of the host or the job, for the profile
 
+    Pace pace;
     Readers readers;
     Tiers tiers;
     Migration migration;

@@ -13,10 +13,15 @@ inline constexpr const char* kDryRunVariable = "MEMPLACE_DRY_RUN";
 inline constexpr const char* kExactVariable = "MEMPLACE_EXACT";
 inline constexpr const char* kRanksVariable = "MEMPLACE_RANKS";
 inline constexpr const char* kCollectivesVariable = "MEMPLACE_COLLECTIVES";
+inline constexpr const char* kAccessVariable = "MEMPLACE_ACCESS";
+inline constexpr const char* kIterationVariable = "MEMPLACE_ITERATION";
+inline constexpr const char* kPhasesVariable = "MEMPLACE_PHASES";
+inline constexpr const char* kStopAfterVariable = "MEMPLACE_STOP_AFTER";
 
 /// All that a plan is compiled from. A process in which one differs from its parent's compiles its own.
-inline constexpr std::array kInputVariables{kPolicyVariable, kProfileVariable, kSummaryVariable, kStrictVariable,
-                                            kDryRunVariable, kExactVariable,   kRanksVariable,   kCollectivesVariable};
+inline constexpr std::array kInputVariables{kPolicyVariable, kProfileVariable,   kSummaryVariable, kStrictVariable,
+                                            kDryRunVariable, kExactVariable,     kRanksVariable,   kCollectivesVariable,
+                                            kAccessVariable, kIterationVariable, kPhasesVariable,  kStopAfterVariable};
 
 /// Set by memplace for the processes that the program starts: the compiled plan, and the job's shared ledgers.
 inline constexpr const char* kPlanVariable = "MEMPLACE_PLAN";

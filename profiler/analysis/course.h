@@ -64,6 +64,7 @@ struct Sizes {
     std::vector<SizeBin> bins;  ///< under 1 MiB, then by powers of two up to 64 MiB and more
     Footprint short_lived;      ///< all bins together, which need not peak at once
     Footprint long_lived;
+    double blocks = 0;
     double short_lived_blocks = 0;  ///< their share of all blocks
 };
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "profiler/analysis/digest.h"
+
 namespace memplace::analysis {
 
 void Mortality::add(const read::Process& process, const read::Usage& usage) {
     bytes_ += usage.bytes;
-    short_bytes_ += usage.lifetimes.bytes_dead_within(process.duration / 10);
+    short_bytes_ += double{digest_of(process).short_bytes[static_cast<std::size_t>(&usage - process.usages.data())]};
     peak_bytes_ += usage.peak_bytes;
     sizes_vary_ = sizes_vary_ || usage.smallest < usage.largest;
 }
@@ -23,9 +25,10 @@ bool Mortality::is_short() const {
     return short_share() >= (may_have_grown ? 0.98 : 0.75);
 }
 
-std::map<SiteId, bool> short_lived_sites(const read::Profile& profile) {
+std::map<SiteId, bool> short_lived_sites(read::Profile profile) {
     std::map<SiteId, Mortality> sites;
-    for (const read::Process& process : profile.processes) {
+    for (read::Process& process : profile.processes) {
+        condense(process, profile.stacks);
         for (const read::Usage& usage : process.usages) sites[profile.stacks[usage.stack].id].add(process, usage);
     }
     std::map<SiteId, bool> verdicts;

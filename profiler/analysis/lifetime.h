@@ -11,7 +11,8 @@ namespace memplace::analysis {
 /// What became of a site's bytes, over any number of processes.
 class Mortality {
 public:
-    /// A block is short-lived if it dies within a tenth of its process's run.
+    /// A block is short-lived if it dies within one iteration, or where none is known, within a tenth of its process's
+    /// run. The process has been condensed, and `usage` is one of its own.
     void add(const read::Process& process, const read::Usage& usage);
 
     /// The part of the bytes that was in short-lived blocks, from 0 to 1.
@@ -27,6 +28,6 @@ private:
 };
 
 /// Every site of the profile, and whether it is short-lived.
-std::map<SiteId, bool> short_lived_sites(const read::Profile& profile);
+std::map<SiteId, bool> short_lived_sites(read::Profile profile);
 
 }  // namespace memplace::analysis

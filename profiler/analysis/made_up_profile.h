@@ -45,7 +45,10 @@ public:
             for (const std::string& frame : part) stack.frames.push_back({0, offset_of(frame)});
         }
         read::Usage usage{.stack = profile.stacks.size(), .smallest = kUnlimited};
-        for (const Blocks& blocks : all) add(usage, blocks);
+        for (const Blocks& blocks : all) {
+            add(usage, blocks);
+            add(process.trace, static_cast<std::uint32_t>(process.usages.size()), blocks);
+        }
         process.peak_bytes += usage.peak_bytes;
         process.usages.push_back(usage);
         return profile.stacks.emplace_back(stack).id;
@@ -79,7 +82,26 @@ private:
         }
         usage.frees += blocks.count;
         usage.total_life += blocks.count * static_cast<double>(blocks.life);
-        usage.lifetimes.add(blocks.life, blocks.count * size);
+    }
+
+    static void add(read::Trace& trace, std::uint32_t site, const Blocks& blocks) {
+        const auto size = static_cast<double>(blocks.size);
+        const auto series = static_cast<std::uint32_t>(trace.series.size());
+        const auto peak = static_cast<float>(blocks.together * size);
+        const bool dies = blocks.life != Blocks::kForever;
+        trace.series.push_back({.site = site,
+                                .bin = format::size_bin(blocks.size),
+                                .allocations = blocks.count,
+                                .bytes = blocks.count * size});
+        trace.activity.push_back({.series = series,
+                                  .begin = series,
+                                  .last_birth = series,
+                                  .allocations = blocks.count,
+                                  .live_bytes = dies ? 0 : peak,
+                                  .peak_bytes = peak});
+        if (!dies) return;
+        trace.lifetimes.push_back(
+            {.series = series, .first_bin = format::life_bin(blocks.life), .bytes = {blocks.count * size}});
     }
 
     std::uint32_t offset_of(const std::string& frame) {

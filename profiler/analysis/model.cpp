@@ -7,6 +7,8 @@
 
 #include "policy/base/error.h"
 #include "policy/match/glob.h"
+#include "profiler/analysis/digest.h"
+#include "profiler/analysis/join_digests.h"
 #include "profiler/analysis/timeline.h"
 #include "profiler/analysis/warnings.h"
 #include "profiler/analysis/wrappers.h"
@@ -71,6 +73,17 @@ void sort_distinct(std::vector<Value>& values) {
     values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
+void add_to_rank(Site& site, unsigned rank, const read::Usage& usage) {
+    const auto at = std::ranges::lower_bound(site.ranks, rank) - site.ranks.begin();
+    if (at == std::ssize(site.ranks) || site.ranks.begin()[at] != rank) {
+        site.ranks.insert(site.ranks.begin() + at, rank);
+        site.peak_by_rank.insert(site.peak_by_rank.begin() + at, 0);
+        site.bytes_by_rank.insert(site.bytes_by_rank.begin() + at, 0);
+    }
+    site.peak_by_rank.begin()[at] += static_cast<float>(usage.peak_bytes);
+    site.bytes_by_rank.begin()[at] += static_cast<float>(usage.bytes);
+}
+
 std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& timeline, FrameTable& frames) {
     struct Merged {
         Site site;
@@ -81,6 +94,7 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
     for (std::size_t index = 0; index < profile.processes.size(); ++index) {
         const read::Process& process = profile.processes[index];
         for (const read::Usage& usage : process.usages) {
+            if (usage.is_empty()) continue;
             if (by_stack[usage.stack] == nullptr) {
                 const read::Stack& stack = profile.stacks[usage.stack];
                 Site& site = (by_stack[usage.stack] = &by_id[stack.id])->site;
@@ -92,7 +106,7 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
             site.totals += totals_of(usage);
             site.samples += usage.samples;
             site.mortality.add(process, usage);
-            if (process.rank != format::kNoRank) site.ranks.push_back(static_cast<unsigned>(process.rank));
+            if (process.rank != format::kNoRank) add_to_rank(site, static_cast<unsigned>(process.rank), usage);
             peaks.push_back({index, usage.peak_bytes});
         }
     }
@@ -102,7 +116,6 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
         Site& site = sites.emplace_back(std::move(merged.site));
         site.totals.peak_bytes = timeline.joint_peak(merged.peaks);
         std::ranges::stable_sort(site.paths, std::greater(), &Path::size);
-        sort_distinct(site.ranks);
     }
     return sites;
 }
@@ -167,6 +180,7 @@ Totals Model::sum(const std::vector<const Site*>& some) const {
 Model build_model(read::Profile profile, const Symbolizer& symbolize) {
     Model model;
     FrameTable frames;
+    for (read::Process& process : profile.processes) condense(process, profile.stacks);
     model.sites = merge_sites(profile, Timeline(profile.processes), frames);
     model.processes = std::move(profile.processes);
     for (read::Process& process : model.processes) process.usages = std::vector<read::Usage>();
@@ -179,6 +193,8 @@ Model build_model(read::Profile profile, const Symbolizer& symbolize) {
     for (Site& site : model.sites) {  // the threads of a site need not peak together
         site.totals.peak_bytes = std::min(site.totals.peak_bytes, model.totals.peak_bytes);
     }
+    join_digests(model);
+    for (read::Process& process : model.processes) process.digest.reset();
     std::ranges::stable_sort(model.sites, std::greater(),
                              [](const Site& site) { return std::pair(site.totals.peak_bytes, site.totals.bytes); });
     return model;

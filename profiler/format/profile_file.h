@@ -12,7 +12,6 @@
 
 #include "policy/base/site_id.h"
 #include "policy/base/units.h"
-#include "profiler/format/lifetimes.h"
 
 namespace memplace::format {
 
@@ -45,15 +44,27 @@ struct Header {
     std::array<char, 512> command{};  ///< the arguments, with spaces between them
 };
 
-enum class Kind : std::uint32_t { kPadding = 0, kModule = 1, kSite = 2 };
+/// The records of each kind are numbered from 0 in their order, and each comes before the first that names it.
+/// trace_records.h has the kinds from kRun on.
+enum class Kind : std::uint32_t {
+    kPadding = 0,
+    kModule = 1,
+    kSite = 2,
+    kRun = 3,
+    kSeries = 4,
+    kLifetimes = 5,
+    kActivity = 6,
+    kIteration = 7,
+    kPhase = 8,
+    kAccess = 9,
+};
 
 struct Record {
     Kind kind = Kind::kPadding;
     std::uint32_t size = 0;  ///< of the whole record; a multiple of 8
 };
 
-/// An executable or library. Modules are numbered from 0 in the order of their records, and each comes before the
-/// first site that names it. The NUL-terminated path starts `path_offset` bytes into the record.
+/// An executable or library. The NUL-terminated path starts `path_offset` bytes into the record.
 struct ModuleRecord {
     Record record{Kind::kModule, 0};
     std::uint64_t identity = 0;  ///< match::module_identity, which tells a rebuilt file from the profiled one
@@ -87,9 +98,8 @@ struct SiteRecord {
     Bytes smallest = kUnlimited;
     Bytes largest = 0;
     double total_life = 0;  ///< nanoseconds, summed over the freed blocks
-    Lifetimes lifetimes;
 };
 
-static_assert(sizeof(Header) == 784 && sizeof(ModuleRecord) == 24 && sizeof(SiteRecord) == 384);
+static_assert(sizeof(Header) == 784 && sizeof(ModuleRecord) == 24 && sizeof(SiteRecord) == 224);
 
 }  // namespace memplace::format

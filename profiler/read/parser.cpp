@@ -4,45 +4,10 @@
 #include <span>
 
 #include "policy/base/error.h"
+#include "profiler/read/fields.h"
 
 namespace memplace::read {
 namespace {
-
-// Far beyond any real run, yet small enough that sums and shifts cannot overflow.
-constexpr double kMostOfAnything = 1e30;
-constexpr Nanoseconds kLatestTime = Nanoseconds{1} << 62;
-constexpr std::uint64_t kLastFirstBin = 225;
-
-/// Says what is wrong with a file. Parser::add adds the file's name.
-struct Damage {
-    const char* what;
-};
-
-void require(bool holds, const char* otherwise) {
-    if (!holds) throw Damage{otherwise};
-}
-
-bool is_amount(double value) {
-    return value >= 0 && value <= kMostOfAnything;  // false for NaN
-}
-
-/// A level rises and falls by fractional weights, so rounding can leave it just under zero.
-double level(double value) {
-    require(is_amount(value) || is_amount(-value), "a count is out of range");
-    return std::max(value, 0.0);
-}
-
-template <typename Layout>
-Layout take(std::string_view bytes, const char* otherwise) {
-    require(bytes.size() >= sizeof(Layout), otherwise);
-    Layout layout;
-    bytes.copy(reinterpret_cast<char*>(&layout), sizeof layout);
-    return layout;
-}
-
-std::string padded_text(std::span<const char> field) {
-    return {field.begin(), std::ranges::find(field, '\0')};
-}
 
 format::Header header_of(const std::string& file, std::string_view content) {
     const std::string_view magic(format::kMagic.data(), format::kMagic.size());
@@ -79,6 +44,18 @@ Process process_of(const std::string& file, const format::Header& header) {
             .truncated = (header.flags & format::Header::kTruncated) != 0};
 }
 
+void add_surroundings(Process& process) {
+    const format::RunRecord& run = process.trace.run;
+    process.memory_limit = run.memory_limit;
+    process.peak_resident = run.peak_resident;
+    // A heap that is not all touched hides some of the rest. What is mapped from files is certain.
+    const double rest =
+        static_cast<double>(run.peak_resident) - static_cast<double>(run.own_resident) - process.peak_bytes;
+    process.outside_heap = std::max(static_cast<Bytes>(std::clamp(rest, 0.0, 1e18)), run.mapped_resident);
+    process.threads = run.threads;
+    process.unbound_threads = std::min(run.unbound_threads, run.threads);
+}
+
 /// An exec keeps the process id, so the next program to start under that id shows that the last one was not killed.
 void mark_execs(std::vector<Process>& by_start) {
     std::map<std::pair<std::string_view, std::int32_t>, Process*> latest;
@@ -97,7 +74,6 @@ void Parser::add(const std::string& file, std::string_view content) try {
     Process process = process_of(file, header);
     std::vector<std::uint32_t> modules;
     std::string_view rest = content.substr(header.size, header.used - header.size);
-    process.usages.reserve(rest.size() / sizeof(format::SiteRecord));
     while (!rest.empty()) {
         const auto [kind, size] = take<format::Record>(rest, "it ends within a record");
         require(size >= sizeof(format::Record) && size % 8 == 0 && size <= rest.size(), "a record has a wrong size");
@@ -105,10 +81,11 @@ void Parser::add(const std::string& file, std::string_view content) try {
         rest.remove_prefix(size);
         if (kind == format::Kind::kModule) modules.push_back(module_index(record));
         if (kind == format::Kind::kSite) process.usages.push_back(usage_of(record, modules));
+        process.trace.add(kind, record, process.usages.size());
     }
-    // A process that is killed can leave a site without its first block.
-    std::erase_if(process.usages,
-                  [](const Usage& usage) { return usage.allocations == 0 || usage.smallest > usage.largest; });
+    process.usages.shrink_to_fit();
+    add_surroundings(process);
+    if (on_read_) on_read_(process, profile_.stacks);
     profile_.processes.push_back(std::move(process));
 } catch (const Damage& damage) {
     throw InputError(file + " is damaged: " + damage.what);
@@ -127,11 +104,7 @@ std::uint32_t Parser::module_index(std::string_view record) {
 Usage Parser::usage_of(std::string_view record, const std::vector<std::uint32_t>& modules) {
     auto site = take<format::SiteRecord>(record, "a site's record is too short");
     require(site.depth <= kSiteDepth && site.identity_depth <= site.depth, "a stack is too deep");
-    const format::Lifetimes& lifetimes = site.lifetimes;
-    require(std::ranges::all_of(std::array{site.allocations, site.bytes, site.frees, site.total_life}, is_amount) &&
-                std::ranges::all_of(lifetimes.bytes_in, is_amount) && is_amount(lifetimes.bytes_below) &&
-                lifetimes.first_bin <= kLastFirstBin,
-            "a count is out of range");
+    require_amounts({site.allocations, site.bytes, site.frees, site.total_life});
 
     const std::span frames(site.frames.data(), site.depth);
     for (format::Frame& frame : frames) {
@@ -153,8 +126,7 @@ Usage Parser::usage_of(std::string_view record, const std::vector<std::uint32_t>
             .peak_bytes = level(site.peak_bytes),
             .smallest = site.smallest,
             .largest = site.largest,
-            .total_life = site.total_life,
-            .lifetimes = lifetimes};
+            .total_life = site.total_life};
 }
 
 Profile Parser::finish() && {

@@ -15,6 +15,8 @@ namespace memplace::read {
 
 class Parser {
 public:
+    explicit Parser(OnRead on_read = {}) : on_read_(std::move(on_read)) {}
+
     /// Adds the process that wrote `content`. Throws InputError, naming `file`, and then adds no process.
     void add(const std::string& file, std::string_view content);
 
@@ -24,6 +26,7 @@ private:
     std::uint32_t module_index(std::string_view record);
     Usage usage_of(std::string_view record, const std::vector<std::uint32_t>& modules);
 
+    OnRead on_read_;
     Profile profile_;
     // Processes share their modules and stacks, so that a job of many ranks holds each once.
     std::map<std::pair<std::string, std::uint64_t>, std::uint32_t> modules_;

@@ -105,7 +105,13 @@ TEST(Parser, BoundsEveryField) {
         [](File& file) { file.site.frames[0].module = 1; },
         [](File& file) { file.site.bytes = NAN; },
         [](File& file) { file.site.frees = -1; },
-        [](File& file) { file.site.lifetimes.first_bin = 1000; },
+        [](File& file) { file.more = bytes_of(format::SeriesRecord{.site = 1}); },
+        [](File& file) { file.more = bytes_of(format::SeriesRecord{.bin = format::kSizeBins}); },
+        [](File& file) { file.more = bytes_of(format::LifetimesRecord{}); },
+        [](File& file) { file.more = bytes_of(format::ActivityRecord{}); },
+        [](File& file) { file.more = bytes_of(format::IterationRecord{}) + bytes_of(format::IterationRecord{}); },
+        [](File& file) { file.more = bytes_of(format::PhaseRecord{.time = kUnlimited}); },
+        [](File& file) { file.more = bytes_of(format::AccessRecord{.reads = NAN}); },
     };
     for (const auto damage : damages) {
         File file;

@@ -11,7 +11,7 @@
 namespace memplace::read {
 namespace {
 
-/// More than two million sites of one process.
+/// More than a million sites of one process.
 constexpr Bytes kLargestFile = kGiB;
 
 std::vector<std::string> files_in(const std::string& directory) {
@@ -38,8 +38,8 @@ void add_file(Parser& parser, const std::string& file) {
 
 }  // namespace
 
-Profile load(const std::string& directory_or_file) {
-    Parser parser;
+Profile load(const std::string& directory_or_file, const OnRead& on_read) {
+    Parser parser(on_read);
     if (std::error_code ignored; !std::filesystem::is_directory(directory_or_file, ignored)) {
         add_file(parser, directory_or_file);
         return std::move(parser).finish();

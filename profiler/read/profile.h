@@ -1,14 +1,16 @@
 // The profile files of a run, in memory. Every field has been checked, so later steps can trust it.
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "policy/base/site_id.h"
 #include "policy/base/units.h"
-#include "profiler/format/profile_file.h"
+#include "profiler/read/trace.h"
 
 namespace memplace::read {
 
@@ -27,6 +29,9 @@ struct Stack {
 
 /// What one process allocated through one stack. The fields are those of format::SiteRecord.
 struct Usage {
+    /// A process that is killed can leave a site without its first block.
+    bool is_empty() const { return allocations == 0 || smallest > largest; }
+
     std::size_t stack = 0;  ///< counts in Profile::stacks
     std::uint64_t samples = 0;
     double allocations = 0;
@@ -37,7 +42,6 @@ struct Usage {
     Bytes smallest = 0;
     Bytes largest = 0;
     double total_life = 0;
-    format::Lifetimes lifetimes;
 };
 
 struct Process {
@@ -67,6 +71,8 @@ struct Process {
     End end = End::kExit;
     bool truncated = false;  ///< the file could not grow, so later sites are missing
     std::vector<Usage> usages;
+    Trace trace;
+    std::any digest;  ///< what a later step has made of the trace, in its place
 };
 
 struct Profile {
@@ -76,7 +82,10 @@ struct Profile {
     std::vector<std::string> skipped;  ///< for each file of the directory that could not be read, why
 };
 
+/// Gets each process as soon as it has been read, with the stacks so far.
+using OnRead = std::function<void(Process&, const std::vector<Stack>&)>;
+
 /// Reads one profile file, or all in a directory but those of MPI launchers. Throws InputError if none can be read.
-Profile load(const std::string& directory_or_file);
+Profile load(const std::string& directory_or_file, const OnRead& on_read);
 
 }  // namespace memplace::read

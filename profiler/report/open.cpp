@@ -9,6 +9,7 @@
 
 #include "policy/base/error.h"
 #include "policy/base/text.h"
+#include "profiler/analysis/digest.h"
 #include "profiler/symbols/store.h"
 
 namespace memplace::report {
@@ -39,7 +40,7 @@ std::string parent_of(const std::string& file) {
 }  // namespace
 
 analysis::Model open_profile(const std::string& directory_or_file, const std::vector<Interval>& ranks) {
-    read::Profile profile = read::load(directory_or_file);
+    read::Profile profile = analysis::load(directory_or_file);
     if (!ranks.empty()) keep_ranks(profile, ranks, directory_or_file);
 
     const bool whole = is_directory(directory_or_file);

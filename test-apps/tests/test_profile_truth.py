@@ -39,7 +39,7 @@ def test_counts_of_sites_that_allocate_ten_megabytes(exact, tolerance, way):
 
 def test_names_peaks_and_lifetimes(way):
     found = profile("lives", way=way)
-    assert (found["version"], found["iterations"]) == (1, None)
+    assert found["version"] == 1
     for function, expected in {
         "make_table": (1, 16 * MIB, 16 * MIB, 0, "long"),
         "make_index": (1, 16 * MIB, 16 * MIB, 16 * MIB, "long"),

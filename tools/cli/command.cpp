@@ -87,6 +87,11 @@ Argument& Argument::one_of(const std::vector<std::string>& choices) {
     return *this;
 }
 
+Argument& Argument::one_at_a_time() {
+    option_->allow_extra_args(false);
+    return *this;
+}
+
 Argument& Argument::shown_as(const std::string& name) {
     option_->type_name(name);
     return *this;

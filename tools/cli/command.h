@@ -27,6 +27,8 @@ public:
     explicit Argument(CLI::Option& option) : option_(&option) {}
     Argument& required();
     Argument& one_of(const std::vector<std::string>& choices);
+    /// For a list: each use of the option takes one word.
+    Argument& one_at_a_time();
     /// What the help calls the value, such as "FILE".
     Argument& shown_as(const std::string& name);
 

@@ -1,8 +1,8 @@
 // memplace profile: runs a program and records what it allocates.
 
-#include "policy/base/error.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
+#include "tools/cli/pace_options.h"
 
 namespace memplace::cli {
 namespace {
@@ -12,20 +12,20 @@ constexpr const char* kDefaultProfile = "memplace-profile";
 struct ProfileArguments {
     std::string directory;
     std::string ranks;
-    std::string iteration;
+    PaceOptions pace;
     bool exact = false;
     bool access = false;
     std::vector<std::string> program;
 };
 
 int profile(const ProfileArguments& arguments) {
-    if (arguments.access) throw InputError("--access is not supported in this release");
-    if (!arguments.iteration.empty()) throw InputError("--iteration is not supported in this release");
     tools::Settings settings = tools::Settings::from_environment();
     if (!arguments.directory.empty()) settings.profile = arguments.directory;
     if (settings.profile.empty()) settings.profile = kDefaultProfile;
     if (!arguments.ranks.empty()) settings.ranks = arguments.ranks;
     settings.exact |= arguments.exact;
+    settings.access |= arguments.access;
+    arguments.pace.apply_to(settings);
     return launch(settings, arguments.program);
 }
 
@@ -40,8 +40,8 @@ void add_profile(Command& memplace) {
         .shown_as("DIR");
     command.option("--ranks", arguments->ranks, "Profile only these MPI ranks, such as 0-3,8").shown_as("LIST");
     command.flag("--exact", arguments->exact, "Record every block, not a sample of the small ones");
-    command.flag("--access", arguments->access, "Not supported in this release");
-    command.option("--iteration", arguments->iteration, "Not supported in this release").shown_as("FUNCTION");
+    command.flag("--access", arguments->access, "Also sample who reads and writes each site's blocks");
+    arguments->pace.declare(command);
     command.program(arguments->program);
     command.action([arguments] { return profile(*arguments); });
 }

@@ -2,6 +2,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
+#include "tools/cli/pace_options.h"
 
 namespace memplace::cli {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 struct RunArguments {
     std::string policy;
     std::string summary;
+    PaceOptions pace;
     bool strict = false;
     bool dry_run = false;
     bool collectives = false;
@@ -22,6 +24,7 @@ int run(const RunArguments& arguments) {
     settings.strict |= arguments.strict;
     settings.dry_run |= arguments.dry_run;
     settings.collectives |= arguments.collectives;
+    arguments.pace.apply_to(settings);
     return launch(settings, arguments.program);
 }
 
@@ -37,6 +40,7 @@ void add_run(Command& memplace) {
     command.flag("--strict", arguments->strict, "Stop if this machine cannot do all that the policy asks");
     command.flag("--dry-run", arguments->dry_run, "Run the program, place nothing, and say what each rule would take");
     command.flag("--collectives", arguments->collectives, "Run MPI collectives through shared memory; for all ranks");
+    arguments->pace.declare(command);
     command.program(arguments->program);
     command.action([arguments] { return run(*arguments); });
 }

@@ -81,10 +81,24 @@ def placed(
 
 
 def profiled(
-    command: Command, directory: Path | str, *, way: str = "cli", exact: bool = False, above: Sequence[Path] = ()
+    command: Command,
+    directory: Path | str,
+    *,
+    way: str = "cli",
+    exact: bool = False,
+    access: bool = False,
+    iteration: str = "",
+    phases: Sequence[str] = (),
+    above: Sequence[Path] = (),
 ) -> list[str]:
     """`memplace profile`, or its bare LD_PRELOAD."""
-    settings = {("-o", "MEMPLACE_PROFILE"): directory, ("--exact", "MEMPLACE_EXACT"): exact}
+    settings = {
+        ("-o", "MEMPLACE_PROFILE"): directory,
+        ("--exact", "MEMPLACE_EXACT"): exact,
+        ("--access", "MEMPLACE_ACCESS"): access,
+        ("--iteration", "MEMPLACE_ITERATION"): iteration,
+        ("--phase", "MEMPLACE_PHASES"): ";".join(phases),
+    }
     return _under_memplace("profile", settings, command, way, above)
 
 

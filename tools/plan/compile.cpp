@@ -8,8 +8,11 @@
 #include "policy/config/builtin.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
+#include "policy/topology/capacity.h"
+#include "profiler/analysis/digest.h"
 #include "profiler/analysis/lifetime.h"
 #include "tools/cli/command.h"
+#include "tools/plan/pace.h"
 #include "tools/plan/paths.h"
 
 namespace memplace::tools {
@@ -27,6 +30,11 @@ std::uint64_t origin_here() {
     return plan::Environment(environ).origin(names.nodename);
 }
 
+Bytes memory_limit() {
+    const auto of_host = static_cast<Bytes>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    return std::min(of_host, topology::probe_capacity({}, "").cgroup_limit);
+}
+
 bool is_first_to_compile(const plan::Plan& plan) {
     const plan::Environment environment(environ);
     // In place of a plan that is too long to hand down, its origin is.
@@ -40,9 +48,9 @@ void add_lifetimes(const config::Policy& policy, plan::Builder& builder) {
     std::vector<SiteId> short_lived;
     std::vector<SiteId> long_lived;
     try {
-        const read::Profile profile = read::load(policy.profile);
+        read::Profile profile = analysis::load(policy.profile);
         if (!profile.skipped.empty()) throw InputError(profile.skipped.front());  // its sites would be misplaced
-        for (const auto& [id, is_short] : analysis::short_lived_sites(profile)) {
+        for (const auto& [id, is_short] : analysis::short_lived_sites(std::move(profile))) {
             (is_short ? short_lived : long_lived).push_back(id);
         }
     } catch (const InputError& error) {
@@ -58,6 +66,7 @@ void compile(const Settings& settings, plan::Builder& builder) {
     const std::vector<config::Shortfall> shortfalls =
         config::fit(policy, machine, config::probe_for(policy, machine), builder);
     add_lifetimes(policy, builder);
+    add_pace(settings, policy, builder);
     if (settings.collectives) add_collectives(policy, builder);
 
     plan::Plan& plan = builder.plan();
@@ -65,6 +74,8 @@ void compile(const Settings& settings, plan::Builder& builder) {
     plan.strict = settings.strict;
     plan.dry_run = settings.dry_run;
     plan.exact = settings.exact;
+    plan.samples_access = settings.access;
+    if (!settings.profile.empty()) plan.memory_limit = memory_limit();
     builder.set(plan.summary_path, output_pattern(settings.summary));
     builder.set(plan.profile_directory, output_pattern(settings.profile));
     if (!settings.ranks.empty()) builder.set(plan.profiled_ranks, parse_intervals(settings.ranks));

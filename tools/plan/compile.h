@@ -18,9 +18,13 @@ struct Settings {
     std::string profile;
     std::string summary;
     std::string ranks;
+    std::string iteration;
+    std::string phases;  ///< with semicolons between them
+    std::string stop_after;
     bool strict = false;
     bool dry_run = false;
     bool exact = false;
+    bool access = false;
     bool collectives = false;
 };
 

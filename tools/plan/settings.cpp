@@ -36,9 +36,13 @@ Settings Settings::from_environment() {
             .profile = text_variable(plan::kProfileVariable),
             .summary = text_variable(plan::kSummaryVariable),
             .ranks = text_variable(plan::kRanksVariable),
+            .iteration = text_variable(plan::kIterationVariable),
+            .phases = text_variable(plan::kPhasesVariable),
+            .stop_after = text_variable(plan::kStopAfterVariable),
             .strict = flag_variable(plan::kStrictVariable),
             .dry_run = flag_variable(plan::kDryRunVariable),
             .exact = flag_variable(plan::kExactVariable),
+            .access = flag_variable(plan::kAccessVariable),
             .collectives = flag_variable(plan::kCollectivesVariable)};
 }
 
@@ -47,6 +51,10 @@ void Settings::export_to_environment() const {
     set_variable(plan::kProfileVariable, output_pattern(profile));
     set_variable(plan::kSummaryVariable, output_pattern(summary));
     set_variable(plan::kRanksVariable, ranks);
+    set_variable(plan::kIterationVariable, iteration);
+    set_variable(plan::kPhasesVariable, phases);
+    set_variable(plan::kStopAfterVariable, stop_after);
+    set_variable(plan::kAccessVariable, access ? "1" : "");
     set_variable(plan::kStrictVariable, strict ? "1" : "");
     set_variable(plan::kDryRunVariable, dry_run ? "1" : "");
     set_variable(plan::kExactVariable, exact ? "1" : "");

@@ -1,0 +1,82 @@
+#include <gtest/gtest.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <random>
+
+#include "interposer/os/inspect.h"
+#include "interposer/os/memory.h"
+#include "interposer/record/object_index.h"
+#include "interposer/sample/sharing.h"
+#include "interposer/signals/masks.h"
+
+namespace memplace::sample {
+namespace {
+
+TEST(Masks, ReadBackAsTheProgramSetThem) {
+    const os::SignalMask claimed = os::mask_of(SIGSEGV) | os::mask_of(SIGTRAP);
+    for (const os::SignalMask some : {os::SignalMask{0}, claimed, os::mask_of(SIGSEGV), os::mask_of(SIGINT)}) {
+        for (const os::SignalMask mask : {some, ~some}) {
+            EXPECT_EQ(signals::for_kernel(mask, claimed) & claimed, 0);
+            EXPECT_EQ(signals::for_program(signals::for_kernel(mask, claimed), claimed), mask);
+            EXPECT_EQ(signals::for_kernel(mask, 0), mask);
+        }
+    }
+}
+
+TEST(ObjectIndex, FindsEachByteOfBlocksOfAnySizeAndNoOther) {
+    record::ObjectIndex index;
+    std::mt19937_64 random(1);
+    std::vector<record::Object*> objects;
+    for (Address next = kGiB; objects.size() < 5000;) {
+        const Range range{next, next + 1 + random() % (Bytes{1} << random() % 32)};
+        objects.push_back(index.insert({.range = range}));
+        next = range.end + 16;
+    }
+    for (record::Object* object : objects) {
+        const Range range = object->range;
+        for (const Address inside : {range.begin, range.begin + random() % range.size(), range.end - 1})
+            ASSERT_EQ(index.find(inside).value().range, range);
+        ASSERT_FALSE(index.find(range.end));
+        index.remove(*object);
+        ASSERT_FALSE(index.find(range.begin));
+    }
+}
+
+TEST(WrittenLines, SharingIsFalseOnlyWhileTheBytesDiffer) {
+    const auto lines = std::make_unique<WrittenLines>();
+    const auto take_turns = [&](Address one, Address other) {
+        for (int turn = 0; turn < 10; ++turn) {
+            lines->is_falsely_shared(one, 8, 0);
+            lines->is_falsely_shared(other, 8, 1);
+        }
+        return lines->is_falsely_shared(one, 8, 0);
+    };
+    EXPECT_TRUE(take_turns(0x1000, 0x1008));
+    EXPECT_FALSE(take_turns(0x2000, 0x2004));
+    EXPECT_FALSE(take_turns(0x3038, 0x3040));
+}
+
+// Page faults stand in for cache misses, which a virtual machine seldom counts.
+TEST(EventCounter, CountsUntilTheProgramTakesItsDescriptor) {
+    os::EventCounter counter;
+    if (!counter.open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS)) GTEST_SKIP() << "the kernel refuses perf_event";
+    const auto touch = [] { std::memset(os::map(16 * os::page_size()).data(), 1, 16 * os::page_size()); };
+    counter.take();
+    touch();
+    EXPECT_NEAR(static_cast<double>(counter.take()), 20, 4);
+
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    ASSERT_EQ(write(ends[1], "12345678", 8), 8);
+    ASSERT_EQ(dup2(ends[0], 500), 500);
+    touch();
+    EXPECT_EQ(counter.take(), 0);
+    close(ends[1]);
+    std::array<char, 8> unread{};
+    EXPECT_EQ(read(500, unread.data(), unread.size()), 8);
+}
+
+}  // namespace
+}  // namespace memplace::sample

@@ -1,0 +1,137 @@
+#include "profiler/analysis/footprint.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <utility>
+
+namespace memplace::analysis {
+namespace {
+
+constexpr std::size_t kTimeSteps = 240;
+constexpr std::size_t kCurves = 12;
+
+/// Calls `change(series, before, after, time)` for each rise and fall that the trace shows, in the order of time. A
+/// stretch goes to its peak and on to its final level at once, so levels are never added that did not coincide.
+void replay(const read::Trace& trace, const auto& change) {
+    std::vector<const format::ActivityRecord*> stretches;
+    stretches.reserve(trace.activity.size());
+    for (const format::ActivityRecord& stretch : trace.activity) stretches.push_back(&stretch);
+    std::ranges::stable_sort(stretches, {}, &format::ActivityRecord::begin);
+    std::vector<double> levels(trace.series.size());
+    for (const format::ActivityRecord* stretch : stretches) {
+        for (const double level : {stretch->peak_bytes, stretch->live_bytes}) {
+            const double before = std::exchange(levels[stretch->series], level);
+            if (before != level) change(stretch->series, before, level, stretch->begin);
+        }
+    }
+}
+
+void keep_highest(std::vector<MemoryOverTime::Curve>& curves) {
+    std::ranges::stable_sort(curves, std::greater(), [](const auto& curve) { return std::ranges::max(curve.bytes); });
+    curves.resize(std::min(curves.size(), kCurves));
+}
+
+}  // namespace
+
+Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes) {
+    Sizes sizes;
+    for (std::uint32_t bin = 0; bin < format::kSizeBins; ++bin) sizes.bins.push_back({format::smallest_in(bin)});
+    std::vector<double> peaks(trace.series.size());
+    for (const format::ActivityRecord& stretch : trace.activity) {
+        peaks[stretch.series] = std::max(peaks[stretch.series], double{stretch.peak_bytes});
+    }
+
+    // The long-lived blocks of a series are taken to lie at the bottom of its level.
+    std::vector<double> long_level(trace.series.size());
+    for (std::size_t index = 0; index < trace.series.size(); ++index) {
+        const format::SeriesRecord& series = trace.series[index];
+        const double long_bytes = series.bytes - short_bytes[index];
+        sizes.bins[series.bin].short_lived.accumulated += short_bytes[index];
+        sizes.bins[series.bin].long_lived.accumulated += long_bytes;
+        sizes.short_lived.accumulated += short_bytes[index];
+        sizes.long_lived.accumulated += long_bytes;
+        const bool has_only_stragglers = long_bytes >= peaks[index] && short_bytes[index] >= 3 * long_bytes;
+        long_level[index] = has_only_stragglers ? 0 : long_bytes;
+        sizes.short_lived_blocks += series.bytes > 0 ? series.allocations * short_bytes[index] / series.bytes : 0;
+        sizes.blocks += series.allocations;
+    }
+    sizes.short_lived_blocks /= std::max(sizes.blocks, 1.0);
+
+    std::array<std::array<double, 2>, format::kSizeBins + 1> levels{};  // short and long; last, of all bins
+    replay(trace, [&](std::size_t series, double before, double after, Nanoseconds) {
+        const double of_long = std::min(after, long_level[series]) - std::min(before, long_level[series]);
+        const auto move = [&](std::array<double, 2>& level, auto& row) {
+            row.short_lived.peak = std::max(row.short_lived.peak, level[0] += after - before - of_long);
+            row.long_lived.peak = std::max(row.long_lived.peak, level[1] += of_long);
+        };
+        move(levels[trace.series[series].bin], sizes.bins[trace.series[series].bin]);
+        move(levels.back(), sizes);
+    });
+    return sizes;
+}
+
+MemoryOverTime memory_of(const read::Process& process, const std::vector<read::Stack>& stacks) {
+    MemoryOverTime memory{.step = process.duration / kTimeSteps + 1, .total = std::vector<double>(kTimeSteps)};
+    std::vector<const read::Usage*> highest;
+    for (const read::Usage& usage : process.usages) highest.push_back(&usage);
+    const auto shown = std::min<std::ptrdiff_t>(std::ssize(highest), 3 * kCurves);
+    std::ranges::partial_sort(highest, highest.begin() + shown, std::greater(), &read::Usage::peak_bytes);
+    std::map<SiteId, std::size_t> curve_of;
+    for (const read::Usage* usage : std::span(highest.begin(), highest.begin() + shown)) {
+        if (curve_of.try_emplace(stacks[usage->stack].id, curve_of.size()).second)
+            memory.sites.push_back({stacks[usage->stack].id, memory.total});
+    }
+
+    double total = 0;
+    std::vector<double> levels(memory.sites.size());
+    std::size_t step = 0;
+    const auto note = [&] {
+        memory.total[step] = total;
+        for (std::size_t curve = 0; curve < levels.size(); ++curve) memory.sites[curve].bytes[step] = levels[curve];
+    };
+    const auto advance = [&](Nanoseconds time) {
+        while (step < std::min<std::size_t>(time / memory.step, kTimeSteps - 1)) {
+            ++step;
+            note();
+        }
+    };
+    replay(process.trace, [&](std::size_t series, double before, double after, Nanoseconds time) {
+        advance(time);
+        total += after - before;
+        const auto curve = curve_of.find(stacks[process.usages[process.trace.series[series].site].stack].id);
+        if (curve != curve_of.end()) levels[curve->second] += after - before;
+        if (total > memory.total[step]) note();
+    });
+    advance(kUnlimited);
+    return memory;
+}
+
+MemoryOverTime join_memory(const std::vector<StartedMemory>& all) {
+    if (all.empty()) return {};
+    const Nanoseconds begin = std::ranges::min(all, {}, &StartedMemory::started).started;
+    Nanoseconds length = 0;
+    for (const auto& [started, memory] : all) length = std::max(length, started - begin + memory->step * kTimeSteps);
+    MemoryOverTime joined{.step = (length + kTimeSteps - 1) / kTimeSteps, .total = std::vector<double>(kTimeSteps)};
+
+    std::map<SiteId, std::vector<double>> curves;
+    for (const auto& [started, memory] : all) {
+        // For each step of the job, the fullest of the process's steps that it overlaps.
+        std::map<std::size_t, std::size_t> fullest;
+        for (std::size_t own = 0; own < kTimeSteps; ++own) {
+            const std::size_t step = (started - begin + own * memory->step) / joined.step;
+            std::size_t& chosen = fullest.try_emplace(step, own).first->second;
+            if (memory->total[own] > memory->total[chosen]) chosen = own;
+        }
+        for (const auto& [step, own] : fullest) joined.total[step] += memory->total[own];
+        for (const MemoryOverTime::Curve& curve : memory->sites) {
+            std::vector<double>& sum = curves.try_emplace(curve.site, kTimeSteps).first->second;
+            for (const auto& [step, own] : fullest) sum[step] += curve.bytes[own];
+        }
+    }
+    for (auto& [site, bytes] : curves) joined.sites.push_back({site, std::move(bytes)});
+    keep_highest(joined.sites);
+    return joined;
+}
+
+}  // namespace memplace::analysis

@@ -1,0 +1,38 @@
+#include "tools/plan/pace.h"
+
+#include <charconv>
+#include <sstream>
+
+#include "policy/base/error.h"
+#include "policy/base/text.h"
+
+namespace memplace::tools {
+namespace {
+
+std::vector<std::string> phases_in(const std::string& list) {
+    std::vector<std::string> phases;
+    std::istringstream text(list);
+    for (std::string phase; std::getline(text, phase, ';');) {
+        if (!trim(phase).empty()) phases.emplace_back(trim(phase));
+    }
+    return phases;
+}
+
+std::uint64_t iterations_in(std::string_view text) {
+    std::uint64_t count = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+    if (error != std::errc() || end != text.end() || count == 0)
+        throw InputError("--stop-after takes a number of iterations from 1 up, not " + in_quotes(text));
+    return count;
+}
+
+}  // namespace
+
+void add_pace(const Settings& settings, const config::Policy& policy, plan::Builder& builder) {
+    plan::Pace& pace = builder.plan().pace;
+    builder.set(pace.iteration, settings.iteration.empty() ? policy.iteration : trim(settings.iteration));
+    builder.set(pace.phases, settings.phases.empty() ? policy.phases : phases_in(settings.phases));
+    if (!settings.stop_after.empty()) pace.stop_after = iterations_in(trim(settings.stop_after));
+}
+
+}  // namespace memplace::tools
