@@ -131,7 +131,6 @@ def special_commands(folder):
     reserved = write_policy(folder / "reserved.toml", table("bind", nodes=[1], huge_pages="2 MiB"))
     locked = write_policy(folder / "locked.toml", table("pm", lock=True))
     dram = write_policy(folder / "dram.toml", table("dram"))
-    one_dram_node = write_policy(folder / "one-node.toml", table("dram"), tiers={"dram": [0]})
     pool = "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages"
     # The build may lie where only root can read.
     copy = f"""mkdir -p /tmp/user/bin /tmp/user/lib; cd /tmp/user
@@ -157,7 +156,6 @@ def special_commands(folder):
         "setuid": shell(nobody, ["bin/memplace", "run", "-p", pm.name, "--", "./setuid", "large"]),
         "under numactl": ["numactl", "--interleave", "2,3", *placed(where("large", 2), dram)],
         "cpuset": shell(cpuset, placed(where("large", 2), pm)),
-        "full tier": placed([app("footprint"), "half-a-gib"], one_dram_node, summary="full-tier.json"),
         "shared folder": profiled([app("footprint"), "killed-later"], "on-9p"),
         "full disk": shell(small_disk, profiled([app("churn")], "/tmp/small", exact=True)),
     }
@@ -199,7 +197,11 @@ def tiered(folder):
 @pytest.fixture(scope="module")
 def memoryless(tmp_path_factory):
     folder = tmp_path_factory.mktemp("memoryless")
-    return run_in_guest(commands_of(MEMORYLESS, folder), folder, shape="memoryless", timeout=120)
+    # The node that is filled holds nothing of the guest's kernel.
+    one_slow_node = write_policy(folder / "one-node.toml", table("pm"), tiers={"dram": [0], "pm": [2]})
+    fill = placed([app("footprint"), "half-a-gib"], one_slow_node, summary="/tmp/full-tier.json")
+    commands = commands_of(MEMORYLESS, folder) | {"full tier": shell('"$@" >/dev/null && cat /tmp/full-tier.json', fill)}
+    return run_in_guest(commands, folder, shape="memoryless", timeout=120)
 
 
 def parse(text):
@@ -306,11 +308,11 @@ def test_ranks(tiered, folder):
         assert_on(parse((folder / f"rank-{rank}.out").read_text())[0]["pages"], node)
 
 
-def test_a_full_tier_overflows_and_says_so(tiered, folder):
-    [message] = tiered["full tier"].expect(0).messages
-    [rule] = read_rules(folder / "full-tier.json")
+def test_a_full_tier_overflows_and_says_so(memoryless):
+    [message] = memoryless["full tier"].expect(0).messages
+    [rule] = json.loads(memoryless["full tier"].stdout)["rules"]
     assert "full" in message and "full" in rule["reason"]
-    assert 0.5 < rule["pages_by_node"]["0"] / sum(rule["pages_by_node"].values()) < 0.99
+    assert 0.5 < rule["pages_by_node"]["2"] / sum(rule["pages_by_node"].values()) < 0.99
 
 
 def test_a_profile_on_a_network_file_system_is_saved_while_the_program_sleeps(tiered, folder):

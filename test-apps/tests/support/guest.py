@@ -2,6 +2,7 @@
 
 import platform
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ def run_in_guest(commands, folder, *, shape="two-socket", timeout=300):
     """Runs {name: command} in order, each for at most `timeout` seconds, and returns {name: Result}.
 
     They start in `folder`, the only place where what they write outlives the guest. A command that a signal
-    kills has the status 128 plus its number, and one that runs out of time has 124.
+    kills has the status 128 plus its number, and one that runs out of time has 124 or 137.
     """
     if platform.machine() != "x86_64":
         pytest.skip("the guest runs this machine's programs, and is x86-64")
@@ -25,13 +26,9 @@ def run_in_guest(commands, folder, *, shape="two-socket", timeout=300):
 
     logs = folder / "guest-logs"
     logs.mkdir(exist_ok=True)
-    script = [
-        f"timeout -k 5 {timeout} {shlex.join(words(command))} >guest-logs/{n}.out 2>guest-logs/{n}.err\n"
-        f"echo $? >guest-logs/{n}.status\n"
-        for n, command in enumerate(commands.values())
-    ]
-    (logs / "script").write_text("".join(script))
-    limit = 600 + timeout
+    script = [f"attend {n} {timeout} {shlex.join(words(command))}\n" for n, command in enumerate(commands.values())]
+    (logs / "script").write_text(Path(__file__).with_name("attend.sh").read_text() + "".join(script))
+    limit = 600 + 2 * timeout
     guest = [ROOT / "tools/numa-guest", "--shape", shape, "--timeout", limit, "--share", ROOT, "--share", BUILD, "--"]
     run([*guest, *with_variables(MPI_ENVIRONMENT, ["bash", logs / "script"])], cwd=folder, timeout=limit + 300)
 
