@@ -8,7 +8,7 @@
 namespace memplace::sample {
 namespace {
 
-/// Compares each read with the last one by the same instruction.
+/// Compares each read with the last one by the same instruction, unless it stays in the cache line.
 void count_strides(const auto& hits) {
     for (std::size_t i = 1; i < hits.size(); ++i) {
         const Access& access = *hits[i].access;
@@ -16,6 +16,7 @@ void count_strides(const auto& hits) {
         while (earlier > 0 && hits[earlier - 1].access->code != access.code) --earlier;
         if (!access.reads || earlier == 0 || !hits[earlier - 1].access->reads) continue;
         const Address before = hits[earlier - 1].access->address;
+        if (before / WrittenLines::kLine == access.address / WrittenLines::kLine) continue;
         const double weight = hits[i].object.weight;
         hits[i].record->strides += weight;
         if (std::max(before, access.address) - std::min(before, access.address) >= 4 * kKiB)

@@ -31,7 +31,7 @@ struct Access : Use {
     NodeSet writing_nodes;
     /// Near 0 if each thread keeps to a part of its own, and near 1 if all use all of it.
     double shared_share = 0;
-    /// Of the reads that one instruction repeated within a burst, those that jumped a page or more.
+    /// Of the reads that took one instruction to another cache line, those that jumped a page or more.
     double scattered_share = 0;
     /// Sampled writes to cache lines in which several threads each kept writing bytes of their own.
     double falsely_shared = 0;

@@ -137,9 +137,12 @@ Loop loop_of(const Rhythm& rhythm, const Births& all) {
     return loop;
 }
 
-void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births& births, double duration) {
+void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births& births, double bytes, double duration) {
     const auto fine = std::span(births).first(std::min(births.size(), kFineStretches));
     const std::size_t inner = rhythms.size();
+    // Blocks that only pile up, as the pages of one growing list, come evenly too.
+    const bool piles_up = double{births.back()->live_bytes} > 0.75 * bytes;
+    const double least_coverage = piles_up ? 0.6 : 0.1;
     std::size_t groups_before = 0;
     for (double pause = 0;; pause = std::max(pause * 1.5, 20e3)) {
         const std::vector<Group> groups = groups_of(fine, pause);
@@ -153,7 +156,7 @@ void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births&
         rhythm->count = loop_of(*rhythm, births).count;
         const double end = static_cast<double>(births.back()->last_birth) + rhythm->period;
         const double coverage = std::min((end - static_cast<double>(rhythm->begin)) / duration, 1.0);
-        if (rhythm->count < kFewestIterations || coverage < 0.1 || end < 0.5 * duration) continue;
+        if (rhythm->count < kFewestIterations || coverage < least_coverage || end < 0.5 * duration) continue;
         rhythm->reach = coverage * std::pow(std::min(end / duration, 1.0), 6);
 
         // One series has one vote for each count, and a rhythm within a steady one counts for half.
@@ -205,7 +208,7 @@ std::optional<Loop> find_loop(const read::Trace& trace, Nanoseconds duration) {
     for (std::size_t series = 0; series < births.size(); ++series) {
         const bool lasts =
             births[series].size() >= kFewestIterations && births[series].back()->last_birth > duration / 4;
-        if (lasts) add_rhythms(rhythms, series, births[series], std::max(static_cast<double>(duration), 1.0));
+        if (lasts) add_rhythms(rhythms, series, births[series], trace.series[series].bytes, std::max(static_cast<double>(duration), 1.0));
     }
     if (rhythms.empty()) return std::nullopt;
     const Rhythm& winner = winner_of(rhythms);

@@ -27,11 +27,16 @@ public:
     Beats& add(std::vector<double> seconds) {
         std::ranges::sort(seconds);
         const auto series = static_cast<std::uint32_t>(trace_.series.size());
-        trace_.series.push_back({.allocations = static_cast<double>(seconds.size())});
+        trace_.series.push_back({.allocations = static_cast<double>(seconds.size()), .bytes = 1});
         for (const double second : seconds) {
             const auto time = static_cast<Nanoseconds>(second * kSecond);
             trace_.activity.push_back({.series = series, .begin = time, .last_birth = time, .allocations = 1});
         }
+        return *this;
+    }
+
+    Beats& never_freed() {
+        trace_.activity.back().live_bytes = 1;
         return *this;
     }
 
@@ -60,6 +65,11 @@ TEST(Rhythm, NorTheFilesOfALongSetUp) {
 
 TEST(Rhythm, ABirthInTheSetUpIsNoIteration) {
     EXPECT_EQ(Beats().add({0.1, 8, 8.5, 9, 9.5}).count(), 4);
+}
+
+TEST(Rhythm, NorIsAListThatGrowsForAWhile) {
+    EXPECT_EQ(Beats().add(1, 14, 8, 10).count(), 14);
+    EXPECT_EQ(Beats().add(1, 14, 8, 10).never_freed().count(), 0);
 }
 
 TEST(Rhythm, AFewScatteredBirthsAreNone) {
