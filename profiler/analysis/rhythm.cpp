@@ -137,7 +137,8 @@ Loop loop_of(const Rhythm& rhythm, const Births& all) {
     return loop;
 }
 
-void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births& births, double bytes, double duration) {
+void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births& births, double bytes,
+                 double duration) {
     const auto fine = std::span(births).first(std::min(births.size(), kFineStretches));
     const std::size_t inner = rhythms.size();
     // Blocks that only pile up, as the pages of one growing list, come evenly too.
@@ -189,6 +190,15 @@ const Rhythm& winner_of(std::vector<Rhythm>& rhythms) {
                rhythm.reach * (1 + std::log2(static_cast<double>(rhythm.count)) / 16);
     };
     const Rhythm* best = &*std::ranges::max_element(rhythms, {}, score);
+    // A step often has two to four like stages, while snapshots are seldom so close.
+    const auto holds_its_stages = [&](const Rhythm& outer) {
+        const auto is_multiple = [&](std::uint64_t stages) {
+            return std::max(stages * outer.count, best->count) - std::min(stages * outer.count, best->count) < stages;
+        };
+        return outer.per_iteration > 0 && outer.weight >= 0.4 && outer.reach >= 0.8 * best->reach &&
+               (is_multiple(2) || is_multiple(3) || is_multiple(4));
+    };
+    if (const auto outer = std::ranges::find_if(rhythms, holds_its_stages); outer != rhythms.end()) best = &*outer;
     const double good = 0.8 * score(*best);
     for (const Rhythm& rhythm : rhythms) {  // the one that comes first in an iteration
         if (rhythm.count == best->count && score(rhythm) >= good && rhythm.begin < best->begin) best = &rhythm;
@@ -208,7 +218,9 @@ std::optional<Loop> find_loop(const read::Trace& trace, Nanoseconds duration) {
     for (std::size_t series = 0; series < births.size(); ++series) {
         const bool lasts =
             births[series].size() >= kFewestIterations && births[series].back()->last_birth > duration / 4;
-        if (lasts) add_rhythms(rhythms, series, births[series], trace.series[series].bytes, std::max(static_cast<double>(duration), 1.0));
+        if (lasts)
+            add_rhythms(rhythms, series, births[series], trace.series[series].bytes,
+                        std::max(static_cast<double>(duration), 1.0));
     }
     if (rhythms.empty()) return std::nullopt;
     const Rhythm& winner = winner_of(rhythms);

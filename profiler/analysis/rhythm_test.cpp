@@ -54,6 +54,12 @@ TEST(Rhythm, CountsStepsAndNotTheBoxesOfAStep) {
     EXPECT_EQ(Beats().add(5, 50, 1, 10, 16).add(1, 50, 1, 10).count(), 50);
 }
 
+TEST(Rhythm, NorItsStages) {
+    std::vector<double> stages;
+    for (int stage = 0; stage < 120; ++stage) stages.push_back(1 + stage * 9.0 / 120);
+    EXPECT_EQ(Beats().add(stages).add(stages).add(stages).add(1, 30, 1, 10).count(), 30);
+}
+
 TEST(Rhythm, NorTheSnapshotsOfEveryTenth) {
     EXPECT_EQ(Beats().add(300, 10, 1, 10).add(10, 100, 1, 10).count(), 100);
 }

@@ -139,6 +139,7 @@ def special_commands(folder):
     nobody = 'cd /tmp/user; ulimit -l 1024; exec setpriv --reuid 65534 --regid 65534 --clear-groups taskset -c 2 "$@"'
     cpuset = """cd /sys/fs/cgroup; echo +cpuset >cgroup.subtree_control; mkdir job; echo 0,2 >job/cpuset.mems
         echo $$ >job/cgroup.procs; exec "$@" """
+    remote = ["numactl", "--cpunodebind", 1, "--membind", 0, app("known_access"), 2]
     small_disk = 'mkdir /tmp/small; mount -t tmpfs -o size=300k tmpfs /tmp/small; "$@"; cp -r /tmp/small full-disk'
     return {
         "no preload": where("large", 2),
@@ -156,6 +157,7 @@ def special_commands(folder):
         "setuid": shell(nobody, ["bin/memplace", "run", "-p", pm.name, "--", "./setuid", "large"]),
         "under numactl": ["numactl", "--interleave", "2,3", *placed(where("large", 2), dram)],
         "cpuset": shell(cpuset, placed(where("large", 2), pm)),
+        "remote accesses": profiled(remote, "accesses", access=True),
         "shared folder": profiled([app("footprint"), "killed-later"], "on-9p"),
         "full disk": shell(small_disk, profiled([app("churn")], "/tmp/small", exact=True)),
     }
@@ -313,6 +315,13 @@ def test_a_full_tier_overflows_and_says_so(memoryless):
     [rule] = json.loads(memoryless["full tier"].stdout)["rules"]
     assert "full" in message and "full" in rule["reason"]
     assert 0.5 < rule["pages_by_node"]["2"] / sum(rule["pages_by_node"].values()) < 0.99
+
+
+def test_accesses_from_another_node_are_remote(tiered, folder):
+    tiered["remote accesses"].expect(0)
+    report = json.loads(memplace("report", folder / "accesses", "--format", "json").stdout)
+    busiest = max(report["sites"], key=lambda site: site["reads"])
+    assert (busiest["nodes"], busiest["remote_share"]) == ([1], 1)
 
 
 def test_a_profile_on_a_network_file_system_is_saved_while_the_program_sleeps(tiered, folder):

@@ -80,7 +80,7 @@ def _count_with_perf(command: Command, cwd: Path | None, output: Path) -> int:
     return sum(map(int, found))
 
 
-def _count_with_valgrind(command: Command, cwd: Path | None, output: Path) -> int:
+def count_with_valgrind(command: Command, cwd: Path | None, output: Path) -> int:
     tool = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", f"--cachegrind-out-file={output}/%p"]
     measure(["valgrind", "--quiet", *tool, *command], cwd, timeout=7200)
     return sum(int(file.read_text().rpartition("summary:")[2]) for file in output.iterdir())
@@ -101,6 +101,6 @@ def instruction_counter() -> str:
 
 def instructions(command: Command, cwd: Path | None = None) -> int:
     """Instructions in user space, over all of the command's processes. valgrind loses those before an exec."""
-    count = _count_with_perf if instruction_counter() == "perf" else _count_with_valgrind
+    count = _count_with_perf if instruction_counter() == "perf" else count_with_valgrind
     with tempfile.TemporaryDirectory() as output:
         return count(command, cwd, Path(output))
