@@ -1,4 +1,5 @@
 target_sources(memplace-runtime PRIVATE
+    ../os/counters.cpp
     ../os/page_moves.cpp
     ../runtime/migration.cpp
     blocks.cpp
@@ -10,9 +11,11 @@ target_sources(memplace-runtime PRIVATE
     phase.cpp
     space.cpp)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    target_sources(memplace-runtime PRIVATE look_ahead_x86_64.cpp)
+    target_sources(memplace-runtime PRIVATE look_ahead_x86_64.cpp step_x86_64.cpp)
 else()
     target_sources(memplace-runtime PRIVATE look_ahead_other.cpp)
 endif()
 
-memplace_unit_test(migrate-test SOURCES director_test.cpp look_ahead_test.cpp LIBRARIES memplace-runtime)
+memplace_unit_test(migrate-test
+    SOURCES ../os/counters_test.cpp director_test.cpp look_ahead_test.cpp
+    LIBRARIES memplace-runtime)

@@ -47,6 +47,12 @@ bool Director::follows(pid_t thread) const {
     return std::ranges::any_of(threads(), [&](const Thread& one) { return one.follower.thread() == thread; });
 }
 
+std::span<const pid_t> Director::list_threads(std::span<pid_t> room) const {
+    const std::size_t count = std::min(room.size(), thread_count_);
+    for (std::size_t i = 0; i < count; ++i) room[i] = threads_[i].follower.thread();
+    return room.first(count);
+}
+
 void Director::drop_threads(bool (*has_ended)(pid_t)) {
     const auto gone =
         std::ranges::remove_if(threads(), [&](const Thread& one) { return has_ended(one.follower.thread()); });

@@ -20,6 +20,8 @@ public:
     bool is_usable() const { return history_.is_usable() && space_.is_usable() && !threads_.empty(); }
 
     bool follows(pid_t thread) const;
+    /// As many of them as there is room for.
+    std::span<const pid_t> list_threads(std::span<pid_t> room) const;
     /// Asks of each thread whether it has ended, and forgets those that have.
     void drop_threads(bool (*has_ended)(pid_t));
     /// The CPUs that the process may count on, and how many ranks share the memory's bandwidth.

@@ -32,6 +32,8 @@ struct Program {
     double part_in_space = 0.25;
     Bytes page = 4 * kKiB;
     double bandwidth = 400e6;  ///< of one helper
+    double peak = 0;
+    double drawn = 0;  ///< by the program, as counters would say
     unsigned cpus = 8;
     std::set<std::size_t> pinned;  ///< boxes whose pages never move, once the first iteration is over
 };
@@ -43,6 +45,7 @@ public:
           geometry_(
               Geometry::of(static_cast<Bytes>(static_cast<double>(data()) * program_.part_in_space), program_.page)),
           order_(program_.boxes) {
+        plan_.peak.in = program_.peak;
         plan_.fast_node_of_cpu.point_at(fast_nodes_);
         director_ = os::create<Director>(plan_, geometry_, static_cast<Blocks&>(*this));
         director_->set_resources(program_.cpus, 1);
@@ -101,6 +104,7 @@ private:
         Sighting sighting{.time = now_, .thread = static_cast<pid_t>(thread + 1), .code = {code, code + 4}};
         sighting.add(range.begin + random_() % range.size());
         director_->see(sighting);
+        director_->note_bandwidth(program_.drawn);
     }
 
     void run_helpers() {
@@ -230,6 +234,18 @@ TEST(Director, GivesEachPhaseTheHelpersThatItNeeds) {
     EXPECT_EQ(simulation.phase(1).choice.helpers, 2U);
     EXPECT_EQ(simulation.phase(1).choice.binding, model::Constraint::kOverlap);
     EXPECT_GT(std::ranges::min(simulation.iterate(2)), 0.85);
+}
+
+TEST(Director, LeavesAProgramTheBandwidthThatItDraws) {
+    Simulation modest({.peak = 1e9, .drawn = 0.5e9});
+    modest.iterate(3);
+    EXPECT_EQ(modest.phase(0).verdict, Verdict::kMigrating);
+    EXPECT_TRUE(modest.phase(0).choice.bandwidth_checked);
+
+    Simulation hungry({.peak = 1e9, .drawn = 0.9e9});
+    hungry.iterate(3);
+    EXPECT_EQ(hungry.phase(0).verdict, Verdict::kRuledOut);
+    EXPECT_EQ(hungry.phase(0).choice.binding, model::Constraint::kBandwidth);
 }
 
 TEST(Director, MovesDataThatFitsOnlyOnce) {

@@ -22,10 +22,12 @@ public:
     Range around(Address /*address*/) override { return {}; }
 };
 
-std::vector<Address> seen_in(std::vector<std::uint8_t> code, const std::vector<std::pair<int, Address>>& registers,
-                             Address start = 0) {
+std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
+                             const std::vector<std::pair<int, Address>>& registers, Address start = 0) {
     EXPECT_EQ(code::load_decoder(), nullptr);
-    code.resize(code.size() + 16, 0xc3);  // ret
+    static std::vector<std::vector<std::uint8_t>> all_code;  // steps are kept by their address
+    instructions.resize(instructions.size() + 16, 0xc3);     // ret
+    const std::vector<std::uint8_t>& code = all_code.emplace_back(std::move(instructions));
     ucontext_t context{};
     context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(address_of(code.data()) + start);
     for (const auto& [name, value] : registers) context.uc_mcontext.gregs[name] = static_cast<greg_t>(value);

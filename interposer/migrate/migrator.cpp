@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "interposer/migrate/look_ahead.h"
+#include "interposer/os/aside.h"
 #include "interposer/os/clock.h"
+#include "interposer/os/counters.h"
+#include "interposer/os/memory_file.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/page_moves.h"
 #include "interposer/os/process.h"
@@ -12,8 +15,13 @@ namespace memplace::migrate {
 namespace {
 
 /// An idle helper sleeps for an eighth of the time since the last move, so it is late by no more than that.
-constexpr Nanoseconds kShortestSleep = kMillisecond;
+constexpr Nanoseconds kShortestSleep = 4 * kMillisecond;  // a tick
 constexpr Nanoseconds kLongestSleep = 50 * kMillisecond;
+
+/// A thread lets ticks pass where looking would take more than a tenth of its time, as under an emulator.
+constexpr Nanoseconds kTimeForEachLook = 10;
+constinit thread_local Nanoseconds look_cost = 0;
+constinit thread_local Nanoseconds next_look = 0;
 
 unsigned count_of(const cpu_set_t& cpus) {
     return static_cast<unsigned>(CPU_COUNT(&cpus));
@@ -26,13 +34,28 @@ Migrator::Migrator(const plan::Migration& plan, Geometry geometry, std::span<are
 
 void Migrator::on_tick(ucontext_t& context) {
     if (has_stopped_.load(std::memory_order_relaxed)) return;
-    Sighting sighting;
+    Sighting sighting{.time = os::now()};
+    if (sighting.time < next_look) return;
     look_ahead(context, blocks_, sighting);
-    if (sighting.count == 0) return;
-    sighting.time = os::now();
-    sighting.thread = os::thread_id();
-    sighting.cpu = os::current_cpu();
-    sightings_.push(sighting);
+    if (sighting.count > 0) {
+        sighting.thread = os::thread_id();
+        sighting.named_phase = pace::phase_of_thread();
+        sighting.cpu = os::current_cpu();
+        sightings_.push(sighting);
+    }
+    // One look that was preempted must not count for much.
+    look_cost = std::min(os::now() - sighting.time, 2 * look_cost + kMillisecond / 10);
+    next_look = sighting.time + kTimeForEachLook * look_cost;
+}
+
+bool Migrator::start() {
+    const auto meter = [](void* migrator) -> void* {
+        static_cast<Migrator*>(migrator)->meter_bandwidth();
+        return nullptr;
+    };
+    const bool has_peak = plan_.peak.in > 0 || plan_.peak.out > 0;
+    if (has_peak && !plan_.program_bandwidth) os::start_thread(meter, this);
+    return add_helper();
 }
 
 bool Migrator::add_helper() {
@@ -57,7 +80,7 @@ void Migrator::work(Helper& helper) {
         const Nanoseconds last_busy = last_busy_;
         const Nanoseconds idle = os::now() - last_busy;
         if (idle > kSecond && os::is_last_thread()) return;  // else the process would outlive its own threads
-        os::sleep(std::clamp(idle / 8, is_wanted ? kShortestSleep : 4 * kShortestSleep, kLongestSleep));
+        os::sleep(std::clamp(idle / 8, kShortestSleep, kLongestSleep));
     }
 }
 
@@ -120,6 +143,28 @@ void Migrator::publish_phases() const {
     pid_t speaker = 0;
     if (!host_.report.phases_of.compare_exchange_strong(speaker, process_) && speaker != process_) return;
     std::ranges::transform(director_.phases(), host_.report.phases.begin(), &Phase::report);
+}
+
+/// Takes each miss in the last cache for a line from memory. It ends at once on a machine without counters.
+void Migrator::meter_bandwidth() {
+    constexpr Nanoseconds kCounting = 50 * kMillisecond;
+    constexpr double kLine = 64;
+    for (std::optional<std::uint64_t> misses = 0; misses && !has_stopped_ && !os::is_last_thread();) {
+        os::sleep(4 * kCounting);
+        std::array<pid_t, os::kMostCountedThreads> room{};
+        std::span<const pid_t> threads;
+        {
+            const os::Lock lock(mutex_);
+            threads = director_.list_threads(room);
+        }
+        if (threads.empty()) continue;
+        misses.reset();
+        os::run_with_own_descriptors([&] {
+            if (os::take_own_descriptors() == 0) misses = os::count_events(os::Event::kCacheMiss, threads, kCounting);
+        });
+        const os::Lock lock(mutex_);
+        if (misses) director_.note_bandwidth(static_cast<double>(*misses) * kLine * kSecond / kCounting);
+    }
 }
 
 }  // namespace memplace::migrate

@@ -26,7 +26,7 @@ public:
     bool is_usable() const { return director_.is_usable(); }
 
     /// Starts the first helper, which starts others as phases call for them.
-    bool start() { return add_helper(); }
+    bool start();
 
     double share() const override { return 0; }
     void on_tick(ucontext_t& context) override;
@@ -47,6 +47,7 @@ private:
     void meet(pid_t thread);
     void carry_out(Helper& helper);
     void publish_phases() const;
+    void meter_bandwidth();
 
     const plan::Migration& plan_;
     Geometry geometry_;

@@ -23,14 +23,18 @@ void Phase::RecentMean::add(double sample, Bytes size, Bytes space) {
     value += (sample - value) * static_cast<double>(size) / static_cast<double>(weight);
 }
 
-void Phase::begin(std::size_t number, std::uint32_t named_phase, Range code) {
-    report_.name << "loop " << number;
+void Phase::begin(std::size_t number, pace::Phase named_phase, Range code) {
+    if (named_phase != 0) {
+        report_.name << pace::name_of(named_phase);
+    } else {
+        report_.name << "loop " << number;
+    }
     named_phase_ = named_phase;
     report_.choice.helpers = 1;
     code_ = code;
 }
 
-bool Phase::adopts(std::uint32_t named_phase, Range code) {
+bool Phase::adopts(pace::Phase named_phase, Range code) {
     if (named_phase != 0 || named_phase_ != 0) return named_phase == named_phase_;
     if (code.begin > code_.end + kSameLoop || code.end + kSameLoop < code_.begin) return false;
     const Range both{std::min(code.begin, code_.begin), std::max(code.end, code_.end)};
@@ -84,6 +88,8 @@ void Phase::judge(const Conditions& conditions) {
     constexpr unsigned kLongestPause = 10;
     report_.foreseen = foreseen_.value;
     const bool is_allowed = consult_model(conditions);
+    if (helpers() > most_helpers_) in_time_ = {};  // it was late with fewer
+    most_helpers_ = std::max(most_helpers_, helpers());
     const double needed = report_.verdict == Verdict::kUnpredictable ? kPredictableFrom : kUnpredictableBelow;
     if (in_time_.weight >= 2 * conditions.space && in_time_.value < kPaysFrom) {
         pause_ = 4 * conditions.space << std::min(pauses_++, kLongestPause);

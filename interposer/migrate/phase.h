@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "interposer/migrate/report.h"
+#include "interposer/pace/pace.h"
 
 namespace memplace::migrate {
 
@@ -18,8 +19,8 @@ struct Conditions {
 class Phase {
 public:
     /// Without a name, a phase is the code that uses the data: a loop, or several that lie side by side.
-    bool adopts(std::uint32_t named_phase, Range code);
-    void begin(std::size_t number, std::uint32_t named_phase, Range code);
+    bool adopts(pace::Phase named_phase, Range code);
+    void begin(std::size_t number, pace::Phase named_phase, Range code);
 
     /// A visit that repeats an earlier one has begun.
     void note_use(Bytes size, bool foreseen, bool in_time, const Conditions& conditions);
@@ -43,7 +44,7 @@ private:
     bool consult_model(const Conditions& conditions);
     void judge(const Conditions& conditions);
 
-    std::uint32_t named_phase_ = 0;
+    pace::Phase named_phase_ = 0;
     Range code_;
     PhaseReport report_{};
     RecentMean foreseen_;
@@ -52,6 +53,7 @@ private:
     std::optional<double> bandwidth_;
     Bytes pause_ = 0;  ///< how much the phase is still to use before moves get another try
     unsigned pauses_ = 0;
+    unsigned most_helpers_ = 1;
 };
 
 }  // namespace memplace::migrate

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 
+#include "interposer/pace/pace.h"
 #include "policy/base/units.h"
 
 namespace memplace::migrate {
@@ -26,8 +27,8 @@ struct Sighting {
     Nanoseconds time = 0;
     pid_t thread = 0;
     int cpu = 0;
-    std::uint32_t named_phase = 0;  ///< 0 outside the phases that the policy or the program names
-    Range code;                     ///< covers the instructions that use the addresses; empty if those are unknown
+    pace::Phase named_phase = 0;  ///< 0 outside the phases that the policy or the program names
+    Range code;                   ///< covers the instructions that use the addresses; empty if those are unknown
     std::size_t count = 0;
     std::array<Address, 12> addresses{};
 };

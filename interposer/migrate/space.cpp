@@ -16,7 +16,7 @@ constexpr std::uint8_t kMostDoublings = 8;
 /// Each call to the kernel stops every CPU for a moment, so it should carry much. But a helper hears no news during
 /// one.
 std::size_t frames_in_batch(Geometry geometry) {
-    const Bytes batch = std::min(geometry.space / 8, 8 * kMiB);
+    const Bytes batch = std::min(geometry.space / 4, 16 * kMiB);
     return std::clamp<std::size_t>(batch / geometry.frame, 1, Moves().list.size());
 }
 

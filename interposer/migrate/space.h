@@ -25,7 +25,7 @@ struct Moves {
     std::span<Move> all() { return {list.data(), count}; }
     std::span<const Move> all() const { return {list.data(), count}; }
 
-    std::array<Move, 64> list;
+    std::array<Move, 128> list;
     std::size_t count = 0;
     bool inward = false;
 };
