@@ -127,7 +127,7 @@ Message take_leavers(Particles& particles, Axis axis, int direction, int cells) 
 }
 
 [[gnu::noinline]] Vectors interpolate(const VectorField& field, const std::array<Vector, kAxes>& offsets,
-                                      const Particles& particles) {
+                                      const Particles& particles, int effort) {
     Vectors values;
     resize(values, particles.size());
     for (Axis axis = 0; axis < kAxes; ++axis) {
@@ -135,6 +135,7 @@ Message take_leavers(Particles& particles, Axis axis, int direction, int cells) 
             double sum = 0;
             for_corners(load(particles.position, index), offsets[axis],
                         [&](Cell cell, double weight) { sum += weight * field[axis][cell]; });
+            spend(effort / 6, sum);  // a gather comes here six times
             values[axis][index] = sum;
         }
     }
@@ -150,8 +151,8 @@ Electrons::Electrons(Domain& domain, int per_cell, int effort, Census& census)
     std::vector<GatheredFields> fields(domain_.box_count());
     domain_.for_boxes([&](Box& box) {
         census_.count("gather", {&box.particles.position});
-        fields[box.id] = {interpolate(box.electric, kElectricOffsets, box.particles),
-                          interpolate(box.magnetic, kMagneticOffsets, box.particles)};
+        fields[box.id] = {interpolate(box.electric, kElectricOffsets, box.particles, effort_),
+                          interpolate(box.magnetic, kMagneticOffsets, box.particles, effort_)};
     });
     return fields;
 }

@@ -14,7 +14,7 @@ struct GatheredFields {
 class Electrons {
 public:
     // Fills the domain with a warm plasma, whose drift along z starts one wavelength of oscillation.
-    // `effort` adds arithmetic for each particle to the push and the deposit, and changes no result.
+    // `effort` adds arithmetic for each particle to the gather, the push and the deposit, and changes no result.
     Electrons(Domain& domain, int per_cell, int effort, Census& census);
 
     // Indexed by box id.
