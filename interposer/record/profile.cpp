@@ -73,14 +73,16 @@ bool Profile::open_locked() {
 }
 
 std::optional<std::uint32_t> Profile::number_of(const site::Image& image) {
-    for (const NumberedImage* known = images_; known != nullptr; known = known->next) {
+    NumberedImage*& first = images_[image.identity() % images_.size()];
+    for (const NumberedImage* known = first; known != nullptr; known = known->next) {
         if (known->image == &image) return known->number;
     }
-    auto* added = os::create<NumberedImage>(&image, images_ == nullptr ? 0 : images_->number + 1, images_);
+    auto* added = os::create<NumberedImage>(&image, count_of(format::Kind::kModule), first);
     const std::string_view path_and_nul(image.path().data(), image.path().size() + 1);
     const format::ModuleRecord record{.identity = image.identity()};
     if (added == nullptr || file_.append(bytes_of(record), path_and_nul) == nullptr) return std::nullopt;
-    images_ = added;
+    first = added;
+    ++counts_[static_cast<std::size_t>(format::Kind::kModule)];
     return added->number;
 }
 

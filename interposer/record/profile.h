@@ -92,7 +92,7 @@ private:
     os::Mutex mutex_;
     bool has_failed_ = false;
     std::atomic<bool> is_open_{false};
-    NumberedImage* images_ = nullptr;
+    std::array<NumberedImage*, 256> images_{};  ///< by a hash of their identity
     format::RunRecord* run_ = nullptr;
     std::array<std::atomic<std::uint32_t>, 16> counts_{};
     RecordFile file_;

@@ -54,7 +54,7 @@ void* RecordFile::append(std::string_view record, std::string_view tail) {
     const Bytes size = round_up(record.size() + tail.size(), 8);
     if (error_ != 0 || (size > room_.size() && !grow())) return nullptr;
     auto* place = static_cast<char*>(room_.data());
-    std::ranges::copy(tail, std::ranges::copy(record, place).out);
+    tail.copy(place + record.copy(place, record.size()), tail.size());
     reinterpret_cast<format::Record*>(place)->size = static_cast<std::uint32_t>(size);
     room_.begin += size;
     publish(size);

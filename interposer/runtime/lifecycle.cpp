@@ -135,6 +135,7 @@ void set_up() {
     start_access_sampling(*runtime);
     start_pacing(*plan, runtime->job);
     gate.runtime = runtime;
+    if (runtime->smallest_taken == kUnlimited) gate.sole_watcher = runtime->watcher;
     gate.passes_below = runtime->records ? 0 : runtime->smallest_taken;
 }
 

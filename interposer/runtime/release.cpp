@@ -7,6 +7,8 @@
 namespace memplace::runtime {
 
 void release_by_address(void* block) {
+    const record::Watcher* watcher = gate.sole_watcher.load(std::memory_order_acquire);
+    if (watcher != nullptr && !watcher->may_watch(block)) return next.free(block);
     arena::Span* span = arena::PageMap::owner_of(block);
     Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
     if (this_thread.busy || runtime == nullptr || may_be_watched(runtime, block)) return release_with_care(block);

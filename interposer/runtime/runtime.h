@@ -36,6 +36,7 @@ struct Runtime {
 struct alignas(64) Gate {
     std::atomic<Bytes> passes_below{0};      ///< no rule takes a smaller block, and no profile records it
     std::atomic<Runtime*> runtime{nullptr};  ///< null where nothing is placed or watched
+    std::atomic<const record::Watcher*> sole_watcher{nullptr};  ///< set where blocks are watched and none is placed
 };
 [[gnu::visibility("hidden")]] inline constinit Gate gate;
 

@@ -9,7 +9,7 @@ namespace memplace::analysis {
 namespace {
 
 constexpr std::size_t kTimeSteps = 240;
-constexpr std::size_t kCurves = 12;
+constexpr std::size_t kCurves = 48;
 
 /// Calls `change(series, before, after, time)` for each rise and fall that the trace shows, in the order of time. A
 /// stretch goes to its peak and on to its final level at once, so levels are never added that did not coincide.
@@ -75,7 +75,7 @@ MemoryOverTime memory_of(const read::Process& process, const std::vector<read::S
     MemoryOverTime memory{.step = process.duration / kTimeSteps + 1, .total = std::vector<double>(kTimeSteps)};
     std::vector<const read::Usage*> highest;
     for (const read::Usage& usage : process.usages) highest.push_back(&usage);
-    const auto shown = std::min<std::ptrdiff_t>(std::ssize(highest), 3 * kCurves);
+    const auto shown = std::min<std::ptrdiff_t>(std::ssize(highest), kCurves * 3 / 2);
     std::ranges::partial_sort(highest, highest.begin() + shown, std::greater(), &read::Usage::peak_bytes);
     std::map<SiteId, std::size_t> curve_of;
     for (const read::Usage* usage : std::span(highest.begin(), highest.begin() + shown)) {
