@@ -76,6 +76,12 @@ std::vector<Candidate> split_by_need(const Model& model, const Needs& needs, con
     return split;
 }
 
+/// That few samples show no write says little. So without more, only a large part of the heap is worth sharing.
+bool is_too_doubtful(const Model& model, const Candidate& candidate) {
+    return candidate.need == Need::kCopyForAllRanks && !is_well_sampled(access_of(candidate.sites)) &&
+           candidate.totals.peak_bytes < 0.1 * model.totals.peak_bytes;
+}
+
 /// Its part of the heap, or of the sampled accesses if its place depends on those and that is more.
 double importance(const Model& model, const Candidate& candidate) {
     const bool by_use = place_for(candidate.need) != place_for(Need::kPool);
@@ -122,7 +128,7 @@ std::vector<Candidate> candidates(const Model& model, const Needs& needs, Bytes 
             return tiny || weight(model, site->totals) * count < slight || !is_selectable(model, *site);
         });
         for (Candidate& candidate : split_by_need(model, needs, group)) {
-            if (importance(model, candidate) >= kLeastWeight &&
+            if (importance(model, candidate) >= kLeastWeight && !is_too_doubtful(model, candidate) &&
                 is_worth_a_rule(model, candidate.sites, candidate.need)) {
                 found.push_back(std::move(candidate));
             }

@@ -19,7 +19,8 @@ constexpr double kHardlyRemote = 0.15;
 bool first_touch_serves(const Access& access) {
     if (is_shared(access)) return false;
     if (access.nodes.size() > 1 && access.remote_share) return *access.remote_share < kHardlyRemote;
-    return access.filling_threads != 1;
+    constexpr double kSeveralBursts = 100;  // of samples: one burst sees one thread, however many there are
+    return access.filling_threads != 1 || access.fill_writes < kSeveralBursts;
 }
 
 double equal_bytes_of(const Sites& sites) {
@@ -53,8 +54,10 @@ Needs::Needs(const analysis::Model& model, const Target& target)
 
 bool Needs::spans_nodes(const Access& access) const {
     if (nodes_ < 2 || access.threads < 2) return false;
-    // With a rank for each node, a launcher keeps each rank's threads on one.
-    return access.nodes.size() > 1 || (threads_may_move_ && ranks_on_a_host_ < nodes_);
+    // The nodes are those of all ranks. With a rank for each, a launcher keeps each rank's threads on one.
+    const bool was_seen =
+        access.nodes.size() > ranks_on_a_host_ || (access.nodes.size() > 1 && access.remote_share >= kHardlyRemote);
+    return was_seen || (threads_may_move_ && ranks_on_a_host_ < nodes_);
 }
 
 double Needs::peak_in_a_rank(const Sites& sites) const {
@@ -103,7 +106,7 @@ std::string Needs::reason(const Sites& sites, Need need) const {
             return "Randomly read (" + analysis::format_count(100 * access.scattered_share) +
                    "% of repeated reads jump a page or more), so huge pages spare TLB misses.";
         case Need::kInterleave:
-            return (!is_shared(access)   ? "First touch puts it far from the threads, "
+            return (!is_shared(access)   ? "First touch puts it far from threads "
                     : is_written(access) ? "Written, and shared by threads "
                                          : "Too large for a copy on each node, and shared by threads ") +
                    nodes + ", so interleaving spreads the load.";

@@ -82,10 +82,13 @@ TEST(Needs, OwnPartsThatFirstTouchMisplacesAreInterleaved) {
     near.filling_threads = 1;  // the kernel's word counts for more
     Access filled_by_one = used(500, 0, {0});
     filled_by_one.filling_threads = 1;
+    filled_by_one.fill_writes = near.fill_writes = 200;
     Target target = sockets(2);
     target.is_described = true;
     EXPECT_THAT(places(sampled(transport(), {far, near, filled_by_one}), target),
                 ElementsAre("tables: interleave", "bank: interleave", kRest));
+    filled_by_one.fill_writes = 13;
+    EXPECT_THAT(places(sampled(transport(), {filled_by_one}), target), ElementsAre(kRest));
 }
 
 TEST(Needs, ThreadsThatStayOnOneNodeNeedNoCopies) {
@@ -95,6 +98,14 @@ TEST(Needs, ThreadsThatStayOnOneNodeNeedNoCopies) {
     target.is_described = true;
     EXPECT_THAT(places(model, target), ElementsAre("tables: replicate", kRest));
     EXPECT_THAT(places(sampled(transport(2), {used(0, 0.9, {0})}), target), ElementsAre(kRest));
+}
+
+TEST(Needs, ARankOnEachNodeIsLeftThere) {
+    Access tally = used(500, 0.9);
+    tally.remote_share = 0;
+    EXPECT_THAT(places(sampled(transport(2), {tally}), sockets(2)), ElementsAre(kRest));
+    tally.remote_share = 0.5;  // its threads stray
+    EXPECT_THAT(places(sampled(transport(2), {tally}), sockets(2)), ElementsAre("tables: interleave", kRest));
 }
 
 TEST(Needs, CopiesThatDoNotFitAreNotMade) {

@@ -12,6 +12,12 @@ namespace memplace::advisor {
 using analysis::Access;
 using analysis::Site;
 
+namespace {
+
+constexpr double kEnoughSamples = 32;
+
+}  // namespace
+
 Access access_of(const Sites& sites) {
     Access all;
     double located = 0;
@@ -32,10 +38,9 @@ Access access_of(const Sites& sites) {
         all.scattered_share += one.scattered_share * one.reads;
         located += one.remote_share ? samples_in(one) : 0;
         remote += one.remote_share.value_or(0) * samples_in(one);
-        all.read_only = all.read_only || one.read_only;
-        any_written = any_written || is_written(one);
+        any_written = any_written || is_written(one) || site->mortality.is_short();
     }
-    all.read_only = all.read_only && !any_written;
+    all.read_only = !any_written && all.reads >= kEnoughSamples;
     if (samples_in(all) > 0) all.shared_share /= samples_in(all);
     if (all.reads > 0) all.scattered_share /= all.reads;
     if (located > 0) all.remote_share = remote / located;
@@ -43,11 +48,12 @@ Access access_of(const Sites& sites) {
 }
 
 bool is_well_sampled(const Access& access) {
-    return samples_in(access) >= 16;
+    return samples_in(access) >= kEnoughSamples;
 }
 
 bool is_written(const Access& access) {
-    return access.writes > 0 && !access.read_only;
+    // Writes that each reach a new place count as the fill, even if they never stop.
+    return !access.read_only && (access.writes > 0 || (access.fill_writes > 0 && access.reads >= kEnoughSamples));
 }
 
 bool is_shared(const Access& access) {

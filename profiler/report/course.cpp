@@ -49,14 +49,16 @@ const char* name_of(FoundBy found_by) {
 std::string describe_iterations(const Model& model) {
     const analysis::Iterations& iterations = model.iterations;
     if (iterations.found_by == FoundBy::kNothing) {
-        return iterations.function.empty() ? "none found; name the function that starts one with profile --iteration"
-                                           : "none found: no call of " + in_quotes(iterations.function) + " was seen";
+        return iterations.function.empty()
+                   ? "No iterations were found; name the function that starts one with profile --iteration"
+                   : "No iterations were found: no call of " + in_quotes(iterations.function) + " was seen";
     }
     const std::string how = iterations.found_by == FoundBy::kFunction ? "by the calls of " + iterations.function
                             : iterations.found_by == FoundBy::kMarks
                                 ? "as the program marked them"
                                 : "found from the allocations that recur" + marker_of(model);
-    return (iterations.is_estimate ? "about " : "") + format_count(static_cast<double>(iterations.count)) +
+    return (iterations.is_estimate ? "About " : "") +
+           analysis::counted(static_cast<double>(iterations.count), "iteration") +
            (iterations.typical > 0 ? " of " + format_duration(iterations.typical) : "") + ", " + how;
 }
 
@@ -68,7 +70,9 @@ std::string describe_short_life(const Model& model) {
 std::string describe_phases(const Model& model) {
     switch (model.phases.found_by) {
         case FoundBy::kAllocations:
-            return "Found from the allocations; profile --phase names others.";
+            return "Guessed from the allocations: F lasts while a temporary of F lives, and \"after F\" until the next "
+                   "block. "
+                   "To name them, use profile --phase.";
         case FoundBy::kFunction:
             return "By the functions that were named.";
         case FoundBy::kMarks:

@@ -41,24 +41,21 @@ double total(const Sites& sites, const Amount& amount) {
     return sum;
 }
 
-/// "f (12.0 MiB), g (3.00 MiB) and 4 more", by the functions with most.
+/// The few functions with most.
 template <typename Amount, typename Format>
-std::string leaders(const Model& model, const Sites& sites, const Amount& amount, const Format& format) {
+std::vector<Finding::Source> leaders(const Model& model, const Sites& sites, const Amount& amount,
+                                     const Format& format) {
     constexpr std::size_t kNamed = 3;
     std::map<std::string, double> by_label;
     for (const Site* site : sites) by_label[model.label(*site)] += amount(*site);
     std::vector<std::pair<std::string, double>> sorted(by_label.begin(), by_label.end());
     std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
-    std::vector<std::string> parts;
+    std::vector<Finding::Source> sources;
     for (const auto& [label, sum] : sorted) {
-        if (parts.size() == kNamed || sum < 0.02 * sorted.front().second) break;
-        parts.push_back(label + " (" + format(sum) + ')');
+        if (sources.size() == kNamed || sum < 0.02 * sorted.front().second) break;
+        sources.push_back({format(sum), label});
     }
-    if (sorted.size() > parts.size()) parts.push_back(std::to_string(sorted.size() - parts.size()) + " more");
-    std::string text;
-    for (std::size_t i = 0; i < parts.size(); ++i)
-        text += (i == 0 ? "" : i + 1 < parts.size() ? ", " : " and ") + parts[i];
-    return text;
+    return sources;
 }
 
 double peak_of(const Site& site) {
@@ -107,14 +104,17 @@ Found equal_tables(const Model& model) {
     const double bytes = total(sites, equal);
     if (bytes < kLeastTable) return {};
     const auto ranks = static_cast<double>(advisor::ranks_on_a_host(model));
-    std::string text = "They come from " + leaders(model, sites, equal, format_amount) + '.';
+    std::string text;
     if (ranks > 1) {
-        text += " With place = \"replicate\", the " + counted(ranks, "rank") + " of a host save up to " +
-                format_amount(bytes * (ranks - 1)) +
-                (model.has_access ? "." : ", if nothing writes to them: profile with --access to see.");
+        text = "With place = \"replicate\", the " + counted(ranks, "rank") + " of a host save up to " +
+               format_amount(bytes * (ranks - 1)) +
+               (model.has_access ? "." : ", if nothing writes to them: profile with --access to see.");
     }
-    return Finding{"equal_across_ranks", Level::kAdvice,
-                   "Every rank holds the same " + format_amount(bytes) + (model.has_access ? " of tables." : "."), text,
+    return Finding{"equal_across_ranks",
+                   Level::kAdvice,
+                   "Every rank holds the same " + format_amount(bytes) + (model.has_access ? " of tables." : "."),
+                   text,
+                   leaders(model, sites, equal, format_amount),
                    sites};
 }
 
@@ -140,10 +140,12 @@ Found false_sharing(const Model& model) {
     const Sites sites = sites_where(
         model, [&](const Site& site) { return falsely_shared(site) >= std::max(8.0, 0.05 * site.access.writes); });
     if (sites.empty()) return {};
-    const auto writes = [](double count) { return counted(count, "sampled write"); };
-    return Finding{"false_sharing", Level::kWarning, "False sharing: threads write their own bytes of one cache line.",
-                   "It is in blocks from " + leaders(model, sites, falsely_shared, writes) +
-                       ". No placement mends that: give each thread's data 64 bytes of its own.",
+    const auto writes = [](double count) { return counted(count, "sample"); };
+    return Finding{"false_sharing",
+                   Level::kWarning,
+                   "False sharing: threads write their own bytes of one cache line.",
+                   "No placement mends that: give each thread's data 64 bytes of its own.",
+                   leaders(model, sites, falsely_shared, writes),
                    sites};
 }
 
@@ -159,11 +161,14 @@ Found imbalance(const Model& model) {
         sites_where(model, [&](const Site& site) { return excess(site) >= 0.01 * (all.most - all.mean); });
     std::string text = "Its heap peaks at " + format_amount(all.most) + ", against a mean of " +
                        format_amount(all.mean) + " and a least of " + format_amount(all.least) + '.';
-    if (!sites.empty()) text += " The excess is from " + leaders(model, sites, excess, format_amount) + '.';
-    return Finding{"imbalance", Level::kWarning,
+    if (!sites.empty()) text += " These exceed their mean by most:";
+    return Finding{"imbalance",
+                   Level::kWarning,
                    "Rank " + std::to_string(all.fullest_rank) + " holds " + fixed(all.imbalance(), 2) +
                        " times the memory of the mean rank.",
-                   text, sites};
+                   text,
+                   leaders(model, sites, excess, format_amount),
+                   sites};
 }
 
 Found remote_access(const Model& model) {
@@ -172,9 +177,11 @@ Found remote_access(const Model& model) {
     const double all = total(sites_where(model, samples_of), samples_of);
     if (all < 100 || total(sites, remote) < 0.15 * all) return {};
     const auto share = [&](double samples) { return percent(samples / all); };
-    return Finding{"remote_access", Level::kWarning,
+    return Finding{"remote_access",
+                   Level::kWarning,
                    share(total(sites, remote)) + " of the accesses to the heap go to another node.",
-                   "Most are to blocks from " + leaders(model, sites, remote, share) + ". See \"memplace advise\".",
+                   "\"memplace advise\" says where to place them.",
+                   leaders(model, sites, remote, share),
                    sites};
 }
 
@@ -184,10 +191,11 @@ Found shared_tables(const Model& model) {
     });
     const double bytes = model.sum(sites).peak_bytes;
     if (bytes < kLeastTable || !advisor::is_well_sampled(advisor::access_of(sites))) return {};
-    return Finding{"shared_read_only", Level::kAdvice,
+    return Finding{"shared_read_only",
+                   Level::kAdvice,
                    "Threads share " + format_amount(bytes) + " that they only read.",
-                   "It comes from " + leaders(model, sites, peak_of, format_amount) +
-                       ". On several nodes, place = \"replicate\" gives each a copy.",
+                   "On several nodes, place = \"replicate\" gives each a copy.",
+                   leaders(model, sites, peak_of, format_amount),
                    sites};
 }
 
@@ -201,10 +209,11 @@ Found temporaries(const Model& model) {
     const bool are_large = total(sites, [](const Site& site) {
                                return site.totals.bytes >= 32 * kKiB * site.totals.allocations ? site.totals.bytes : 0;
                            }) >= bytes / 2;
-    return Finding{"temporaries", are_large ? Level::kAdvice : Level::kNote,
+    return Finding{"temporaries",
+                   are_large ? Level::kAdvice : Level::kNote,
                    "Recurring temporaries make up " + percent(bytes / model.totals.bytes) + " of all bytes allocated.",
-                   "They come from " + leaders(model, sites, allocated, format_amount) + '.' +
-                       (are_large ? " \"memplace run\" pools them, which spares their page faults." : ""),
+                   are_large ? "\"memplace run\" pools them, which spares their page faults." : "",
+                   leaders(model, sites, allocated, format_amount),
                    sites};
 }
 
@@ -218,18 +227,24 @@ Found hottest(const Model& model) {
     double taken = 0;
     std::erase_if(hot, [&](const Site* site) { return std::exchange(taken, taken + samples_of(*site)) >= 0.8 * all; });
     const auto share = [&](double samples) { return percent(samples / all); };
-    return Finding{"hot_objects", Level::kNote,
+    return Finding{"hot_objects",
+                   Level::kNote,
                    format_amount(model.sum(hot).peak_bytes) + " of the heap get " + share(total(hot, samples_of)) +
                        " of its accesses.",
-                   "They come from " + leaders(model, hot, samples_of, share) + '.', hot};
+                   "",
+                   leaders(model, hot, samples_of, share),
+                   hot};
 }
 
 Found largest(const Model& model) {
     const Sites sites = sites_where(model, [](const Site& site) { return !site.mortality.is_short(); });
     if (sites.empty()) return {};
-    return Finding{"long_lived", Level::kNote,
+    return Finding{"long_lived",
+                   Level::kNote,
                    "Long-lived objects hold up to " + format_amount(model.sum(sites).peak_bytes) + '.',
-                   "They come from " + leaders(model, sites, peak_of, format_amount) + '.', sites};
+                   "",
+                   leaders(model, sites, peak_of, format_amount),
+                   sites};
 }
 
 }  // namespace

@@ -12,12 +12,19 @@ namespace memplace::report {
 struct Finding {
     enum class Level : std::uint8_t { kWarning, kAdvice, kNote };
 
+    /// A function with a large part in it.
+    struct Source {
+        std::string amount;  ///< such as "12.0 MiB" or "40%"
+        std::string function;
+    };
+
     const char* level_name() const;
 
     const char* kind;  ///< for scripts; docs/reports.md lists them
     Level level;
     std::string title;  ///< one sentence
-    std::string text;   ///< its evidence, and what to do
+    std::string text;   ///< its evidence, and what to do; may be empty
+    std::vector<Source> sources;
     std::vector<const analysis::Site*> sites;
 };
 

@@ -13,10 +13,13 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-/// "level: title text", or nothing.
+/// "level: title text function (amount) ...", or nothing.
 std::string finding(const Model& model, std::string_view kind) {
     for (const Finding& found : findings_of(model)) {
-        if (found.kind == kind) return std::string(found.level_name()) + ": " + found.title + ' ' + found.text;
+        if (found.kind != kind) continue;
+        std::string text = std::string(found.level_name()) + ": " + found.title + ' ' + found.text;
+        for (const auto& [amount, function] : found.sources) text += ' ' + function + " (" + amount + ')';
+        return text;
     }
     return "";
 }
@@ -67,7 +70,7 @@ TEST(Findings, TablesThatEveryRankHoldsUnlessTheyAreWritten) {
 
 TEST(Findings, ImbalanceNamesTheRankAndTheCause) {
     EXPECT_THAT(finding(job({10 * kMiB, 10 * kMiB, 100 * kMiB}), "imbalance"),
-                AllOf(StartsWith("warning: Rank 2 holds 1.43 times"), HasSubstr("from mesh (60.0 MiB).")));
+                AllOf(StartsWith("warning: Rank 2 holds 1.43 times"), testing::EndsWith(": mesh (60.0 MiB)")));
 }
 
 TEST(Findings, ThreadsThatAreNotBound) {
@@ -88,7 +91,7 @@ TEST(Findings, FalseSharingNeedsMoreThanAStraySample) {
     model.sites[1].access.falsely_shared = 2;
     EXPECT_THAT(finding(model, "false_sharing"), IsEmpty());
     model.sites[1].access.falsely_shared = 300;
-    EXPECT_THAT(finding(model, "false_sharing"), HasSubstr("mesh (300 sampled writes)"));
+    EXPECT_THAT(finding(model, "false_sharing"), HasSubstr("mesh (300 samples)"));
     EXPECT_STREQ(findings_of(model).front().kind, "false_sharing");
 }
 
@@ -98,7 +101,7 @@ TEST(Findings, WhatIsHotSharedAndRemote) {
     model.sites[0].access.shared_share = 1;
     model.sites[1].access = {{.reads = 500, .writes = 400, .threads = 4, .remote_share = 0.5}};
     EXPECT_THAT(finding(model, "hot_objects"), HasSubstr("20.0 MiB of the heap get 90% of its accesses"));
-    EXPECT_THAT(finding(model, "shared_read_only"), HasSubstr("from table (200 MiB)."));
+    EXPECT_THAT(finding(model, "shared_read_only"), testing::EndsWith(". table (200 MiB)"));
     EXPECT_THAT(finding(model, "remote_access"), HasSubstr("50% of the accesses"));
 }
 

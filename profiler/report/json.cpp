@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/base/text.h"
+#include "policy/match/glob.h"
+#include "policy/match/rules.h"
 #include "profiler/advisor/site_rule.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/course.h"
@@ -138,6 +140,10 @@ Json json_of(const Finding& finding) {
             {"level", finding.level_name()},
             {"title", finding.title},
             {"text", finding.text},
+            {"functions", list_of(finding.sources,
+                                  [](const Finding::Source& source) {
+                                      return Json{{"function", source.function}, {"amount", source.amount}};
+                                  })},
             {"sites", list_of(finding.sites, [](const analysis::Site* site) { return format_site_id(site->id); })}};
 }
 
@@ -272,6 +278,7 @@ std::string page_data(const analysis::Model& model, const Options& options) {
         Json entry = json_of(frame);
         entry.erase("symbol");
         entry["name"] = frame.name();
+        entry["is_runtime"] = match::is_thread_runtime(frame.module) || match::names_module("libc", frame.module);
         return entry;
     });
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -38,7 +38,7 @@ std::string heading(const Model& model) {
     text += "Heap     " + format_amount(model.totals.peak_bytes) + " at its peak; " +
             format_amount(model.totals.bytes) + " allocated in " + counted(model.totals.allocations, "block") +
             (model.exact ? "\n" : " (small ones are sampled)\n");
-    text += wrapped("iterations: " + describe_iterations(model), "Loop     ", "         ");
+    text += wrapped(describe_iterations(model), "Loop     ", "         ");
     for (const std::string& warning : model.warnings) text += wrapped(warning, "Warning  ", "         ");
     return text;
 }
@@ -46,8 +46,13 @@ std::string heading(const Model& model) {
 std::string findings_list(const Model& model) {
     std::string text;
     for (const Finding& finding : findings_of(model)) {
-        text += wrapped(finding.title + ' ' + finding.text, finding.level == Finding::Level::kWarning ? "  ! " : "  - ",
-                        "    ");
+        const char* mark = finding.level == Finding::Level::kWarning ? "  ! " : "  - ";
+        text += wrapped(trim(finding.title + ' ' + finding.text), mark, "    ");
+        for (const auto& [amount, function] : finding.sources) {
+            constexpr std::size_t kAmountEnds = 16;
+            text.append(kAmountEnds - std::min(amount.size(), kAmountEnds), ' ').append(amount) +=
+                "  " + printable(function) + '\n';
+        }
     }
     return text.empty() ? "" : "\nFindings\n" + text;
 }

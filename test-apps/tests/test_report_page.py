@@ -19,6 +19,9 @@ const filter = text => {
     all('#sites input')[0].dispatchEvent(new Event('input'));
 };
 const seen = {sections: all('section').map(found => found.id), findings: texts('.finding b'), first: names()[0]};
+seen.bands = texts('#over-time polygon');
+seen.bars = texts('#iterations rect').length;
+seen.bin = texts('#sizes tr:nth-child(4) td');
 seen.foreign = all('img, iframe, link, [src]').length;
 seen.overflows = document.documentElement.scrollWidth > innerWidth;
 seen.drawn = all('svg').map(svg => svg.outerHTML).join();
@@ -55,9 +58,11 @@ def test_the_page_sorts_filters_zooms_and_gives_rules():
     assert not re.search(r"https?://(?!www\.w3\.org/2000/svg)", Path("report.html").read_text())
     seen, found = evaluate("report.html", USE), report()
 
-    assert seen["sections"][0] == "findings" and seen["sections"][-2:] == ["flame", "sites"]
+    assert seen["sections"] == ["findings", "over-time", "iterations", "sizes", "phases", "flame", "sites"]
     assert seen["findings"] == [finding["title"] for finding in found["findings"]] != []
     assert seen["foreign"] == 0 and not seen["overflows"] and "NaN" not in seen["drawn"]
+    assert "known::make_table: up to 16.0 MiB" in seen["bands"]
+    assert seen["bars"] >= 2 * 48 and seen["bin"][0] == "2 to 4 MiB"
     assert seen["first"] == found["sites"][0]["function"]
     assert seen["mostBytes"] == seen["widest"] == AWKWARD_NAME != seen["leastBytes"]
     assert set(seen["filtered"]) == {"known::make_table", "known::make_index", "known::make_particles"}

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import clean_environment, words
+from harness.commands import clean_environment, mpirun, words
 from harness.paths import MEMPLACE
 from harness.policies import write_policy
+from support.needs import app
 from support.process import finish, memplace, start
 
 pytestmark = pytest.mark.usefixtures("own_temporary_folder")
@@ -97,6 +98,19 @@ def test_each_run_gets_the_launcher_and_the_input_and_a_terminal_gets_a_bar():
     assert re.search(rb"\rmemplace: \[#+\.+\] \d+:\d\d of 10:00, round 3 of 3, plain", shown)
     seen = Path("seen").read_text().splitlines()
     assert len(seen) >= 10 and set(seen) == {"text yes"}
+
+
+def test_runs_that_would_not_end_are_stopped_after_some_iterations(flavour):
+    launcher = " ".join(mpirun(flavour, 2, []))
+    program = [app(f"pic-{flavour}"), "--size", "tiny", "--steps", 1_000_000]
+    options = ["--launcher", launcher, "--rounds", 3, "--iteration", "pic::advance_step", "--stop-after", 2]
+    result = memplace("tune", *options, "--", *program, env={"OMP_NUM_THREADS": 1}, timeout=900)
+    assert "round 3 of 3, plain" in result.stderr
+    assert "failed" not in result.stderr and "by itself" not in result.stderr
+
+
+def test_a_stop_that_never_comes_is_mentioned():
+    assert "ended by itself" in tune("true", "--rounds", 3, "--iteration", "step", "--stop-after", 2).stderr
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <sstream>
+#include <utility>
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
@@ -88,8 +89,13 @@ private:
     Lap run_once(const std::vector<std::string>& command, const std::string& what, double done) {
         const Lap lap = trials_.run(command, progress_.seconds_left(), [&] { progress_.running(what, done); });
         progress_.ended(what, lap);
+        if (lap.end == Lap::End::kFinished && std::exchange(must_check_stop_, false) &&
+            trials_.last_output(64 * kKiB).find("memplace: stopped after") == std::string::npos) {
+            say("the run ended by itself, before --stop-after could end it: does --iteration name a function that it "
+                "calls that often?");
+        }
         if (lap.end != Lap::End::kFailed) return lap;
-        std::istringstream output(trials_.last_output());
+        std::istringstream output(trials_.last_output(kKiB));
         for (std::string line; std::getline(output, line);) say("  | " + analysis::printable(line));
         return lap;
     }
@@ -156,6 +162,7 @@ private:
     tune::Workbench bench_;
     tune::Trials trials_;
     std::vector<Candidate> candidates_;
+    bool must_check_stop_ = arguments_.job.stop_after > 0;
 };
 
 int tune_command(const TuneArguments& arguments) {
@@ -163,6 +170,8 @@ int tune_command(const TuneArguments& arguments) {
     if (seconds <= 0) throw InputError("--time must be more than 0");
     tune::Job job = checked_job(arguments);
     for (const char* variable : plan::kInputVariables) unsetenv(variable);  // each candidate says all that applies
+    // A run that is stopped skips MPI_Finalize, which Open MPI would take for a failure.
+    if (job.stop_after > 0) setenv("OMPI_MCA_orte_allowed_exit_without_sync", "1", 0);
     try {
         Tuning(arguments, std::move(job), seconds).run();
         return 0;

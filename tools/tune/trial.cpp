@@ -112,12 +112,12 @@ Lap Trials::run(std::vector<std::string> command, double most_seconds, const std
             WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit status " + std::to_string(WEXITSTATUS(status))};
 }
 
-std::string Trials::last_output() const {
-    constexpr off_t kMost = 1500;
+std::string Trials::last_output(off_t most_bytes) const {
     const int file = open(log_.c_str(), O_RDONLY | O_CLOEXEC);
     if (file < 0) return "";
-    std::string text(kMost, '\0');
-    const ssize_t count = pread(file, text.data(), text.size(), std::max(lseek(file, 0, SEEK_END) - kMost, off_t{0}));
+    std::string text(static_cast<std::size_t>(most_bytes), '\0');
+    const ssize_t count =
+        pread(file, text.data(), text.size(), std::max(lseek(file, 0, SEEK_END) - most_bytes, off_t{0}));
     close(file);
     text.resize(static_cast<std::size_t>(std::max(count, ssize_t{0})));
     return text;

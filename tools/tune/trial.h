@@ -30,7 +30,7 @@ public:
     Lap run(std::vector<std::string> command, double most_seconds, const std::function<void()>& tick) const;
 
     /// The end of what the last run wrote.
-    std::string last_output() const;
+    std::string last_output(off_t most_bytes) const;
 
 private:
     std::string log_;

@@ -20,10 +20,10 @@ function overTimeSection(report, colours) {
     const steadiness = one => sum(one.values) / (highest(one.values) || 1);
     series.sort((a, b) => steadiness(b) - steadiness(a));
     const rest = total.map((bytes, i) => Math.max(bytes - sum(series.map(one => one.values[i])), 0));
-    series.push({name: 'all others', colour: 'var(--other)', values: rest});
+    series.push({name: 'smaller sites, of any function', colour: 'var(--other)', values: rest});
     return section(
         'over-time', 'Memory over time',
-        `The heap at its fullest within each ${formatSeconds(step)}, by the function that allocated` +
+        `The heap at its fullest within each ${formatSeconds(step)}, by the functions of its largest sites` +
             `${report.processes.length > 1 ? ', summed over the processes' : ''}.`,
         areaChart(step, series));
 }
@@ -38,8 +38,7 @@ function iterationSection(report) {
     const chart = rows.length ? barChart(rows.map(row => formatCount(row.first)), series, formatCount) : null;
     const merged = rows.some(row => row.count > 1) ? ' A bar is the mean of several.' : '';
     return section(
-        'iterations', 'Allocations and frees per iteration', `Iterations: ${report.wording.iterations}.${merged}`,
-        chart);
+        'iterations', 'Allocations and frees per iteration', `${report.wording.iterations}.${merged}`, chart);
 }
 
 /** @param {Report} report */
@@ -53,7 +52,7 @@ function sizeSection(report) {
     return section(
         'sizes', 'Sizes by lifetime',
         `${report.wording.short_life} They are ${formatShare(sizes.short_share_of_blocks)} of all.`,
-        plainTable(['Block size', 'Short: accumulated', 'peak', 'Long: accumulated', 'peak'], rows));
+        plainTable(['Block size', 'Short-lived\naccumulated', 'peak', 'Long-lived\naccumulated', 'peak'], rows));
 }
 
 /** @param {Report} report */

@@ -72,9 +72,10 @@ function section(id, title, caption, ...children) {
  */
 function plainTable(headings, rows, named = false) {
     const head = element('tr', {}, ...headings.map(heading => element('th', {}, heading)));
-    const body = rows.map(
-        row =>
-            element('tr', {}, ...row.map((cell, i) => element('td', named && i === 0 ? {class: 'name'} : {}, cell))));
+    /** @type {(cell: Child, column: number) => HTMLElement} */
+    const data = (cell, column) =>
+        element('td', named && column === 0 ? {class: 'name', title: String(cell)} : {}, cell);
+    const body = rows.map(row => element('tr', {}, ...row.map(data)));
     return element('div', {class: 'scrolls'}, filled(element('table', {}, head), {}, body));
 }
 

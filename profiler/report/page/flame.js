@@ -5,7 +5,17 @@
 /** @typedef {{name: string, of: (site: Site) => number, format: (value: number) => string}} Weight */
 
 /**
- * The wrappers between a site's function and malloc are left out.
+ * A site's function and its callers, without the frames that say nothing: the C library's, OpenMP's and repeats.
+ * @param {Report} report
+ * @param {Site} site
+ */
+function callersOf(report, site) {
+    const frames = site.frames.slice(site.origin).map(index => report.frames[index]);
+    const names = frames.filter((frame, depth) => depth === 0 || !frame.is_runtime).map(frame => frame.name);
+    return names.slice(0, names.indexOf('main') + 1 || names.length).filter((name, depth) => name !== names[depth - 1]);
+}
+
+/**
  * @param {Report} report
  * @param {Weight} weight
  * @param {boolean} inward whether the outermost caller comes first
@@ -16,7 +26,7 @@ function flameTree(report, weight, inward) {
     for (const site of report.sites) {
         const value = weight.of(site);
         if (value <= 0) continue;
-        const names = site.frames.slice(site.origin).map(frame => report.frames[frame].name);
+        const names = callersOf(report, site);
         let node = root;
         root.value += value;
         for (const name of inward ? names.reverse() : names) {

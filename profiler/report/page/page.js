@@ -4,9 +4,10 @@
 /**
  * @typedef {{allocations: number, bytes: number, peak_bytes: number}} Totals
  * @typedef {{function: string, file?: string, line?: number}} Place
- * @typedef {Place & {name: string, module: string, inlined?: Place[]}} StackFrame
+ * @typedef {Place & {name: string, module: string, is_runtime: boolean, inlined?: Place[]}} StackFrame
  * @typedef {{name: string, reads: number, writes: number, threads: number, nodes: number[]}} UseInPhase
- * @typedef {{level: string, title: string, text: string, sites: string[]}} Finding
+ * @typedef {{function: string, amount: string}} Source
+ * @typedef {{level: string, title: string, text: string, functions: Source[], sites: string[]}} Finding
  * @typedef {{short: {bytes: number, peak_bytes: number}, long: {bytes: number, peak_bytes: number}}} Footprints
  * @typedef {{status: string, after: Totals, change: Totals}} Change
  */
@@ -98,19 +99,24 @@ function pageHeader(report) {
 function findingSection(report, table) {
     /** @type {(title: string, texts: string[]) => Finding[]} */
     const warnings = (title, texts) =>
-        texts.map(text => ({level: 'warning', title, text: `Note that ${text}.`, sites: []}));
+        texts.map(text => ({level: 'warning', title, text: `Note that ${text}.`, functions: [], sites: []}));
     const findings =
         warnings('Mind this profile.', report.warnings)
             .concat(warnings('Mind the earlier profile.', report.diff ? report.diff.warnings : []), report.findings);
-    const items = findings.map(({level, title, text, sites}) => {
-        const link =
-            element('a', {href: '#sites'}, sites.length === 1 ? '1 site' : `${formatCount(sites.length)} sites`);
+    const items = findings.map(({level, title, text, functions, sites}) => {
+        const count = sites.length === 1 ? '1 site' : `${formatCount(sites.length)} sites`;
+        const link = element('a', {href: '#sites'}, count);
         link.addEventListener('click', () => table.showOnly(sites));
+        const sources = functions.map(({function: name, amount}) => {
+            const named = element('code', {title: name}, swatch(table.colourOf(name)), name);
+            return element('div', {class: 'source'}, element('span', {}, amount), named);
+        });
         return element(
-            'div', {class: `finding ${level}`}, element('b', {}, title), `${text} `, sites.length ? link : null);
+            'div', {class: `finding ${level}`}, element('b', {}, title), ' ', sites.length ? link : null,
+            element('div', {}, text), ...sources);
     });
     return element(
-        'section', {id: 'findings'}, element('h2', {}, 'Findings'), element('div', {class: 'pair'}, ...items));
+        'section', {id: 'findings'}, element('h2', {}, 'Findings'), element('div', {class: 'columns'}, ...items));
 }
 
 /** @param {Report} report */

@@ -149,9 +149,7 @@ class SiteTable {
 
     /** @param {Site} site */
     row(site) {
-        const caller = site.frames.slice(site.origin)
-                           .map(index => this.report.frames[index].name)
-                           .find(name => name !== site.label);
+        const caller = callersOf(this.report, site)[1];
         const name = element(
             'td', {class: 'name', title: site.label}, swatch(this.colourOf(site.label)), site.label,
             caller ? element('span', {class: 'faint'}, ` \u2190 ${caller}`) : null);

@@ -36,3 +36,9 @@ def awkward_program():
     """known_heap, with AWKWARD_NAME for the function that allocates in each step."""
     run(["objcopy", f"--redefine-sym=_ZN5known4stepEv={AWKWARD_NAME}", app("known_heap"), "awkward"])
     return "./awkward"
+
+
+def places_of(rules):
+    """The place of each function that a rule names."""
+    listed = ((rule.get("function", []), rule["place"]) for rule in rules)
+    return {name: place for names, place in listed for name in ([names] if isinstance(names, str) else names)}
