@@ -30,11 +30,14 @@ add_library(memplace-policy STATIC
     config/fit.cpp
     config/fit_levels.cpp
     config/fit_tiers.cpp
+    config/function_pattern.cpp
+    config/hidden_rules.cpp
     config/migration.cpp
     config/places.cpp
     config/read_policy.cpp
     config/read_rule.cpp
     config/replication.cpp
+    config/screen.cpp
     config/toml.cpp
     config/value.cpp
     plan/builder.cpp
@@ -57,6 +60,8 @@ memplace_unit_test(policy-test
         base/hash_test.cpp
         base/text_test.cpp
         config/fit_test.cpp
+        config/function_pattern_test.cpp
+        config/hidden_rules_test.cpp
         config/migration_test.cpp
         config/read_policy_test.cpp
         config/replication_test.cpp

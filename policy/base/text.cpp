@@ -22,7 +22,12 @@ struct Unit {
 constexpr auto kBinaryUnits =
     std::to_array<Unit>({{"B", 1}, {"KiB", kKiB}, {"MiB", kMiB}, {"GiB", kGiB}, {"TiB", kTiB}});
 constexpr auto kOtherSizeUnits = std::to_array<Unit>({{"", 1},
+                                                      {"byte", 1},
                                                       {"bytes", 1},
+                                                      {"Ki", kKiB},
+                                                      {"Mi", kMiB},
+                                                      {"Gi", kGiB},
+                                                      {"Ti", kTiB},
                                                       {"K", kKiB},
                                                       {"M", kMiB},
                                                       {"G", kGiB},
@@ -33,6 +38,8 @@ constexpr auto kOtherSizeUnits = std::to_array<Unit>({{"", 1},
                                                       {"TB", 1'000'000'000'000}});
 constexpr auto kTimeUnits = std::to_array<Unit>(
     {{"ns", 1}, {"us", 1'000}, {"ms", kMillisecond}, {"s", kSecond}, {"min", 60 * kSecond}, {"h", 3'600 * kSecond}});
+constexpr auto kOtherTimeUnits = std::to_array<Unit>(
+    {{"\u00b5s", 1'000}, {"msec", kMillisecond}, {"sec", kSecond}, {"second", kSecond}, {"seconds", kSecond}});
 
 /// Reads a number and a unit. Errors name `what` it is, and suggest only the `usual` units.
 std::uint64_t parse_quantity(std::string_view text, const std::string& what, std::span<const Unit> usual,
@@ -40,19 +47,24 @@ std::uint64_t parse_quantity(std::string_view text, const std::string& what, std
     const std::string problem = in_quotes(text) + " is not a " + what;
     std::string rest(trim(text));
     std::erase(rest, '_');
-    if (rest.starts_with('-')) throw InputError(problem + ": it is negative");
+    if (rest.starts_with('-') || rest.starts_with("\u2212"))
+        throw InputError(problem + ": it is negative; write it without the minus sign");
     if (rest.find(',') != std::string::npos) {
         throw InputError(problem + ": write it without a comma, and with a point for fractions");
     }
     double number = 0;
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+    if (error == std::errc::result_out_of_range) throw InputError(problem + ": it is too large or too small");
     if (error != std::errc() || std::isalpha(static_cast<unsigned char>(rest[0])) != 0) {
         throw InputError(problem + ": expected a number and a unit, such as \"64 " + std::string(usual[2].name) + '"');
     }
-    const std::string_view unit_name = trim(end);
+    const std::string_view unit_name = trim(std::string_view(rest).substr(static_cast<std::size_t>(end - rest.data())));
     for (const auto units : {usual, others}) {
         for (const Unit& unit : units) {
             if (lower_case(unit.name) != lower_case(unit_name)) continue;
+            // "1.000" may be meant as a thousand.
+            if (unit.factor == 1 && rest.find('.') != std::string::npos && number < 1000)
+                throw InputError(problem + ": write a whole number without a point, or give a larger unit");
             const double value = number * static_cast<double>(unit.factor) + 0.5;
             if (value >= 0x1p63) throw InputError(problem + ": it is too large");
             return static_cast<std::uint64_t>(value);
@@ -106,7 +118,7 @@ std::string format_bytes(Bytes bytes) {
 }
 
 Nanoseconds parse_duration(std::string_view text) {
-    return parse_quantity(text, "duration", kTimeUnits, {});
+    return parse_quantity(text, "duration", kTimeUnits, kOtherTimeUnits);
 }
 std::string format_duration(Nanoseconds duration) {
     return format_quantity(duration, kTimeUnits);

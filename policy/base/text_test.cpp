@@ -25,7 +25,8 @@ TEST(Sizes, ErrorsNameTheCause) {
     const std::map<std::string, std::string> causes{
         {"-1 KiB", "negative"},       {"1,5 MiB", "comma"},          {"3 KiBs", "did you mean \"KiB\""},
         {"inf", "expected a number"}, {"", "expected a number"},     {"1e30", "too large"},
-        {"MiB", "expected a number"}, {"1.2.3 MiB", "unknown unit"},
+        {"MiB", "expected a number"}, {"1.2.3 MiB", "unknown unit"}, {"64.000", "without a point"},
+        {"1e999", "too large"},
     };
     for (const auto& entry : causes) {
         EXPECT_THAT([&] { parse_bytes(entry.first); }, ThrowsMessage<InputError>(HasSubstr(entry.second)));

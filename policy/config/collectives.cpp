@@ -30,7 +30,7 @@ Choice read_choice(const Value& value, Collective collective) {
         {"max_size", [&](const Value& size) { choice.max_bytes = size.bytes(); }},
     });
     if (!lines.contains("use")) value.fail("a choice names its algorithm, as in { use = \"library\" }");
-    if (choice.min_ranks > choice.max_ranks) value.fail("min_ranks is above max_ranks, so no call can fit");
+    if (choice.min_ranks > choice.max_ranks) value.fail("min_ranks is above max_ranks, so no call can fit; swap them");
     return choice;
 }
 
@@ -94,7 +94,7 @@ std::string with_collectives(const std::string& policy_text, const std::string& 
         const std::string line = policy_text.substr(start, policy_text.find('\n', start) - start);
         start += line.size() + 1;
         const std::string_view content = trim(line);
-        if (content.starts_with('[')) in_old_table = content.starts_with("[collectives]");
+        if (content.starts_with('[')) in_old_table = lower_case(content).starts_with("[collectives]");
         if (in_old_table && !written) text += collectives_as_toml(table);
         written = written || in_old_table;
         if (!in_old_table || content.empty() || content.starts_with('#')) text += line + '\n';

@@ -225,4 +225,17 @@ std::string describe(const Policy& policy, const std::vector<Shortfall>& shortfa
     return join(parts, "; ");
 }
 
+std::string suggest_nodes(const Policy& policy, const Machine& machine) {
+    NodeSet named;
+    for (const auto& [tier, members] : policy.tiers) {
+        for (const Node node : members) named.insert(node);
+    }
+    for (const Rule& rule : policy.rules) {
+        for (const Node node : rule.nodes.numbers) named.insert(node);
+    }
+    if ((named - machine.node_ids()).empty()) return "";
+    return "; choose among this machine's nodes (" + format_nodes(machine.node_ids()) +
+           R"(), or name a tier such as "dram")";
+}
+
 }  // namespace memplace::config

@@ -31,4 +31,7 @@ std::vector<Shortfall> fit(const Policy& policy, topology::Machine machine, cons
 /// One line for them all, which gives each reason once.
 std::string describe(const Policy& policy, const std::vector<Shortfall>& shortfalls);
 
+/// The end of an error about shortfalls: what to write in place of nodes that the machine lacks, if the policy has any.
+std::string suggest_nodes(const Policy& policy, const topology::Machine& machine);
+
 }  // namespace memplace::config

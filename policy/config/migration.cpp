@@ -23,7 +23,7 @@ bool migrates(const Rule& rule) {
 
 double read_bandwidth(const Value& value) {
     const auto parse = [](std::string text) {
-        if (text.ends_with("/s")) text.resize(text.size() - 2);
+        if (lower_case(text).ends_with("/s")) text.resize(text.size() - 2);
         return parse_bytes(text);
     };
     const Bytes bandwidth = value.type() == Value::Type::kText ? value.parsed(parse) : value.bytes();

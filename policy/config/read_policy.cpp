@@ -1,16 +1,18 @@
 // Reads a policy file: its version, options, tiers and rules.
 
+#include <algorithm>
 #include <limits>
 
 #include "policy/base/files.h"
 #include "policy/base/text.h"
+#include "policy/config/function_pattern.h"
+#include "policy/config/limits.h"
 #include "policy/config/read_rule.h"
 
 namespace memplace::config {
 namespace {
 
 constexpr std::int64_t kPolicyVersion = 1;
-constexpr Bytes kMaxPolicySize = 4 * kMiB;
 
 void read_version(const Value& value) {
     if (const std::int64_t version = value.integer(1, std::numeric_limits<int>::max()); version != kPolicyVersion) {
@@ -32,10 +34,10 @@ void read_options(const Value& table, Policy& policy) {
         {"hbm_budget", [&](const Value& value) { policy.budgets.hbm = read_limit(value); }},
         {"pm_directory", [&](const Value& value) { policy.budgets.read_directory(value, policy.path); }},
         {"pm_size", [&](const Value& value) { policy.budgets.directory_size = read_limit(value); }},
-        {"iteration", [&](const Value& value) { policy.iteration = value.text(); }},
+        {"iteration", [&](const Value& value) { policy.iteration = value.parsed(parse_function); }},
         {"phases",
          [&](const Value& value) {
-             for (const Value& phase : value.items()) policy.phases.push_back(phase.text());
+             for (const Value& phase : value.items()) policy.phases.push_back(phase.parsed(parse_function));
          }},
         {"rest", [&](const Value& value) { policy.budgets.read_rest(value); }},
     });
@@ -57,13 +59,67 @@ void read_tiers(const Value& table, Policy& policy) {
 }
 
 void read_rules(const Value& list, Policy& policy) {
+    std::size_t patterns = 0;
     for (const Value& table : list.items()) {
         if (table.type() != Value::Type::kTable) table.fail("each rule starts with a line [[rule]]");
         if (policy.rules.size() == plan::kMaxRules) {
             table.fail("a policy may have at most " + std::to_string(plan::kMaxRules) + " rules");
         }
-        policy.rules.push_back(read_rule(table, policy.rules.size() + 1));
+        const Rule& rule = policy.rules.emplace_back(read_rule(table, policy.rules.size() + 1));
+        patterns += rule.functions.size() + rule.modules.size() + rule.files.size();
+        if (patterns > kMostPatterns) {
+            table.fail("a policy may have at most " + std::to_string(kMostPatterns) +
+                       " patterns; cover several names with one *");
+        }
     }
+}
+
+void read_document(std::string_view text, Policy& policy) {
+    Value::parse(text).read_table({
+        {"version", read_version},
+        {"options", [&](const Value& value) { read_options(value, policy); }},
+        {"tiers", [&](const Value& value) { read_tiers(value, policy); }},
+        {"collectives", [&](const Value& value) { policy.collectives = read_collectives(value); }},
+        {"migration", [&](const Value& value) { policy.migration = read_migration(value); }},
+        {"rule", [&](const Value& value) { read_rules(value, policy); }},
+    });
+}
+
+/// Whether the key is known after that header.
+bool is_known_under(const std::string& header, const std::string& key) {
+    try {
+        Policy ignored;
+        read_document(header + '\n' + key + " = 1979-05-27", ignored);  // no key takes a date
+    } catch (const Fault& fault) {
+        return fault.unknown_key.empty();
+    }
+    return true;
+}
+
+/// In TOML a key belongs to the last header above it, which is easily overlooked.
+std::string explain(const Fault& fault) {
+    const std::string& key = fault.unknown_key;
+    if (key.empty() || key.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") != std::string::npos) return fault.cause;
+    if (key == "version") return "version is in the wrong place; put it in the first line";
+    for (const std::string header : {"[[rule]]", "[options]", "[tiers]", "[collectives]", "[migration]"}) {
+        if (is_known_under(header, key))
+            return "key " + in_quotes(key) + " is in the wrong place; put it under " + header;
+    }
+    return fault.cause;
+}
+
+/// A cause quotes the file, which may hold anything.
+std::string fit_for_a_terminal(std::string cause) {
+    constexpr std::size_t kKeptAtEachEnd = 300;
+    const auto whole_letter = [&](std::size_t at) {
+        while (at > 0 && (static_cast<unsigned char>(cause[at]) & 0xc0) == 0x80) --at;
+        return at;
+    };
+    if (cause.size() > 3 * kKeptAtEachEnd)
+        cause = cause.substr(0, whole_letter(kKeptAtEachEnd)) + "..." +
+                cause.substr(whole_letter(cause.size() - kKeptAtEachEnd));
+    std::ranges::replace_if(cause, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
+    return cause;
 }
 
 }  // namespace
@@ -71,17 +127,10 @@ void read_rules(const Value& list, Policy& policy) {
 Policy parse_policy(std::string_view text, const std::string& path) {
     Policy policy{.path = path};
     try {
-        Value::parse(text).read_table({
-            {"version", read_version},
-            {"options", [&](const Value& value) { read_options(value, policy); }},
-            {"tiers", [&](const Value& value) { read_tiers(value, policy); }},
-            {"collectives", [&](const Value& value) { policy.collectives = read_collectives(value); }},
-            {"migration", [&](const Value& value) { policy.migration = read_migration(value); }},
-            {"rule", [&](const Value& value) { read_rules(value, policy); }},
-        });
+        read_document(text, policy);
         complete_budgets(policy);
     } catch (const Fault& fault) {
-        throw InputError(policy.where(fault.line) + ": " + fault.cause);
+        throw InputError(policy.where(fault.line) + ": " + fit_for_a_terminal(explain(fault)));
     }
     return policy;
 }

@@ -51,20 +51,30 @@ TEST(ReadPolicy, TakesItAsPeopleTypeIt) {
     EXPECT_EQ(policy.rules.at(0).min_size, 1'000'000);
 }
 
-TEST(ReadPolicy, TakesAFunctionWithItsSignature) {
-    const std::map<std::string, std::string> names{
-        {"solve()", "solve"},
-        {"double *ns::Grid<int, 2>::at(int (*)(int), long) const", "ns::Grid<int, 2>::at"},
-        {"Functor::operator()", "Functor::operator()"},
-        {"Functor::operator()(int)", "Functor::operator()"},
-        {"void* Pool::operator new(unsigned long)", "Pool::operator new"},
-        {"(anonymous namespace)::grow(int)", "(anonymous namespace)::grow"},
-        {"(anonymous namespace)::*", "(anonymous namespace)::*"},
-    };
-    for (const auto& [typed, name] : names) {
-        EXPECT_THAT(parse_policy("[[rule]]\nplace = 'pool'\nfunction = '" + typed + "'", "p").rules.at(0).functions,
-                    ElementsAre(name));
-    }
+TEST(ReadPolicy, TakesKeywordsInAnyLetterCase) {
+    const Policy policy = parse_policy(
+        "[[rule]]\nlock = True # = FALSE\nname = 'a = TRUE'\n[[RULE]]\nhuge_pages=FALSE\n[[rule]]\nplace = 'Pool'",
+        "p");
+    ASSERT_EQ(policy.rules.size(), 3);
+    EXPECT_TRUE(policy.rules[0].lock);
+    EXPECT_EQ(policy.rules[0].name, "a = TRUE");
+    EXPECT_EQ(policy.rules[1].huge_pages, plan::HugePages::kNever);
+    EXPECT_EQ(policy.rules[2].place->name, "pool");
+}
+
+TEST(ReadPolicy, EveryKeyReadsAFunctionAlike) {
+    const std::string pasted = " = 'void ns::solve(int) const'\n";
+    const Policy policy = parse_policy("[options]\niteration" + pasted + "phases" + pasted + "[[rule]]\nplace = 'replicate'\nfunction" + pasted + "seal_at" + pasted, "p");
+    EXPECT_EQ(policy.iteration, "ns::solve");
+    EXPECT_THAT(policy.phases, ElementsAre("ns::solve"));
+    EXPECT_THAT(policy.rules.at(0).functions, ElementsAre("ns::solve"));
+    EXPECT_EQ(policy.rules.at(0).replication.seal_function, "ns::solve");
+}
+
+TEST(ReadPolicy, BracketsInTextAndCommentsAreNoNesting) {
+    const std::string many(100, '[');
+    for (const std::string& value : {"'" + many + "'", R"("\")" + many + '"', "'''\n'" + many + "''''", "'a' #" + many})
+        EXPECT_NO_THROW(parse_policy("[[rule]]\nplace = 'pool'\nname = " + value, "p")) << value;
 }
 
 TEST(ReadPolicy, ErrorsGiveLineCauseAndCure) {
@@ -73,7 +83,22 @@ TEST(ReadPolicy, ErrorsGiveLineCauseAndCure) {
         {"place = \u201cpool\u201d", "replace the curly quotes"},
         {"place = pool", R"(need quotes: "pool")"},
         {"place\u00a0= 'pool'", "replace the no-break space"},
-        {"lock = True", "write true"},
+        {"lock = yes", "write true or false"},
+        {"place: pool", "write key = value"},
+        {"// note", "a comment starts with #"},
+        {"# gr\xf6\xdf"
+         "er",
+         "p.toml:2: "},
+        {"nodes = [0-3]", "quotes around names and ranges"},
+        {R"(function = "operator\*")", "write a backslash twice"},
+        {"place = 'pool'\nplace = 'dram'", "start a new rule with [[rule]]"},
+        {"place = 'pool'\n[rule]", "in double brackets"},
+        {"dram_budget = '1 GiB'", R"(p.toml:2: key "dram_budget" is in the wrong place; put it under [options])"},
+        {"lock = true\n[options]\nplace = 'pool'", "put it under [[rule]]"},
+        {"version = 1", "put it in the first line"},
+        {R"(place = "\u001b[2J")", R"(unknown place "?[2J")"},
+        {"min_size = -4096", "p.toml:2: min_size is negative: -4096; write 0 or more"},
+        {"lock = true\nmin_size = '2M'\nmax_size = '1M'", "p.toml:3: min_size (2.00 MiB) is above max_size (1.00 MiB)"},
         {"lock = 'true'", "p.toml:2: lock must be true or false"},
         {"place = 'pool'\nmin-size = 1", R"(p.toml:3: unknown key "min-size"; did you mean "min_size"?)"},
         {"place = 'pool'\nPlace = 'dram'", "given twice"},

@@ -4,36 +4,13 @@
 #include <cctype>
 
 #include "policy/base/text.h"
+#include "policy/config/function_pattern.h"
 #include "policy/config/places.h"
 
 namespace memplace::config {
 namespace {
 
 constexpr std::int64_t kMaxWeight = 255;  // as in the kernel's weighted interleave
-
-/// The name in a signature as a debugger prints it: "double ns::solve(int) const" gives "ns::solve".
-std::string without_signature(std::string_view text) {
-    const std::size_t close = text.rfind(')');
-    if (close == std::string_view::npos || text.substr(close + 1).find_first_not_of(" const&") != std::string::npos) {
-        return std::string(text);
-    }
-    std::size_t open = close;
-    for (int depth = 1; depth > 0 && open > 0;) {
-        --open;
-        depth += static_cast<int>(text[open] == ')') - static_cast<int>(text[open] == '(');
-    }
-    const std::string_view name = trim(text.substr(0, open));
-    if (name.empty() || name.ends_with("operator")) return std::string(text);
-
-    std::size_t start = 0;  // after the last space that is neither in brackets nor part of an operator's name
-    int depth = 0;
-    for (std::size_t i = 0; i < std::min(name.size(), name.find("operator")); ++i) {
-        depth +=
-            static_cast<int>(name[i] == '<' || name[i] == '(') - static_cast<int>(name[i] == '>' || name[i] == ')');
-        if (name[i] == ' ' && depth == 0) start = std::min(name.find_first_not_of(" *&", i), name.size() - 1);
-    }
-    return std::string(name.substr(start));
-}
 
 template <typename Convert>
 auto read_each(const Value& value, const Convert& convert) {
@@ -44,7 +21,7 @@ auto read_each(const Value& value, const Convert& convert) {
 
 std::string checked_source(const std::string& text) {
     parse_source_place(text);
-    return text;
+    return checked_pattern(text);
 }
 
 NodeChoice read_nodes(const Value& value) {
@@ -75,7 +52,8 @@ void check_together(const Rule& rule, const std::map<std::string, unsigned>& lin
     const std::string place = "place " + in_quotes(rule.place->name);
     if (rule.min_size > rule.max_size) {
         fail("min_size", "min_size (" + format_bytes(rule.min_size) + ") is above max_size (" +
-                             format_bytes(rule.max_size) + "), so the rule can never match");
+                             format_bytes(rule.max_size) +
+                             "), so the rule can never match; swap them, or leave one out");
     }
     if (rule.place->nodes == NodeUse::kRequired && !rule.nodes.given()) {
         fail("place", place + " needs nodes, such as nodes = [0]");
@@ -117,7 +95,8 @@ std::vector<Node> read_node_numbers(const Value& value) {
                        std::to_string(kMaxNodes));
         }
         for (Node node = interval.first; node <= interval.last; ++node) {
-            if (std::ranges::count(numbers, node) > 0) value.fail("node " + std::to_string(node) + " is listed twice");
+            if (std::ranges::count(numbers, node) > 0)
+                value.fail("node " + std::to_string(node) + " is listed twice; give a larger share with weights");
             numbers.push_back(node);
         }
     }
@@ -128,8 +107,8 @@ Rule read_rule(const Value& table, std::size_t number) {
     Rule rule{.name = "rule " + std::to_string(number), .line = table.line(), .place = &place_named("default")};
     const std::map<std::string, unsigned> lines = table.read_table({
         {"name", [&](const Value& value) { rule.name = value.text(); }},
-        {"function", [&](const Value& value) { rule.functions = read_each(value, without_signature); }},
-        {"module", [&](const Value& value) { rule.modules = read_each(value, [](std::string name) { return name; }); }},
+        {"function", [&](const Value& value) { rule.functions = read_each(value, parse_function); }},
+        {"module", [&](const Value& value) { rule.modules = read_each(value, checked_pattern); }},
         {"file", [&](const Value& value) { rule.files = read_each(value, checked_source); }},
         {"site", [&](const Value& value) { rule.sites = read_each(value, parse_site_id); }},
         {"ranks", [&](const Value& value) { rule.ranks = value.intervals(); }},

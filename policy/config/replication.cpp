@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "policy/base/text.h"
+#include "policy/config/function_pattern.h"
 #include "policy/config/places.h"
 #include "policy/config/policy.h"
 #include "policy/config/value.h"
@@ -78,7 +79,7 @@ void Replication::read_copies(const Value& value) {
 
 void Replication::read_seal_at(const Value& value) {
     if (value.type() == Value::Type::kText) {
-        seal_function = value.text();
+        seal_function = value.parsed(parse_function);
     } else if (value.type() == Value::Type::kInteger) {
         seal_iteration = static_cast<std::uint64_t>(value.integer(1, std::numeric_limits<std::int32_t>::max()));
     } else {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "policy/base/text.h"
+#include "policy/config/screen.h"
 #include "policy/config/value.h"
 
 namespace memplace::config {
@@ -22,14 +23,30 @@ std::string hint_for(std::string_view line) {
     }
     if (line.find("\u00a0") != std::string_view::npos) return "; replace the no-break space with an ordinary one";
     if (line.starts_with("```")) return "; remove the Markdown fence";
+    if (line.find('\0') != std::string_view::npos) return "; this is not text, or is in UTF-16: save it as UTF-8";
+    if (trim(line).find('\r') != std::string_view::npos) return "; save it with Unix or Windows line ends";
+    if (trim(line).starts_with("//") || trim(line).starts_with(';')) return "; a comment starts with #";
     const std::size_t equals = line.find('=');
-    if (equals == std::string_view::npos) return "";
+    if (equals == std::string_view::npos) return line.find(": ") == std::string_view::npos ? "" : "; write key = value";
     const std::string_view value = trim(line.substr(equals + 1, line.find('#', equals) - equals - 1));
     const bool bare = !value.empty() && value.find_first_of("\"'[{") == std::string_view::npos;
-    if (lower_case(value) == "true" || lower_case(value) == "false") {
-        return value == lower_case(value) ? "" : "; write " + lower_case(value);
+    if (value == "true" || value == "false") return "";
+    for (const std::string_view word : {"yes", "no", "on", "off"}) {
+        if (lower_case(value) == word) return "; write true or false";
     }
+    if (value.starts_with('"') && value.find('\\') != std::string_view::npos)
+        return "; write a backslash twice, or use 'single quotes'";
+    if (value.starts_with('[') && value.find_first_of("\"'") == std::string_view::npos && value.ends_with(']'))
+        return R"(; put commas between the items, and quotes around names and ranges: ["0-3", 8])";
     return bare ? "; text and sizes need quotes: " + in_quotes(value) : "";
+}
+
+std::string hint_for(std::string_view description, std::string_view line) {
+    if (description.find("utf-8") != std::string_view::npos) return "; save the file as UTF-8";
+    if (description.find("redefine") == std::string_view::npos) return hint_for(line);
+    if (lower_case(trim(line)).starts_with("[rule]")) return "; each rule starts with [[rule]], in double brackets";
+    return trim(line).starts_with('[') ? "; put its keys under the first one"
+                                       : "; give several values as a list, or start a new rule with [[rule]]";
 }
 
 }  // namespace
@@ -60,9 +77,22 @@ struct Value::Converter {
             value.type_ = Type::kTable;
             for (const auto& [name, member] : *table)
                 value.children_.push_back(convert(member, lower_case(name.str())));
+            if (key.empty()) join_rules(value.children_);
             std::ranges::stable_sort(value.children_, {}, &Value::line_);
         }
         return value;
+    }
+
+    /// To TOML, [[rule]] and [[Rule]] are two lists.
+    static void join_rules(std::vector<Value>& members) {
+        const auto are_rules = [](const Value& member) { return member.key_ == "rule" && member.type_ == Type::kList; };
+        const auto first = std::ranges::find_if(members, are_rules);
+        if (first == members.end()) return;
+        for (auto other = first + 1; other != members.end(); ++other) {
+            if (are_rules(*other)) std::ranges::move(other->children_, std::back_inserter(first->children_));
+        }
+        std::ranges::stable_sort(first->children_, {}, &Value::line_);
+        members.erase(std::remove_if(first + 1, members.end(), are_rules), members.end());
     }
 };
 
@@ -70,12 +100,12 @@ Value Value::parse(std::string_view toml) {
     if (toml.starts_with("\xff\xfe") || toml.starts_with("\xfe\xff")) {
         throw Fault{1, "the file is in UTF-16; save it as UTF-8"};
     }
+    const std::string text = screened(toml);
     try {
-        return Converter::convert(toml::parse(toml), "");
+        return Converter::convert(toml::parse(text), "");
     } catch (const toml::parse_error& error) {
         const unsigned line = std::max(error.source().begin.line, 1U);
-        const bool repeats = error.description().find("redefine") != std::string_view::npos;
-        throw Fault{line, std::string(error.description()) + (repeats ? "" : hint_for(line_of(toml, line)))};
+        throw Fault{line, std::string(error.description()) + hint_for(error.description(), line_of(text, line))};
     }
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "policy/base/text.h"
+#include "policy/config/limits.h"
 
 namespace memplace::config {
 
@@ -13,7 +14,8 @@ void Value::expect(Type type, const std::string& description) const {
 
 std::string Value::text() const {
     expect(Type::kText, "text in quotes");
-    if (trim(text_).empty()) fail(key_ + " is empty");
+    if (trim(text_).empty()) fail(key_ + " is empty; give it a value, or leave the key out");
+    if (text_.size() > kLongestText) fail(key_ + " is longer than the limit of " + format_bytes(kLongestText));
     if (text_.find('\0') != std::string::npos) fail(key_ + " holds a NUL character");
     return std::string(trim(text_));
 }
@@ -33,7 +35,9 @@ bool Value::boolean() const {
 
 std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
     expect(Type::kInteger, "a whole number, without quotes");
-    if (integer_ < 0 && least >= 0) fail(key_ + " is negative: " + std::to_string(integer_));
+    if (integer_ < 0 && least >= 0)
+        fail(key_ + " is negative: " + std::to_string(integer_) + "; write " + std::to_string(least) +
+             " or more, or leave the key out");
     if (integer_ < least || integer_ > most) {
         fail(key_ + " must be from " + std::to_string(least) + " to " + std::to_string(most) + ", not " +
              std::to_string(integer_));
@@ -80,7 +84,8 @@ std::map<std::string, unsigned> Value::read_table(const Readers& readers) const 
         if (reader == readers.end()) {
             std::vector<std::string> keys;
             for (const auto& [key, unused] : readers) keys.push_back(key);
-            member.fail("unknown key " + in_quotes(member.key_) + suggest(member.key_, keys));
+            throw Fault{member.line_, "unknown key " + in_quotes(member.key_) + suggest(member.key_, keys),
+                        member.key_};
         }
         if (!lines.emplace(member.key_, member.line_).second)
             member.fail(member.key_ + " is given twice, in different letter case");

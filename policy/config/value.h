@@ -19,6 +19,7 @@ namespace memplace::config {
 struct Fault {
     unsigned line;
     std::string cause;
+    std::string unknown_key;  ///< if that is the cause
 };
 
 class Value {

@@ -1,6 +1,7 @@
 #include "policy/match/function_name.h"
 
 #include <algorithm>
+#include <csetjmp>
 #include <cstring>
 
 #include "policy/match/glob.h"
@@ -10,8 +11,6 @@
 
 namespace memplace::match {
 namespace {
-
-constexpr std::size_t kNotFound = std::string_view::npos;
 
 std::string_view head(std::string_view text, std::size_t count) {
     return {text.begin(), text.begin() + std::min(count, text.size())};
@@ -32,6 +31,21 @@ std::size_t literal_length(std::string_view text) {
     return 0;
 }
 
+struct FortranName {
+    std::string_view module;
+    std::string_view procedure;  ///< empty if the symbol is not Fortran's
+};
+
+FortranName fortran_name(std::string_view symbol) {
+    const auto split = [&](std::size_t lead, std::size_t at, std::size_t between, std::size_t trail) {
+        return FortranName{tail(head(symbol, at), lead), tail(head(symbol, symbol.size() - trail), at + between)};
+    };
+    if (glob("__?*_MOD_?*", symbol)) return split(2, symbol.find("_MOD_", 3), 5, 0);                // gfortran
+    if (glob("?*_mp_?*_", symbol) && symbol[0] != '_') return split(0, symbol.find("_mp_"), 4, 1);  // ifort and ifx
+    if (glob("_QM?*P?*", symbol)) return split(3, symbol.find('P'), 1, 0);                          // flang
+    return {"", symbol.ends_with('_') ? head(symbol, symbol.size() - 1) : ""};
+}
+
 }  // namespace
 
 void FunctionName::Buffer::append(std::string_view text) {
@@ -44,10 +58,18 @@ bool FunctionName::demangle(std::string_view symbol, Buffer& name) {
     std::array<char, 4096> terminated;  // the demangler takes about 100 bytes of stack for each of these
     if (!symbol.starts_with("_Z") || symbol.size() >= terminated.size()) return false;
     *std::copy(symbol.begin(), symbol.end(), terminated.begin()) = '\0';
-    const auto collect = [](const char* text, std::size_t size, void* buffer) {
-        static_cast<Buffer*>(buffer)->append({text, size});
+    // Each back-reference may double a name, so a short symbol can go on for hours. The demangler holds no resources.
+    struct Output {
+        Buffer& name;
+        std::jmp_buf when_full;
+    } output{name};
+    const auto collect = [](const char* text, std::size_t size, void* opaque) {
+        auto& [buffer, when_full] = *static_cast<Output*>(opaque);
+        buffer.append({text, size});
+        if (buffer.size == buffer.letters.size()) std::longjmp(when_full, 1);
     };
-    return cplus_demangle_v3_callback(terminated.data(), DMGL_NO_RECURSE_LIMIT, collect, &name) != 0;
+    if (setjmp(output.when_full) != 0) return true;
+    return cplus_demangle_v3_callback(terminated.data(), DMGL_NO_RECURSE_LIMIT, collect, &output) != 0;
 }
 
 /// Drops ABI tags and whatever stands between the two `brackets`.
@@ -59,7 +81,7 @@ void FunctionName::copy_without(std::string_view brackets, std::string_view name
         std::size_t length = std::max<std::size_t>(literal, 1);
         if (name.starts_with("[abi:")) {
             length = std::min(name.find(']'), name.size()) + 1;
-        } else if (name.starts_with(" const::") || (name.starts_with(" <") && brackets[0] == '<')) {
+        } else if (name.starts_with(" const::") || name == " const" || (name.starts_with(" <") && brackets[0] == '<')) {
             length = name[1] == '<' ? 1 : std::strlen(" const");
         } else if (literal == 0 && name[0] == brackets[0]) {
             ++depth;
@@ -74,24 +96,31 @@ void FunctionName::copy_without(std::string_view brackets, std::string_view name
 
 FunctionName::FunctionName(std::string_view symbol) : symbol_(symbol) {
     const std::string_view stem = symbol.starts_with('.') ? symbol : head(symbol, symbol.find_first_of(".@"));
-    const std::size_t gnu_module = stem.starts_with("__") ? stem.find("_MOD_", 2) : kNotFound;
     if (demangle(stem, plain_)) {
         copy_without("()", plain_.view(), full_);  // a lambda's name holds the parameters of the function around it
-    } else if (gnu_module != kNotFound) {
-        fortran_ = tail(stem, gnu_module + std::strlen("_MOD_"));
-        full_.append(tail(head(stem, gnu_module), 2));
-        full_.append("::");
-        full_.append(fortran_);
     } else {
-        if (stem.ends_with('_')) fortran_ = head(stem, stem.size() - 1);
-        full_.append(stem);
+        const auto [module, procedure] = fortran_name(stem);
+        fortran_ = procedure;
+        if (!module.empty()) {
+            full_.append(module);
+            full_.append("::");
+        }
+        full_.append(module.empty() ? stem : procedure);
     }
     copy_without("<>", full_.view(), plain_);
 }
 
 bool FunctionName::matches(std::string_view pattern) const {
-    return glob(pattern, plain()) || glob(pattern, full()) || pattern == symbol_ ||
-           (!fortran_.empty() && glob(pattern, fortran_));
+    if (glob(pattern, plain()) || (full_.size != plain_.size && glob(pattern, full())) || pattern == symbol_)
+        return true;
+    if (fortran_.empty()) return false;
+    std::array<char, 256> letters;  // Fortran ignores letter case, and its names have at most 63 letters
+    const auto end = std::ranges::transform(head(pattern, letters.size()), letters.begin(), [](char letter) {
+                         return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+                     }).out;
+    const std::string_view lowered(letters.begin(), end);
+    return glob(pattern, fortran_) || glob(pattern, symbol_) ||
+           (pattern.size() == lowered.size() && (glob(lowered, fortran_) || glob(lowered, plain())));
 }
 
 }  // namespace memplace::match

@@ -36,7 +36,7 @@ TEST(Glob, SourcesGoByAnyTail) {
 }
 
 TEST(FunctionName, DropsAllButTheName) {
-    const std::array<std::array<std::string_view, 3>, 10> cases{{
+    const std::array<std::array<std::string_view, 3>, 12> cases{{
         {"_ZN5amrex7BaseFabIdE6defineEv", "amrex::BaseFab<double>::define", "amrex::BaseFab::define"},
         {"_ZNK3Foo4nameB5cxx11Ev", "Foo::name", "Foo::name"},
         {"_Z5solveIfEvPT_._omp_fn.0", "solve<float>", "solve"},
@@ -44,6 +44,8 @@ TEST(FunctionName, DropsAllButTheName) {
         {"_ZZNK1A3runEiENKUliE_clEi", "A::run::{lambda#1}::operator()", "A::run::{lambda#1}::operator()"},
         {"_ZN1AlsIiEEvT_", "A::operator<< <int>", "A::operator<<"},
         {"__mesh_MOD_refine", "mesh::refine", "mesh::refine"},
+        {"mesh_mp_refine_", "mesh::refine", "mesh::refine"},
+        {"_QMmeshPrefine", "mesh::refine", "mesh::refine"},
         {"step.0", "step", "step"},
         {"memcpy@@GLIBC_2.14", "memcpy", "memcpy"},
         {"_Znot_mangled", "_Znot_mangled", "_Znot_mangled"},
@@ -61,6 +63,23 @@ TEST(FunctionName, MatchesEverySpelling) {
     EXPECT_TRUE(FunctionName("__mesh_MOD_refine").matches("refine"));
     EXPECT_TRUE(FunctionName("dgemm_").matches("dgemm"));
     EXPECT_FALSE(FunctionName("_ZN5amrex7BaseFabIdE6defineEv").matches("define"));
+}
+
+TEST(FunctionName, OnlyFortranIgnoresLetterCase) {
+    for (const char* pattern : {"REFINE", "Mesh::Refine", "MESH::*"})
+        EXPECT_TRUE(FunctionName("__mesh_MOD_refine").matches(pattern)) << pattern;
+    EXPECT_TRUE(FunctionName("dgemm_").matches("DGEMM"));
+    EXPECT_FALSE(FunctionName("refine").matches("REFINE"));
+    EXPECT_FALSE(FunctionName("_Z6refineRSt6vectorIiSaIiEES2_").matches("REFINE"));
+}
+
+TEST(FunctionName, ANameThatDoublesAgainAndAgainIsCutShort) {
+    std::string symbol = "_Z1fI1AIiiE";  // each argument is A<previous, previous>
+    for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        symbol += std::string("S0_IS") + previous + "_S" + previous + "_E";
+    symbol += "Evv";
+    EXPECT_EQ(FunctionName(symbol).plain(), "f");
+    EXPECT_GT(FunctionName(symbol).full().size(), 8000);
 }
 
 TEST(Rules, AllKeysThatAreGivenMustHold) {

@@ -4,6 +4,7 @@
 
 #include "policy/base/files.h"
 #include "policy/base/text.h"
+#include "policy/config/hidden_rules.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
 #include "tools/plan/binary_matches.h"
@@ -98,7 +99,11 @@ int check(const CheckArguments& arguments) {
             text += "  site ids can be checked only by a run: use run --dry-run\n";
     }
     write_file("", text);
-    for (const config::Shortfall& shortfall : shortfalls) say(config::describe(policy, {shortfall}));
+    for (const std::string& warning : config::hidden_rules(policy)) say(warning);
+    for (const config::Shortfall& shortfall : shortfalls) {
+        const bool is_last = &shortfall == &shortfalls.back();
+        say(config::describe(policy, {shortfall}) + (is_last ? config::suggest_nodes(policy, machine) : ""));
+    }
     return shortfalls.empty() ? 0 : kExitBadInput;
 }
 

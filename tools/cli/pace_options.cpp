@@ -1,6 +1,7 @@
 #include "tools/cli/pace_options.h"
 
 #include "policy/base/text.h"
+#include "tools/plan/pace.h"
 
 namespace memplace::cli {
 
@@ -15,7 +16,10 @@ void PaceOptions::declare(Command& command) {
 
 void PaceOptions::apply_to(tools::Settings& settings) const {
     if (!iteration.empty()) settings.iteration = iteration;
-    if (!phases.empty()) settings.phases = join(phases, ";");
+    std::vector<std::string> names;  // a pasted signature may hold the separator
+    names.reserve(phases.size());
+    for (const std::string& phase : phases) names.push_back(tools::function_in("--phase", phase));
+    if (!names.empty()) settings.phases = join(names, ";");
     if (!stop_after.empty()) settings.stop_after = stop_after;
 }
 

@@ -87,7 +87,9 @@ void compile(const Settings& settings, plan::Builder& builder) {
     }
     // The built-in policy asks only for what the machine happens to have. The summary still gives the reason.
     if (shortfalls.empty() || policy.path.empty()) return;
-    if (settings.strict) throw InputError(config::describe(policy, shortfalls) + "; stopping, as --strict asks");
+    if (settings.strict)
+        throw InputError(config::describe(policy, shortfalls) + config::suggest_nodes(policy, machine) +
+                         "; stopping, as --strict asks");
     if (is_first_to_compile(plan)) cli::say(config::describe(policy, shortfalls));
 }
 

@@ -1,0 +1,16 @@
+// Finds the function's name in what people paste: a signature, a frame from a report or debugger, or a linker symbol.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace memplace::config {
+
+/// The pattern that match::FunctionName::matches takes. Every key and flag that names a function goes through here.
+/// Throws InputError.
+std::string parse_function(std::string_view text);
+
+/// Returns `pattern`, or throws InputError if matching it could take long.
+std::string checked_pattern(const std::string& pattern);
+
+}  // namespace memplace::config
