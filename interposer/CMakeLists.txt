@@ -103,6 +103,7 @@ memplace_unit_test(interposer-test
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 
+add_subdirectory(areas)
 add_subdirectory(arena)
 add_subdirectory(code)
 add_subdirectory(replica)

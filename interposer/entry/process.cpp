@@ -7,10 +7,12 @@
 
 #include "interposer/entry/cxx_runtime.h"
 #include "interposer/entry/export.h"
+#include "interposer/entry/guards/guards.h"
 #include "interposer/entry/signals.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
+#include "interposer/runtime/replication.h"
 
 namespace {
 
@@ -18,6 +20,8 @@ namespace {
     memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
     memplace::entry::examine_operators();
+    memplace::entry::prepare_guards();
+    memplace::runtime::start_replication_helpers();  // now that the guards stand
 }
 
 [[gnu::destructor]] void on_normal_exit() {
@@ -45,6 +49,7 @@ MEMPLACE_EXPORT void _Exit(int status) noexcept {
 MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
     const int result = memplace::runtime::next.dlclose(handle);
     memplace::runtime::after_dlclose();
+    memplace::entry::forget_late_definitions();
     return result;
 }
 

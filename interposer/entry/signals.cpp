@@ -8,6 +8,7 @@
 
 #include "interposer/entry/export.h"
 #include "interposer/os/loader.h"
+#include "interposer/replica/foreign_writes.h"
 #include "interposer/runtime/thread_start.h"
 #include "interposer/signals/masks.h"
 #include "interposer/signals/signals.h"
@@ -15,6 +16,7 @@
 namespace {
 
 using memplace::os::NextDefinition;
+using memplace::replica::ForeignWrites;
 using memplace::signals::KernelSet;
 namespace signals = memplace::signals;
 
@@ -94,15 +96,21 @@ MEMPLACE_EXPORT int sigsuspend(const sigset_t* set) {
 }
 
 MEMPLACE_EXPORT int ppoll(pollfd* files, nfds_t count, const timespec* timeout, const sigset_t* set) {
+    ForeignWrites writes;
+    writes.hold(files, count * sizeof(pollfd));
     return next_ppoll(files, count, timeout, KernelSet(set).get());
 }
 
 MEMPLACE_EXPORT int pselect(int count, fd_set* readable, fd_set* writable, fd_set* exceptional, const timespec* timeout,
                             const sigset_t* set) {
+    ForeignWrites writes;
+    for (const fd_set* files : {readable, writable, exceptional}) writes.hold(files, sizeof(fd_set));
     return next_pselect(count, readable, writable, exceptional, timeout, KernelSet(set).get());
 }
 
 MEMPLACE_EXPORT int epoll_pwait(int epoll, epoll_event* events, int most, int timeout, const sigset_t* set) {
+    ForeignWrites writes;
+    writes.hold(events, static_cast<unsigned>(most) * sizeof(epoll_event));
     return next_epoll_pwait(epoll, events, most, timeout, KernelSet(set).get());
 }
 

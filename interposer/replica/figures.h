@@ -68,7 +68,6 @@ struct Figures {
     Amounts<Count> bytes;
     std::array<std::atomic<Node>, plan::kMaxCopies> node_of_copy;
     Count sealed_writes;  ///< each has opened a chunk
-    std::atomic<bool> signalled;
 
     Count steered_functions;
     Count steered_loads;

@@ -7,6 +7,8 @@ namespace memplace::replica {
 namespace {
 
 constexpr Bytes kLaneWithoutSteering = 512 * kGiB;
+/// Most children only prepare an exec, or work on what they have inherited.
+constexpr Bytes kWorthHelpersInChild = 8 * kMiB;
 constexpr Nanoseconds kSupervisionInterval = 250 * kMillisecond;
 
 bool on_fault(siginfo_t& info, ucontext_t& /*context*/) {
@@ -63,10 +65,10 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
     for (std::size_t rule = 0; rule < plan.rules.size(); ++rule) {
         if (!replicates(rule)) continue;
         const Range addresses{range.begin + count * lane, range.begin + (count + 1) * lane};
-        auto* warden =
-            !is_usable ? nullptr
-                       : os::create<RuleWarden>(
-                             plan.rules[rule], rule, addresses, replicas->realm_, +[] { instance_->start_helpers(); });
+        auto* warden = !is_usable ? nullptr
+                                  : os::create<RuleWarden>(
+                                        plan.rules[rule], rule, addresses, replicas->realm_,
+                                        +[](Bytes size) { instance_->note_use(size); });
         if (warden == nullptr) {
             constexpr std::string_view kText = "this system cannot protect and copy pages, so the data is interleaved";
             host.figures_of(rule).obstacles[static_cast<std::size_t>(Obstacle::kNoSteering)].set(kText);
@@ -115,8 +117,14 @@ void Replicas::on_read(const steer::Read& read) {
         warden->count(read);
 }
 
-void Replicas::start_helpers() {
-    if (has_helpers_.load(std::memory_order_relaxed) || has_helpers_.exchange(true)) return;
+void Replicas::allow_helpers() {
+    helpers_from_ = 1;
+    note_use(0);
+}
+
+void Replicas::note_use(Bytes size) {
+    if (has_helpers_.load(std::memory_order_relaxed) || (used_ += size) < helpers_from_ || has_helpers_.exchange(true))
+        return;
     const auto body = [](void* replicas) -> void* {
         static_cast<Replicas*>(replicas)->supervise();
         return nullptr;
@@ -167,6 +175,8 @@ void Replicas::after_fork_in_child() {
         realm_.why_not_steered = "the threads of a forked child are not steered";
     }
     for (Subject* subject : realm_.subjects) subject->current_figures = &host_.figures_of(subject->index);
+    used_ = 0;
+    helpers_from_ = kWorthHelpersInChild;
     has_helpers_ = false;
     keeper_thread_ = 0;
 }

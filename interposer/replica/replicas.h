@@ -25,6 +25,9 @@ public:
     Replicas(const plan::Plan& plan, const Host& host, Range range, std::span<const Address> distances,
              const char* why_not_steered);
 
+    /// For our constructor. The helper threads start once a rule has taken a block, and no sooner than this.
+    void allow_helpers();
+
     /// Null unless the rule replicates.
     RuleWarden* warden_of(std::size_t rule) const;
     Protection& protection() { return protection_; }
@@ -32,7 +35,7 @@ public:
     /// Reports those that are new. A helper does that too, a few times a second.
     void report_obstacles();
 
-    /// The child keeps what is sealed. It gets helpers of its own once it allocates under a rule.
+    /// The child keeps what is sealed. It gets helpers of its own once it has allocated some tables.
     void after_fork_in_child();
 
 private:
@@ -40,7 +43,7 @@ private:
     void on_sealed_written(Address address) override;
     RuleWarden* warden_at(Address address) const;
     static void on_read(const steer::Read& read);
-    void start_helpers();
+    void note_use(Bytes size);
     void supervise();
 
     static inline constinit Replicas* instance_ = nullptr;
@@ -48,6 +51,8 @@ private:
     Host host_;
     Protection protection_;
     Realm realm_;
+    std::atomic<Bytes> used_{0};
+    std::atomic<Bytes> helpers_from_{kUnlimited};
     std::atomic<bool> has_helpers_{false};
     std::atomic<pid_t> keeper_thread_{0};
 };

@@ -30,7 +30,7 @@ void RuleWarden::prepare(Range fresh) {
 }
 
 void RuleWarden::on_taken(Range range) {
-    on_first_use_();
+    on_use_(range.size());
     if (!lane.contains(range.begin) || !realm_.protection.take(range)) {
         return note(Obstacle::kNoCopies,
                     "the addresses for replicated data are taken or used up, so some of it is not replicated");

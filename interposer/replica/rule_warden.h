@@ -8,9 +8,9 @@ namespace memplace::replica {
 
 class RuleWarden final : public arena::Warden, public Subject {
 public:
-    /// `on_first_use` may be called more than once.
-    RuleWarden(const plan::Rule& planned, std::size_t number, Range addresses, Realm& realm, void (*on_first_use)())
-        : Subject(planned, number, addresses), realm_(realm), on_first_use_(on_first_use) {}
+    /// `on_use` hears of every run of pages that is taken.
+    RuleWarden(const plan::Rule& planned, std::size_t number, Range addresses, Realm& realm, void (*on_use)(Bytes))
+        : Subject(planned, number, addresses), realm_(realm), on_use_(on_use) {}
 
     Range claim_lane(Bytes size) override;
     void bind(Range range) override;
@@ -25,7 +25,7 @@ public:
 
 private:
     Realm& realm_;
-    void (*on_first_use_)();
+    void (*on_use_)(Bytes);
     bool has_claimed_ = false;
 };
 

@@ -45,6 +45,15 @@ os::Error show(const Cover& cover, Address chunk, Address distance) {
     return 0;
 }
 
+/// Enough for any chunk. Making records under a chunk's lock could wait for a thread whose signal handler wants that.
+void stock(os::Recycler<Piece>& spare) {
+    std::array<Piece*, kMostPages / 2> pieces;
+    for (Piece*& piece : pieces) piece = spare.take();
+    for (Piece* piece : pieces) {
+        if (piece != nullptr) spare.give(*piece);
+    }
+}
+
 std::uint32_t count_pieces(const Cover& cover) {
     std::uint32_t count = 0;
     for (const Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) ++count;
@@ -70,6 +79,7 @@ void Sealer::forget(Account& account) {
 template <typename Each>
 void Sealer::for_each_protected(const Batch& batch, const Each& each) {
     for (const Address address : batch.chunks) {
+        stock(spare_);
         const Protection::Lock lock(protection_, address);
         Chunk& chunk = *protection_.find(address);
         if (chunk.state != Chunk::State::kOpen) each(address, chunk, *account_of(address));

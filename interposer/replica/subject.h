@@ -27,7 +27,7 @@ struct Subject {
 
     /// The moment that `seal_at` names has come. Safe in a signal handler.
     void signal() {
-        if (!may_seal.load(std::memory_order_relaxed)) may_seal = figures().signalled = true;
+        if (!may_seal.load(std::memory_order_relaxed)) may_seal = true;
     }
 
     /// Only the first text of each kind is kept.

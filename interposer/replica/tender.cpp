@@ -57,7 +57,11 @@ Tender::Outlook Tender::tend(const Conditions& conditions) {
     survey(conditions);
     const bool is_due = ready_count_ == batch_size(sealed_count_) ||
                         (ready_count_ > 0 && os::coarse_now() - sealed_at_ >= time_to_gather(library_.files_in_use()));
-    if (is_due) seal_ready();
+    if (is_due) {
+        if (!situation_.can_steer && are_apart(subject_.homes(), situation_.wanted))
+            subject_.note(Obstacle::kNoSteering, conditions.why_not_steered, ", so the data is interleaved");
+        seal_ready();
+    }
     if (has_changed_) record();
     has_changed_ = is_due;
     return is_due ? Outlook::kSealing : watched_count_ > 0 ? Outlook::kWatching : Outlook::kSettled;
@@ -67,8 +71,6 @@ void Tender::rearrange(const Conditions& conditions) {
     situation_.wanted = subject_.wanted(conditions.reachable);
     situation_.can_steer = conditions.why_not_steered == nullptr;
     if (situation_ == arranged_for_) return;
-    if (!situation_.can_steer && are_apart(subject_.homes(), situation_.wanted))
-        subject_.note(Obstacle::kNoSteering, conditions.why_not_steered, ", so the data is interleaved");
     arranged_for_ = situation_;
     const Arrangement arrangement = arrange(subject_.homes(), situation_);
     if (arrangement == arrangement_) return;

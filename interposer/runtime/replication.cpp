@@ -4,6 +4,8 @@
 #include <sys/auxv.h>
 
 #include "interposer/os/message.h"
+#include "interposer/pace/entries.h"
+#include "interposer/pace/pace.h"
 #include "interposer/replica/replicas.h"
 #include "interposer/runtime/runtime.h"
 #include "policy/plan/variables.h"
@@ -13,10 +15,12 @@ namespace {
 
 using replica::Obstacle;
 using replica::Replicas;
+using replica::Subject;
 
 constinit Runtime* replicating = nullptr;
 constinit std::array<Range, 2> system_code{};
 constinit std::uint64_t summarised_revision = 0;
+constinit bool is_forked = false;
 constinit std::atomic<bool> is_finishing{false};
 
 void report_obstacle(std::size_t rule, Obstacle kind, std::string_view text) {
@@ -28,6 +32,42 @@ void report_obstacle(std::size_t rule, Obstacle kind, std::string_view text) {
     if (is_fatal || (is_news && (!hits_all_ranks || job.speaks_for(planned))))
         os::say("rule \"", planned.name.view(), "\": ", text, is_fatal ? "; stopping, as --strict asks" : "");
     if (is_fatal) os::exit_now(plan::kExitOwnFailure);
+}
+
+class IterationSignal final : public pace::Listener {
+public:
+    explicit IterationSignal(Subject& subject) : subject_(subject) {}
+
+    void on_iteration(pace::Source /*source*/) override {
+        if (pace::iteration() >= subject_.rule.replication.seal_iteration) subject_.signal();
+    }
+
+private:
+    Subject& subject_;
+};
+
+void await_signal(Subject& subject) {
+    const plan::Replication& replication = subject.rule.replication;
+    if (!replication.seal_function.empty()) {
+        pace::on_entry(
+            replication.seal_function.view(), [](void* waiting) { static_cast<Subject*>(waiting)->signal(); },
+            &subject);
+    } else if (auto* listener = replication.seal_iteration == 0 ? nullptr : os::create<IterationSignal>(subject)) {
+        pace::listen(*listener);
+    }
+}
+
+void note_missing_signal(Subject& subject) {
+    const plan::Replication& replication = subject.rule.replication;
+    if (subject.may_seal || subject.top == subject.lane.begin) return;
+    if (replication.seal_iteration != 0) {
+        subject.note(Obstacle::kNoSignal, "iteration ", replication.seal_iteration,
+                     " never began, so nothing was sealed",
+                     pace::iteration() == 0 ? "; options.iteration names the function that begins one" : "");
+    } else {
+        subject.note(Obstacle::kNoSignal, "a call of \"", replication.seal_function.view(),
+                     "\" was never seen, so nothing was sealed");
+    }
 }
 
 Range extent_of(Address code) {
@@ -49,8 +89,16 @@ void start_replication(Runtime& runtime) {
     if (replicas == nullptr) return;
     system_code = {extent_of(address_of(dlsym(RTLD_NEXT, "gnu_get_libc_version"))), extent_of(getauxval(AT_BASE))};
     for (std::size_t rule = 0; rule < runtime.arenas.size(); ++rule) {
-        if (replica::RuleWarden* warden = replicas->warden_of(rule)) runtime.arenas[rule]->set_warden(*warden);
+        replica::RuleWarden* warden = replicas->warden_of(rule);
+        if (warden == nullptr) continue;
+        runtime.arenas[rule]->set_warden(*warden);
+        await_signal(*warden);
     }
+}
+
+void start_replication_helpers() {
+    const Busy busy;
+    if (Replicas* replicas = Replicas::instance()) replicas->allow_helpers();
 }
 
 bool may_replicate_for(Address caller) {
@@ -67,10 +115,16 @@ bool has_replication_news() {
 
 void finish_replication() {
     is_finishing = true;
-    if (Replicas* replicas = Replicas::instance()) replicas->report_obstacles();
+    Replicas* replicas = Replicas::instance();
+    if (replicas == nullptr) return;
+    for (std::size_t rule = 0; rule < replicating->plan.rules.size() && !is_forked; ++rule) {
+        if (Subject* subject = replicas->warden_of(rule)) note_missing_signal(*subject);
+    }
+    replicas->report_obstacles();
 }
 
 void replication_after_fork_in_child() {
+    is_forked = true;
     if (Replicas* replicas = Replicas::instance()) replicas->after_fork_in_child();
 }
 

@@ -7,8 +7,11 @@ namespace memplace::runtime {
 
 struct Runtime;
 
-/// At our start, once the arenas are made.
+/// At our start, once the arenas are made and before functions are hooked.
 void start_replication(Runtime& runtime);
+
+/// For our constructor.
+void start_replication_helpers();
 
 /// Whether a block that this code allocates may be replicated. libc and the loader hand theirs to the kernel past any
 /// wrapper, as the buffers of stdio.

@@ -31,9 +31,9 @@ void write_copies(JsonWriter& json, const replica::Figures& figures) {
 }  // namespace
 
 bool is_only_interleaved(const replica::Figures& figures) {
-    const bool has_copies = std::ranges::any_of(figures.bytes.by_copy, [](const auto& bytes) { return bytes != 0; });
-    return !figures.obstacle(replica::Obstacle::kNoSteering).view().empty() ||
-           (figures.bytes.interleaved != 0 && !has_copies);
+    const auto copies = std::ranges::count_if(figures.bytes.by_copy, [](const auto& bytes) { return bytes != 0; });
+    const bool is_unsteered = !figures.obstacle(replica::Obstacle::kNoSteering).view().empty();
+    return copies < 2 && (is_unsteered || figures.bytes.interleaved != 0);
 }
 
 void for_each_reason(const replica::Figures& figures, os::Callback<std::string_view> each) {

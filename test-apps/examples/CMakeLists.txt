@@ -15,3 +15,7 @@ add_executable(marked-loop marked_loop.c)
 target_include_directories(marked-loop PRIVATE ${PROJECT_SOURCE_DIR}/interposer/include)
 target_link_libraries(marked-loop PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(marked-loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+add_executable(replicated-lookup replicated_lookup.c)
+target_link_libraries(replicated-lookup PRIVATE memplace-replicas $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+set_target_properties(replicated-lookup PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

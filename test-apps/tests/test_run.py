@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import placed, preloaded, profiled
-from harness.paths import MEMPLACE, PRELOAD
+from harness.paths import MEMPLACE, PRELOAD, ROOT
 from harness.policies import read_blocks, read_rules, write_policy
 from support.needs import app, require_numa, require_program
 from support.process import finish, memplace, run, start
@@ -297,4 +297,7 @@ class TestThePreloadsLinkage:
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
         process = "_exit _Exit dlclose pthread_create"
         signals = "sigaction signal __sysv_signal sigprocmask pthread_sigmask sigsuspend ppoll pselect epoll_pwait"
-        assert names == {*f"{functions} malloc_usable_size {process} {signals}".split(), *operators}
+        guards = ROOT / "interposer/entry/guards"
+        guarded = re.findall(r"\bX\((\w+),", "".join(file.read_text() for file in guards.glob("*_calls.h")))
+        names = {name for name in names if not name.startswith(("MPI_", "PMPI_"))}
+        assert names == {*f"{functions} malloc_usable_size {process} {signals}".split(), *operators, *guarded}

@@ -1,0 +1,57 @@
+// Memory with the placement that one rule of a policy would give it. Any thread may call it.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "policy/config/policy.h"
+#include "policy/plan/builder.h"
+
+namespace memplace::areas {
+
+/// One rule, fitted to this machine as a policy's would be.
+class FittedRule {
+public:
+    explicit FittedRule(const config::Rule& rule);
+
+    const plan::Plan& plan() const { return *plan_; }
+    const plan::Rule& rule() const { return plan_->rules[0]; }
+
+private:
+    plan::Builder builder_;
+    const plan::Plan* plan_ = &builder_.plan();
+};
+
+/// Zeroed pages of its own, which start at a huge page if they fill one.
+class Pages {
+public:
+    /// Throws std::bad_alloc.
+    Pages(Bytes size, plan::Binding binding, const NodeSet& nodes, plan::HugePages huge_pages);
+    Pages(const Pages&) = delete;
+    ~Pages();
+
+    Range range() const { return range_; }
+
+private:
+    Range mapping_;
+    Range range_;
+};
+
+class Area {
+public:
+    /// `nodes` may be empty. Throws InputError.
+    Area(std::string_view place, std::string_view nodes);
+
+    const char* reason() const { return fitted_.rule().reason.c_str(); }
+    void* allocate(Bytes size);
+    /// Throws InputError if the block is not this area's.
+    void free(void* block);
+
+private:
+    FittedRule fitted_;
+    std::mutex mutex_;
+    std::map<Address, std::unique_ptr<Pages>> blocks_;
+};
+
+}  // namespace memplace::areas

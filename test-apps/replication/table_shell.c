@@ -1,0 +1,115 @@
+// Keeps tables, and does with them what each line of its input says. It answers each with one line.
+//
+//   load COUNT SIZE SEED    allocates and fills COUNT more tables; answers with the address of the first
+//   sum                     the sum of all tables
+//   set TABLE WORD VALUE    writes a word
+//   scatter TABLE STEP      writes the process's id to every STEP-th word
+//   rewrite TABLE           starts a thread that keeps writing to all of the table
+//   free TABLE
+//   await TABLE             waits until all of the table is mapped from files
+//   sealed TABLE            1 if its middle is, else 0
+//   move CPU                binds the calling thread
+//   node TABLE              the node of its middle
+//   transport               calls the function of that name
+//   fork                    a child takes over, and this process waits for it
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test-apps/hazards/common.h"
+#include "test-apps/replication/tables.h"
+
+static struct Table {
+    uint64_t* words;
+    size_t count;
+} tables[10000];
+static size_t table_count;
+
+static uint64_t load(size_t count, size_t size, uint64_t seed) {
+    CHECK(count > 0 && table_count + count <= COUNT(tables));
+    for (size_t i = 0; i < count; ++i) tables[table_count++] = (struct Table){load_table(size, seed + i), size / 8};
+    return (uintptr_t)tables[table_count - count].words;
+}
+
+__attribute__((noinline)) uint64_t transport(void) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < table_count; ++i) sum += sum_words(tables[i].words, tables[i].count);
+    return sum;
+}
+
+static uint64_t sum_all(void) {
+    uint64_t sum = 0;
+    for (size_t i = table_count; i-- > 0;) sum += sum_words(tables[i].words, tables[i].count);
+    return sum;
+}
+
+static void* rewrite(void* number) {
+    const struct Table* table = &tables[(size_t)number];
+    for (;; sleep_milliseconds(5)) {
+        for (size_t i = 0; i < table->count; i += 512) __atomic_fetch_add(&table->words[i], 0, __ATOMIC_RELAXED);
+    }
+    return NULL;
+}
+
+static uint64_t bind_to(size_t cpu) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    return sched_setaffinity(0, sizeof cpus, &cpus) == 0;
+}
+
+static uint64_t node_of(const uint64_t* word) {
+    int node = -1;
+    read_word(word, 0);
+    CHECK(syscall(SYS_move_pages, 0, 1, &word, NULL, &node, 0) == 0);
+    return (uint64_t)node;
+}
+
+static uint64_t hand_over_to_child(void) {
+    const pid_t child = fork();
+    int status = 0;
+    if (child != 0) _exit(waitpid(child, &status, 0) == child && status == 0 ? 0 : 1);
+    return (uint64_t)getpid();
+}
+
+static uint64_t obey(const char* command, const uint64_t arguments[3]) {
+    if (strcmp(command, "load") == 0) return load(arguments[0], arguments[1], arguments[2]);
+    if (strcmp(command, "sum") == 0) return sum_all();
+    if (strcmp(command, "transport") == 0) return transport();
+    if (strcmp(command, "move") == 0) return bind_to(arguments[0]);
+    if (strcmp(command, "fork") == 0) return hand_over_to_child();
+    CHECK(arguments[0] < table_count);
+    struct Table* table = &tables[arguments[0]];
+    if (strcmp(command, "sealed") == 0) return is_file_backed(table->words + table->count / 2);
+    if (strcmp(command, "node") == 0) return node_of(table->words + table->count / 2);
+    if (strcmp(command, "set") == 0) {
+        table->words[arguments[1]] = arguments[2];
+    } else if (strcmp(command, "scatter") == 0) {
+        for (size_t i = 0; i < table->count; i += arguments[1]) table->words[i] = (uint64_t)getpid();
+    } else if (strcmp(command, "rewrite") == 0) {
+        start_thread(rewrite, arguments[0]);
+    } else if (strcmp(command, "free") == 0) {
+        free(table->words);
+        *table = (struct Table){0};
+    } else {
+        CHECK(strcmp(command, "await") == 0);
+        for (size_t i = 0; i < table->count; i += kMiB / 8) await_file_backed(table->words + i);
+    }
+    return 0;
+}
+
+int main(void) {
+    for (char line[256]; fgets(line, sizeof line, stdin) != NULL; fflush(stdout)) {
+        char* rest = line + strcspn(line, " \n");
+        *rest++ = '\0';
+        uint64_t arguments[3];
+        for (size_t i = 0; i < COUNT(arguments); ++i) arguments[i] = strtoull(rest, &rest, 10);
+        printf("%" PRIu64 "\n", obey(line, arguments));
+    }
+}

@@ -1,0 +1,55 @@
+"""On two sockets, the kernel's own account shows where the copies are."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.commands import with_variables
+from harness.paths import BUILD
+from harness.tables import MIB
+from support.guest import run_in_guest
+
+SIZE = 16 * MIB
+ON_BOTH = [{"node": 0, "bytes": SIZE}, {"node": 1, "bytes": SIZE}]
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    script = [sys.executable, "-BS", Path(__file__).parent / "support/replicas_in_guest.py"]
+    commands = {"script": with_variables({"MEMPLACE_BUILD": BUILD}, script)}
+    results = run_in_guest(commands, tmp_path_factory.mktemp("guest"), timeout=900)
+    return json.loads(results["script"].expect(0).stdout)
+
+
+def test_each_socket_holds_one_copy_for_its_ranks_and_threads(seen):
+    found = seen["ranks_and_threads"]
+    assert found["nodes"] == [0, 1, 0]
+    assert [each["copies"] for each in found["replicas"]] == [ON_BOTH[:1], ON_BOTH[1:], ON_BOTH[:1], ON_BOTH]
+    assert [each["saved_bytes"] for each in found["replicas"]] == [0, 0, SIZE, 2 * SIZE]
+    assert 2 * SIZE <= found["memory"] < 3 * SIZE
+    assert found["pages"] == {"0": SIZE // 4096, "1": SIZE // 4096}
+
+
+def test_a_copy_follows_a_thread_to_another_socket(seen):
+    assert seen["ranks_and_threads"]["moved"] == ON_BOTH
+
+
+def test_without_steering_the_data_is_interleaved(seen):
+    rule = seen["without_steering"]["rule"]
+    assert (rule["effective"], rule["replicas"]["interleaved_bytes"]) == ("interleave", SIZE)
+    assert rule["pages_by_node"] == {"0": SIZE // 8192, "1": SIZE // 8192}
+    assert seen["without_steering"]["errors"] == f'memplace: rule "rule 1": {rule["reason"]}\n'
+
+
+def test_a_copy_that_would_not_fit_is_not_made(seen):
+    found = seen["without_room"]
+    assert (found["rule"]["effective"], found["rule"]["replicas"]["copies"]) == ("interleave", [])
+    assert "on node 1 would not fit" in found["rule"]["reason"]
+    assert "on node 1 would not fit" in found["errors"]
+    assert (found["by_hand"]["copies"], found["by_hand"]["reason"]) == (1, "a copy on node 1 would not fit")
+
+
+def test_the_c_api_gives_each_cpu_its_own_nodes_copy(seen):
+    assert seen["by_hand"] == {"nodes": [0, 0, 1, 1], "area": 0, "reason": "", "copies": 2}
