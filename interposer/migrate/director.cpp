@@ -67,12 +67,24 @@ Director::Thread* Director::thread_for(pid_t id) {
     Thread& thread = threads_[thread_count_++];
     thread.follower.follow(id);
     thread.phase = latest_phase_;
+    thread.seen_when = 0;
     return &thread;
 }
 
-/// One that waits while the others go through twice the space gives up its share.
+/// One that waits while the others go through a whole space gives up its share.
 bool Director::is_active(const Thread& thread) const {
-    return visited_ - thread.seen_at <= 2 * geometry_.space;
+    return visited_ - thread.seen_at <= geometry_.space;
+}
+
+/// Threads that only take over from one another, as the first does after filling the data, need no shares of their own.
+void Director::count_concurrent(Thread& thread, Nanoseconds now) {
+    if (thread.seen_when != 0 && visited_ - thread.seen_at <= geometry_.space / 2) {
+        const auto is_alongside = [&](const Thread& other) { return other.seen_when >= thread.seen_when; };
+        most_active_ = std::max(most_active_, static_cast<unsigned>(std::ranges::count_if(threads(), is_alongside)));
+    }
+    conditions_.model.program_threads = most_active_;
+    thread.seen_at = visited_;
+    thread.seen_when = now;
 }
 
 PhaseId Director::phase_of(const Sighting& sighting, const Thread& thread) {
@@ -92,10 +104,8 @@ void Director::see(const Sighting& sighting) {
     if (thread == nullptr) return;
     const auto& nodes = plan_.fast_node_of_cpu;
     thread->node = nodes[std::min(static_cast<std::size_t>(sighting.cpu), nodes.size() - 1)];
-    thread->seen_at = visited_;
+    count_concurrent(*thread, sighting.time);
     latest_phase_ = thread->phase = phase_of(sighting, *thread);
-    const auto active = std::ranges::count_if(threads(), [&](const Thread& one) { return is_active(one); });
-    conditions_.model.program_threads = most_active_ = std::max(most_active_, static_cast<unsigned>(active));
 
     thread->follower.begin_tick();
     for (const Address address : sighting.seen()) {

@@ -47,6 +47,7 @@ private:
         Node node;  ///< of the fast tier, nearest to it
         PhaseId phase;
         Bytes seen_at;  ///< by `visited_`
+        Nanoseconds seen_when;
     };
     struct Timing {
         double bytes = 0;
@@ -56,6 +57,7 @@ private:
     std::span<Thread> threads() const { return threads_.first(thread_count_); }
     Thread* thread_for(pid_t id);
     bool is_active(const Thread& thread) const;
+    void count_concurrent(Thread& thread, Nanoseconds now);
     Bytes share() const { return geometry_.space / most_active_; }
     PhaseId phase_of(const Sighting& sighting, const Thread& thread);
     void visit(Thread& thread, Range stretch, Nanoseconds time);

@@ -182,6 +182,12 @@ TEST(Director, NeedsRoomForOnlyTwoBoxes) {
               0.9);
 }
 
+TEST(Director, MakesDoWithFourHugePages) {
+    EXPECT_GT(share_from_third_iteration({.boxes = 16, .arrays = 1, .array_size = 2 * kMiB, .page = 2 * kMiB}), 0.9);
+    EXPECT_GT(share_from_third_iteration({.boxes = 20, .arrays = 6, .array_size = 360 * kKiB, .page = 2 * kMiB}), 0.9);
+    EXPECT_GT(share_from_third_iteration({.boxes = 8, .arrays = 1, .array_size = 4 * kMiB, .page = 2 * kMiB}), 0.9);
+}
+
 TEST(Director, LearnsAnOrderThatTheAddressesDoNotGive) {
     EXPECT_GT(share_from_third_iteration({.reorder = [](auto& order, int, std::size_t) { shuffle_by(order, 7); }}),
               0.9);

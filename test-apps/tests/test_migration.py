@@ -90,7 +90,7 @@ def test_a_refused_kernel_leaves_the_program_running(tmp_path):
 
 @pytest.mark.parametrize(("order", "foreseen"), [("shuffled", (0.7, 1)), ("random", (0, 0.65))])
 def test_the_summary_tells_whether_the_order_can_be_learned(tmp_path, order, foreseen):
-    program = with_flags("sweeper", order=order, boxes=24, kib=64, effort=12000, iterations=4)
+    program = with_flags("sweeper", order=order, boxes=24, kib=64, effort=8000, iterations=4)
     run(migrated(tmp_path, "s", BOXES, "384 KiB", program, nodes="dram"), timeout=300)
     migration = read_migration("s.json")
     assert foreseen[0] <= busiest_phase(migration)["foreseen"] <= foreseen[1]
