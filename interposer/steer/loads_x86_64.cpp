@@ -31,13 +31,11 @@ Loads::Load* Loads::find(Address in_original, bool adds) {
     return nullptr;
 }
 
-bool Loads::note_unsteered(Address in_original) {
-    const bool is_news = !is_known(in_original);
+void Loads::note_unsteered(Address in_original) {
     Load* load = find(in_original, true);
-    if (load == nullptr) return false;
+    if (load == nullptr) return;
     load->samples.fetch_add(1);
     if (os::now() >= load->not_before.load()) has_reports_ = true;
-    return is_news;
 }
 
 void Loads::note_fault(Address in_original, bool is_undone) {
@@ -48,27 +46,33 @@ void Loads::note_fault(Address in_original, bool is_undone) {
     has_reports_ = true;
 }
 
-void Loads::act_on_reports() {
+bool Loads::act_on_reports(Nanoseconds copies_made_at) {
     has_reports_ = false;
     const Nanoseconds now = os::now();
+    bool has_news = false;
     for (Load& load : loads_) {
         if (load.code.load() == 0) continue;
-        if (load.has_faulted.exchange(false) && load.is_steered) {
-            if (load.function->is_steered(*load.line)) ++undone_;
-            set_steered(load, false);
-            const bool has_lasted = now - load.steered_at > kFirstPause << kMostDoublings;
-            load.strikes = has_lasted ? 0 : std::min(load.strikes + 1, kMostDoublings);
-            load.not_before = now + (kFirstPause << load.strikes);
-            load.samples = 0;
-        }
+        if (load.has_faulted.exchange(false) && load.is_steered) pause(load, now);
         if (load.samples.load() == 0 || now < load.not_before.load()) continue;
+        const code::Line* known_line = load.line;
         if (locate(load, load.samples.exchange(0))) {
+            has_news |= load.line != known_line || load.steered_at < copies_made_at;
             set_steered(load, true);
             load.steered_at = now;
         } else {
             load.not_before = now + kPauseWhenLeftAlone;
         }
     }
+    return has_news;
+}
+
+void Loads::pause(Load& load, Nanoseconds now) {
+    if (load.function->is_steered(*load.line)) ++undone_;
+    set_steered(load, false);
+    const bool has_lasted = now - load.steered_at > kFirstPause << kMostDoublings;
+    load.strikes = has_lasted ? 0 : std::min(load.strikes + 1, kMostDoublings);
+    load.not_before = now + (kFirstPause << load.strikes);
+    load.samples = 0;
 }
 
 bool Loads::locate(Load& load, std::uint32_t samples) {
@@ -81,7 +85,7 @@ bool Loads::locate(Load& load, std::uint32_t samples) {
     if (left_alone_count_ == left_alone_.size() && FunctionCopy::of(code) == nullptr) return false;
     const FunctionCopy::Outcome made = FunctionCopy::make(code);
     if (made.copy == nullptr) {
-        if (!made.function.empty()) leave_alone(made.function, made.why_not, samples);
+        leave_alone(made.function, made.why_not, samples);
         return false;
     }
     const code::Line* line = made.copy->listing().line_at(code);
@@ -94,7 +98,8 @@ bool Loads::locate(Load& load, std::uint32_t samples) {
 
 void Loads::leave_alone(Range function, const char* why, std::uint32_t samples) {
     std::span known = std::span(left_alone_).first(left_alone_count_);
-    auto record = std::ranges::find(known, function, &LeftAlone::function);
+    auto record =
+        std::ranges::find_if(known, [&](const LeftAlone& one) { return one.function == function && one.why == why; });
     if (record == known.end()) {
         if (known.size() == left_alone_.size()) return;
         known = std::span(left_alone_).first(++left_alone_count_);

@@ -12,15 +12,15 @@ namespace memplace::steer {
 
 class Loads {
 public:
-    /// A sample has shown the instruction reading the original. Returns whether that is news.
-    bool note_unsteered(Address in_original);
+    /// A sample has shown the instruction reading the original.
+    void note_unsteered(Address in_original);
     /// It is then steered again only after a pause, which grows with each fault.
     void note_fault(Address in_original, bool is_undone);
     bool is_known(Address in_original) { return find(in_original, false) != nullptr; }
 
     bool has_reports() const { return has_reports_.load(std::memory_order_relaxed); }
-    /// Within os::while_objects_stay.
-    void act_on_reports();
+    /// Within os::while_objects_stay. Returns whether it has steered a load for the first time since copies were made.
+    bool act_on_reports(Nanoseconds copies_made_at);
     void unsteer_all();
 
     Counts counts() const;
@@ -41,12 +41,13 @@ private:
     };
 
     struct LeftAlone {
-        Range function;
+        Range function;  ///< empty for all the code whose bounds are unknown for one reason
         const char* why;
         std::uint64_t samples;
     };
 
     Load* find(Address in_original, bool adds);
+    void pause(Load& load, Nanoseconds now);
     bool locate(Load& load, std::uint32_t samples);
     void leave_alone(Range function, const char* why, std::uint32_t samples);
     void set_steered(Load& load, bool steered);
@@ -55,7 +56,7 @@ private:
 
     std::array<Load, 1U << kSlotBits> loads_;
     std::atomic<bool> has_reports_;
-    std::array<LeftAlone, 256> left_alone_;
+    std::array<LeftAlone, 1024> left_alone_;
     std::atomic<std::size_t> left_alone_count_;
     std::atomic<const char*> main_reason_;
     std::atomic<std::uint64_t> steered_;

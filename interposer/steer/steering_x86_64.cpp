@@ -39,11 +39,10 @@ public:
     void follow_thread();
     void work();
     void expect_new_reads() {
-        has_copies_ = true;
+        copies_made_at_ = os::now();
         be_eager(kBurstsAfterNewCopies);
     }
     void after_fork_in_child() {
-        has_copies_ = false;
         is_child_ = true;
         if (layout_.is_distance(os::gs_base())) os::set_gs_base(0);
     }
@@ -56,7 +55,7 @@ public:
     }
 
 private:
-    bool is_active() const { return has_copies_.load() && !is_child_ && why_stopped_.load() == nullptr; }
+    bool is_active() const { return copies_made_at_.load() != 0 && !is_child_ && why_stopped_.load() == nullptr; }
     unsigned own_copy() const {
         const auto cpu = static_cast<std::size_t>(os::current_cpu());
         return cpu < setup_.copy_of_cpu.size() ? std::min<unsigned>(setup_.copy_of_cpu[cpu], setup_.copies - 1) : 0;
@@ -69,7 +68,7 @@ private:
     Setup setup_;
     Layout layout_;
     Loads& loads_;
-    std::atomic<bool> has_copies_{false};
+    std::atomic<Nanoseconds> copies_made_at_{0};
     std::atomic<int> eager_bursts_{0};
     std::atomic<const char*> why_stopped_{nullptr};
     bool is_child_ = false;
@@ -102,8 +101,7 @@ void Steering::on_burst(const sample::Burst& burst) {
     for (const sample::Access& access : burst.accesses) {
         if (!access.reads || !layout_.originals().contains(access.address)) continue;
         const bool has_copies = setup_.has_copies(access.address);
-        if (has_copies && !access.through_gs && loads_.note_unsteered(code::original_of(access.code)))
-            be_eager(kBurstsAfterNewLoad);
+        if (has_copies && !access.through_gs) loads_.note_unsteered(code::original_of(access.code));
         if (setup_.on_read == nullptr) continue;
         Read read{.address = access.address, .own_copy = own_copy(), .node = burst.node, .weight = burst.stands_for};
         if (has_copies && access.through_gs && layout_.is_distance(base)) read.copy = layout_.copy_at(base);
@@ -144,7 +142,10 @@ void Steering::work() {
         if (!shadows_hold(layout_)) why_stopped_ = "the program has mapped memory where steered loads must fault";
     }
     if (why_stopped_.load() != nullptr && !std::exchange(has_unsteered_all_, true)) loads_.unsteer_all();
-    if (is_active() && loads_.has_reports()) os::while_objects_stay([&] { loads_.act_on_reports(); });
+    if (!is_active() || !loads_.has_reports()) return;
+    os::while_objects_stay([&] {
+        if (loads_.act_on_reports(copies_made_at_.load())) be_eager(kBurstsAfterNewLoad);
+    });
 }
 
 }  // namespace

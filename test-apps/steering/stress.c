@@ -82,7 +82,7 @@ static void run_round(uint64_t* random) {
 static void* read_tables(void* own_seed) {
     for (uint64_t random = (uintptr_t)own_seed; !stops; ++rounds) {
         run_round(&random);
-        usleep(1000);
+        usleep(300);
     }
     return NULL;
 }

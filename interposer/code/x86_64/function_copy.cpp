@@ -94,9 +94,9 @@ const char* prepare_copies() {
 FunctionCopy::Outcome FunctionCopy::make(Address code) {
     if (const FunctionCopy* known = of(code)) return {known, nullptr, known->listing_.original()};
     const std::optional<os::LoadedObject> object = os::find_loaded(code);
-    if (!object) return {nullptr, "it is generated code, or has been unloaded", {code, code + 1}};
+    if (!object) return {nullptr, "it is generated code, or has been unloaded"};
     const std::optional<UnwindEntry> entry = unwind_entry_of(code, *object);
-    const Range function = entry ? entry->function : Range{code, code + 1};
+    const Range function = entry ? entry->function : Range{};
     if (must_not_fault(*object)) return {nullptr, "it is part of the C library, as memcpy is", function};
     if (!entry) return {nullptr, "it has no unwind table to say where it begins and ends", function};
 

@@ -15,7 +15,7 @@ public:
     struct Outcome {
         const FunctionCopy* copy = nullptr;
         const char* why_not = nullptr;
-        Range function;  ///< as far as it is known
+        Range function;  ///< empty if its bounds are unknown
     };
 
     /// Copies the function that holds `code`, unless that has been done. Call it within os::while_objects_stay.

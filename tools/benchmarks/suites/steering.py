@@ -1,0 +1,43 @@
+"""What it costs to steer threads to copies, on one node, where no copy is nearer than the original."""
+
+import statistics
+from collections.abc import Iterator
+
+from benchmarks.measure import BenchmarkError, compare
+from benchmarks.ratio import ratio
+from benchmarks.suite import Options
+from benchmarks.table import Table
+from harness.commands import Command, placed, with_variables
+from harness.lookups import METHODS, TABLES, lookups
+from harness.policies import read_rules, write_policy
+
+# About three seconds each.
+BATCHES = {"nuclide": 3, "unionized": 12, "hash": 12, "multipole": 4}
+PAGES = {"Steered": False, "Steered, huge pages": True}
+
+
+def run(options: Options) -> Iterator[Table]:
+    table = Table(
+        "Steered against plain, as a ratio of wall times",
+        ["xs-lookup", "Plain, s", *PAGES, "Reads from copies"],
+        f"One thread, {options.rounds} interleaved rounds, two copies on one node. The times are those of whole runs, "
+        "so they include making the copies and finding the loads. The target is 1.05, and below 1 with huge pages.",
+    )
+    summary = options.scratch / "summary.json"
+    for method in filter(options.wants, METHODS):
+        plain = with_variables({"OMP_NUM_THREADS": 1}, lookups(method, "small", 1 if options.quick else BATCHES[method]))
+        commands: dict[str, Command] = {"plain": plain}
+        for name, huge in PAGES.items():
+            rule = TABLES | {"place": "replicate", "copies": 2, "huge_pages": huge}
+            commands[name] = placed(plain, write_policy(options.scratch / f"{huge}.toml", rule), summary=summary)
+        samples = compare(commands, options.rounds)
+        if len({sample.stdout for runs in samples.values() for sample in runs}) != 1:
+            raise BenchmarkError(f"xs-lookup --method {method} gave another result when it was steered")
+        seconds = {name: [sample.seconds for sample in runs] for name, runs in samples.items()}
+        table.add(
+            method,
+            f"{statistics.median(seconds['plain']):.2f}",
+            *(ratio(seconds[name], seconds["plain"]) for name in PAGES),
+            f"{read_rules(summary)[0]['replicas']['steered_share'] or 0:.0%}",
+        )
+    yield table
