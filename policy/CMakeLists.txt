@@ -48,7 +48,8 @@ add_library(memplace-policy STATIC
     topology/kernel.cpp
     topology/load.cpp
     topology/machine.cpp
-    topology/tiers.cpp)
+    topology/tiers.cpp
+    topology/write_cost.cpp)
 target_link_libraries(memplace-policy
     PUBLIC memplace-policy-base memplace-policy-collectives
     PRIVATE PkgConfig::HWLOC PkgConfig::NUMA)
@@ -62,6 +63,7 @@ memplace_unit_test(policy-test
         config/fit_test.cpp
         config/function_pattern_test.cpp
         config/hidden_rules_test.cpp
+        config/fit_tiers_test.cpp
         config/migration_test.cpp
         config/read_policy_test.cpp
         config/replication_test.cpp

@@ -11,3 +11,5 @@ target_sources(memplace-runtime PRIVATE
     bulletin.cpp
     cells.cpp
     directory.cpp)
+
+memplace_unit_test(budget-test SOURCES budget_test.cpp LIBRARIES memplace-runtime)

@@ -39,6 +39,7 @@ struct Account {
 
     /// How much of what the kernel has on the first level's nodes, and on others, the books have never had there.
     Bytes unaccounted(Bytes at_home, Bytes elsewhere) const {
+        if (is_unpinned) return 0;  // demoted pages, of which the user knows
         const auto may_lie_at_home = [&](const plan::Level& level) {
             return level.nodes.empty() || !(level.nodes & tiering.levels[0].nodes).empty();
         };

@@ -9,7 +9,8 @@
 #include "interposer/os/file_memory.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
-#include "interposer/runtime/threads.h"
+#include "interposer/pace/pace.h"
+#include "interposer/runtime/runtime.h"
 #include "policy/plan/variables.h"
 
 namespace memplace::runtime {
@@ -28,6 +29,14 @@ void guard_files_across_fork(arena::Budget& budget) {
                        fork_latch.open_in_child();
                    });
 }
+
+class IterationListener final : public pace::Listener {
+public:
+    void on_iteration(pace::Source /*source*/) override {
+        if (Runtime* runtime = gate.runtime) runtime->tiers.on_iteration(pace::iteration());
+    }
+};
+constinit IterationListener iteration_listener;
 
 /// Adds the change since `published` to `sum`.
 bool publish_change(std::atomic<Bytes>& sum, Bytes& published, Bytes now) {
@@ -64,6 +73,7 @@ void Tiers::load_libraries() const {
 void Tiers::begin() {
     if (plan_.policy_path.empty() || plan_.dry_run) return;
     budget_.bulletin().open(plan_, job_.rank() ? std::int64_t{*job_.rank()} : -1, budget_.shares());
+    if (!plan_.tiers.nodes.empty()) pace::listen(iteration_listener);
     if (!plan_.tiers.directory.empty()) guard_files_across_fork(budget_);
 
     const auto complain = [&](const auto&... parts) {

@@ -1,6 +1,7 @@
 #include "profiler/advisor/advisor.h"
 
 #include "policy/topology/kernel.h"
+#include "profiler/advisor/budget_advice.h"
 #include "profiler/advisor/policy_text.h"
 #include "profiler/advisor/pruning.h"
 #include "profiler/advisor/selection.h"
@@ -16,6 +17,7 @@ Target target_for(const std::string& machine_xml) {
 
 std::string advise(const analysis::Model& model, const Target& target, Rules which) {
     const Needs needs(model, target);
+    if (target.budgets.any()) return policy_text(model, advise_within_budgets(model, target, needs), target.huge_pages);
     Advice advice{.rules = select_rules(model, needs)};
     if (!model.has_access && (needs.has_threads_on_several_nodes() || ranks_on_a_host(model) > 1)) {
         advice.notes.emplace_back(

@@ -21,10 +21,6 @@ std::string escaped(std::string_view text, std::string_view special) {
     return result;
 }
 
-std::string toml_string(std::string_view text) {
-    return in_quotes(escaped(analysis::printable(text), "\"\\"));
-}
-
 /// One string, or a list with a string on each line.
 std::string toml_strings(std::vector<std::string> texts) {
     for (std::string& text : texts) text = toml_string(text);
@@ -66,6 +62,7 @@ std::string evidence_of_last_rule(const Model& model, const Rule& rule, const st
 }
 
 std::string evidence(const Model& model, const Rule& rule) {
+    if (rule.kind == Rule::Kind::kBySizeAlone) return comment(rule.why);
     const analysis::Totals totals = model.sum(rule.own);
     const bool long_lived = rule.kind == Rule::Kind::kLongLived;
     std::string text = (long_lived ? "Long-lived: " : "Short-lived: ") + figures_of(model, rule);
@@ -96,7 +93,7 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
     for (const SiteId id : rule.sites) patterns.push_back(format_site_id(id));
     if (!patterns.empty()) keys.push_back((rule.sites.empty() ? "function = " : "site = ") + toml_strings(patterns));
     if (rule.only_short) keys.emplace_back("lifetime = \"short\"");
-    keys.push_back("min_size = " + toml_size(rule.min_size));
+    if (rule.min_size > 0) keys.push_back("min_size = " + toml_size(rule.min_size));
     if (rule.max_size != kUnlimited) keys.push_back("max_size = " + toml_size(rule.max_size));
     if (rule.tier == topology::Tier::kPm) {
         keys.emplace_back("place = \"pm\"");
@@ -110,6 +107,10 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
 }
 
 }  // namespace
+
+std::string toml_string(std::string_view text) {
+    return in_quotes(escaped(analysis::printable(text), "\"\\"));
+}
 
 std::string pattern_for(std::string_view function) {
     return analysis::printable(escaped(function, "*?\\"));  // the "?" for a byte that TOML cannot hold still matches it
@@ -134,7 +135,7 @@ std::string policy_text(const Model& model, const Advice& advice, bool huge_page
         const int use = ++uses[rule.name];
         const std::string name = rule.name + (use > 1 ? ' ' + std::to_string(use) : "");
         const std::vector<std::string> keys = keys_of(rule, name, huge_pages);
-        if (rule.own.empty()) {
+        if (rule.own.empty() && rule.kind != Rule::Kind::kBySizeAlone) {
             text +=
                 '\n' +
                 comment("The built-in policy's rule. Nothing in the profile would reach it, but another input may.");

@@ -9,6 +9,9 @@
 
 namespace memplace::advisor {
 
+/// In quotes, and printable.
+std::string toml_string(std::string_view text);
+
 /// The `function` pattern that matches this name.
 std::string pattern_for(std::string_view function);
 

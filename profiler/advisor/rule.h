@@ -16,7 +16,7 @@ namespace memplace::advisor {
 inline constexpr Bytes kLargeBlock = 32 * kKiB;
 
 struct Rule {
-    enum class Kind { kTemporaries, kLongLived, kOtherLarge };
+    enum class Kind { kTemporaries, kLongLived, kOtherLarge, kBySizeAlone };
 
     Kind kind = Kind::kOtherLarge;
     std::string name = "large blocks";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/base/error.h"
+#include "policy/base/text.h"
 #include "profiler/advisor/advisor.h"
 #include "profiler/analysis/wording.h"
 
@@ -76,10 +77,40 @@ void spare_dram(const Model& model, double dram, std::vector<Rule>& rules) {
 
 }  // namespace
 
+double Budget::on(const topology::Machine& machine, Tier tier) const {
+    if (limit.fraction > 0 && machine.nodes_of(tier).empty())
+        throw InputError("the machine has no " + name_of(tier) + " to take " + text + " of; give a size, or --machine");
+    return static_cast<double>(limit.bytes) + limit.fraction * capacity(machine, tier);
+}
+
+std::vector<std::pair<Tier, Budget>> Budgets::by_tier() const {
+    std::vector<std::pair<Tier, Budget>> given;
+    if (hbm) given.emplace_back(Tier::kHbm, *hbm);
+    if (dram) given.emplace_back(Tier::kDram, *dram);
+    return given;
+}
+
 Budgets parse_budgets(const std::string& dram_budget, const std::vector<std::string>& budgets) {
-    if (!dram_budget.empty()) throw InputError("--dram-budget is not supported in this release");
-    if (!budgets.empty()) throw InputError("--budget is not supported in this release");
-    return {};
+    Budgets parsed;
+    const auto set = [](std::optional<Budget>& budget, const std::string& flag, std::string_view value) {
+        if (budget) throw InputError(flag + ": that tier has a budget already");
+        const std::string text(trim(value));
+        try {
+            budget = {text, config::parse_limit(text)};
+        } catch (const InputError& error) {
+            throw InputError(flag + ": " + error.what());
+        }
+    };
+    if (!dram_budget.empty()) set(parsed.dram, "--dram-budget", dram_budget);
+    for (const std::string& budget : budgets) {
+        const std::size_t equals = budget.find('=');
+        const std::string tier = lower_case(trim(budget.substr(0, equals)));
+        if (equals == std::string::npos || (tier != "dram" && tier != "hbm"))
+            throw InputError("--budget takes dram=SIZE or hbm=SIZE, not " + in_quotes(budget) +
+                             "; the slowest tier takes all that is left");
+        set(tier == "dram" ? parsed.dram : parsed.hbm, "--budget " + tier, budget.substr(equals + 1));
+    }
+    return parsed;
 }
 
 void choose_tiers(const Model& model, const Target& target, Advice& advice) {

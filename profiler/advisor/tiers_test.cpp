@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "policy/base/error.h"
 #include "profiler/advisor/test_support.h"
 
 namespace memplace::advisor {
@@ -22,6 +23,103 @@ TEST(Tiers, GivesHbmToAllThatFitsOrElseToTemporaries) {
                 testing::Each(testing::EndsWith("pool in hbm")));
     EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, 64 * kMiB}})),
                 ElementsAre("fields: pool", "filter exchange: pool in hbm", "particles: pool", ": pool"));
+}
+
+/// A program whose arrays each have a function, a size in MiB, and samples.
+class Budgeting : public testing::Test {
+protected:
+    struct Array {
+        std::string caller;
+        Bytes mib;
+        double reads;
+        double writes = 0;
+    };
+
+    void profile(const std::vector<Array>& arrays, const std::string& function = "") {
+        MadeUpProfile made;
+        for (const Array& array : arrays)
+            made.allocate({function.empty() ? array.caller : function + '#' + array.caller, "main#1"},
+                          {{1, array.mib * kMiB}});
+        model = made.model();
+        model.has_access = true;
+        for (analysis::Site& site : model.sites) {
+            const Array& array = *std::ranges::find(arrays, site.totals.largest / kMiB, &Array::mib);
+            site.access.reads = array.reads;
+            site.access.writes = array.writes;
+        }
+    }
+
+    std::vector<std::string> places(const std::string& dram, const std::vector<std::string>& others = {}) {
+        target.budgets = parse_budgets(dram, others);
+        target.budgets.write_cost = write_cost;
+        text = advise(model, target);
+        policy = config::parse_policy(text, "advice.toml");
+        std::vector<std::string> lines;
+        for (const config::Rule& rule : policy.rules) lines.push_back(rule.name + ": " + std::string(rule.place->name));
+        return lines;
+    }
+
+    analysis::Model model;
+    Target target = machine_with({{Tier::kDram, 64 * kGiB}, {Tier::kPm, kTiB}});
+    std::optional<double> write_cost;
+    std::string text;
+    config::Policy policy;
+};
+
+TEST_F(Budgeting, FillsTheBudgetByAccessesForEachByte) {
+    profile({{"cold", 40, 100}, {"large", 60, 3000}, {"hot", 2, 900}});
+    EXPECT_THAT(places("64M"), ElementsAre("hot: dram", "large: dram", "cold: pm", "the rest: pm"));
+    EXPECT_EQ(policy.budgets.dram.bytes, 64 * kMiB);
+    EXPECT_TRUE(policy.rules.back().functions.empty() && policy.rules.back().min_size == 0);
+    EXPECT_THAT(places("32M"), ElementsAre("hot: dram", "large: dram", "cold: pm", "the rest: pm"));
+    EXPECT_THAT(text, testing::HasSubstr("32.0 MiB, 31% of the heap: 60% (this budget)"));
+    EXPECT_THAT(places("1%"), testing::Each(testing::EndsWith("dram")));
+}
+
+TEST_F(Budgeting, WeighsWritesByTheSlowTiersCost) {
+    profile({{"read", 32, 2000}, {"written", 33, 0, 1000}});
+    EXPECT_THAT(places("33M"), ElementsAre("written: dram", "read: pm", "the rest: pm"));
+    write_cost = 1;
+    EXPECT_THAT(places("32M"), ElementsAre("read: dram", "written: pm", "the rest: pm"));
+}
+
+TEST_F(Budgeting, FillsHbmBeforeDram) {
+    profile({{"cold", 40, 100}, {"warm", 20, 1000}, {"hot", 10, 5000}});
+    EXPECT_THAT(places("", {"hbm=10M"}), ElementsAre("hot: hbm", "warm: dram", "cold: dram", "the rest: dram"));
+    EXPECT_THAT(places("20M", {"hbm=10M"}), ElementsAre("hot: hbm", "warm: dram", "cold: pm", "the rest: pm"));
+    EXPECT_THAT(text, testing::HasSubstr("has no hbm"));
+}
+
+TEST_F(Budgeting, TellsAHotArrayFromAColdOneOfTheSameFunction) {
+    profile({{"1", 33, 50}, {"2", 34, 5000}}, "set_up");
+    EXPECT_THAT(places("34M"), ElementsAre("set_up: dram", "set_up 2: pm", "the rest: pm"));
+    EXPECT_THAT(policy.rules[0].sites, ElementsAre(model.sites[0].id));
+}
+
+TEST_F(Budgeting, MigratesOnlyWhereTheMovesCanBeHidden) {
+    profile({{"fields", 100, 5000}, {"particles", 4000, 5000}});
+    target.machine.cpus = {0, 1, 2, 3, 4, 5, 6, 7};
+    EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: dram", "the rest: pm"));
+    EXPECT_THAT(text, testing::HasSubstr("--iteration"));
+    model.iterations = {.found_by = analysis::FoundBy::kFunction, .typical = 20 * kSecond, .function = "step"};
+    EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: migrate", "the rest: dram"));
+    EXPECT_EQ(policy.rules[1].budget, 100 * kMiB);
+    model.iterations.typical = kSecond / 10;
+    EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: dram", "the rest: pm"));
+    EXPECT_THAT(text, testing::HasSubstr("keep up"));
+}
+
+TEST_F(Budgeting, WithoutSamplesTemporariesComeFirstAndShareAPool) {
+    model = simulation().model();
+    EXPECT_THAT(places("80M"), ElementsAre("temporaries: pool", "particles: dram", "fields: pm", "the rest: pm"));
+    EXPECT_THAT(text, testing::HasSubstr("nothing is predicted"));
+}
+
+TEST(Budgets, BadOnesAreNamed) {
+    EXPECT_THROW(parse_budgets("much", {}), InputError);
+    EXPECT_THROW(parse_budgets("1G", {"dram=2G"}), InputError);
+    EXPECT_THROW(parse_budgets("", {"pm=2G"}), InputError);
+    EXPECT_THROW(parse_budgets("", {"hbm"}), InputError);
 }
 
 }  // namespace

@@ -14,8 +14,10 @@ from harness.policies import read_rules, write_policy
 from support.guest import run_in_guest
 from support.needs import app
 from support.objects import MIB, rule, shown, status_to
+from support.two_ranks import check_two_ranks, two_ranks
 
 BUDGET = {"dram_budget": "16 MiB"}
+PIC = ["--size", "small", "--per-cell", "1", "--steps", "1"]
 HOT_AND_COLD = [rule("a", "dram"), rule("b", "dram")]
 
 
@@ -39,9 +41,13 @@ TIERED = {
     "freed room is filled again": case(
         "new:a:16 new:b:8 show free:a await:b:0:100 show", HOT_AND_COLD, {"b": {2: 8}}, {"b": {0: 8}}, **BUDGET
     ),
-    "growth": case("new:b:8 new:a:4 grow:a:12 grow:b:10 show", HOT_AND_COLD, {"a": {0: 12}, "b": {0: 4, 2: 6}}, **BUDGET),
+    "growth": case(
+        "new:b:8 new:a:4 grow:a:12 grow:b:10 show", HOT_AND_COLD, {"a": {0: 12}, "b": {0: 4, 2: 6}}, **BUDGET
+    ),
     "a rule's budget": case("zeroed:a:12 show", [rule("a", "dram", budget="4 MiB")], {"a": {0: 4, 2: 8}}),
-    "spill to a node": case("new:a:12 show", [rule("a", "bind", nodes=[1], budget="4 MiB", spill=[3])], {"a": {1: 4, 3: 8}}),
+    "spill to a node": case(
+        "new:a:12 show", [rule("a", "bind", nodes=[1], budget="4 MiB", spill=[3])], {"a": {1: 4, 3: 8}}
+    ),
     "spill upwards": case("new:a:24 show", [rule("a", "pm", budget="4 MiB")], {"a": {0: 16, 2: 8}}, **BUDGET),
     "interleave": case("new:a:24 show", [rule("a", "interleave")], {"a": {0: 8, 1: 8, 2: 8}}, **BUDGET),
     "slices": case("new:a:24 show", [rule("a", "block")], {"a": {0: 12, 1: 4, 2: 8}}, **BUDGET),
@@ -76,7 +82,12 @@ HBM = {
 DAX = {"pm_directory": "/run/pmem"}
 PMEM = {
     "kmem nodes": TIERED["the earlier rule takes the room back"],
-    "a directory": case("new:a:24 small:b:4 fork show", [rule(name, "pm") for name in "ab"], {"a": {"none": 24}, "b": {"none": 4}}, **DAX),
+    "a directory": case(
+        "new:a:24 small:b:4 fork show",
+        [rule(name, "pm") for name in "ab"],
+        {"a": {"none": 24}, "b": {"none": 4}},
+        **DAX,
+    ),
     "split with a directory": case("new:a:24 show", HOT_AND_COLD[:1], {"a": {0: 16, "none": 8}}, **BUDGET, **DAX),
     "a budget is kept free of what cannot move": case(
         "new:b:12 new:a:10 show",
@@ -134,7 +145,10 @@ def tiered(folder):
                 rest="pm",
                 **BUDGET,
             ),
-            "larger than a socket": objects(folder, "socket", ["new:a:520", "show"], [rule("a", "dram", huge_pages=True)], dram_budget="90%"),
+            "larger than a socket": objects(
+                folder, "socket", ["new:a:520", "show"], [rule("a", "dram", huge_pages=True)], dram_budget="90%"
+            ),
+            "two ranks": two_ranks(folder, PIC, budget_mib=24),
             "cgroup": ["sh", "-c", f"({cgroup}) && {in_cgroup}"],
             "demotion on": ["sh", "-c", "echo 1 >/sys/kernel/mm/numa/demotion_enabled"],
             "pinned": demoted(folder, "pinned"),
@@ -155,7 +169,11 @@ def pmem(folder):
         folder,
         {
             "capped": objects(folder, "capped", ["new:a:12", "show"], [rule("a", "pm")], pm_size="8 MiB", **DAX),
-            "fill": ["sh", "-c", "fallocate -l $(($(df --output=avail -B1 /run/pmem | tail -1) - (8 << 20))) /run/pmem/other"],
+            "fill": [
+                "sh",
+                "-c",
+                "fallocate -l $(($(df --output=avail -B1 /run/pmem | tail -1) - (8 << 20))) /run/pmem/other",
+            ],
             "full": objects(folder, "full", ["new:a:40", "show"], [rule("a", "pm")], **DAX),
             "left over": ["sh", "-c", "ls -A /run/pmem; df --output=avail -B1M /run/pmem | tail -1"],
         },
@@ -192,6 +210,10 @@ def test_status_shows_the_spaces_of_a_running_program(tiered, folder):
     resident = {name: space["resident_bytes"] / MIB for name, space in process["spaces"].items()}
     assert resident == pytest.approx({"metadata": 1, "temporary": 10, "migration": 0, "data": 5}, abs=0.2)
     assert process["rules"][2]["bytes_by_node"]["2"] / MIB == pytest.approx(7, abs=0.2)
+
+
+def test_two_ranks_with_a_heap_of_twice_the_budget(tiered, folder):
+    check_two_ranks(tiered["two ranks"], folder, PIC, budget_mib=24, heap_mib=48)
 
 
 def test_a_budget_beyond_the_socket_spills_to_its_own_slow_node(tiered):

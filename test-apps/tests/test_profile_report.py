@@ -52,17 +52,6 @@ def test_one_damaged_file_does_not_cost_the_others():
     assert "empty.heap is damaged" in memplace("report", "profile", "-o", "report.txt").messages[0]
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [["advise", "--dram-budget", "1 GiB"], ["advise", "--budget", "hbm=1 GiB"]],
-    ids=" ".join,
-)
-def test_what_comes_later_is_refused_by_name(arguments):
-    command, flag, value = arguments
-    message = refusal(command, STORED, flag, value)
-    assert "not supported" in message and flag in message
-
-
 def test_a_kill_makes_a_profile_partial():
     run(profiled(["bash", "-c", "kill -KILL $$"], "profile", exact=True), status=-signal.SIGKILL)
     assert report()["partial"] and "partial" in memplace("report", "profile").stdout

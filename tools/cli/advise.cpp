@@ -3,7 +3,9 @@
 #include <memory>
 
 #include "policy/base/files.h"
+#include "policy/topology/write_cost.h"
 #include "profiler/advisor/advisor.h"
+#include "profiler/advisor/budget_advice.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/open.h"
 #include "tools/cli/commands.h"
@@ -23,10 +25,15 @@ struct AdviseArguments {
 int write_advice(const AdviseArguments& arguments) {
     advisor::Target target = advisor::target_for(arguments.machine);
     target.budgets = advisor::parse_budgets(arguments.dram_budget, arguments.budgets);
+    if (target.budgets.any())
+        target.budgets.write_cost =
+            topology::load_write_cost(arguments.machine, target.machine.nodes_of(target.budgets.slow_tier()));
     const analysis::Model model = report::open_profile(arguments.directory);
     using advisor::Rules;
     const Rules which = arguments.each_object ? Rules::kForEachObject : Rules::kThatChangeSomething;
     write_file(arguments.output, advisor::advise(model, target, which));
+    const bool prints_policy = arguments.output.empty() || arguments.output == "-";  // its comments say the same
+    if (target.budgets.any() && !prints_policy) write_file("", advisor::predicted_shares(model, target));
     for (const std::string& warning : model.warnings) say(analysis::printable(warning));
     return 0;
 }
@@ -41,8 +48,10 @@ void add_advise(Command& memplace) {
     command.option("-o,--output", arguments->output, "Write here, not to standard output").shown_as("POLICY");
     command.flag("--each-object", arguments->each_object,
                  "Give each main object a rule to edit, even if it needs none");
-    command.option("--dram-budget", arguments->dram_budget, "Not supported in this release").shown_as("SIZE");
-    command.option("--budget", arguments->budgets, "Not supported in this release").shown_as("TIER=SIZE");
+    command
+        .option("--dram-budget", arguments->dram_budget, "Fill this much of a host's DRAM with the most used objects")
+        .shown_as("SIZE");
+    command.option("--budget", arguments->budgets, "The same for dram or hbm, such as hbm=16G").shown_as("TIER=SIZE");
     command.action([arguments] { return write_advice(*arguments); });
 }
 

@@ -6,7 +6,6 @@ import shlex
 from harness.commands import mpirun, placed, with_variables, words
 from harness.paths import MEMPLACE
 from harness.policies import write_policy
-from support.guest import run_in_guest
 from support.needs import app, require_mpi
 from support.objects import MIB
 from support.process import run
@@ -18,7 +17,8 @@ RULES = [
 ]
 
 
-def check_two_ranks(folder, arguments, heap_mib, budget_mib, timeout):
+def two_ranks(folder, arguments, budget_mib):
+    """The command for the guest. It looks at the ranks every second."""
     require_mpi("mpich")
     policy = write_policy(folder / "policy.toml", *RULES, options={"dram_budget": f"{budget_mib} MiB", "rest": "pm"})
     rank = shlex.join(placed([app("pic-mpich"), *arguments], policy, summary="rank-%r.json"))
@@ -26,8 +26,11 @@ def check_two_ranks(folder, arguments, heap_mib, budget_mib, timeout):
     job = shlex.join(words(with_variables({"OMP_NUM_THREADS": 1}, mpirun("mpich", 2, bound))))
     watch = f"{MEMPLACE} status $! --format json >look-$((n += 1)).json 2>/dev/null"
     script = f"{job} & while kill -0 $! 2>/dev/null; do {watch}; sleep 1; done; wait $!"
-    result = run_in_guest({"job": ["bash", "-c", script]}, folder, shape="tiered", timeout=timeout)["job"].expect(0)
-    assert result.stdout == run([app("pic"), *arguments], timeout=timeout).stdout and not result.messages
+    return ["bash", "-c", script]
+
+
+def check_two_ranks(result, folder, arguments, budget_mib, heap_mib):
+    assert result.expect(0).stdout == run([app("pic"), *arguments], timeout=600).stdout and not result.messages
 
     # Every look at the running ranks, and each rule at its peak.
     texts = [path.read_text() for path in folder.glob("look-*.json")]
@@ -44,11 +47,3 @@ def check_two_ranks(folder, arguments, heap_mib, budget_mib, timeout):
         heap += sum(pages) * summary["page_size"]
     print(f"heap {heap / MIB:.0f} MiB; at most {max(in_dram) / MIB:.1f} MiB in DRAM over {len(looks)} looks")
     assert heap >= heap_mib * MIB
-
-
-def test_twice_the_budget(tmp_path):
-    check_two_ranks(tmp_path, ["--size", "small", "--steps", "1"], heap_mib=120, budget_mib=60, timeout=600)
-
-
-def test_twice_the_dram_of_the_machine(tmp_path):
-    check_two_ranks(tmp_path, ["--size", "small", "--layers", "33", "--steps", "1"], heap_mib=2048, budget_mib=600, timeout=3600)

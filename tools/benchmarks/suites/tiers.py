@@ -1,0 +1,191 @@
+"""The share of accesses that DRAM serves under a budget, against first touch, interleaving and the kernel's tiering."""
+
+import json
+import shlex
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.measure import BenchmarkError
+from benchmarks.suite import Options
+from benchmarks.table import Table
+from harness.commands import Command, clean_environment, placed, words
+from harness.paths import BUILD, MEMPLACE, ROOT, TEST_BIN
+
+MIB = 1 << 20
+BUDGETS = (10, 25, 50)
+SLOW_ONLY, FIRST_TOUCH, INTERLEAVE = "slow tier only", "first touch", "numactl --interleave"
+KERNEL, OURS = "kernel tiering", "memplace"
+# Nanoseconds for a sequential read, as the WarpX-PM paper gives them for Optane and for DRAM.
+SLOW_NS, DRAM_NS = 174, 79
+
+
+@dataclass(frozen=True)
+class Array:
+    name: str
+    mib: int
+    verb: str
+    passes: int
+
+
+# In the order of their allocation, which has nothing to do with their use.
+ARRAYS = (
+    Array("a", 20, "read", 4),
+    Array("b", 64, "write", 1),
+    Array("c", 12, "write", 12),
+    Array("d", 40, "read", 2),
+    Array("e", 8, "read", 40),
+    Array("f", 16, "read", 7),
+)
+HEAP_MIB = sum(array.mib for array in ARRAYS)
+
+
+def program(rounds: int, scale: int = 1) -> Command:
+    """A negative count of rounds is in seconds. The last line of its output is of one more round."""
+    start = [f"new:{array.name}:{array.mib * scale}" for array in ARRAYS]
+    one_round = [f"{array.verb}:{array.name}:{array.passes}" for array in ARRAYS]
+    return [TEST_BIN / "objects", *start, f"loop:{rounds}", *one_round, "end", "show", *one_round, "show"]
+
+
+def best_static(percent: int) -> float:
+    room, served = HEAP_MIB * percent / 100, 0.0
+    for array in sorted(ARRAYS, key=lambda array: -array.passes):
+        served += array.passes * min(array.mib, room)
+        room = max(room - array.mib, 0)
+    return served / sum(array.passes * array.mib for array in ARRAYS)
+
+
+def output_of(command: Command, folder: Path) -> str:
+    done = subprocess.run(
+        words(command), cwd=folder, env=clean_environment(), capture_output=True, text=True, check=False
+    )
+    if done.returncode != 0:
+        raise BenchmarkError(f"{shlex.join(words(command))[:200]} failed: {done.stderr[-1000:]}")
+    return done.stdout
+
+
+def in_dram(output: str, dram: Sequence[int]) -> tuple[float, float]:
+    """The share of the last round's accesses, and the MiB of the arrays."""
+    shown: dict[str, dict[str, float]] = json.loads(output.splitlines()[-1])
+    served = shown.pop("served")
+    held = sum(nodes.get(str(node), 0) for nodes in shown.values() for node in dram)
+    return sum(served.get(str(node), 0) for node in dram) / sum(served.values()), held / MIB
+
+
+def advised(options: Options, scale: int) -> dict[int, Path]:
+    """A policy for each budget, from one profile."""
+    output_of(
+        [MEMPLACE, "profile", "--access", "-o", "profile", "--", *program(-2 if options.quick else -20, scale)],
+        options.scratch,
+    )
+    policies = {percent: options.scratch / f"{percent}.toml" for percent in BUDGETS}
+    for percent, policy in policies.items():
+        budget = HEAP_MIB * scale * MIB * percent // 100
+        output_of([MEMPLACE, "advise", "profile", "--dram-budget", budget, "-o", policy], options.scratch)
+    return policies
+
+
+def guest_script(policies: Mapping[int, Path], settle: int) -> str:
+    """The peers know no budget, so reserved huge pages take away all DRAM but that much."""
+    fill = shlex.join(words([TEST_BIN / "objects", f"new:a:{HEAP_MIB}", "show"]))
+
+    def line(name: str, command: Command) -> str:
+        return f'{shlex.join(words(command))} >"{name}.$percent.out"'
+
+    script = [
+        "set -e",
+        "echo never >/sys/kernel/mm/transparent_hugepage/enabled",
+        "echo 0 >/proc/sys/kernel/numa_balancing",
+        "cd /sys/fs/cgroup; echo +cpuset >cgroup.subtree_control; mkdir job; echo 0,2 >job/cpuset.mems",
+        "echo 0 >job/cpuset.cpus; echo $$ >job/cgroup.procs; cd - >/dev/null",
+        "balloon=/sys/devices/system/node/node0/hugepages/hugepages-2048kB/nr_hugepages",
+        "leave() { echo 140 >$balloon; for try in 1 2 3; do",
+        f"""  got=$({fill} | sed -E 's/.*"a": \\{{("0": ([0-9]+))?.*/0\\2/')""",
+        "  echo $(($(<$balloon) + (10#$got - $1) / (2 << 20))) >$balloon; done; }",
+    ]
+    for percent, policy in policies.items():
+        script += [
+            f"percent={percent}; echo 0 >$balloon",
+            line(OURS, placed(program(1), policy)),
+            line(SLOW_ONLY, ["numactl", "--membind=2", *program(1)]),
+            f"leave {HEAP_MIB * MIB * percent // 100}",
+            line(FIRST_TOUCH, program(1)),
+            line(INTERLEAVE, ["numactl", "--interleave=0,2", *program(1)]),
+            "echo 1 >/sys/kernel/mm/numa/demotion_enabled; echo 2 >/proc/sys/kernel/numa_balancing",
+            line(KERNEL, program(-settle)),
+            "echo 0 >/sys/kernel/mm/numa/demotion_enabled; echo 0 >/proc/sys/kernel/numa_balancing",
+        ]
+    return "\n".join(script) + "\n"
+
+
+def in_the_guest(options: Options) -> Table:
+    settle = 2 if options.quick else 45
+    (options.scratch / "script").write_text(guest_script(advised(options, 1), settle))
+    guest: Command = [
+        ROOT / "tools/numa-guest",
+        "--shape",
+        "tiered",
+        "--timeout",
+        3600,
+        "--share",
+        ROOT,
+        "--share",
+        BUILD,
+    ]
+    output_of([*guest, "--", "bash", "script"], options.scratch)
+    table = Table(
+        "Accesses served by DRAM (guest)",
+        ["Budget", "Placement", "Served by DRAM", "DRAM used, MiB", "Time (estimate)"],
+        f"Six arrays, {HEAP_MIB} MiB in all. The program counts its accesses by the node of each page, in one round; "
+        f"the kernel's tiering has had {settle} s to settle. memplace runs the policy that `advise` wrote. The time "
+        f"is against all in DRAM, estimated from {DRAM_NS} ns for an access there and {SLOW_NS} ns in the slow tier.",
+    )
+    for percent in BUDGETS:
+        results = {
+            name: in_dram((options.scratch / f"{name}.{percent}.out").read_text(), [0, 1])
+            for name in (SLOW_ONLY, FIRST_TOUCH, INTERLEAVE, KERNEL, OURS)
+        }
+        results["best static (computed)"] = best_static(percent), HEAP_MIB * percent / 100
+        for name, (share, mib) in results.items():
+            table.add(
+                f"{percent}%", name, f"{share:.1%}", f"{mib:.0f}", f"{share + (1 - share) * SLOW_NS / DRAM_NS:.2f}"
+            )
+    return table
+
+
+def on_this_machine(options: Options, dram: Sequence[int], slow: Sequence[int]) -> Table:
+    scale = 1 if options.quick else 16  # far beyond the caches
+    work = program(1 if options.quick else 5, scale)
+    commands: dict[str, Command] = {
+        "all in DRAM": work,
+        SLOW_ONLY: ["numactl", "--membind", ",".join(map(str, slow)), *work],
+        INTERLEAVE: ["numactl", "--interleave", ",".join(map(str, [*dram, *slow])), *work],
+        **{f"{OURS}, {percent}%": placed(work, policy) for percent, policy in advised(options, scale).items()},
+    }
+    seconds = dict.fromkeys(commands, 0.0)
+    outputs = {}
+    for _ in range(options.rounds):
+        for name, command in commands.items():
+            start = time.monotonic()
+            outputs[name] = output_of(command, options.scratch)
+            seconds[name] += time.monotonic() - start
+    table = Table(
+        "Accesses served by DRAM (this machine)",
+        ["Placement", "Served by DRAM", "DRAM used, MiB", "Time"],
+        f"{HEAP_MIB * scale} MiB in all. Wall time against all in DRAM, over {options.rounds} rounds. "
+        "First touch and the kernel's tiering are left out, since only root can hold them to a budget.",
+    )
+    for name, output in outputs.items():
+        share, mib = in_dram(output, dram)
+        table.add(name, f"{share:.1%}", f"{mib:.0f}", f"{seconds[name] / seconds['all in DRAM']:.2f}")
+    return table
+
+
+def run(options: Options) -> Iterator[Table]:
+    if not options.wants("accesses served by DRAM"):
+        return
+    nodes = json.loads(output_of([MEMPLACE, "topology", "--format", "json"], options.scratch))["nodes"]
+    dram, slow = ([node["id"] for node in nodes if node["tier"] == tier] for tier in ("dram", "pm"))
+    yield on_this_machine(options, dram, slow) if slow else in_the_guest(options)
