@@ -9,6 +9,7 @@ add_library(memplace-runtime STATIC
     os/memory.cpp
     os/message.cpp
     os/metadata.cpp
+    os/obstacle.cpp
     os/proc.cpp
     os/process.cpp
     os/restart.cpp
@@ -49,6 +50,7 @@ add_library(memplace-runtime STATIC
     runtime/allocation.cpp
     runtime/census.cpp
     runtime/collectives.cpp
+    runtime/handover.cpp
     runtime/job.cpp
     runtime/ledger.cpp
     runtime/lifecycle.cpp
@@ -77,8 +79,9 @@ else()
     target_sources(memplace-runtime PRIVATE sample/stepper_other.cpp)
 endif()
 
-add_library(memplace-preload MODULE
+add_library(memplace-preload SHARED
     entry/cxx_runtime.cpp
+    entry/exec.cpp
     entry/malloc.cpp
     entry/new.cpp
     entry/process.cpp
@@ -91,7 +94,6 @@ target_link_options(memplace-preload PRIVATE
     -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--version-script=${exports})
 target_link_libraries(memplace-preload PRIVATE c gcc)
 set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPENDS ${exports})
-install(TARGETS memplace-preload LIBRARY DESTINATION lib)
 
 memplace_unit_test(interposer-test
     SOURCES

@@ -2,15 +2,18 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(memplace-cli
+    ../interposer/os/obstacle.cpp
     cli/advise.cpp
     cli/check.cpp
     cli/collectives.cpp
     cli/collectives_tune.cpp
     cli/command.cpp
+    cli/complete.cpp
     cli/helpers.cpp
     cli/launch.cpp
     cli/live_process.cpp
     cli/main.cpp
+    cli/manual.cpp
     cli/model.cpp
     cli/model_collectives.cpp
     cli/model_migration.cpp
@@ -29,11 +32,10 @@ add_executable(memplace-cli
     plan/paths.cpp
     plan/settings.cpp)
 set_target_properties(memplace-cli PROPERTIES OUTPUT_NAME memplace)
-install(TARGETS memplace-cli RUNTIME DESTINATION bin)
 # It runs before every program, in that program's environment. So it must start fast, and must not depend on
 # whichever libstdc++ the user's LD_LIBRARY_PATH leads to.
 target_link_options(memplace-cli PRIVATE -static-libstdc++ -static-libgcc)
-set_source_files_properties(cli/command.cpp PROPERTIES
+set_source_files_properties(cli/command.cpp cli/manual.cpp PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
 target_link_libraries(memplace-cli PRIVATE
     CLI11::CLI11

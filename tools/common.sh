@@ -17,4 +17,4 @@ configure() {
 }
 
 # compile TARGET...
-compile() { cmake --build "$build" --parallel "$(nproc)" --target "$@"; }
+compile() { cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"; }

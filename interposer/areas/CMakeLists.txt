@@ -9,12 +9,9 @@ target_include_directories(memplace-replicas INTERFACE ${headers})
 target_link_libraries(memplace-replicas PRIVATE memplace-policy memplace-runtime)
 target_link_options(memplace-replicas PRIVATE
     LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-install(TARGETS memplace-replicas LIBRARY DESTINATION lib)
 
-# A compiled module suits only the compiler that made it, so its source is installed too.
 foreach(file replicas.h replicas.f90)
     configure_file(${headers}/memplace/${file} ${PROJECT_BINARY_DIR}/include/memplace/${file} COPYONLY)
-    install(FILES ${headers}/memplace/${file} DESTINATION include/memplace)
 endforeach()
 if(CMAKE_Fortran_COMPILER)
     add_library(memplace-replicas-fortran STATIC ${headers}/memplace/replicas.f90)
@@ -23,8 +20,6 @@ if(CMAKE_Fortran_COMPILER)
         Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
     target_include_directories(memplace-replicas-fortran INTERFACE ${PROJECT_BINARY_DIR}/include)
     target_link_libraries(memplace-replicas-fortran INTERFACE memplace-replicas)
-    install(TARGETS memplace-replicas-fortran ARCHIVE DESTINATION lib)
-    install(FILES ${PROJECT_BINARY_DIR}/include/memplace_replicas.mod DESTINATION include)
 endif()
 
 memplace_unit_test(areas-test SOURCES api_test.cpp LIBRARIES memplace-replicas)

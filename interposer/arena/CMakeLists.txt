@@ -1,5 +1,9 @@
-find_path(MEMKIND_INCLUDE_DIR memkind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
-target_include_directories(memplace-runtime SYSTEM PRIVATE ${MEMKIND_INCLUDE_DIR})
+if(MEMKIND_INCLUDE_DIR)
+    target_sources(memplace-runtime PRIVATE ../os/memkind.cpp)
+    target_include_directories(memplace-runtime SYSTEM PRIVATE ${MEMKIND_INCLUDE_DIR})
+else()
+    target_sources(memplace-runtime PRIVATE ../os/memkind_absent.cpp)
+endif()
 
 target_sources(memplace-runtime PRIVATE
     ../os/file_memory.cpp

@@ -16,7 +16,6 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     target_link_options(${preload} PRIVATE -static-libstdc++ -static-libgcc
         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,-z,defs,-z,now)
     set_target_properties(${preload} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-    install(TARGETS ${preload} LIBRARY DESTINATION lib)
     list(APPEND targets ${preload})
 endforeach()
 

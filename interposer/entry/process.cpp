@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "interposer/entry/cxx_runtime.h"
+#include "interposer/entry/exec.h"
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
 #include "interposer/entry/signals.h"
@@ -17,6 +18,7 @@
 namespace {
 
 [[gnu::constructor]] void on_load(int /*count*/, char** arguments) {
+    memplace::entry::look_up_exec_calls();
     memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
     memplace::entry::examine_operators();

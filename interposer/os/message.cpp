@@ -27,7 +27,10 @@ void remember_standard_error() {
 }
 
 void write_message(std::string_view line) {
-    if (first_standard_error && first_standard_error != standard_error()) return;
+    if (!first_standard_error || first_standard_error == standard_error()) write_message_before_exec(line);
+}
+
+void write_message_before_exec(std::string_view line) {
     const BlockedSignals blocked;
     if (call(SYS_write, STDERR_FILENO, line.data(), line.size()) == -EPIPE) blocked.swallow(SIGPIPE);
 }

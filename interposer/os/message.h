@@ -9,6 +9,8 @@ namespace memplace::os {
 void remember_standard_error();
 
 void write_message(std::string_view line);
+/// To the standard error that the next program gets, whichever file that is.
+void write_message_before_exec(std::string_view line);
 
 /// Writes one line, which starts with "memplace: ". Not inlined, so that callers' frames stay small.
 [[gnu::noinline, gnu::cold]] void say(const auto&... parts) {

@@ -51,7 +51,9 @@ void restart_with_preloads(char** arguments, std::span<const char* const> files)
     const std::size_t unchanged = list.view().size();
     for (const char* file : files) {
         const Path library = Path() << directory << file;
-        if (access(library.c_str(), R_OK) == 0) list << ':' << library.view();
+        // LD_PRELOAD is split at spaces. With one in the path, we too were found through LD_LIBRARY_PATH.
+        if (access(library.c_str(), R_OK) == 0)
+            list << ':' << (directory.find(' ') == std::string_view::npos ? library.view() : file);
     }
     if (list.overflowed() || list.view().size() == unchanged) return;
 

@@ -6,6 +6,7 @@
 
 #include "interposer/os/message.h"
 #include "interposer/pace/entries.h"
+#include "interposer/runtime/handover.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
 #include "interposer/runtime/plan_source.h"
@@ -110,6 +111,7 @@ void set_up() {
     Runtime* runtime = plan == nullptr ? nullptr : os::create<Runtime>(*plan);
     if (runtime == nullptr || !runtime->job.is_usable()) return;
     instance = runtime;
+    watch_handovers(runtime->job, *plan);
     runtime->tiers.load_libraries();
     pthread_atfork(os::before_fork, os::after_fork_in_parent, after_fork_in_child);
     if (!runtime->reporter.begin()) stop_if_first(*runtime);

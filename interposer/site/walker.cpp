@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "interposer/os/memory.h"
+#include "interposer/site/return_address.h"
 
 namespace memplace::site {
 namespace {
@@ -56,6 +57,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
         Address cfa = displaced(from_stack ? at.stack : at.base, rule.cfa_offset);
         if (rule.cfa == FrameRule::Cfa::kSavedAtBase && !read(cfa, cfa)) break;
         if (cfa <= at.stack || !read(displaced(cfa, rule.return_offset), at.code)) break;
+        at.code = without_signature(at.code);
         if (rule.base != FrameRule::Base::kUnchanged) {
             base_slot = displaced(rule.base == FrameRule::Base::kSavedAtCfa ? cfa : at.base, rule.base_offset);
             base_is_initial = false;

@@ -16,8 +16,6 @@ add_library(memplace-stage SHARED api.cpp pipeline.cpp)
 target_include_directories(memplace-stage INTERFACE ${headers})
 target_link_libraries(memplace-stage PRIVATE memplace-stage-copies Threads::Threads)
 target_link_options(memplace-stage PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-install(TARGETS memplace-stage LIBRARY DESTINATION lib)
 configure_file(${headers}/memplace/stage.h ${PROJECT_BINARY_DIR}/include/memplace/stage.h COPYONLY)
-install(FILES ${headers}/memplace/stage.h DESTINATION include/memplace)
 
 memplace_unit_test(stage-test SOURCES api_test.cpp copier_test.cpp LIBRARIES memplace-stage memplace-stage-copies)

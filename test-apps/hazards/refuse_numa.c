@@ -26,7 +26,9 @@ int main(int argc, char** argv) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(filter), filter}) == 0);
+    // qemu-user takes no filter, and has none of these calls.
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(filter), filter}) == 0 ||
+          (syscall(SYS_mbind, 0, 0, 0, 0, 0, 0) != 0 && errno == ENOSYS));
     execvp(argv[2], argv + 2);
     fail(__FILE__, __LINE__, "exec");
 }

@@ -144,4 +144,20 @@ void Command::action(Action action) {
     parser_->actions[app_] = std::move(action);
 }
 
+Outline Command::outline() const {
+    Outline outline{app_->get_name(), app_->get_description(), parser_->programs.contains(app_)};
+    for (const CLI::Option* option : app_->get_options()) {
+        Outline::Parameter parameter{.help = option->get_description(), .required = option->get_required()};
+        for (const std::string& name : option->get_snames()) parameter.names.push_back('-' + name);
+        for (const std::string& name : option->get_lnames()) parameter.names.push_back("--" + name);
+        if (option->get_items_expected_max() > 0)
+            parameter.value = parameter.is_positional() ? option->get_name() : option->get_type_name();
+        outline.parameters.push_back(parameter);
+    }
+    for (CLI::App* app : app_->get_subcommands({})) {
+        if (!app->get_description().empty()) outline.commands.push_back(Command(*parser_, *app).outline());
+    }
+    return outline;
+}
+
 }  // namespace memplace::cli

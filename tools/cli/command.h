@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "policy/plan/variables.h"
+#include "tools/cli/outline.h"
 
 namespace CLI {
 class App;
@@ -58,6 +59,8 @@ public:
     void program(std::vector<std::string>& words, int failure_status = plan::kExitOwnFailure);
 
     void action(Action action);
+
+    Outline outline() const;
 
 private:
     struct Parser;

@@ -1,16 +1,13 @@
 #include "tools/cli/launch.h"
 
-#include <link.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <cstdio>
 #include <cstring>
-#include <memory>
 
+#include "interposer/os/obstacle.h"
 #include "policy/base/error.h"
 #include "policy/plan/encoding.h"
 #include "policy/plan/environment.h"
@@ -63,41 +60,10 @@ void add_mpi_preloads() {
     if (!any) throw InputError("--collectives needs a memplace that was built with Open MPI or MPICH");
 }
 
-/// Why the loader will not load us into this program. Empty if it will, or if that cannot be told, as for a script.
-std::string obstacle_in(const std::string& path) {
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0) return "";
-    if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
-        ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())) {
-        return "is setuid or setgid";
-    }
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-    const auto read_at = [&](auto& record, std::uint64_t offset) {
-        return file && pread(fileno(file.get()), &record, sizeof record, static_cast<off_t>(offset)) == sizeof record;
-    };
-    ElfW(Ehdr) header{};
-    if (!read_at(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return "";
-    if (header.e_ident[EI_CLASS] != ELFCLASS64) return "is a 32-bit program";
-    ElfW(Phdr) segment{};
-    for (unsigned i = 0; i < header.e_phnum && read_at(segment, header.e_phoff + i * sizeof segment); ++i) {
-        if (segment.p_type == PT_INTERP) return "";
-    }
-    return path.find("/ld-") == std::string::npos ? "is statically linked"
-                                                  : "";  // the loader itself has no interpreter
-}
-
 }  // namespace
 
 std::string find_program(const std::string& word) {
-    if (word.find('/') != std::string::npos) return word;
-    const std::string search(plan::Environment(environ).get("PATH"));
-    for (std::size_t begin = 0, end = 0; begin <= search.size(); begin = end + 1) {
-        end = std::min(search.find(':', begin), search.size());
-        std::string path = (end == begin ? "." : search.substr(begin, end - begin)) + '/' + word;
-        struct stat status{};
-        if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) return path;
-    }
-    return "";
+    return std::string(os::find_program(word, plan::Environment(environ).get("PATH")).view());
 }
 
 int launch(const tools::Settings& settings, const std::vector<std::string>& program) {
@@ -112,16 +78,15 @@ int launch(const tools::Settings& settings, const std::vector<std::string>& prog
     if (settings.collectives) add_mpi_preloads();
     add_preload(kPreloadName);
 
-    if (const std::string obstacle = obstacle_in(find_program(program[0])); !obstacle.empty()) {
-        const std::string problem = program[0] + ' ' + obstacle + ", so nothing in it can be placed or profiled";
-        if (settings.strict) throw InputError(problem + "; stopping, as --strict asks");
-        if (plan::Environment(environ).rank().value_or(0) == 0) say(problem);
-    }
-
     std::vector<char*> words;
     words.reserve(program.size() + 1);
     for (const std::string& word : program) words.push_back(const_cast<char*>(word.c_str()));
     words.push_back(nullptr);
+    if (const char* obstacle = os::obstacle_to_preload(find_program(program[0]).c_str(), words.data(), environ)) {
+        const std::string problem = program[0] + ' ' + obstacle;
+        if (settings.strict) throw InputError(problem + "; stopping, as --strict asks");
+        if (plan::Environment(environ).rank().value_or(0) == 0) say(problem);
+    }
     execvp(words[0], words.data());
     const int error = errno;
     say("cannot run " + program[0] + ": " + std::strerror(error));

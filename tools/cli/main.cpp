@@ -14,5 +14,7 @@ int main(int argc, char** argv) {
         add_collectives(memplace);
         add_model(memplace);
         add_helpers(memplace);
+        add_complete(memplace);
+        add_manual(memplace);
     });
 }

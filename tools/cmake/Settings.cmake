@@ -14,11 +14,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-include(CheckLanguage)
-check_language(Fortran)
-if(CMAKE_Fortran_COMPILER)
-    enable_language(Fortran)
-endif()
+include(Optional)
 
 # The build tree has the shape of the installed one. Test programs go elsewhere: see Testing.cmake.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -33,6 +29,17 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+
+# Code in the program uses these headers without linking a target that would lead to them.
+set(headers libiberty/demangle.h numaif.h)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(APPEND headers Zycore/Types.h Zydis/Zydis.h)
+endif()
+foreach(header IN LISTS headers)
+    string(MAKE_C_IDENTIFIER INCLUDE_DIR_${header} folder)
+    find_path(${folder} ${header} REQUIRED)
+    include_directories(SYSTEM ${${folder}})
+endforeach()
 
 # For code that runs inside the user's program, and so must not need the C++ runtime or export a name by accident.
 set(MEMPLACE_IN_PROGRAM_FLAGS

@@ -6,7 +6,5 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     set(timer time-collectives-${flavour})
     add_executable(${timer} time_collectives.cpp)
     target_link_libraries(${timer} PRIVATE mpi::${flavour} ${CMAKE_DL_LIBS})
-    set_target_properties(${timer} PROPERTIES
-        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/memplace INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS ${timer} RUNTIME DESTINATION libexec/memplace)
+    set_target_properties(${timer} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/memplace)
 endforeach()

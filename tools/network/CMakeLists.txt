@@ -1,5 +1,4 @@
 foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     add_executable(memplace-network-${flavour} network.c)
     target_link_libraries(memplace-network-${flavour} PRIVATE mpi::${flavour})
-    install(TARGETS memplace-network-${flavour} RUNTIME DESTINATION bin)
 endforeach()

@@ -1,0 +1,56 @@
+// The part of file_memory.h that needs memkind.
+
+#include <dlfcn.h>
+#include <memkind.h>
+#include <sys/mman.h>
+
+#include "interposer/os/file_memory.h"
+#include "interposer/os/process.h"
+
+namespace memplace::os {
+namespace {
+
+// A kind is asked for pages, not for blocks, and lives only for that call. Its own heap would give a forked child's
+// frees to the parent, keep a descriptor that the program may reuse, and wipe its blocks in a destructor.
+struct Memkind {
+    decltype(&memkind_create_pmem) create;
+    void* (*map)(memkind_t kind, void* hint, std::size_t size);
+    decltype(&memkind_destroy_kind) destroy;
+};
+constinit Memkind library{};
+
+template <typename Function>
+bool find_in(void* handle, const char* name, Function& function) {
+    function = reinterpret_cast<Function>(dlsym(handle, name));
+    return function != nullptr;
+}
+
+}  // namespace
+
+const char* load_memkind() {
+    const KeepErrno keep;
+    void* handle = dlopen("libmemkind.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    Memkind found{};
+    if (handle == nullptr || !find_in(handle, "memkind_create_pmem", found.create) ||
+        !find_in(handle, "memkind_pmem_mmap", found.map) || !find_in(handle, "memkind_destroy_kind", found.destroy))
+        return dlerror();
+    library = found;
+    return nullptr;
+}
+
+FileMemory map_new_file(const char* directory, Bytes size) {
+    if (library.create == nullptr) return {.error = ELIBACC};
+    const KeepErrno keep;
+    const BlockedSignals blocked;
+    memkind_t kind = nullptr;
+    errno = 0;
+    if (library.create(directory, 0, &kind) != MEMKIND_SUCCESS) return {.error = errno != 0 ? errno : EINVAL};
+    void* memory = library.map(kind, nullptr, size);
+    const Error error = errno != 0 ? errno : ENOSPC;
+    library.destroy(kind);
+    if (memory != MAP_FAILED) return {{address_of(memory), address_of(memory) + size}};
+    if (error == EFBIG) blocked.swallow(SIGXFSZ);
+    return {.error = error};
+}
+
+}  // namespace memplace::os

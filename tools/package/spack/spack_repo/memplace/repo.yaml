@@ -1,0 +1,3 @@
+repo:
+  namespace: memplace
+  api: v2.0
