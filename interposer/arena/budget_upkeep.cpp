@@ -10,6 +10,8 @@ namespace {
 
 /// An allocation or a fork may have to wait for this much to move.
 constexpr Bytes kMovedAtOnce = 8 * kMiB;
+/// Temporaries are known to come back, so their claims age this much more slowly.
+constexpr unsigned kPatienceWithTemporaries = 16;
 
 }  // namespace
 
@@ -19,7 +21,8 @@ void Budget::tend(Nanoseconds now) {
         const os::Lock lock(mutex_);
         for (Account* account : accounts_) {
             if (account == nullptr) continue;
-            account->claim.age(account->cells.bytes_at(0), now);
+            const bool is_temporary = account->tiering.space == plan::Space::kTemporary;
+            account->claim.age(account->cells.bytes_at(0), is_temporary ? now / kPatienceWithTemporaries : now);
             any_unpinned |= account->is_unpinned;
         }
         publish();

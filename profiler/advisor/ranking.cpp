@@ -1,6 +1,7 @@
 #include "profiler/advisor/ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -81,18 +82,21 @@ public:
         if (!part.empty()) objects.push_back(object_of(kind, part));
     }
 
-    /// Samples understate temporaries: a bulk copy is one instruction, and they take turns in the pages of one pool. So
-    /// the less used ones count for as much as the pool as a whole, and the others go ahead of them.
+    /// Temporaries come in three grades, by their worth against the heap's mean. Samples understate them: a bulk copy
+    /// is one instruction, and they take turns in the pages of one pool. So no grade is worth less than all together.
     void add_pooled(const Sites& temporaries, std::vector<Object>& objects) const {
-        const double together = object_of(Object::Kind::kTemporaries, temporaries).worth;
-        Sites more_used;
-        Sites less_used;
-        for (const Site* site : temporaries)
-            (object_of(Object::Kind::kTemporaries, {site}).worth > together ? more_used : less_used).push_back(site);
-        for (const Sites& sites : {more_used, less_used}) {
-            if (sites.empty()) continue;
-            Object& object = objects.emplace_back(object_of(Object::Kind::kTemporaries, sites));
-            object.worth = std::max(object.worth, together);
+        double mean = 0;
+        for (const Site& site : model_.sites)
+            mean += samples_of(site, write_cost_) / std::max(model_.totals.peak_bytes, 1.0);
+        std::array<Sites, 3> grades;
+        for (const Site* site : temporaries) {
+            const double worth = object_of(Object::Kind::kTemporaries, {site}).worth;
+            grades[worth >= 3 * mean ? 0 : worth >= mean ? 1 : 2].push_back(site);
+        }
+        for (const Sites& grade : grades) {
+            if (grade.empty()) continue;
+            Object& object = objects.emplace_back(object_of(Object::Kind::kTemporaries, grade));
+            object.worth = std::max(object.worth, object_of(Object::Kind::kTemporaries, temporaries).worth);
         }
     }
 

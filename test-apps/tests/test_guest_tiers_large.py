@@ -12,7 +12,7 @@ from support.objects import MIB
 from support.process import memplace
 from support.two_ranks import check_two_ranks, two_ranks
 
-WARPX_BUDGET_MIB = 40  # of a heap of 85
+WARPX_BUDGET_MIB = 23  # of a heap of 85
 
 
 def test_two_ranks_with_a_heap_of_twice_the_dram_of_the_machine(tmp_path):
@@ -32,11 +32,11 @@ def test_warpx_from_advice_has_its_fields_in_dram_and_its_particles_in_the_slow_
         "electrons.num_particles_per_cell_each_dim=2 2 2",
     ]
     command = with_variables(warpx.environment, small)
-    memplace("profile", "--access", "-o", "profile", "--", *command, "max_step=30", timeout=600)
+    memplace("profile", "--access", "-o", "profile", "--", *command, "max_step=60", timeout=600)
     print(memplace("advise", "profile", "--dram-budget", f"{WARPX_BUDGET_MIB} MiB", "-o", "policy.toml").stdout)
 
     def writing_to(folder):
-        return [*command, f"energy.path={folder}/"]
+        return [*command, "max_step=2", "energy.intervals=1", f"energy.path={folder}/"]
 
     commands = {
         "plain": writing_to("plain"),
@@ -54,8 +54,9 @@ def test_warpx_from_advice_has_its_fields_in_dram_and_its_particles_in_the_slow_
     summary = json.loads(Path("summary.json").read_text())
 
     def share_on(node, name):
-        counts = [rule["pages_by_node"] for rule in summary["rules"] if name in rule["name"]]
-        return sum(pages.get(str(node), 0) for pages in counts) / sum(sum(pages.values()) for pages in counts)
+        """Of the first rule of that name: later ones are for its function's rarely used blocks."""
+        pages = next(rule["pages_by_node"] for rule in summary["rules"] if name in rule["name"])
+        return pages.get(str(node), 0) / sum(pages.values())
 
     assert share_on(0, "temporaries") > 0.9 and share_on(0, "AllocLevelMFs") > 0.9 and share_on(2, "AddPlasma") > 0.8
     assert sum(space["bytes"] for space in summary["spaces"].values()) <= WARPX_BUDGET_MIB * MIB

@@ -18,14 +18,14 @@ RULES = [
 
 
 def two_ranks(folder, arguments, budget_mib):
-    """The command for the guest. It looks at the ranks every second."""
+    """The command for the guest. It looks at the ranks every few seconds."""
     require_mpi("mpich")
     policy = write_policy(folder / "policy.toml", *RULES, options={"dram_budget": f"{budget_mib} MiB", "rest": "pm"})
     rank = shlex.join(placed([app("pic-mpich"), *arguments], policy, summary="rank-%r.json"))
     bound = ["sh", "-c", f"exec taskset -c $((2 * PMI_RANK)) {rank}"]
     job = shlex.join(words(with_variables({"OMP_NUM_THREADS": 1}, mpirun("mpich", 2, bound))))
-    watch = f"{MEMPLACE} status $! --format json >look-$((n += 1)).json 2>/dev/null"
-    script = f"{job} & while kill -0 $! 2>/dev/null; do {watch}; sleep 1; done; wait $!"
+    watch = f"{MEMPLACE} status $! --format json >look-$SECONDS.json 2>/dev/null"
+    script = f"{job} & while kill -0 $! 2>/dev/null; do {watch}; sleep 2; done; wait $!"
     return ["bash", "-c", script]
 
 
