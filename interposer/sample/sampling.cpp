@@ -73,7 +73,8 @@ void tick(SampledThread& thread, ucontext_t& context) {
     if (share <= 0) return;
     const Nanoseconds now = cpu_time();
     const Nanoseconds since = now - thread.burst_ended;
-    if (share * static_cast<double>(since + kTick / 2) < static_cast<double>(thread.burst_cost)) return;
+    const Nanoseconds to_nearest_tick = since + kTick / 2;
+    if (share * static_cast<double>(to_nearest_tick) < static_cast<double>(thread.burst_cost)) return;
     thread.in_burst = true;
     thread.burst_began = now;
     thread.stands_for = since;

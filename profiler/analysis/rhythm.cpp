@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kFewestIterations = 3;
 /// A trace tells births apart for about this long, and merges them later.
 constexpr std::size_t kFineStretches = 1500;
-constexpr std::size_t kFineGroups = 256;
+constexpr std::size_t kFineClusters = 256;
 
 using Births = std::vector<const format::ActivityRecord*>;
 
@@ -26,7 +26,7 @@ double median(std::vector<double> values) {
 }
 
 /// Births with no pause between them.
-struct Group {
+struct Cluster {
     std::size_t first = 0;  ///< counts in Births
     double allocations = 0;
     double longest_gap = 0;  ///< within it
@@ -34,25 +34,25 @@ struct Group {
     double period = 0;       ///< from its start to the next one's
 };
 
-std::vector<Group> groups_of(std::span<const format::ActivityRecord* const> births, double shortest_pause) {
-    std::vector<Group> groups{{}};
+std::vector<Cluster> clusters_of(std::span<const format::ActivityRecord* const> births, double shortest_pause) {
+    std::vector<Cluster> clusters{{}};
     for (std::size_t i = 0; i < births.size(); ++i) {
         const format::ActivityRecord& stretch = *births[i];
-        Group& group = groups.back();
-        group.allocations += stretch.allocations;
+        Cluster& cluster = clusters.back();
+        cluster.allocations += stretch.allocations;
         const double mean_gap = span_of(stretch.begin, stretch.last_birth) / std::max(stretch.allocations - 1, 1.0);
-        group.longest_gap = std::max(group.longest_gap, mean_gap);
+        cluster.longest_gap = std::max(cluster.longest_gap, mean_gap);
         if (i + 1 == births.size()) break;
         const double gap = span_of(stretch.last_birth, births[i + 1]->begin);
         if (gap < shortest_pause) {
-            group.longest_gap = std::max(group.longest_gap, gap);
+            cluster.longest_gap = std::max(cluster.longest_gap, gap);
         } else {
-            group.pause = gap;
-            group.period = span_of(births[group.first]->begin, births[i + 1]->begin);
-            groups.push_back({.first = i + 1});
+            cluster.pause = gap;
+            cluster.period = span_of(births[cluster.first]->begin, births[i + 1]->begin);
+            clusters.push_back({.first = i + 1});
         }
     }
-    return groups;
+    return clusters;
 }
 
 struct Rhythm {
@@ -67,36 +67,37 @@ struct Rhythm {
     std::uint64_t count = 0;
 };
 
-/// All but the last of `groups` have a period.
-std::optional<Rhythm> rhythm_of(std::span<const Group> groups) {
-    const auto median_of = [&](double Group::* member) {
-        std::vector<double> values(groups.size() - 1);
-        std::ranges::transform(groups.first(values.size()), values.begin(), member);
+/// All but the last of `clusters` have a period.
+std::optional<Rhythm> rhythm_of(std::span<const Cluster> clusters) {
+    const auto median_of = [&](double Cluster::* member) {
+        std::vector<double> values(clusters.size() - 1);
+        std::ranges::transform(clusters.first(values.size()), values.begin(), member);
         return median(values);
     };
-    if (median_of(&Group::pause) < 2 * median_of(&Group::longest_gap)) return std::nullopt;
-    Rhythm rhythm{.period = median_of(&Group::period), .per_iteration = median_of(&Group::allocations)};
-    const auto is_usual = [&](const Group& group) { return group.allocations == rhythm.per_iteration; };
-    const auto is_even = [&](const Group& group) {
-        return group.period > rhythm.period / 3 && group.period < rhythm.period * 3;
+    if (median_of(&Cluster::pause) < 2 * median_of(&Cluster::longest_gap)) return std::nullopt;
+    Rhythm rhythm{.period = median_of(&Cluster::period), .per_iteration = median_of(&Cluster::allocations)};
+    const auto is_usual = [&](const Cluster& cluster) { return cluster.allocations == rhythm.per_iteration; };
+    const auto is_even = [&](const Cluster& cluster) {
+        return cluster.period > rhythm.period / 3 && cluster.period < rhythm.period * 3;
     };
     const auto most_are = [&](const auto& property) {
-        return 5 * std::ranges::count_if(groups.first(groups.size() - 1), property) >= 3 * (std::ssize(groups) - 1);
+        return 5 * std::ranges::count_if(clusters.first(clusters.size() - 1), property) >=
+               3 * (std::ssize(clusters) - 1);
     };
-    const bool is_steady = most_are(is_usual) && std::ranges::count_if(groups, is_usual) >= 3;
-    if (!most_are(is_even) || (!is_steady && groups.size() < 5)) return std::nullopt;
+    const bool is_steady = most_are(is_usual) && std::ranges::count_if(clusters, is_usual) >= 3;
+    if (!most_are(is_even) || (!is_steady && clusters.size() < 5)) return std::nullopt;
 
     // The set-up may have come this way too.
-    const auto is_iteration = [&](const Group& group) {
-        return group.period < 10 * rhythm.period && (!is_steady || group.allocations >= rhythm.per_iteration);
+    const auto is_iteration = [&](const Cluster& cluster) {
+        return cluster.period < 10 * rhythm.period && (!is_steady || cluster.allocations >= rhythm.per_iteration);
     };
-    const auto first = std::ranges::find_if(groups, is_iteration);
-    if (first == groups.end()) return std::nullopt;
+    const auto first = std::ranges::find_if(clusters, is_iteration);
+    if (first == clusters.end()) return std::nullopt;
     double even_time = 0;
     double time = 0;
-    for (const Group& group : std::span(first, groups.end())) {
-        time += group.period;
-        even_time += is_even(group) ? group.period : 0;
+    for (const Cluster& cluster : std::span(first, clusters.end())) {
+        time += cluster.period;
+        even_time += is_even(cluster) ? cluster.period : 0;
     }
     if (even_time == 0) return std::nullopt;
     rhythm.first = first->first;
@@ -124,11 +125,11 @@ Loop loop_of(const Rhythm& rhythm, const Births& all) {
             loop.is_estimate |= stretch->is_sampled != 0;
         }
     } else {
-        for (const Group& group : groups_of(births, rhythm.shortest_pause)) {
-            start_at(*births[group.first]);
-            const bool is_fine = loop.starts.size() < kFineGroups && group.first < kFineStretches;
-            const double rest = span_of(births[group.first]->begin, births.back()->last_birth);
-            const double length = group.period > 0 ? group.period : rest;
+        for (const Cluster& cluster : clusters_of(births, rhythm.shortest_pause)) {
+            start_at(*births[cluster.first]);
+            const bool is_fine = loop.starts.size() < kFineClusters && cluster.first < kFineStretches;
+            const double rest = span_of(births[cluster.first]->begin, births.back()->last_birth);
+            const double length = cluster.period > 0 ? cluster.period : rest;
             done += is_fine && length < 10 * rhythm.period ? 1 : std::max(std::round(length / rhythm.period), 1.0);
             loop.is_estimate |= !is_fine;
         }
@@ -144,12 +145,12 @@ void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births&
     // Blocks that only pile up, as the pages of one growing list, come evenly too.
     const bool piles_up = double{births.back()->live_bytes} > 0.75 * bytes;
     const double least_coverage = piles_up ? 0.6 : 0.1;
-    std::size_t groups_before = 0;
+    std::size_t clusters_before = 0;
     for (double pause = 0;; pause = std::max(pause * 1.5, 20e3)) {
-        const std::vector<Group> groups = groups_of(fine, pause);
-        if (groups.size() < kFewestIterations) break;
-        if (std::exchange(groups_before, groups.size()) == groups.size()) continue;
-        std::optional<Rhythm> rhythm = rhythm_of(std::span(groups).first(std::min(groups.size(), kFineGroups)));
+        const std::vector<Cluster> clusters = clusters_of(fine, pause);
+        if (clusters.size() < kFewestIterations) break;
+        if (std::exchange(clusters_before, clusters.size()) == clusters.size()) continue;
+        std::optional<Rhythm> rhythm = rhythm_of(std::span(clusters).first(std::min(clusters.size(), kFineClusters)));
         if (!rhythm) continue;
         rhythm->series = series;
         rhythm->shortest_pause = pause;

@@ -1,8 +1,8 @@
 // Finds a program's main loop from the allocations that recur.
 //
-// A series has a rhythm if its births come in groups at even distances. It may have several, as for the boxes of a step
-// and for the steps. The rhythms then vote for their counts. One that lasts for much of the run and until late in it,
-// and that many series share, is the main loop: the loops of a set-up end early, and an inner one pauses.
+// A series has a rhythm if its births come in clusters at even distances. It may have several, as for the boxes of a
+// step and for the steps. The rhythms then vote for their counts. One that lasts for much of the run and until late in
+// it, and that many series share, is the main loop: the loops of a set-up end early, and an inner one pauses.
 #pragma once
 
 #include <optional>

@@ -55,9 +55,7 @@ TEST(Rhythm, CountsStepsAndNotTheBoxesOfAStep) {
 }
 
 TEST(Rhythm, NorItsStages) {
-    std::vector<double> stages;
-    for (int stage = 0; stage < 120; ++stage) stages.push_back(1 + stage * 9.0 / 120);
-    EXPECT_EQ(Beats().add(stages).add(stages).add(stages).add(1, 30, 1, 10).count(), 30);
+    EXPECT_EQ(Beats().add(3, 120, 1, 10).add(1, 30, 1, 10).count(), 30);
 }
 
 TEST(Rhythm, NorTheSnapshotsOfEveryTenth) {

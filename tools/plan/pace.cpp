@@ -37,7 +37,8 @@ std::string function_in(const char* flag, const std::string& text) try {
 
 void add_pace(const Settings& settings, const config::Policy& policy, plan::Builder& builder) {
     plan::Pace& pace = builder.plan().pace;
-    builder.set(pace.iteration, settings.iteration.empty() ? policy.iteration : function_in("--iteration", settings.iteration));
+    builder.set(pace.iteration,
+                settings.iteration.empty() ? policy.iteration : function_in("--iteration", settings.iteration));
     builder.set(pace.phases, settings.phases.empty() ? policy.phases : phases_in(settings.phases));
     if (!settings.stop_after.empty()) pace.stop_after = iterations_in(trim(settings.stop_after));
 }
