@@ -81,6 +81,14 @@ MEMPLACE_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) noe
     return set_handler(next_sysv_signal, number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
+// Its other names.
+MEMPLACE_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
+    return set_handler(next_sysv_signal, number, handler, SA_RESETHAND | SA_NODEFER);
+}
+MEMPLACE_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexcept {
+    return set_handler(next_signal, number, handler, SA_RESTART);
+}
+
 MEMPLACE_EXPORT int sigprocmask(int how, const sigset_t* set, sigset_t* before) noexcept {
     return change_mask(next_sigprocmask, how, set, before);
 }
@@ -118,6 +126,10 @@ MEMPLACE_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attr
                                    void* argument) noexcept {
     return memplace::runtime::create_thread(thread, attributes, body, argument,
                                             memplace::address_of(__builtin_return_address(0)));
+}
+
+MEMPLACE_EXPORT int thrd_create(thrd_t* thread, thrd_start_t body, void* argument) {
+    return memplace::runtime::create_thread(thread, body, argument, memplace::address_of(__builtin_return_address(0)));
 }
 
 }  // extern "C"

@@ -1,4 +1,4 @@
-// The wrappers of the calls that set signal actions and masks, and of pthread_create.
+// The wrappers of the calls that set signal actions and masks, and of those that start threads.
 #pragma once
 
 namespace memplace::entry {

@@ -16,34 +16,38 @@
 namespace memplace::pace {
 namespace {
 
+struct SeenModule {
+    std::string_view name;
+    Address bias;
+    std::atomic<bool> is_loaded{true};
+    SeenModule* next = nullptr;
+};
+
 struct Wish {
     std::string_view pattern;
     void (*callback)(void*);
     void* argument;
-    std::atomic<bool> has_matched{false};
+    std::atomic<const SeenModule*> matched_in{nullptr};
     std::atomic<bool> is_hooked{false};
     Wish* next = nullptr;
-};
-
-struct SeenModule {
-    std::string_view name;
-    Address bias;
-    SeenModule* next = nullptr;
 };
 
 constinit os::Chain<Wish> wishes;
 constinit os::Chain<SeenModule> seen;
 constinit os::Mutex searching;  ///< keeps a fork from copying the loader's lock while we hold it
 constinit os::SpareStack stack;
+constinit std::atomic<bool> is_awaiting{false};
 
 bool is_waiting() {
     for (const Wish& wish : wishes) {
-        if (!wish.has_matched) return true;
+        const SeenModule* module = wish.matched_in;
+        if (module == nullptr || !module->is_loaded) return true;
     }
     return false;
 }
 
-void hook_matches(Wish& wish, const site::SymbolTable& symbols, Address bias) {
+void hook_matches(Wish& wish, const site::SymbolTable& symbols, const SeenModule& module) {
+    const Address bias = module.bias;
     const match::SymbolFilter filter(wish.pattern);
     Address previous = 0;  // aliases follow each other
     symbols.for_each_function([&](std::string_view symbol, Range code) {
@@ -51,29 +55,32 @@ void hook_matches(Wish& wish, const site::SymbolTable& symbols, Address bias) {
         const match::FunctionName name(symbol);
         if (!name.matches(wish.pattern)) return;
         previous = code.begin;
-        wish.has_matched = true;
+        wish.matched_in = &module;
         const char* failure = code::hook_entry({bias + code.begin, bias + code.end}, wish.callback, wish.argument);
         if (failure != nullptr) return os::say("cannot follow the calls of ", name.plain(), ": ", failure);
         wish.is_hooked = true;
     });
 }
 
-bool is_new(const os::LoadedObject& object) {
-    for (const SeenModule& module : seen) {
-        if (module.bias == object.bias && module.name == object.name) return false;
+/// Null unless it is new, or loaded anew.
+const SeenModule* newly_seen(const os::LoadedObject& object) {
+    for (SeenModule& module : seen) {
+        if (module.bias == object.bias && module.name == object.name)
+            return module.is_loaded.exchange(true) ? nullptr : &module;
     }
     auto* added = os::create<SeenModule>(os::keep(object.name), object.bias);
     if (added != nullptr) seen.add(*added);
-    return added != nullptr;
+    return added;
 }
 
 void search(const os::LoadedObject& object) {
-    if (!is_new(object) || object.extent().contains(address_of(&wishes))) return;
+    const SeenModule* module = newly_seen(object);
+    if (module == nullptr || object.extent().contains(address_of(&wishes))) return;
     stack.run([&] {
         site::SymbolTable symbols;
         const char* path = object.name.empty() ? "/proc/self/exe" : site::absolute_path(object);
         if (!symbols.load(path, site::Image::identity_of(object))) return;
-        for (Wish& wish : wishes) hook_matches(wish, symbols, object.bias);
+        for (Wish& wish : wishes) hook_matches(wish, symbols, *module);
     });
 }
 
@@ -97,7 +104,7 @@ void hook_entries() {
 }
 
 void await_late_entries() {
-    if (!is_waiting()) return;
+    if (!is_waiting() || is_awaiting.exchange(true)) return;
     const auto body = [](void*) -> void* {
         // Libraries are mostly loaded early, so it looks ever less often.
         for (Nanoseconds pause = 2 * kMillisecond; is_waiting() && !os::is_last_thread();) {
@@ -105,9 +112,17 @@ void await_late_entries() {
             pause = std::min(pause + pause / 256, 250 * kMillisecond);
             search_new_modules();
         }
+        is_awaiting = false;
         return nullptr;
     };
     os::start_thread(body, nullptr);
+}
+
+void after_dlclose() {
+    for (SeenModule& module : seen) {
+        if (module.is_loaded && !os::is_still_loaded(module.name, module.bias)) module.is_loaded = false;
+    }
+    await_late_entries();
 }
 
 bool is_hooked(std::string_view pattern) {

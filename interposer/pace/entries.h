@@ -15,6 +15,9 @@ void hook_entries();
 /// While a pattern has matched nothing, a thread looks at each library that is loaded later. Only for our constructor.
 void await_late_entries();
 
+/// Awaits a library again if it had hooks, which have gone with it.
+void after_dlclose();
+
 /// Whether this pattern has led to a hook.
 bool is_hooked(std::string_view pattern);
 

@@ -193,7 +193,12 @@ void finish() {
 }
 
 void after_dlclose() {
-    if (Runtime* runtime = gate.runtime) runtime->sites.after_dlclose();
+    Runtime* runtime = gate.runtime;
+    if (runtime == nullptr) return;
+    runtime->sites.after_dlclose();
+    if (this_thread.busy || !runtime->job.is_this_process()) return;
+    const Busy busy;
+    pace::after_dlclose();
 }
 
 CollectivesLink collectives_link() {

@@ -29,7 +29,7 @@ private:
     [[noreturn]] void stop() const {
         const Nanoseconds microseconds = (pace::iteration_began() - first_began_) / 1000;
         const auto fraction = os::Text<8>() << 1'000'000 + microseconds % 1'000'000;
-        fflush(nullptr);
+        fcloseall();  // flushes as exit does, without waiting for a thread that is reading
         if (job_.is_first_rank()) {
             os::say("stopped after ", stop_after_, " iterations, which took ", microseconds / 1'000'000, '.',
                     fraction.c_str() + 1, " s");

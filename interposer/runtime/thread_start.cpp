@@ -1,5 +1,7 @@
 #include "interposer/runtime/thread_start.h"
 
+#include <new>
+
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
 #include "interposer/sample/sampling.h"
@@ -9,13 +11,17 @@
 namespace memplace::runtime {
 namespace {
 
+constinit os::NextDefinition<int(thrd_t*, thrd_start_t, void*)> next_thrd_create{"thrd_create"};
+
+template <typename Result>
 struct ThreadStart {
-    void* (*body)(void*);
+    Result (*body)(void*);
     void* argument;
 };
 
-void* begin_thread(void* record) {
-    const ThreadStart start = *static_cast<ThreadStart*>(record);
+template <typename Result>
+Result begin_thread(void* record) {
+    const auto start = *static_cast<ThreadStart<Result>*>(record);
     next.free(record);
     signals::open_claimed_signals();
     sample::begin_thread();
@@ -23,17 +29,28 @@ void* begin_thread(void* record) {
     return start.body(start.argument);  // a tail call, which leaves no frame of ours
 }
 
+/// `create` takes a body and its argument, and returns 0 if it has started the thread.
+template <typename Result>
+int create_with(const auto& create, const ThreadStart<Result>& wanted, Address caller) {
+    start_early(caller);  // a library's constructor may start threads before ours has run
+    void* record = signals::any_claimed() ? next.malloc(sizeof wanted) : nullptr;
+    if (record == nullptr) return create(wanted.body, wanted.argument);
+    const int error = create(begin_thread<Result>, new (record) ThreadStart<Result>(wanted));
+    if (error != 0) next.free(record);
+    return error;
+}
+
 }  // namespace
 
 int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*), void* argument,
                   Address caller) {
-    start_early(caller);  // a library's constructor may start threads before ours has run
-    auto* start = signals::any_claimed() ? static_cast<ThreadStart*>(next.malloc(sizeof(ThreadStart))) : nullptr;
-    if (start == nullptr) return os::next_pthread_create(thread, attributes, body, argument);
-    *start = {body, argument};
-    const int error = os::next_pthread_create(thread, attributes, begin_thread, start);
-    if (error != 0) next.free(start);
-    return error;
+    const auto create = [&](auto... start) { return os::next_pthread_create(thread, attributes, start...); };
+    return create_with<void*>(create, {body, argument}, caller);
+}
+
+int create_thread(thrd_t* thread, thrd_start_t body, void* argument, Address caller) {
+    return create_with<int>([&](auto... start) { return next_thrd_create(thread, start...); }, {body, argument},
+                            caller);
 }
 
 }  // namespace memplace::runtime

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <threads.h>
 
 #include "policy/base/units.h"
 
@@ -10,5 +11,7 @@ namespace memplace::runtime {
 /// What the program's `pthread_create` does, when called from `caller`.
 int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*), void* argument,
                   Address caller);
+/// The same for `thrd_create`, which does not call it.
+int create_thread(thrd_t* thread, thrd_start_t body, void* argument, Address caller);
 
 }  // namespace memplace::runtime

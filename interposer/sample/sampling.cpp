@@ -5,6 +5,7 @@
 
 #include "interposer/os/chain.h"
 #include "interposer/os/clock.h"
+#include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/process.h"
 #include "interposer/os/signal.h"
@@ -16,6 +17,8 @@ namespace {
 
 constexpr Nanoseconds kTick = 4 * kMillisecond;
 constexpr unsigned kStepsInBurst = 64;
+/// Where steps are slow, as in an emulator, ticks fall between them. A burst is given up after so many with no step.
+constexpr unsigned kMostTicksInStep = 8;
 
 /// It passes to a new thread once its owner has ended.
 struct SampledThread {
@@ -23,6 +26,7 @@ struct SampledThread {
     std::uint32_t number;
     int timer;
     bool in_burst;
+    unsigned ticks_in_step;
     /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
     unsigned suspended_bursts;
     Nanoseconds burst_began;  ///< by the thread's CPU clock, like the next two
@@ -36,6 +40,7 @@ struct SampledThread {
 constinit os::Chain<Listener> listeners;
 constinit os::Chain<SampledThread> threads;
 constinit std::atomic<std::uint32_t> thread_count{0};
+constinit std::atomic<bool> program_sends_traps{false};
 constinit pid_t sampled_process = 0;
 constinit pthread_key_t end_of_thread{};
 constinit thread_local SampledThread* own = nullptr;
@@ -57,20 +62,24 @@ void end_burst(SampledThread& thread, ucontext_t& context) {
 }
 
 void step(SampledThread& thread, ucontext_t& context) {
+    thread.ticks_in_step = 0;
     if (thread.steps.taken++ == kStepsInBurst || !note_next_instruction(context, thread.steps))
         return end_burst(thread, context);
     set_stepping(context, true);
 }
 
 void tick(SampledThread& thread, ucontext_t& context) {
-    if (signals::is_nested() || is_stepping(context)) return;
+    // With SIGTRAP blocked after the return, as when one was put off, the first step would be fatal.
+    const bool can_trap = (os::mask_of(context.uc_sigmask) & os::mask_of(SIGTRAP)) == 0;
+    if (signals::is_nested() || is_stepping(context) || !can_trap) return;
+    if (thread.in_burst && ++thread.ticks_in_step <= kMostTicksInStep) return;
     if (std::exchange(thread.in_burst, false)) ++thread.suspended_bursts;
     double share = 0;
     for (Listener& listener : listeners) {
         listener.on_tick(context);
         share = std::max(share, listener.share());
     }
-    if (share <= 0) return;
+    if (share <= 0 || program_sends_traps.load(std::memory_order_relaxed)) return;
     const Nanoseconds now = cpu_time();
     const Nanoseconds since = now - thread.burst_ended;
     const Nanoseconds to_nearest_tick = since + kTick / 2;
@@ -89,6 +98,8 @@ bool on_trap(siginfo_t& info, ucontext_t& context) {
         if (thread != nullptr) tick(*thread, context);
         return true;
     }
+    if (info.si_code <= 0 && !program_sends_traps.exchange(true))
+        os::say("the program sends SIGTRAP, and one could be lost among ours; accesses are no longer sampled");
     if (thread == nullptr || !is_stepping(context)) return false;
     const bool is_step = info.si_code == TRAP_TRACE;
     if (thread->in_burst) {

@@ -47,7 +47,11 @@ int install(int signal, const Action& of_program) {
     ours.sa_sigaction = dispatch;
     ours.sa_flags = SA_SIGINFO | SA_NODEFER |
                     (has_handler(of_program) ? of_program.sa_flags & (SA_ONSTACK | SA_RESTART) : SA_RESTART);
-    os::store_mask(ours.sa_mask, ~(os::mask_of(SIGSEGV) | os::mask_of(SIGTRAP)));
+    // The stand-ins stay as they were when the signal came. In sigsuspend, the context has an older mask.
+    os::SignalMask held_back = ~os::SignalMask{0};
+    for (const auto [claimable, stand_in] : kStandIns)
+        held_back = with(with(held_back, claimable, false), stand_in, false);
+    os::store_mask(ours.sa_mask, held_back);
     return os::next_sigaction(signal, &ours, nullptr);
 }
 
@@ -67,6 +71,7 @@ void put_off(const siginfo_t& info, ucontext_t& context) {
 }
 
 Action take_action(int signal) {
+    const os::BlockedSignals blocked;
     const ActionsLock lock;
     Action& stored = claim_of(signal).of_program;
     const Action action = stored;
@@ -79,7 +84,9 @@ void pass_on(int signal, siginfo_t& info, ucontext_t& context) {
     const os::SignalMask claimed = os::vital_signals();
     const os::SignalMask blocked = for_program(os::mask_of(context.uc_sigmask), claimed);
     const bool is_fault = info.si_code > 0;
-    if (has(blocked, signal)) return is_fault ? die_of(info) : put_off(info, context);
+    const bool is_held_back =
+        has(for_program(os::signal_mask(), claimed), signal) || (handlers_running > 0 && !is_fault);
+    if (is_held_back) return is_fault ? die_of(info) : put_off(info, context);
     const Action action = take_action(signal);
     if (action.sa_handler == SIG_IGN && !is_fault) return;
     if (!has_handler(action)) return die_of(info);

@@ -39,7 +39,9 @@ static void set_blocked(int signal, bool blocked) {
 }
 
 static void count_signal(int signal) {
-    CHECK(is_blocked(signal));
+    sigset_t now;
+    sigprocmask(SIG_BLOCK, NULL, &now);
+    if (!sigismember(&now, signal)) abort();
     ++seen;
 }
 
@@ -59,9 +61,9 @@ static void breakpoints(void) {
 #else
         raise(SIGTRAP);
 #endif
-        raise(SIGTRAP);
-        CHECK(seen == 2 * round);
+        CHECK(seen == round);
     }
+    CHECK(raise(SIGTRAP) == 0 && seen == 101);
     CHECK(signal(SIGTRAP, SIG_IGN) == count_signal);
     raise(SIGTRAP);
     compute(20000);
@@ -112,6 +114,19 @@ static void blocked(void) {
     CHECK(kill(getpid(), SIGTRAP) == 0 && sigwait(&all, &taken) == 0 && taken == SIGTRAP && seen == 1);
 }
 
+static void suspended(void) {
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGTRAP, count_signal);
+    set_blocked(SIGTRAP, true);
+    for (int round = 1; round <= 5; ++round) {
+        raise(SIGTRAP);
+        compute(10000);
+        while (seen < round) sigsuspend(&none);
+        CHECK(is_blocked(SIGTRAP));
+    }
+}
+
 static void* keep_busy(void* unused) {
     while (!seen) compute(1000);
     return unused;
@@ -130,10 +145,10 @@ static void waits(void) {
 }
 
 static void crash_reporter(int number) {
-    CHECK(write(STDOUT_FILENO, "crashed\n", 8) == 8);
+    if (write(STDOUT_FILENO, "crashed\n", 8) < 0) _exit(1);
     signal(number, SIG_DFL);
     raise(number);
-    CHECK(write(STDOUT_FILENO, "leaving\n", 8) == 8);
+    if (write(STDOUT_FILENO, "leaving\n", 8) < 0) _exit(1);
 }
 
 static void crash(void) {
@@ -168,6 +183,7 @@ int main(int argc, char** argv) {
                      {"breakpoints", breakpoints},
                      {"guard-page", guard_page},
                      {"blocked", blocked},
+                     {"suspended", suspended},
                      {"waits", waits},
                      {"crash", crash},
                      {"fault-while-blocked", fault_while_blocked},

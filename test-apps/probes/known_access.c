@@ -2,17 +2,20 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <threads.h>
 #include <time.h>
 
 #include "test-apps/hazards/common.h"
 
 #define KEPT __attribute__((noinline)) static
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define MAKER(name)                                                              \
     KEPT volatile uint64_t* make_##name(size_t count) {                          \
         uint64_t* words = malloc(count * sizeof *words);                         \
         for (size_t index = 0; index < count; ++index) words[index] = index * 7; \
         return words;                                                            \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 MAKER(hot_table)
 MAKER(cold_table)
@@ -63,14 +66,14 @@ KEPT uint64_t step(size_t thread, uint64_t state) {
     return state;
 }
 
-static void* work(void* number) {
+static int work(void* number) {
     uint64_t state = (uintptr_t)number + 1;
     struct timespec used = {0};
     while ((double)used.tv_sec + (double)used.tv_nsec / 1e9 < seconds) {
         state = step((uintptr_t)number, state);
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     }
-    return NULL;
+    return 0;
 }
 
 int main(int argc, char** argv) {
@@ -82,9 +85,10 @@ int main(int argc, char** argv) {
     tally = make_tally(kTallyWords);
     grid = make_grid(kWords);
     counters = make_counters(2);
-    const pthread_t other = start_thread(work, 1);
+    thrd_t other;  // of C11, whose threads do not start in pthread_create
+    CHECK(thrd_create(&other, work, (void*)1) == thrd_success);
     work(NULL);
-    join_thread(other);
+    CHECK(thrd_join(other, NULL) == thrd_success);
     puts("done");
     return 0;
 }

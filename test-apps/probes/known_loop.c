@@ -85,9 +85,12 @@ static void run_team(void) {
 }
 
 static void run_plugin(const char* path) {
-    const Function work = plugin_function(open_plugin(path, RTLD_NOW), "work");
-    sleep(1);  // as it would read its input
-    for (int step = 0; step < steps; ++step) work();
+    for (int load = 0; load < 2; ++load) {
+        void* plugin = open_plugin(path, RTLD_NOW);
+        sleep(2);  // as it would read its input
+        for (int step = 0; step < steps; ++step) plugin_function(plugin, "work")();
+        CHECK(dlclose(plugin) == 0);
+    }
 }
 
 int main(int argc, char** argv) {
@@ -95,7 +98,7 @@ int main(int argc, char** argv) {
     const char* scenario = argv[1];
     steps = atoi(argv[2]);
     static char output[BUFSIZ];  // else the first step would allocate one
-    setbuf(stdout, output);
+    CHECK(setvbuf(stdout, output, _IOFBF, sizeof output) == 0);
     void* mesh = make_mesh();
     read_input();
     if (strcmp(scenario, "team") == 0) run_team();

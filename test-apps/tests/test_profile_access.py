@@ -15,7 +15,7 @@ from support.reports import main_site, report
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 lets a thread single-step itself")
 
 OWN_TRAPS = {
-    **dict.fromkeys(["profiling-timer", "breakpoints", "guard-page", "blocked", "waits", "exec"], 0),
+    **dict.fromkeys(["profiling-timer", "breakpoints", "guard-page", "blocked", "suspended", "waits", "exec"], 0),
     "crash": -signal.SIGSEGV,
     "fault-while-blocked": -signal.SIGSEGV,
     "unhandled-trap": -signal.SIGTRAP,

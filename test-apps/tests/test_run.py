@@ -295,8 +295,9 @@ class TestThePreloadsLinkage:
                 forms = [alignment, f", unsigned long{alignment}", alignment + nothrow]
                 operators |= {f"operator delete{array}(void*{form})" for form in forms}
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
-        process = "_exit _Exit dlclose execv execve execvp pthread_create"
+        process = "_exit _Exit dlclose execv execve execvp pthread_create thrd_create"
         signals = "sigaction signal __sysv_signal sigprocmask pthread_sigmask sigsuspend ppoll pselect epoll_pwait"
+        signals += " sysv_signal bsd_signal"
         guards = ROOT / "interposer/entry/guards"
         guarded = re.findall(r"\bX\((\w+),", "".join(file.read_text() for file in guards.glob("*_calls.h")))
         names = {name for name in names if not name.startswith(("MPI_", "PMPI_"))}
