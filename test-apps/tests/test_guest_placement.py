@@ -202,7 +202,9 @@ def memoryless(tmp_path_factory):
     # The node that is filled holds nothing of the guest's kernel.
     one_slow_node = write_policy(folder / "one-node.toml", table("pm"), tiers={"dram": [0], "pm": [2]})
     fill = placed([app("footprint"), "half-a-gib"], one_slow_node, summary="/tmp/full-tier.json")
-    commands = commands_of(MEMORYLESS, folder) | {"full tier": shell('"$@" >/dev/null && cat /tmp/full-tier.json', fill)}
+    commands = commands_of(MEMORYLESS, folder) | {
+        "full tier": shell('"$@" >/dev/null && cat /tmp/full-tier.json', fill)
+    }
     return run_in_guest(commands, folder, shape="memoryless", timeout=120)
 
 
