@@ -164,7 +164,9 @@ class TestManual:
         assert memplace("complete", "--", *line.split(" ")).stdout.split() == reply.split()
 
     def test_bash(self, tree):
-        script = """source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _memplace memplace; echo "${COMPREPLY[*]}" """
+        script = (
+            """source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _memplace memplace; echo "${COMPREPLY[*]}" """
+        )
         complete = ["bash", "-c", script, tree / "share/bash-completion/completions/memplace", "memplace"]
         assert run([*complete, "run", "--stri"], env=on_path(tree)).stdout == "--strict\n"
         assert "pkg-config" in run([*complete, "run", "--", "pkg-conf"], env=on_path(tree)).stdout
@@ -172,7 +174,14 @@ class TestManual:
     def test_fish(self, tree):
         def complete(line):
             file = tree / "share/fish/vendor_completions.d/memplace.fish"
-            command = [require_program("fish"), "--no-config", "-c", "source $argv[1]; complete -C $argv[2]", file, line]
+            command = [
+                require_program("fish"),
+                "--no-config",
+                "-c",
+                "source $argv[1]; complete -C $argv[2]",
+                file,
+                line,
+            ]
             return run(command, env=on_path(tree) | {"HOME": Path.cwd()}).stdout
 
         assert complete("memplace run --stri") == "--strict\n"

@@ -6,7 +6,7 @@ from spack.package import conflicts, depends_on, requires, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
-class Memplace(CMakePackage):
+class Memplace(CMakePackage):  # type: ignore[misc]  # Spack is untyped here
     """Puts each heap object of an unmodified program in the right memory: on chosen NUMA nodes, in HBM, DRAM or a slow
     tier."""
 

@@ -3,7 +3,7 @@
 from spack_repo.builtin.packages.zydis.package import Zydis
 
 
-class ZydisShared(Zydis):
+class ZydisShared(Zydis):  # type: ignore[misc]  # Spack is untyped here
     """The x86 decoder, as a shared library."""
 
     def cmake_args(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""Lets the type checker tell one package.py from another."""
