@@ -47,15 +47,18 @@ static bool examine(pid_t thread, const Registers* registers, uint64_t* address)
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     const struct iovec here = {bytes, sizeof bytes};
     const struct iovec there = {(void*)registers->rip, sizeof bytes};
-    ZydisDisassembledInstruction next;
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction info;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     if (process_vm_readv(thread, &here, 1, &there, 1, 0) != sizeof bytes) return false;
-    if (!ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, 0, bytes, sizeof bytes, &next))) return false;
-    const ZydisMnemonic name = next.info.mnemonic;
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, sizeof bytes, &info, operands))) return false;
+    const ZydisMnemonic name = info.mnemonic;
     if (name == ZYDIS_MNEMONIC_SYSCALL || name == ZYDIS_MNEMONIC_PUSHFQ || name == ZYDIS_MNEMONIC_POPFQ) return false;
 
     *address = 0;
-    for (int i = 0; i < next.info.operand_count_visible && name != ZYDIS_MNEMONIC_NOP; ++i) {
-        const ZydisDecodedOperand* operand = &next.operands[i];
+    for (int i = 0; i < info.operand_count_visible && name != ZYDIS_MNEMONIC_NOP; ++i) {
+        const ZydisDecodedOperand* operand = &operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->actions != ZYDIS_OPERAND_ACTION_READ) continue;
         const ZydisDecodedOperandMem* memory = &operand->mem;
         if (memory->type != ZYDIS_MEMOP_TYPE_MEM || memory->base == ZYDIS_REGISTER_RIP) continue;
@@ -72,7 +75,10 @@ static int await_stop(pid_t thread, bool has_stepped) {
     if (waitpid(thread, &status, __WALL) != thread || !WIFSTOPPED(status)) exit(0);
     siginfo_t info;
     if (status >> 16 != 0 || ptrace(PTRACE_GETSIGINFO, thread, 0, &info) != 0) return 0;
-    return has_stepped && info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE ? 0 : info.si_signo;
+    // A sampler in the program may tick by SIGTRAP, in an emulator more often than we can step. Those ticks are
+    // dropped.
+    const bool is_step = info.si_code == TRAP_TRACE || info.si_code == SI_TIMER;
+    return has_stepped && info.si_signo == SIGTRAP && is_step ? 0 : info.si_signo;
 }
 
 static int step_burst(pid_t thread, int cpu) {
@@ -82,15 +88,20 @@ static int step_burst(pid_t thread, int cpu) {
     }
     int signal = await_stop(thread, false);
     int steps = 0;
-    for (Registers registers; signal == 0 && steps < kStepsInBurst; ++steps) {
+    Registers after;
+    ptrace(PTRACE_GETREGS, thread, 0, &after);
+    for (; signal == 0 && steps < kStepsInBurst; ++steps) {
+        const Registers registers = after;
         uint64_t address = 0;
-        ptrace(PTRACE_GETREGS, thread, 0, &registers);
         const bool is_in_call = (long long)registers.orig_rax >= 0;
         if (is_in_call || (registers.eflags & kTrapFlag) != 0 || !examine(thread, &registers, &address)) break;
         ptrace(PTRACE_SINGLESTEP, thread, 0, 0);
         signal = await_stop(thread, true);
+        ptrace(PTRACE_GETREGS, thread, 0, &after);
         int node = -1;
-        if (signal != 0 || address == 0 || syscall(SYS_move_pages, thread, 1, &address, NULL, &node, 0) != 0) continue;
+        if (after.rip == registers.rip || address == 0 ||
+            syscall(SYS_move_pages, thread, 1, &address, NULL, &node, 0) != 0)
+            continue;
         printf("%llx %lx %llx %d %d\n", registers.rip, address, registers.rsp, cpu, node);
     }
     ptrace(PTRACE_DETACH, thread, 0, signal);

@@ -32,7 +32,10 @@ def test_kernels(build):
 
 @pytest.mark.parametrize(
     "build",
-    [Build("clang", 2, False, "fixed"), Build("gcc", 2, False, "pie", ("-static-libgcc", "-static-libstdc++", "-DOWN_UNWINDER"))],
+    [
+        Build("clang", 2, False, "fixed"),
+        Build("gcc", 2, False, "pie", ("-static-libgcc", "-static-libstdc++", "-DOWN_UNWINDER")),
+    ],
     ids=str,
 )
 def test_unwinding(build):

@@ -21,6 +21,10 @@ from pathlib import Path
 _NOT_THE_PROGRAM = re.compile(r"/(libmemplace|libZydis|libc\.so|libgomp)")
 # Where memplace keeps a rule's blocks, and their copies.
 _PLACED = range(22 << 40, 85 << 40)
+# In Linux 6.12 each ptrace request otherwise waits for a tick, until the stopped thread has left the run queue.
+_QUICK_STEPS = (
+    "{ mount -t debugfs none /sys/kernel/debug; echo NO_DELAY_DEQUEUE >/sys/kernel/debug/sched/features; } 2>&-"
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    local: int  # sampled reads in the last whole look
+    local: int  # sampled reads in the last look
     remote: int
     by_node: dict[str, int]  # the same reads, by the reading thread's node
     memory: int  # PSS of all the watched processes, in bytes
@@ -57,10 +61,13 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _processes(session: int, program: str) -> list[Path]:
-    stats = {folder: _read(folder / "stat") for folder in Path("/proc").glob("[0-9]*")}
-    named = {folder: text for folder, text in stats.items() if f"({program[:15]})" in text}
-    return [folder for folder, text in named.items() if int(text.rpartition(")")[2].split()[3]) == session]
+def _processes(first: int, program: str) -> list[Path]:
+    # Only its descendants: reading every process's file is slow in the guest.
+    family = [Path(f"/proc/{first}")]
+    for folder in family:
+        family += [Path("/proc", child) for child in _read(folder / "task" / folder.name / "children").split()]
+    stats = {folder: _read(folder / "stat") for folder in family}
+    return [folder for folder, text in stats.items() if f"({program[:15]})" in text]
 
 
 def _settled_threads(process: Path, seconds: float) -> int:
@@ -68,9 +75,9 @@ def _settled_threads(process: Path, seconds: float) -> int:
     return sum(sum(map(int, ticks)) >= seconds * os.sysconf("SC_CLK_TCK") for ticks in times)
 
 
-def _count_reads(job: Job, process: Path, lines: str) -> Counter[tuple[int, int]]:
+def _count_reads(job: Job, mappings: str, lines: str) -> Counter[tuple[int, int]]:
     """Counts table reads by the nodes of the thread and of the page."""
-    maps = re.findall(r"^(\w+)-\w+ \S+ \S+ \S+ \S+ *(.*)$", _read(process / "maps"), re.MULTILINE)
+    maps = re.findall(r"^(\w+)-\w+ \S+ \S+ \S+ \S+ *(.*)$", mappings, re.MULTILINE)
     starts = [int(start, 16) for start, _ in maps]
     links = Path("/sys/devices/system/cpu").glob("cpu[0-9]*/node[0-9]*")
     node_of_cpu = {link.parent.name[3:]: int(link.name[4:]) for link in links}
@@ -90,8 +97,11 @@ def _look(job: Job, processes: list[Path]) -> tuple[Counter[tuple[int, int]], in
     memory = sum(int(found[1]) << 10 for found in pss if found)
     reads: Counter[tuple[int, int]] = Counter()
     for process in processes:
-        watcher = [job.watcher, process.name, str(job.steps)]
-        reads += _count_reads(job, process, subprocess.run(watcher, stdout=subprocess.PIPE, text=True).stdout)
+        mappings = _read(process / "maps")
+        with tempfile.TemporaryFile("a+") as lines:  # a pipe would wake us for each line
+            subprocess.run([job.watcher, process.name, str(job.steps)], stdout=lines, check=False)
+            lines.seek(0)
+            reads += _count_reads(job, mappings, lines.read())
     return reads, memory
 
 
@@ -101,12 +111,13 @@ def observe(job: Job) -> Outcome:
     with tempfile.TemporaryFile("w+") as output:
         child = subprocess.Popen(job.command, stdout=output, stderr=output, start_new_session=True)
         while child.poll() is None and (local + remote == 0 or local < job.goal * (local + remote)):
-            time.sleep(0.5)
+            time.sleep(1 if local + remote == 0 else 3)
             processes = _processes(child.pid, job.program)
             if sum(_settled_threads(process, job.settle) for process in processes) < job.threads:
                 continue
             reads, memory_now = _look(job, processes)
             if reads:
+                print(f"{job.program}: {dict(reads)}", file=sys.stderr, flush=True)
                 local = sum(count for (reader, page), count in reads.items() if reader == page)
                 remote, memory = reads.total() - local, memory_now
                 by_node = Counter(str(reader) for reader, _ in reads.elements())
@@ -118,8 +129,9 @@ def observe(job: Job) -> Outcome:
 
 
 def command_for(jobs: list[Job], file: Path) -> list[str]:
+    """For the guest only, whose scheduler it changes."""
     file.write_text(json.dumps([asdict(job) for job in jobs]))
-    return [sys.executable, "-BS", __file__, str(file)]
+    return ["sh", "-c", f'{_QUICK_STEPS}; exec "$@"', "sh", sys.executable, "-BS", __file__, str(file)]
 
 
 def outcomes_in(output: str) -> list[Outcome]:

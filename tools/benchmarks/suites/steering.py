@@ -12,7 +12,7 @@ from harness.lookups import METHODS, TABLES, lookups
 from harness.policies import read_rules, write_policy
 
 # About three seconds each.
-BATCHES = {"nuclide": 3, "unionized": 12, "hash": 12, "multipole": 4}
+BATCHES = {"nuclide": 3, "unionized": 5, "hash": 5, "multipole": 2}
 PAGES = {"Steered": False, "Steered, huge pages": True}
 
 
@@ -28,7 +28,7 @@ def run(options: Options) -> Iterator[Table]:
         plain = with_variables({"OMP_NUM_THREADS": 1}, lookups(method, "small", 1 if options.quick else BATCHES[method]))
         commands: dict[str, Command] = {"plain": plain}
         for name, huge in PAGES.items():
-            rule = TABLES | {"place": "replicate", "copies": 2, "huge_pages": huge}
+            rule = TABLES | {"place": "replicate", "copies": 2, "seal_at": "xs::run_batch", "huge_pages": huge}
             commands[name] = placed(plain, write_policy(options.scratch / f"{huge}.toml", rule), summary=summary)
         samples = compare(commands, options.rounds)
         if len({sample.stdout for runs in samples.values() for sample in runs}) != 1:

@@ -22,6 +22,7 @@ from harness.paths import BUILD, ROOT, TEST_BIN
 from harness.policies import write_policy
 
 MIB = 1 << 20
+ADAPTING = 40  # seconds of each thread
 BALANCING = Path("/proc/sys/kernel/numa_balancing")
 
 
@@ -53,7 +54,9 @@ def strategies(work: Work, nodes: dict[int, list[int]], folder: Path) -> dict[st
         "Default": ["numactl", "--localalloc", *threads],
         "Automatic balancing": threads,
         "Interleave": ["numactl", f"--interleave={','.join(map(str, nodes))}", *threads],
-        "A rank per socket": mpirun("mpich", 1, [*first, *(word for rank in others for word in [":", "-n", "1", *rank])]),
+        "A rank per socket": mpirun(
+            "mpich", 1, [*first, *(word for rank in others for word in [":", "-n", "1", *rank])]
+        ),
         "Replicate": placed(threads, write_policy(folder / "replicate.toml", TABLES | {"place": "replicate"})),
     }
 
@@ -86,28 +89,32 @@ def times(options: Options) -> Table:
     return table
 
 
-def in_guest(options: Options) -> Table:
-    work = Work("hash", "tiny", 10**6) if options.quick else Work("unionized", "small", 10**6)
-    settle, steps = (2, 1000) if options.quick else (30, 6000)
-    table = Table(
-        "In the guest: two sockets, four threads",
-        ["Strategy", "Local table reads", "Reads sampled", "Memory, MiB"],
-        f"xs-lookup --method {work.method} --size {work.size}, after {settle} s of lookups in each thread. Reads are "
-        "sampled from outside with ptrace, and each page's node is the kernel's answer. Memory is PSS.",
-    )
-    jobs = {
+def guest_jobs(work: Work, options: Options) -> dict[str, Job]:
+    variables = {"MALLOC_MMAP_THRESHOLD_": 65536, "OMP_WAIT_POLICY": "passive"}
+    return {
         name: Job(
             str(TEST_BIN / "watch-reads"),
-            with_variables({"MALLOC_MMAP_THRESHOLD_": 65536}, command),
+            with_variables(variables, command),
             "xs-lookup-mpich" if "rank" in name else "xs-lookup",
             threads=4,
-            settle=settle,
-            steps=steps,
+            settle=ADAPTING if name in ("Automatic balancing", "Replicate") and not options.quick else 1,
+            steps=600,
             finish=False,
         )
         for name, command in strategies(work, {0: [0, 1], 1: [2, 3]}, options.scratch).items()
         if options.wants(name)
     }
+
+
+def in_guest(options: Options) -> Table:
+    work = Work("hash", "tiny" if options.quick else "small", 10**6)
+    table = Table(
+        "In the guest: two sockets, four threads",
+        ["Strategy", "Local table reads", "Reads sampled", "Memory, MiB"],
+        f"xs-lookup --method {work.method} --size {work.size}. Strategies that adapt get {ADAPTING} s to do so. Reads "
+        "are sampled from outside with ptrace, and each page's node is the kernel's answer. Memory is PSS.",
+    )
+    jobs = guest_jobs(work, options)
     if not jobs or platform.machine() != "x86_64":
         return table
     watch = with_variables(MPI_ENVIRONMENT, command_for(list(jobs.values()), options.scratch / "jobs.json"))
