@@ -4,9 +4,9 @@
 //
 //   new:X:SIZE  small:X:SIZE  zeroed:X:SIZE  map:X:SIZE   one block; many of 2 KiB; one by calloc; no heap at all
 //   grow:X:SIZE  free:X
-//   read:X:TIMES  write:X:TIMES   goes over each cache line, and notes which node served it
+//   read:X:TIMES  write:X:TIMES   goes over each cache line
 //   loop:COUNT ... end            each round starts with a call of next_round; a negative count is in seconds
-//   show                          a line of JSON: each object's pages by node, and the accesses since the last show
+//   show                          a line of JSON with each object's bytes by node
 //   await:X:NODE:PERCENT          until at least so much of it lies there
 //   pin:CPU  run:COMMAND  close   `close` closes every descriptor but the standard three
 //   fork                          parent and child each rewrite all objects, and must not see the other's writes
@@ -29,7 +29,6 @@ static struct Object {
     size_t count, size, seed;
     char* blocks[kMostBlocks];
 } objects[kObjects];
-static double served[kNodes];
 static int calls;  // keeps the functions below from ending in a jump
 
 #define MAKER(name)                                                                   \
@@ -63,8 +62,8 @@ static void check(const struct Object* object) {
         CHECK(is_marked(object->blocks[index], object->size, object->seed + index));
 }
 
-// Adds `weight` for each byte to the node where it lies. Returns how many bytes lie on none.
-static size_t locate(const struct Object* object, double weight, double* by_node) {
+// Adds each byte to the node where it lies. Returns how many bytes lie on none.
+static size_t locate(const struct Object* object, double* by_node) {
     const size_t page = (size_t)getpagesize(), step = object->size < page ? object->size : page;
     const size_t per_block = object->size / (step ? step : 1), total = object->count * per_block;
     size_t nowhere = 0;
@@ -77,7 +76,7 @@ static size_t locate(const struct Object* object, double weight, double* by_node
         const bool answered = syscall(SYS_move_pages, 0, count, pages, NULL, nodes, 0) == 0;
         for (size_t at = 0; at < count; ++at) {
             if (answered && nodes[at] >= 0 && nodes[at] < kNodes) {
-                by_node[nodes[at]] += weight * (double)step;
+                by_node[nodes[at]] += (double)step;
             } else {
                 nowhere += step;
             }
@@ -95,7 +94,6 @@ __attribute__((noipa)) static void go_over(const struct Object* object, long tim
             for (size_t at = 0; !writes && at < size; at += kLine) (void)block[at];
         }
     }
-    locate(object, (double)times / kLine, served);
 }
 
 static void print_nodes(const char* name, const double* by_node, size_t nowhere) {
@@ -111,25 +109,25 @@ static void print_nodes(const char* name, const double* by_node, size_t nowhere)
 }
 
 static void show(void) {
+    const char* separator = "";
     printf("{");
     for (int index = 0; index < kObjects; ++index) {
         if (objects[index].count == 0) continue;
         double by_node[kNodes] = {0};
         check(&objects[index]);
-        const size_t nowhere = locate(&objects[index], 1, by_node);
+        const size_t nowhere = locate(&objects[index], by_node);
+        printf("%s", separator);
         print_nodes((char[]){(char)('a' + index), '\0'}, by_node, nowhere);
-        printf(", ");
+        separator = ", ";
     }
-    print_nodes("served", served, 0);
     printf("}\n");
-    memset(served, 0, sizeof served);
     fflush(stdout);
 }
 
 static void await(const struct Object* object, long node, long percent) {
     for (int poll = 0; poll < kMostPolls; ++poll, usleep(50 * 1000)) {
         double by_node[kNodes] = {0};
-        locate(object, 1, by_node);
+        locate(object, by_node);
         if (by_node[node] * 100 >= (double)percent * (double)(object->count * object->size)) return;
     }
     fail(__FILE__, __LINE__, "the pages did not come");

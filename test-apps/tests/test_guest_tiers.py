@@ -14,10 +14,12 @@ from harness.policies import read_rules, write_policy
 from support.guest import run_in_guest
 from support.needs import app
 from support.objects import MIB, rule, shown, status_to
+from support.process import memplace
 from support.two_ranks import check_two_ranks, two_ranks
 
 BUDGET = {"dram_budget": "16 MiB"}
 PIC = ["--size", "small", "--per-cell", "1", "--steps", "1"]
+COLD_FIRST = ["new:a:12", "new:b:12", "new:c:12"]
 HOT_AND_COLD = [rule("a", "dram"), rule("b", "dram")]
 
 
@@ -76,7 +78,6 @@ HBM = {
         cpu=2,
         hbm_budget="16 MiB",
     ),
-    "a part of the tier": case("new:a:8 show", [rule("a", "hbm")], {"a": {2: 5, 0: 3}}, hbm_budget="1%"),
 }
 
 DAX = {"pm_directory": "/run/pmem"}
@@ -119,6 +120,24 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("tiers")
 
 
+@pytest.fixture(scope="module")
+def advised(folder):
+    """Makes the command that runs three arrays under advice from a profile on this machine."""
+    use = ["loop:40", "read:a:1", "read:b:30", "write:c:15", "end"]
+    memplace("profile", "--access", "-o", folder / "profile", "--", app("objects"), *COLD_FIRST, *use, timeout=300)
+
+    def command(*budget):
+        memplace("advise", folder / "profile", *budget, "-o", folder / "advised.toml")
+        return [
+            "taskset",
+            "-c",
+            0,
+            *placed([app("objects"), *COLD_FIRST, "show"], folder / "advised.toml", strict=True),
+        ]
+
+    return command
+
+
 def demoted(folder, name, prefix=()):
     """Has the kernel demote all that it can of a process with two objects, of which a rule pins one."""
     reclaim = "run:echo 64M >/sys/fs/cgroup/job/memory.reclaim; true"
@@ -128,7 +147,7 @@ def demoted(folder, name, prefix=()):
 
 
 @pytest.fixture(scope="module")
-def tiered(folder):
+def tiered(folder, advised):
     write_policy(folder / "half.toml", *HOT_AND_COLD, options={"dram_budget": "50%"})
     cgroup = "cd /sys/fs/cgroup && echo +memory >cgroup.subtree_control && mkdir job && echo 200M >job/memory.max"
     in_cgroup = f"echo $$ >/sys/fs/cgroup/job/cgroup.procs && exec {MEMPLACE} check half.toml"
@@ -149,6 +168,7 @@ def tiered(folder):
                 folder, "socket", ["new:a:520", "show"], [rule("a", "dram", huge_pages=True)], dram_budget="90%"
             ),
             "two ranks": two_ranks(folder, PIC, budget_mib=24),
+            "advised": advised("--dram-budget", "25 MiB"),
             "cgroup": ["sh", "-c", f"({cgroup}) && {in_cgroup}"],
             "demotion on": ["sh", "-c", "echo 1 >/sys/kernel/mm/numa/demotion_enabled"],
             "pinned": demoted(folder, "pinned"),
@@ -158,8 +178,8 @@ def tiered(folder):
 
 
 @pytest.fixture(scope="module")
-def hbm(folder):
-    return boot("hbm", folder, {})
+def hbm(folder, advised):
+    return boot("hbm", folder, {"advised": advised("--budget", "hbm=25 MiB")})
 
 
 @pytest.fixture(scope="module")
@@ -195,7 +215,7 @@ def test_pages_lie_where_the_budget_says(shape, name, request):
 
 
 def test_the_summary_counts_what_moved_and_spilled(tiered, folder):
-    tiered["the later rule gets what is left"].expect(0)
+    tiered["status"].expect(0)
     summary = json.loads((folder / "status.json").read_text())
     sizes = {name: space["bytes"] / MIB for name, space in summary["spaces"].items()}
     assert sizes == pytest.approx({"metadata": 1, "temporary": 10, "migration": 0, "data": 5}, abs=0.2)
@@ -214,6 +234,12 @@ def test_status_shows_the_spaces_of_a_running_program(tiered, folder):
 
 def test_two_ranks_with_a_heap_of_twice_the_budget(tiered, folder):
     check_two_ranks(tiered["two ranks"], folder, PIC, budget_mib=24, heap_mib=48)
+
+
+@pytest.mark.parametrize(("shape", "fast", "slow"), [("tiered", 0, 2), ("hbm", 2, 0)])
+def test_advice_sends_the_coldest_object_to_the_slow_tier_though_it_comes_first(shape, fast, slow, request):
+    [found] = shown(request.getfixturevalue(shape)["advised"])
+    assert found["b"] == found["c"] == {fast: 12} and found["a"][slow] >= 11
 
 
 def test_a_budget_beyond_the_socket_spills_to_its_own_slow_node(tiered):

@@ -11,12 +11,11 @@ def rule(name, place, **keys):
 
 def shown(result):
     """What each `show` step printed: {object: {node: MiB}}. A file's pages have the node "none"."""
-    lines = [json.loads(line) for line in result.expect(0).stdout.splitlines() if '"served"' in line]
+    lines = [json.loads(line) for line in result.expect(0).stdout.splitlines() if line.startswith("{")]
     return [
         {
             name: {int(node) if node.isdigit() else node: size / MIB for node, size in nodes.items()}
             for name, nodes in line.items()
-            if name != "served"
         }
         for line in lines
     ]

@@ -20,6 +20,7 @@ SLOW_ONLY, FIRST_TOUCH, INTERLEAVE = "slow tier only", "first touch", "numactl -
 KERNEL, OURS = "kernel tiering", "memplace"
 # Nanoseconds for a sequential read, as the WarpX-PM paper gives them for Optane and for DRAM.
 SLOW_NS, DRAM_NS = 174, 79
+WRITE_COST = 3  # its Optane reads 39 GB/s and writes 13
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Array:
     mib: int
     verb: str
     passes: int
+
+    def accesses(self, write_cost: int) -> int:
+        """For each cache line, in a round. To write one, the program reads it first."""
+        return self.passes * (1 + write_cost * (self.verb == "write"))
 
 
 # In the order of their allocation, which has nothing to do with their use.
@@ -43,18 +48,24 @@ HEAP_MIB = sum(array.mib for array in ARRAYS)
 
 
 def program(rounds: int, scale: int = 1) -> Command:
-    """A negative count of rounds is in seconds. The last line of its output is of one more round."""
+    """A negative count of rounds is in seconds."""
     start = [f"new:{array.name}:{array.mib * scale}" for array in ARRAYS]
     one_round = [f"{array.verb}:{array.name}:{array.passes}" for array in ARRAYS]
-    return [TEST_BIN / "objects", *start, f"loop:{rounds}", *one_round, "end", "show", *one_round, "show"]
+    return [TEST_BIN / "objects", *start, f"loop:{rounds}", *one_round, "end", "show"]
 
 
-def best_static(percent: int) -> float:
-    room, served = HEAP_MIB * percent / 100, 0.0
-    for array in sorted(ARRAYS, key=lambda array: -array.passes):
-        served += array.passes * min(array.mib, room)
+def served(in_dram: Mapping[str, float], write_cost: int = 1) -> float:
+    """`in_dram` has the share of each array that lies there."""
+    weights = {array.name: array.mib * array.accesses(write_cost) for array in ARRAYS}
+    return sum(weight * in_dram[name] for name, weight in weights.items()) / sum(weights.values())
+
+
+def best_static(percent: int, write_cost: int) -> dict[str, float]:
+    room, in_dram = HEAP_MIB * percent / 100, {}
+    for array in sorted(ARRAYS, key=lambda array: -array.accesses(write_cost)):
+        in_dram[array.name] = min(room / array.mib, 1)
         room = max(room - array.mib, 0)
-    return served / sum(array.passes * array.mib for array in ARRAYS)
+    return in_dram
 
 
 def output_of(command: Command, folder: Path) -> str:
@@ -66,12 +77,14 @@ def output_of(command: Command, folder: Path) -> str:
     return done.stdout
 
 
-def in_dram(output: str, dram: Sequence[int]) -> tuple[float, float]:
-    """The share of the last round's accesses, and the MiB of the arrays."""
+def shares_on(nodes: Sequence[int], output: str) -> dict[str, float]:
+    """Of each array, by the kernel's account at the end of the run."""
     shown: dict[str, dict[str, float]] = json.loads(output.splitlines()[-1])
-    served = shown.pop("served")
-    held = sum(nodes.get(str(node), 0) for nodes in shown.values() for node in dram)
-    return sum(served.get(str(node), 0) for node in dram) / sum(served.values()), held / MIB
+    return {name: sum(sizes.get(str(node), 0) for node in nodes) / sum(sizes.values()) for name, sizes in shown.items()}
+
+
+def mib_of(shares: Mapping[str, float]) -> float:
+    return sum(array.mib * shares[array.name] for array in ARRAYS)
 
 
 def advised(options: Options, scale: int) -> dict[int, Path]:
@@ -135,22 +148,29 @@ def in_the_guest(options: Options) -> Table:
         BUILD,
     ]
     output_of([*guest, "--", "bash", "script"], options.scratch)
+    return guest_table(options.scratch, settle)
+
+
+def guest_table(folder: Path, settle: int) -> Table:
     table = Table(
         "Accesses served by DRAM (guest)",
-        ["Budget", "Placement", "Served by DRAM", "DRAM used, MiB", "Time (estimate)"],
-        f"Six arrays, {HEAP_MIB} MiB in all. The program counts its accesses by the node of each page, in one round; "
-        f"the kernel's tiering has had {settle} s to settle. memplace runs the policy that `advise` wrote. The time "
-        f"is against all in DRAM, estimated from {DRAM_NS} ns for an access there and {SLOW_NS} ns in the slow tier.",
+        ["Budget", "Placement", "Served by DRAM", f"A write as {WRITE_COST}", "DRAM used, MiB", "Time (estimate)"],
+        f"Six arrays, {HEAP_MIB} MiB in all, whose reads and writes are known, by the node of each page at the end. "
+        f"The kernel's tiering has had {settle} s to settle. memplace runs the policy that `advise` wrote. The time is "
+        f"against all in DRAM, estimated from {DRAM_NS} ns for an access there and {SLOW_NS} ns in the slow tier.",
     )
     for percent in BUDGETS:
         results = {
-            name: in_dram((options.scratch / f"{name}.{percent}.out").read_text(), [0, 1])
+            name: shares_on([0, 1], (folder / f"{name}.{percent}.out").read_text())
             for name in (SLOW_ONLY, FIRST_TOUCH, INTERLEAVE, KERNEL, OURS)
         }
-        results["best static (computed)"] = best_static(percent), HEAP_MIB * percent / 100
-        for name, (share, mib) in results.items():
+        results["best static (computed)"] = best_static(percent, 1)
+        results["best static by write cost (computed)"] = best_static(percent, WRITE_COST)
+        for name, shares in results.items():
+            plain, weighted = served(shares), served(shares, WRITE_COST)
+            estimate = plain + (1 - plain) * SLOW_NS / DRAM_NS
             table.add(
-                f"{percent}%", name, f"{share:.1%}", f"{mib:.0f}", f"{share + (1 - share) * SLOW_NS / DRAM_NS:.2f}"
+                f"{percent}%", name, f"{plain:.1%}", f"{weighted:.1%}", f"{mib_of(shares):.0f}", f"{estimate:.2f}"
             )
     return table
 
@@ -178,8 +198,13 @@ def on_this_machine(options: Options, dram: Sequence[int], slow: Sequence[int]) 
         "First touch and the kernel's tiering are left out, since only root can hold them to a budget.",
     )
     for name, output in outputs.items():
-        share, mib = in_dram(output, dram)
-        table.add(name, f"{share:.1%}", f"{mib:.0f}", f"{seconds[name] / seconds['all in DRAM']:.2f}")
+        shares = shares_on(dram, output)
+        table.add(
+            name,
+            f"{served(shares):.1%}",
+            f"{scale * mib_of(shares):.0f}",
+            f"{seconds[name] / seconds['all in DRAM']:.2f}",
+        )
     return table
 
 
