@@ -15,13 +15,13 @@ namespace {
 constinit const char* why_no_hooks = "hooks were not prepared at the start";
 
 /// The instructions that must move: those under the jump, and any loop that leads back to them.
-struct Head {
+struct Opening {
     Bytes size = 0;
     bool loops_to_entry = false;
 };
 
-Head head_of(std::span<const Byte> function) {
-    Head head;
+Opening opening_of(std::span<const Byte> function) {
+    Opening opening;
     Instruction instruction;
     for (Bytes at = 0; at < function.size();) {
         if (!decode(address_of(&function[at]), function.size() - at, instruction)) break;
@@ -31,22 +31,22 @@ Head head_of(std::span<const Byte> function) {
         const bool jumps = instruction.info.mnemonic != ZYDIS_MNEMONIC_CALL && instruction.info.operand_count > 0 &&
                            operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0;
         const Bytes target = jumps ? at + static_cast<Bytes>(operand.imm.value.s) : kUnlimited;
-        if (is_covered || target < Detour::kJumpSize) head.size = at;
-        head.loops_to_entry |= target == 0;
+        if (is_covered || target < Detour::kJumpSize) opening.size = at;
+        opening.loops_to_entry |= target == 0;
     }
-    return head;
+    return opening;
 }
 
-const char* move_head(Range function) {
+const char* move_opening(Range function) {
     const std::span whole(static_cast<const Byte*>(function.data()), function.size());
-    const Head head = head_of(whole);
-    if (head.size < std::min(Detour::kJumpSize, function.size())) return "it has data or an unknown instruction";
-    const std::span<const Byte> bytes = whole.first(head.size);
+    const Opening opening = opening_of(whole);
+    if (opening.size < std::min(Detour::kJumpSize, function.size())) return "it has data or an unknown instruction";
+    const std::span<const Byte> bytes = whole.first(opening.size);
     auto* listing = os::create<Listing>();
     if (listing == nullptr) return "there is no memory for it";
     if (const char* reason = listing->read(function.begin, bytes)) return reason;
     for (Line& line : listing->lines()) {
-        if (line.is_call() && head.loops_to_entry) return "a loop in it cannot be told from a call of it";
+        if (line.is_call() && opening.loops_to_entry) return "a loop in it cannot be told from a call of it";
         line.returns_to_original = line.is_call();  // so that no unwinder ever meets the copy
     }
     if (const char* reason = lay_out(*listing)) return reason;
@@ -75,7 +75,7 @@ const char* hook_entry(Range function, void (*callback)(void*), void* argument) 
     if (function.empty()) return "its symbol has no size";
     const os::Lock lock(rewriting);
     if (Detour::at(function.begin) == nullptr) {
-        if (const char* reason = move_head(function)) return reason;
+        if (const char* reason = move_opening(function)) return reason;
     }
     auto* hook = os::create<Hook>(callback, argument);
     if (hook == nullptr) return "there is no memory for it";
