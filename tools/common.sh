@@ -9,11 +9,14 @@ die() { echo "${0##*/}: $*" >&2; exit 2; }
 # Prints the comment that opens the calling script.
 usage() { sed -n '2,/^set /s/^# \?//p' "$0"; }
 
-# configure [CMAKE_OPTION...]: a folder that is already configured keeps its generator.
+# configure [CMAKE_OPTION...]: a folder that is already configured keeps its generator and its units.
 configure() {
-    local generator=()
-    if [[ ! -e $build/CMakeCache.txt ]] && hash ninja 2>/dev/null; then generator=(-G Ninja); fi
-    cmake -S "$root" -B "$build" --log-level=WARNING "${generator[@]}" "$@" >/dev/null
+    local fresh=()
+    if [[ ! -e $build/CMakeCache.txt ]]; then
+        fresh=(-DMEMPLACE_FOLDER_UNITS=ON)
+        if hash ninja 2>/dev/null; then fresh+=(-G Ninja); fi
+    fi
+    cmake -S "$root" -B "$build" --log-level=WARNING "${fresh[@]}" "$@" >/dev/null
 }
 
 # compile TARGET...
