@@ -17,7 +17,7 @@ struct Memkind {
     void* (*map)(memkind_t kind, void* hint, std::size_t size);
     decltype(&memkind_destroy_kind) destroy;
 };
-constinit Memkind library{};
+constinit Memkind memkind_calls{};
 
 template <typename Function>
 bool find_in(void* handle, const char* name, Function& function) {
@@ -34,20 +34,20 @@ const char* load_memkind() {
     if (handle == nullptr || !find_in(handle, "memkind_create_pmem", found.create) ||
         !find_in(handle, "memkind_pmem_mmap", found.map) || !find_in(handle, "memkind_destroy_kind", found.destroy))
         return dlerror();
-    library = found;
+    memkind_calls = found;
     return nullptr;
 }
 
 FileMemory map_new_file(const char* directory, Bytes size) {
-    if (library.create == nullptr) return {.error = ELIBACC};
+    if (memkind_calls.create == nullptr) return {.error = ELIBACC};
     const KeepErrno keep;
     const BlockedSignals blocked;
     memkind_t kind = nullptr;
     errno = 0;
-    if (library.create(directory, 0, &kind) != MEMKIND_SUCCESS) return {.error = errno != 0 ? errno : EINVAL};
-    void* memory = library.map(kind, nullptr, size);
+    if (memkind_calls.create(directory, 0, &kind) != MEMKIND_SUCCESS) return {.error = errno != 0 ? errno : EINVAL};
+    void* memory = memkind_calls.map(kind, nullptr, size);
     const Error error = errno != 0 ? errno : ENOSPC;
-    library.destroy(kind);
+    memkind_calls.destroy(kind);
     if (memory != MAP_FAILED) return {{address_of(memory), address_of(memory) + size}};
     if (error == EFBIG) blocked.swallow(SIGXFSZ);
     return {.error = error};

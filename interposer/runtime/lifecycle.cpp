@@ -20,8 +20,8 @@
 namespace memplace::runtime {
 namespace {
 
-enum class Phase : std::uint8_t { kNotStarted, kStarting, kStarted };
-constinit std::atomic<Phase> phase{Phase::kNotStarted};
+enum class Progress : std::uint8_t { kNotStarted, kStarting, kStarted };
+constinit std::atomic<Progress> progress{Progress::kNotStarted};
 /// Also in a launcher, which has nothing to place but may have the last word on its ranks.
 constinit Runtime* instance = nullptr;
 
@@ -142,15 +142,15 @@ void set_up() {
 }
 
 void start_once() {
-    Phase expected = Phase::kNotStarted;
-    if (!phase.compare_exchange_strong(expected, Phase::kStarting)) return;
+    Progress expected = Progress::kNotStarted;
+    if (!progress.compare_exchange_strong(expected, Progress::kStarting)) return;
     const os::KeepErrno keep;
     const Busy busy;
     const os::KeepLoaderError keep_message;
     set_up();
     if (gate.runtime == nullptr) stand_aside();
     this_thread.credit = 0;
-    phase = Phase::kStarted;
+    progress = Progress::kStarted;
 }
 
 }  // namespace
@@ -163,7 +163,7 @@ Runtime::Runtime(const plan::Plan& compiled)
       reporter(compiled, job, threads, tiers, arenas),
       pools(arenas),
       sites(compiled, job.rank().value_or(0), wants_profile(compiled, job),
-            os::find_loaded(address_of(&phase)).value_or(os::LoadedObject{}).extent()) {}
+            os::find_loaded(address_of(&progress)).value_or(os::LoadedObject{}).extent()) {}
 
 void start(char** arguments) {
     start_once();
@@ -175,12 +175,12 @@ void start(char** arguments) {
 }
 
 bool start_early(Address caller) {
-    if (phase == Phase::kNotStarted && environ != nullptr) {
+    if (progress == Progress::kNotStarted && environ != nullptr) {
         const std::optional<os::LoadedObject> object = os::find_loaded(caller);
         const std::string_view name = object ? match::base_name(object->name) : "ld-";
         if (!name.starts_with("ld-") && !name.starts_with("libdl") && !match::is_thread_runtime(name)) start_once();
     }
-    return phase == Phase::kStarted;
+    return progress == Progress::kStarted;
 }
 
 void finish() {

@@ -16,8 +16,10 @@ namespace {
 constexpr std::size_t kMostFunctions = 2048;
 constexpr Bytes kPage = 4 * kKiB;
 
+}  // namespace
+
 /// All of the file.
-struct Head {
+struct FileHead {
     Elf64_Ehdr file;
     std::array<Elf64_Phdr, 5> segments;
     std::array<Elf64_Dyn, 6> dynamic;
@@ -25,26 +27,24 @@ struct Head {
     std::array<std::uint32_t, 3> hash;
 };
 
-struct Row {
+struct IndexRow {
     std::int32_t function;
     std::int32_t entry;
 };
 
 /// .eh_frame_hdr. Readers take no lock, so a row is whole before it is counted.
-struct Index {
+struct FrameIndex {
     std::array<Byte, 4> encodings;
     std::int32_t to_entries;
     std::uint32_t count;
-    std::array<Row, kMostFunctions> rows;
+    std::array<IndexRow, kMostFunctions> rows;
 };
-
-}  // namespace
 
 /// The first segment. Code follows it.
 struct alignas(kPage) Library::Tables {
-    Head head;
+    FileHead head;
     std::array<std::uint32_t, kMostFunctions + 1> hash_chains;
-    Index index;
+    FrameIndex index;
     std::uint32_t no_entries;  ///< for an unwinder that searches .eh_frame where the index fails
     std::array<Elf64_Sym, kMostFunctions + 1> symbols;
     std::array<char, 128 * kKiB> names;
@@ -56,32 +56,32 @@ bool Library::load(Address hint) {
         return Elf64_Phdr{type, flags,    in_file == 0 ? 0 : offset, hint + offset, hint + offset, in_file,
                           size, alignment};
     };
-    const Head head{.file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                             .e_type = ET_DYN,
-                             .e_machine = EM_X86_64,
-                             .e_version = EV_CURRENT,
-                             .e_phoff = offsetof(Head, segments),
-                             .e_ehsize = sizeof(Elf64_Ehdr),
-                             .e_phentsize = sizeof(Elf64_Phdr),
-                             .e_phnum = std::tuple_size_v<decltype(Head::segments)>},
-                    .segments = {segment(PT_LOAD, PF_R | PF_W, 0, sizeof(Head), sizeof(Tables)),
-                                 segment(PT_LOAD, PF_R | PF_X, sizeof(Tables), 0, kSize - sizeof(Tables)),
-                                 segment(PT_DYNAMIC, PF_R | PF_W, offsetof(Head, dynamic), sizeof head.dynamic,
-                                         sizeof head.dynamic),
-                                 segment(PT_GNU_EH_FRAME, PF_R, offsetof(Tables, index), 0, sizeof(Index)),
-                                 Elf64_Phdr{.p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W}},
-                    .dynamic = {{{DT_HASH, {hint + offsetof(Head, hash)}},
-                                 {DT_SYMTAB, {hint + offsetof(Tables, symbols)}},
-                                 {DT_SYMENT, {sizeof(Elf64_Sym)}},
-                                 {DT_STRTAB, {hint + offsetof(Tables, names)}},
-                                 {DT_STRSZ, {sizeof tables_->names}},
-                                 {DT_NULL, {0}}}},
-                    .hash = {1, 1, 0}};
+    const FileHead head{.file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                                 .e_type = ET_DYN,
+                                 .e_machine = EM_X86_64,
+                                 .e_version = EV_CURRENT,
+                                 .e_phoff = offsetof(FileHead, segments),
+                                 .e_ehsize = sizeof(Elf64_Ehdr),
+                                 .e_phentsize = sizeof(Elf64_Phdr),
+                                 .e_phnum = std::tuple_size_v<decltype(FileHead::segments)>},
+                        .segments = {segment(PT_LOAD, PF_R | PF_W, 0, sizeof(FileHead), sizeof(Tables)),
+                                     segment(PT_LOAD, PF_R | PF_X, sizeof(Tables), 0, kSize - sizeof(Tables)),
+                                     segment(PT_DYNAMIC, PF_R | PF_W, offsetof(FileHead, dynamic), sizeof head.dynamic,
+                                             sizeof head.dynamic),
+                                     segment(PT_GNU_EH_FRAME, PF_R, offsetof(Tables, index), 0, sizeof(FrameIndex)),
+                                     Elf64_Phdr{.p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W}},
+                        .dynamic = {{{DT_HASH, {hint + offsetof(FileHead, hash)}},
+                                     {DT_SYMTAB, {hint + offsetof(Tables, symbols)}},
+                                     {DT_SYMENT, {sizeof(Elf64_Sym)}},
+                                     {DT_STRTAB, {hint + offsetof(Tables, names)}},
+                                     {DT_STRSZ, {sizeof tables_->names}},
+                                     {DT_NULL, {0}}}},
+                        .hash = {1, 1, 0}};
     if (!os::load_object({reinterpret_cast<const char*>(&head), sizeof head}, "memplace-copies", bias_)) return false;
 
     using namespace encoding;
     tables_ = reinterpret_cast<Tables*>(bias_ + hint);
-    Index& index = tables_->index;
+    FrameIndex& index = tables_->index;
     index.encodings = {1, kFromHere | kSigned4, kUnsigned4, kFromTable | kSigned4};
     index.to_entries = static_cast<std::int32_t>(address_of(&tables_->no_entries) - address_of(&index.to_entries));
     return true;
@@ -96,7 +96,7 @@ bool Library::takes_functions() const {
 }
 
 void Library::add(Range function, Address unwind_entry, std::string_view name) {
-    Index& index = tables_->index;
+    FrameIndex& index = tables_->index;
     index.rows[index.count] = {static_cast<std::int32_t>(function.begin - address_of(&index)),
                                static_cast<std::int32_t>(unwind_entry - address_of(&index))};
     std::atomic_ref(index.count).fetch_add(1);
