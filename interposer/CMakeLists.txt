@@ -10,6 +10,7 @@ add_library(memplace-runtime STATIC
     os/message.cpp
     os/metadata.cpp
     os/obstacle.cpp
+    os/output.cpp
     os/proc.cpp
     os/process.cpp
     os/restart.cpp
@@ -106,6 +107,9 @@ memplace_unit_test(interposer-test
     LIBRARIES memplace-runtime)
 
 add_subdirectory(areas)
+if(MEMPLACE_TESTS)
+    add_subdirectory(os/testing)
+endif()
 add_subdirectory(arena)
 add_subdirectory(code)
 add_subdirectory(replica)

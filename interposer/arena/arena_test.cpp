@@ -139,6 +139,36 @@ TEST(Arena, AgreesWithAModelOnTwoThreads) {
     }
 }
 
+/// Two threads pass blocks through shared slots. Each is freed by whoever finds it, after a move to the other arena.
+TEST(Arena, BlocksSurviveChangesOfThreadAndArena) {
+    const std::array subjects{Subject(as_pool), Subject(as_first_touch)};
+    std::array<std::atomic<Bytes*>, 32> slots{};  // a block starts with its number of words, and ends with it too
+    const auto retire = [&](Bytes* block, bool is_first) {
+        const Bytes words = block[0];
+        const Subject& home = subjects[words % 2];
+        const Subject& other = subjects[1 - words % 2];
+        auto* moved = reinterpret_cast<Bytes*>(other.allocate({words * sizeof(Bytes)}));
+        home.arena->move_to(*other.arena, moved, block, words * sizeof(Bytes));
+        EXPECT_TRUE(moved[0] == words && moved[words - 1] == words);
+        is_first ? home.release(block) : home.arena->release(block, *PageMap::owner_of(block), nullptr);
+        other.release(moved);
+    };
+    const auto work = [&](unsigned seed) {
+        std::mt19937_64 random(seed);
+        for (int step = 0; step < 2000; ++step) {
+            const Bytes words = 1 + random() % (Bytes{1} << random() % 17);
+            auto* block = reinterpret_cast<Bytes*>(subjects[words % 2].allocate({words * sizeof(Bytes)}));
+            block[0] = block[words - 1] = words;
+            if (Bytes* old = slots[random() % slots.size()].exchange(block)) retire(old, seed == 1);
+            if (step % 500 == 0) subjects[words % 2].heap().release_idle(kUnlimited);
+        }
+    };
+    std::thread other(work, 1);
+    work(2);
+    other.join();
+    for (Bytes* block : slots) retire(block, true);
+}
+
 TEST(Arena, OwnsOnlyItsLiveBlocks) {
     const Subject subject(as_pool);
     char* block = subject.allocate({kMiB});

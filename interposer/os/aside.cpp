@@ -65,8 +65,8 @@ int wait_for(pid_t child) {
         const char** environment = std::ranges::copy(arguments, words + 1).out + 1;
         std::copy_if(environ, environ + variables, environment,
                      [](const char* entry) { return !plan::Environment::sets(entry, "LD_PRELOAD"); });
-        if (output != STDOUT_FILENO) call(SYS_dup3, output, STDOUT_FILENO, 0);
-        call(SYS_execve, helper_path, words, environment);
+        if (output == STDOUT_FILENO || call(SYS_dup3, output, STDOUT_FILENO, 0) >= 0)
+            call(SYS_execve, helper_path, words, environment);
     }
     exit_now(Helper::kDidNotRun);
 }

@@ -23,7 +23,7 @@ int flags_of(File::Mode mode) {
         case File::Mode::kCreateNew:
             return O_RDWR | O_CREAT | O_EXCL;
         case File::Mode::kOverwrite:
-            return O_WRONLY | O_CREAT | O_TRUNC;
+            return O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW;
         case File::Mode::kAppend:
             return O_WRONLY | O_APPEND;
         case File::Mode::kRead:

@@ -6,6 +6,7 @@
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
+#include "interposer/os/output.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/record/sampler.h"
@@ -55,7 +56,7 @@ bool Profile::open_locked() {
     store(header.program, os::program_name());
     os::command_line(header.command);
 
-    os::Error error = os::make_directories(description_.directory);
+    os::Error error = os::refuses_link(description_.directory) ? EACCES : os::make_directories(description_.directory);
     if (error != 0) return error;
     // An exec keeps the process's number, and numbers are used again.
     for (unsigned attempt = 0; attempt == 0 || error == EEXIST; ++attempt) {

@@ -109,7 +109,12 @@ void set_up() {
     notice_mpi_preloads();
     const plan::Plan* plan = obtain_plan();
     Runtime* runtime = plan == nullptr ? nullptr : os::create<Runtime>(*plan);
-    if (runtime == nullptr || !runtime->job.is_usable()) return;
+    if (plan != nullptr && (runtime == nullptr || !runtime->job.is_usable())) {
+        os::say("there is no memory for our own records, so nothing is placed or profiled");
+        if (plan->strict) os::exit_now(plan::kExitOwnFailure);
+        return;
+    }
+    if (runtime == nullptr) return;
     instance = runtime;
     watch_handovers(runtime->job, *plan);
     runtime->tiers.load_libraries();

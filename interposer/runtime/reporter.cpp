@@ -6,6 +6,7 @@
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
+#include "interposer/os/output.h"
 #include "interposer/runtime/replication.h"
 #include "interposer/runtime/summary.h"
 #include "interposer/runtime/troubles.h"
@@ -44,6 +45,7 @@ bool Reporter::begin() {
     if (has_summary() && job_.has_lost_ledger()) stack_.run([&] { resume_summary(plan_, job_.summarised()); });
     if (!has_summary() || job_.is_launcher() || !job_.owns(job_.summarised())) return true;
     std::string_view directory = job_.summarised().header().summary_path.view();
+    if (os::refuses_link(directory)) return false;
     directory.remove_suffix(match::base_name(directory).size());
     os::make_directories(directory);
     // A file system may write a file out at once if it replaces another, which would delay the start.

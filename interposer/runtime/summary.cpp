@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interposer/os/memory.h"
+#include "interposer/os/output.h"
 #include "interposer/os/process.h"
 #include "interposer/runtime/collectives.h"
 #include "interposer/runtime/json_writer.h"
@@ -119,8 +120,7 @@ void resume_summary(const plan::Plan& plan, const Ledger& ledger) {
 }
 
 os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last) {
-    const auto write = [&](const char* path, Mode mode) {
-        const os::File file(path, mode);
+    const auto write = [&](const os::File& file, os::Error& error) {
         JsonWriter json(file);
         json << "{\n  \"version\": " << kSummaryVersion;
         json << ",\n  \"complete\": " << truth(ledger.header().complete);
@@ -137,21 +137,10 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         write_spaces(json, plan, ledger);
         json << ",\n  \"rules\": [";
         for (std::size_t i = 0; i < plan.rules.size(); ++i) write_rule(json << (i > 0 ? "," : ""), plan, ledger, i);
-        return (json << "\n  ]\n}\n").flush();
+        error = (json << "\n  ]\n}\n").flush();
     };
 
-    const os::Path& path = ledger.header().summary_path;
-    if (os::is_special(path.c_str())) {
-        const bool is_stream = path.view().starts_with("/dev/") || path.view().starts_with("/proc/");
-        return is_last ? write(path.c_str(), is_stream ? Mode::kAppend : Mode::kOverwrite) : 0;
-    }
-    os::Path draft = path;
-    draft << '.' << os::random_seed() % 1'000'000'000 << ".tmp";
-    if (draft.overflowed()) return ENAMETOOLONG;
-    os::Error error = write(draft.c_str(), Mode::kCreateNew);
-    if (error == 0) error = os::rename(draft.c_str(), path.c_str());
-    if (error != 0) os::remove(draft.c_str());
-    return error;
+    return os::replace_file(ledger.header().summary_path.view(), is_last, write);
 }
 
 }  // namespace memplace::runtime

@@ -31,7 +31,8 @@ void sync_folder_of(const std::string& path) {
 }  // namespace
 
 File::File(std::string path, int flags)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+    : path_(std::move(path)),
+      descriptor_(open(path_.c_str(), flags | O_CLOEXEC | (flags == O_RDONLY ? 0 : O_NOFOLLOW), 0666)) {
     if (descriptor_ < 0) fail_to((flags & O_CREAT) != 0 ? "create" : "open", path_);
 }
 

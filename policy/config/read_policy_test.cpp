@@ -64,11 +64,20 @@ TEST(ReadPolicy, TakesKeywordsInAnyLetterCase) {
 
 TEST(ReadPolicy, EveryKeyReadsAFunctionAlike) {
     const std::string pasted = " = 'void ns::solve(int) const'\n";
-    const Policy policy = parse_policy("[options]\niteration" + pasted + "phases" + pasted + "[[rule]]\nplace = 'replicate'\nfunction" + pasted + "seal_at" + pasted, "p");
+    const Policy policy = parse_policy("[options]\niteration" + pasted + "phases" + pasted +
+                                           "[[rule]]\nplace = 'replicate'\nfunction" + pasted + "seal_at" + pasted,
+                                       "p");
     EXPECT_EQ(policy.iteration, "ns::solve");
     EXPECT_THAT(policy.phases, ElementsAre("ns::solve"));
     EXPECT_THAT(policy.rules.at(0).functions, ElementsAre("ns::solve"));
     EXPECT_EQ(policy.rules.at(0).replication.seal_function, "ns::solve");
+}
+
+TEST(ReadPolicy, TakesANumberInQuotes) {
+    EXPECT_THAT(
+        parse_policy("version = '1'\n[[rule]]\nplace = 'interleave'\nweights = ['3', 1]", "p").rules.at(0).weights,
+        ElementsAre(3, 1));
+    EXPECT_THROW(parse_policy("version = '1 or so'", "p"), InputError);
 }
 
 TEST(ReadPolicy, BracketsInTextAndCommentsAreNoNesting) {
@@ -84,6 +93,7 @@ TEST(ReadPolicy, ErrorsGiveLineCauseAndCure) {
         {"place = pool", R"(need quotes: "pool")"},
         {"place\u00a0= 'pool'", "replace the no-break space"},
         {"lock = yes", "write true or false"},
+        {"[=", "p.toml:2: "},
         {"place: pool", "write key = value"},
         {"// note", "a comment starts with #"},
         {"# gr\xf6\xdf"

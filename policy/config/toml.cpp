@@ -1,5 +1,9 @@
 // Turns TOML text into Values, and explains the syntax errors that people make most.
 
+// Some of the library's assertions fail on text that it then refuses properly, such as "[=". They must neither stop
+// us nor, under NDEBUG, become assumptions for the optimiser.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include <algorithm>

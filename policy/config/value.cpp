@@ -1,6 +1,7 @@
 #include "policy/config/value.h"
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 
 #include "policy/base/text.h"
@@ -34,7 +35,15 @@ bool Value::boolean() const {
 }
 
 std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
-    expect(Type::kInteger, "a whole number, without quotes");
+    if (type_ == Type::kText) {
+        Value number = *this;
+        const std::string digits = text();
+        const char* const end = digits.data() + digits.size();
+        const auto [stop, error] = std::from_chars(digits.data(), end, number.integer_);
+        number.type_ = stop == end && error == std::errc() ? Type::kInteger : Type::kFraction;
+        return number.integer(least, most);
+    }
+    expect(Type::kInteger, "a whole number");
     if (integer_ < 0 && least >= 0)
         fail(key_ + " is negative: " + std::to_string(integer_) + "; write " + std::to_string(least) +
              " or more, or leave the key out");

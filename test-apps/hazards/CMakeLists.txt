@@ -33,6 +33,7 @@ endforeach()
 memplace_hazard(large_blocks large_blocks.c)
 memplace_hazard(own_traps own_traps.c)
 memplace_hazard(vfork_allocates vfork_allocates.c)
+memplace_hazard(whole_life whole_life.c)
 memplace_hazard(odd_stacks odd_stacks.c no_unwind_tables.c)
 target_link_options(static_program PRIVATE -static)
 

@@ -6,7 +6,7 @@ import pytest
 
 from harness.commands import placed
 from harness.paths import MEMPLACE
-from harness.policies import read_rules, write_policy
+from harness.policies import read_blocks, read_rules, write_policy
 from support.needs import app
 from support.process import run
 
@@ -75,6 +75,21 @@ def test_a_policy_just_within_a_limit(limit):
 
 def test_a_policy_without_end(way):
     assert "limit of 4.00 MiB" in capped(placed(["true"], Path("/dev/zero"), way=way), status=125).stderr
+
+
+def test_a_profile_beyond_the_limit():
+    with Path("huge.heap").open("wb") as file:
+        file.truncate((1 << 30) + 1)
+    assert (
+        "huge.heap is larger than the limit of 1.00 GiB" in capped([MEMPLACE, "report", "huge.heap"], status=2).stderr
+    )
+
+
+def test_a_site_is_the_innermost_frames_of_any_stack():
+    rules = [{"function": function, "min_size": "64 KiB", "place": "pool"} for function in ("main", "descend")]
+    for depth, blocks in [(0, [100, 0]), (50_000, [0, 100])]:
+        capped(placed([app("scaled"), 100, depth], write_policy("p.toml", *rules), summary="summary.json"))
+        assert read_blocks("summary.json") == blocks
 
 
 def test_the_longest_name_reaches_the_summary_whole():

@@ -39,7 +39,9 @@ KEYS = dict(all_keys(SCHEMA))
 
 def choices_offered(path, value):
     Path("p.toml").write_text(f"{'.'.join(path)} = {value}\n")
-    offer = re.search(rf'unknown .*"{NONSENSE}"; expected one of: (.*)', memplace("check", "p.toml", status=None).stderr)
+    offer = re.search(
+        rf'unknown .*"{NONSENSE}"; expected one of: (.*)', memplace("check", "p.toml", status=None).stderr
+    )
     return set(offer[1].split(", ")) if offer else set()
 
 
@@ -61,10 +63,12 @@ def shown_policies():
 
 @pytest.mark.parametrize("text", list(shown_policies()))
 def test_it_accepts_the_policies_that_we_show(text):
-    jsonschema.Draft7Validator(SCHEMA).validate(tomli.loads(text))
+    jsonschema.Draft4Validator(SCHEMA).validate(tomli.loads(text))
 
 
-@pytest.mark.parametrize("keys", ["plaec = 'pool'", "place = 'pol'", "min_size = -1", "min_size = '-1M'", "nodes = 'x'"])
+@pytest.mark.parametrize(
+    "keys", ["plaec = 'pool'", "place = 'pol'", "min_size = -1", "min_size = '-1M'", "nodes = 'x'"]
+)
 def test_it_refuses_mistakes(keys):
-    jsonschema.Draft7Validator.check_schema(SCHEMA)
-    assert not jsonschema.Draft7Validator(SCHEMA).is_valid(tomli.loads(f"[[rule]]\n{keys}"))
+    jsonschema.Draft4Validator.check_schema(SCHEMA)
+    assert not jsonschema.Draft4Validator(SCHEMA).is_valid(tomli.loads(f"[[rule]]\n{keys}"))

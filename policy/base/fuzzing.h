@@ -1,0 +1,21 @@
+// What the fuzzers share. tools/sanitize builds and runs them.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace memplace::fuzzing {
+
+inline std::string_view text_of(const std::uint8_t* data, std::size_t size) {
+    return {reinterpret_cast<const char*>(data), size};
+}
+
+inline void expect(bool holds, const char* property) {
+    if (holds) return;
+    std::fprintf(stderr, "it does not hold that %s\n", property);
+    std::abort();
+}
+
+}  // namespace memplace::fuzzing

@@ -1,0 +1,94 @@
+"""When a system call of ours fails, the program goes on unharmed, or stops before main with a reason."""
+
+import errno
+import json
+import re
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+from harness.commands import preloaded
+from harness.policies import write_policy
+from support.needs import app
+from support.process import memplace, run
+
+ITERATIONS = {"iteration": "step"}
+TABLE = {"function": "make_table"}
+POLICIES = {
+    "places": (
+        [TABLE | {"place": "interleave", "lock": True}, {"min_size": "1M", "place": "local"}, {"place": "pool"}],
+        {},
+    ),
+    "budgets": (
+        [TABLE | {"place": "dram", "budget": "2M", "spill": "pm"}, {"lifetime": "short", "place": "dram"}],
+        ITERATIONS | {"dram_budget": "8M", "pm_directory": ".", "rest": "local"},
+    ),
+    "replicas": ([TABLE | {"place": "replicate", "copies": 2, "seal_at": 1}], ITERATIONS),
+}
+SCENARIOS = [*POLICIES, "profile"]
+# The kernel has no error for these.
+INFALLIBLE = {"exit_group", "geteuid", "getpid", "getppid", "gettid", "sched_yield"}
+FOR_EVER = 1 << 60
+
+
+@cache
+def call_names():
+    macros = run(["cc", "-E", "-dM", "-include", "sys/syscall.h", "-"]).stdout
+    return {int(number): name for name, number in re.findall(r"#define __NR(?:3264)?_(\w+) (\d+)", macros)}
+
+
+def attempt(scenario, fault=""):
+    """Returns the result, its folder, and the calls that were failed, or without a fault all calls."""
+    folder = Path(mkdtemp(dir=Path.cwd()))
+    (folder / "log").touch()
+    variables = {"FAULT": fault, "FAULT_LOG": folder / "log"}
+    if scenario == "profile":
+        variables |= {"MEMPLACE_PROFILE": "profile", "MEMPLACE_ACCESS": 1, "MEMPLACE_ITERATION": "step"}
+    else:
+        rules, options = POLICIES[scenario]
+        policy = write_policy(folder / "policy.toml", *rules, options=options)
+        variables |= {"MEMPLACE_POLICY": policy, "MEMPLACE_SUMMARY": "summary.json"}
+    program = [app("whole_life"), 15 if scenario == "replicas" else 4]  # sealing takes a while
+    result = run(preloaded(program, [app("libmemplace-faulty.so")], **variables), status=None, cwd=folder)
+    return result, folder, Counter(map(int, (folder / "log").read_text().split()))
+
+
+def harm_done(scenario, name, result, folder):
+    can_speak = name != "write"
+    if (result.status, result.stdout) == (125, ""):
+        return "it stopped without a reason" if can_speak and not result.messages else None
+    if (result.status, result.stdout) != (0, "main\ndone\n"):
+        return f"status {result.status} after {result.stdout!r}: {result.stderr[-300:]}"
+    if list(folder.glob("*.tmp")):
+        return "a draft is left"
+    if scenario == "profile":
+        did_its_work = memplace("report", folder / "profile", "--format", "folded", status=None).status == 0
+    else:
+        summary = folder / "summary.json"
+        did_its_work = summary.exists() and json.loads(summary.read_text())["rules"][0]["blocks"] > 0
+    return None if did_its_work or result.messages or not can_speak else "it did nothing, and did not say so"
+
+
+def fail_in_turn(scenario, turns):
+    """`turns` gives the first and last call to fail, from the number of times that a call is made."""
+    result, folder, calls = attempt(scenario)
+    assert result.status == 0 and harm_done(scenario, "", result, folder) is None, result.stderr
+    harms, failed = [], set()
+    for number, count in sorted(calls.items()):
+        name = call_names()[number]
+        for first, last in [] if name in INFALLIBLE else turns(count):
+            error = errno.EPERM if last == FOR_EVER else errno.ENOMEM
+            result, folder, hits = attempt(scenario, f"{number} {first} {last} {error}")
+            failed |= set(hits)
+            if harm := harm_done(scenario, name, result, folder):
+                harms.append(f"{name}, calls {first} to {last}: {harm}")
+    assert not harms, "\n".join(harms)
+    assert len(failed) > 15
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_each_call_is_refused(scenario):
+    fail_in_turn(scenario, lambda count: [(1, FOR_EVER)])
