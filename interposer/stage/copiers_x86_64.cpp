@@ -33,15 +33,10 @@ struct Avx512 {
     }
 };
 
-/// The CPU's own prefetcher stops at the end of each page.
-constexpr Bytes kPrefetchAhead = 2 * kKiB;
-
+/// Prefetching by hand made this slower, on an EPYC.
 template <typename Line>
 void stream_lines(std::byte* to, const std::byte* from, Bytes size) {
-    for (Bytes done = 0; done < size; done += kLine) {
-        _mm_prefetch(reinterpret_cast<const char*>(address_of(from) + done + kPrefetchAhead), _MM_HINT_T1);
-        Line::stream(to + done, from + done);
-    }
+    for (Bytes done = 0; done < size; done += kLine) Line::stream(to + done, from + done);
     _mm_sfence();
 }
 

@@ -14,8 +14,8 @@ using topology::Machine;
 using topology::Tier;
 
 constexpr Bytes kDefaultSpace = 512 * kMiB;  // the paper has 500 MB for each rank
-/// Huge pages move several times as fast, but a smaller space would hold too few huge pages to be of use.
-constexpr Bytes kSmallestSpaceOfHugePages = 8 * kMiB;
+/// In a smaller space, too much of each huge page would be of no use to the boxes at hand.
+constexpr Bytes kSmallestSpaceOfHugePages = 32 * kMiB;
 
 bool migrates(const Rule& rule) {
     return rule.place->name == "migrate";
@@ -121,7 +121,7 @@ void check_migration(const Rule& rule, const std::map<std::string, unsigned>& li
         throw Fault{lines.at("huge_pages"),
                     "place \"migrate\" cannot use reserved huge pages; write huge_pages = true"};
     const bool is_huge = rule.huge_pages == plan::HugePages::kTransparent;
-    const Bytes least = is_huge ? kSmallestSpaceOfHugePages : plan::kSmallestMigrationSpace;
+    const Bytes least = is_huge ? kSmallestSpaceOfHugePages / 4 : plan::kSmallestMigrationSpace;
     if (rule.budget < least) {
         throw Fault{lines.at("budget"),
                     "the budget of place \"migrate\" is its migration space, which needs at least " +
