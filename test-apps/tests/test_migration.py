@@ -90,11 +90,18 @@ def test_a_refused_kernel_leaves_the_program_running(tmp_path):
 
 @pytest.mark.parametrize(("order", "foreseen"), [("shuffled", (0.7, 1)), ("random", (0, 0.65))])
 def test_the_summary_tells_whether_the_order_can_be_learned(tmp_path, order, foreseen):
-    program = with_flags("sweeper", order=order, boxes=24, kib=64, effort=8000, iterations=4)
+    program = with_flags("sweeper", order=order, boxes=24, kib=64, effort=12000, iterations=4)
     run(migrated(tmp_path, "s", BOXES, "384 KiB", program, nodes="dram"), timeout=300)
     migration = read_migration("s.json")
     assert foreseen[0] <= busiest_phase(migration)["foreseen"] <= foreseen[1]
     assert migration["brought_bytes"] == 0
+
+
+def test_a_phase_that_the_policy_names_is_judged_under_that_name(tmp_path):
+    program = with_flags("sweeper", boxes=16, kib=64, effort=3000, iterations=3)
+    options = {"phases": ["sweeper::work_on"]}
+    run(migrated(tmp_path, "s", BOXES, "256 KiB", program, nodes="dram", options=options), timeout=300)
+    assert busiest_phase(read_migration("s.json"))["phase"] == "sweeper::work_on"
 
 
 def test_following_survives_free_realloc_and_fork(tmp_path):

@@ -36,12 +36,12 @@ def on_first_socket(command):
     return ["taskset", "-c", "0,1", *command]
 
 
-def stressed(seed, iterations, kib=256, effort=200):
+def stressed(seed, iterations, kib=128, effort=300):
     return with_flags("sweeper", threads=2, boxes=32, kib=kib, effort=effort, iterations=iterations, stress=seed)
 
 
 # Sixteen boxes of 192 KiB, and a space for a quarter of them.
-PIC_FLAGS = {"size": "tiny", "layers": 8, "per_cell": 8, "effort": 600, "steps": 3, "census": 3}
+PIC_FLAGS = {"size": "tiny", "layers": 8, "per_cell": 8, "effort": 800, "steps": 3, "census": 3}
 PIC = with_variables({"OMP_NUM_THREADS": 1}, with_flags("pic", **PIC_FLAGS))
 PIC_SPACE = "768 KiB"
 PIC_PHASES = ("gather", "push", "deposit")
