@@ -79,7 +79,7 @@ std::vector<Candidate> split_by_need(const Model& model, const Needs& needs, con
 /// That few samples show no write says little. So without more, only a large part of the heap is worth sharing.
 bool is_too_doubtful(const Model& model, const Candidate& candidate) {
     return candidate.need == Need::kCopyForAllRanks && !is_well_sampled(access_of(candidate.sites)) &&
-           candidate.totals.peak_bytes < 0.1 * model.totals.peak_bytes;
+           candidate.totals.peak_bytes < 0.25 * model.totals.peak_bytes;
 }
 
 /// Its part of the heap, or of the sampled accesses if its place depends on those and that is more.

@@ -45,12 +45,12 @@ std::string figures_of(const Model& model, const Rule& rule) {
 }
 
 std::string evidence_of_last_rule(const Model& model, const Rule& rule, const std::vector<Rule>& served) {
-    std::string text =
-        comment("Large blocks, as in the built-in policy: recycled, and placed by first touch. The profile has " +
-                analysis::counted(static_cast<double>(rule.own.size()), "site") +
-                " that reach this rule, with a peak of at most " + format_amount(model.sum(rule.own).peak_bytes) +
-                ". " + rule.why_tier + (rule.why_tier.empty() || served.empty() ? "" : " ") +
-                (served.empty() ? "" : "It serves these as well as rules of their own would:"));
+    std::string text = comment(
+        "Large blocks, as in the built-in policy: recycled, and placed by first touch. In the profile it takes " +
+        analysis::counted(static_cast<double>(rule.own.size()), "site") + ", with a peak of at most " +
+        format_amount(model.sum(rule.own).peak_bytes) + ". " + rule.why_tier +
+        (rule.why_tier.empty() || served.empty() ? "" : " ") +
+        (served.empty() ? "" : "It serves these as well as rules of their own would:"));
     for (const Rule& one : served) {
         const bool recurring = one.kind == Rule::Kind::kTemporaries;
         const std::string what = one.functions.empty() ? one.name : join(one.functions, ", ");

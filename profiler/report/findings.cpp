@@ -104,15 +104,20 @@ Found equal_tables(const Model& model) {
     const double bytes = total(sites, equal);
     if (bytes < kLeastTable) return {};
     const auto ranks = static_cast<double>(advisor::ranks_on_a_host(model));
+    Sites read = sites;
+    std::erase_if(read, [](const Site* site) { return !site->access.read_only; });
+    const bool are_tables = total(read, equal) >= bytes / 2;
     std::string text;
     if (ranks > 1) {
         text = "With place = \"replicate\", the " + counted(ranks, "rank") + " of a host save up to " +
                format_amount(bytes * (ranks - 1)) +
-               (model.has_access ? "." : ", if nothing writes to them: profile with --access to see.");
+               (are_tables         ? "."
+                : model.has_access ? ", if nothing writes to it: too few samples tell."
+                                   : ", if nothing writes to it: profile with --access to see.");
     }
     return Finding{"equal_across_ranks",
                    Level::kAdvice,
-                   "Every rank holds the same " + format_amount(bytes) + (model.has_access ? " of tables." : "."),
+                   "Every rank holds the same " + format_amount(bytes) + (are_tables ? " of tables." : "."),
                    text,
                    leaders(model, sites, equal, format_amount),
                    sites};
@@ -211,8 +216,8 @@ Found temporaries(const Model& model) {
                            }) >= bytes / 2;
     return Finding{"temporaries",
                    are_large ? Level::kAdvice : Level::kNote,
-                   "Recurring temporaries make up " + percent(bytes / model.totals.bytes) + " of all bytes allocated.",
-                   are_large ? "\"memplace run\" pools them, which spares their page faults." : "",
+                   "Temporaries are " + percent(bytes / model.totals.bytes) + " of all bytes allocated.",
+                   are_large ? "They recur. \"memplace run\" pools them, which spares their page faults." : "",
                    leaders(model, sites, allocated, format_amount),
                    sites};
 }

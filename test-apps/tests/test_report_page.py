@@ -36,7 +36,7 @@ filter('onerror');
 all('tr.site')[0].click();
 seen.rule = texts('.rule')[0];
 seen.stack = texts('.detail li');
-all('.finding').find(found => found.textContent.includes('temporaries')).querySelector('a').click();
+all('.finding').find(found => found.textContent.includes('Temporaries')).querySelector('a').click();
 seen.ofFinding = names();
 
 const frame = name => all('.flame button').find(button => button.title.startsWith(name + '\\n'));
