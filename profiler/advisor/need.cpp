@@ -14,13 +14,23 @@ using analysis::Site;
 
 constexpr double kHardlyRemote = 0.15;
 
+/// Sharing shows when two threads are sampled at one place, which in a large object takes many samples. Short of those,
+/// the threads that use it are taken to share it if it is a table that they did not fill, or if one of them filled it.
+bool may_be_shared(const Access& access) {
+    constexpr double kEnoughToMeet = 2000;
+    constexpr double kThreeBursts = 40;
+    if (is_shared(access)) return true;
+    return samples_in(access) < kEnoughToMeet && access.filling_threads < 2 &&
+           (access.read_only || access.fill_writes >= kThreeBursts);
+}
+
 /// Where it was seen on several nodes, the kernel has said. Otherwise a thread's own part is near it, unless one
 /// thread filled all parts.
 bool first_touch_serves(const Access& access) {
+    constexpr double kSeveralBursts = 100;  // of samples: one burst sees one thread, however many there are
     if (is_shared(access)) return false;
     if (access.nodes.size() > 1 && access.remote_share) return *access.remote_share < kHardlyRemote;
-    constexpr double kSeveralBursts = 100;  // of samples: one burst sees one thread, however many there are
-    return access.filling_threads != 1 || access.fill_writes < kSeveralBursts;
+    return !may_be_shared(access) && (access.filling_threads != 1 || access.fill_writes < kSeveralBursts);
 }
 
 double equal_bytes_of(const Sites& sites) {
@@ -79,7 +89,7 @@ Need Needs::of(const Sites& sites, bool short_lived) const {
         // Each node holds a whole copy beside its part of the rest.
         const double rest = (model_.host_peak_bytes - peak) / static_cast<double>(nodes_);
         const bool copies_fit = smallest_node_ == 0 || peak + rest <= 0.8 * smallest_node_;
-        return access.read_only && is_shared(access) && copies_fit ? Need::kCopyForEachNode : Need::kInterleave;
+        return access.read_only && may_be_shared(access) && copies_fit ? Need::kCopyForEachNode : Need::kInterleave;
     }
     return is_randomly_read(access) ? Need::kHugePages : Need::kNothingKnown;
 }
@@ -99,16 +109,16 @@ std::string Needs::reason(const Sites& sites, Need need) const {
         case Need::kNothingKnown:
             break;
         case Need::kFirstTouch:
-            return "Each thread keeps to its own part, which first touch puts near it.";
+            return "No sharing was seen, and first touch puts each thread's own part near it.";
         case Need::kPool:
             return "The pool hands them out again without new page faults.";
         case Need::kHugePages:
             return "Randomly read (" + analysis::format_count(100 * access.scattered_share) +
                    "% of repeated reads jump a page or more), so huge pages spare TLB misses.";
         case Need::kInterleave:
-            return (!is_shared(access)   ? "First touch puts it far from threads "
-                    : is_written(access) ? "Written, and shared by threads "
-                                         : "Too large for a copy on each node, and shared by threads ") +
+            return (!may_be_shared(access) ? "First touch puts it far from threads "
+                    : is_written(access)   ? "Written by threads "
+                                           : "Too large for a copy on each node, and shared by threads ") +
                    nodes + ", so interleaving spreads the load.";
         case Need::kCopyForEachNode:
             return "Read-only, and shared by threads " + nodes + ", so each node gets a copy.";

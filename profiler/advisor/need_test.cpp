@@ -100,6 +100,20 @@ TEST(Needs, ThreadsThatStayOnOneNodeNeedNoCopies) {
     EXPECT_THAT(places(sampled(transport(2), {used(0, 0.9, {0})}), target), ElementsAre(kRest));
 }
 
+TEST(Needs, FewSamplesDoNotShowThatThreadsKeepApart) {
+    Access tally = used(300, 0);
+    tally.filling_threads = 1;
+    tally.fill_writes = 70;
+    EXPECT_THAT(places(sampled(transport(), {used(300, 0), tally}), sockets(2)),
+                ElementsAre("tally: interleave", kRest));
+
+    Access table = used(0, 0);
+    table.reads = 5000;
+    EXPECT_THAT(places(sampled(transport(), {table}), sockets(2)), ElementsAre(kRest));
+    table.reads = 60;
+    EXPECT_THAT(places(sampled(transport(), {table}), sockets(2)), ElementsAre("tables: replicate", kRest));
+}
+
 TEST(Needs, ARankOnEachNodeIsLeftThere) {
     Access tally = used(500, 0.9);
     tally.remote_share = 0;

@@ -57,6 +57,6 @@ def test_workloads(name, options):
     assert all(blocks) and checksum(output) == checksum(plain) != []
 
 
-@pytest.mark.parametrize("name", ["warpx", "openmc", "lammps"])
+@pytest.mark.parametrize("name", ["warpx", "openmc", "openmc-tally", "lammps"])
 def test_the_examples_are_valid(name):
     assert "large blocks" in memplace("check", ROOT / "docs" / "examples" / f"{name}.toml").stdout
