@@ -76,7 +76,9 @@ def test_the_advice_keeps_a_name_as_text(found):
 
 def test_diff_between_two_builds(found):
     run(profiled([app("known_heap_unoptimised"), "lives"], "before"))
-    functions = {change["function"]: change for change in json.loads(written("json", "--diff", "before"))["diff"]["functions"]}
+    functions = {
+        change["function"]: change for change in json.loads(written("json", "--diff", "before"))["diff"]["functions"]
+    }
     assert functions["known::make_table"]["status"] == "same"
     assert (functions["known::step"]["status"], functions["known::step"]["change"]["bytes"]) == ("gone", -100 * MIB)
     assert re.search(r"\+100 MiB .*\+50  =1\+1.* \(new\)", written("text", "--diff", "before"))

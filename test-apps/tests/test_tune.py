@@ -1,4 +1,4 @@
-"""`memplace tune` on scripts whose time depends on how they are started. tools/tune/race_test.cpp has its statistics."""
+"""`memplace tune` on scripts whose time depends on how they are started. race_test.cpp has its statistics."""
 
 import os
 import pty

@@ -26,7 +26,7 @@ const all = selector => [...document.querySelectorAll(selector)];
 const texts = selector => all(selector).map(found => found.textContent);
 let answer = null;
 try { answer = (() => { SCRIPT })(); } catch (error) { troubles.push(String(error)); }
-document.body.append(Object.assign(document.createElement('output'), {textContent: JSON.stringify([answer, troubles])}));
+document.body.appendChild(document.createElement('output')).textContent = JSON.stringify([answer, troubles]);
 </script>"""
 
 
