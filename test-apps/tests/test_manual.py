@@ -15,7 +15,7 @@ from support.process import memplace, run
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 # What keeps a command short, or fits it to a test.
 CHANGES = {
-    r"memplace tune ": "memplace tune --rounds 2 ",
+    r"memplace tune ": "memplace tune --rounds 3 ",
     r"memplace collectives tune .*": "memplace collectives tune --help",
     r"/path/to/lib/libmemplace.so": shlex.quote(str(PRELOAD)),
     r"^srun ": "",
