@@ -36,6 +36,7 @@ struct CopyFile::Contents {
 
     FilePage pages;
     FilePage present;
+    std::uint32_t is_out_of_turn;
     std::array<Bytes, kMostSlots> origins;
 };
 
@@ -43,7 +44,7 @@ bool CopyFile::adopt(os::MemoryFile file) {
     if (!file || !file.is_sealed()) return false;
     const Bytes data = round_down(file.size() - 1, kChunk);  // the contents are smaller than a slot
     const auto pages = static_cast<FilePage>(data / os::page_size());
-    std::array<FilePage, 2> counts{};
+    std::array<std::uint32_t, 3> counts{};
     file.read_at(data, counts.data(), sizeof counts);
     if (data == 0 || data > kMostSlots * kChunk || counts[0] != pages ||
         file.size() != data + Contents::size_for(pages)) {
@@ -52,6 +53,7 @@ bool CopyFile::adopt(os::MemoryFile file) {
     file_ = std::move(file);
     pages_ = pages;
     present_ = counts[1];
+    is_out_of_turn_ = counts[2] != 0;
     return true;
 }
 
@@ -105,7 +107,7 @@ void CopyFile::mark_used(FilePage first, FilePage count, bool used) {
     used_count_ = used ? used_count_ + count : used_count_ - count;
 }
 
-CopyWriter::CopyWriter(const Place& place, bool bound, unsigned slots)
+CopyWriter::CopyWriter(const Place& place, bool bound, unsigned slots, bool is_out_of_turn)
     : place_(place),
       bound_(bound),
       pages_(slots * pages_per_slot()),
@@ -115,6 +117,7 @@ CopyWriter::CopyWriter(const Place& place, bool bound, unsigned slots)
     error_ = !file_ ? file_.error() : view_.empty() || contents_.empty() ? ENOMEM : 0;
     if (error_ != 0) return;
     contents().pages = pages_;
+    contents().is_out_of_turn = is_out_of_turn ? 1 : 0;
     // The file keeps the policy, for every process and for the pages that one of them makes its own.
     const plan::Binding binding = place.is_interleaved() ? plan::Binding::kInterleave : plan::Binding::kPrefer;
     if (bound) error_ = os::bind(view_, binding, place.nodes);

@@ -31,6 +31,8 @@ public:
     const os::MemoryFile& file() const { return file_; }
     FilePage pages() const { return pages_; }
     FilePage present_pages() const { return present_; }
+    /// Another process had the turn, and may have been writing the same pages.
+    bool is_out_of_turn() const { return is_out_of_turn_; }
     FilePage used_pages() const { return used_count_; }
 
     /// All that follows needs it. False if there is no address space.
@@ -55,6 +57,7 @@ private:
     Range view_;
     FilePage pages_ = 0;
     FilePage present_ = 0;
+    bool is_out_of_turn_ = false;
     FilePage used_count_ = 0;
     Range used_;  ///< one bit for each page, from the first use on
 };
@@ -62,7 +65,7 @@ private:
 class CopyWriter {
 public:
     /// `bound`: the pages go to the place's nodes.
-    CopyWriter(const Place& place, bool bound, unsigned slots);
+    CopyWriter(const Place& place, bool bound, unsigned slots, bool is_out_of_turn);
     CopyWriter(const CopyWriter&) = delete;
     ~CopyWriter();
 

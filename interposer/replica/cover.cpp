@@ -41,6 +41,7 @@ private:
             std::uint32_t print = 0;
             for (Holding& holding : library_.holdings()) {
                 if (!holding || holding.place != place_ || holding.is_retired || !holding.open_view()) continue;
+                if (equal_pages(best) == pages_ - from && !holding.goes_before(*best.holding)) continue;
                 if (print == 0) print = fingerprint(page(probe));
                 const std::optional<FilePage> found = holding.find(print);
                 if (!found) continue;
@@ -48,8 +49,8 @@ private:
                 // whole.
                 if (const auto slot = holding.slot_from(origin_))
                     keep_longer(best, grow(holding, *slot + probe, probe, from));
-                if (best.end() < pages_) keep_longer(best, grow(holding, *found, probe, from));
-                if (equal_pages(best) == pages_ - from) break;
+                if (best.end() < pages_ || best.holding != &holding)
+                    keep_longer(best, grow(holding, *found, probe, from));
             }
             if (equal_pages(best) >= std::min(pages_in(kLeastRun), pages_ - from)) return best;
         }
@@ -59,7 +60,9 @@ private:
     static unsigned equal_pages(const Piece& run) { return run.count - static_cast<unsigned>(run.differing.count()); }
 
     static void keep_longer(Piece& best, const Piece& other) {
-        if (equal_pages(other) > equal_pages(best)) best = other;
+        const bool wins_tie =
+            other.count > 0 && equal_pages(other) == equal_pages(best) && other.holding->goes_before(*best.holding);
+        if (equal_pages(other) > equal_pages(best) || wins_tie) best = other;
     }
 
     /// The run around page `seed`, which is `in_file` there, that starts no earlier than `from`.

@@ -113,7 +113,7 @@ void Library::publish() {
     }
 }
 
-bool Library::tidy() {
+void Library::tidy() {
     publish();
     const Nanoseconds now = os::coarse_now();
     const auto is_wasteful = [&](const Holding& holding) {
@@ -125,7 +125,6 @@ bool Library::tidy() {
         look_around(std::nullopt);
         judged_at_ = now;
     }
-    bool has_retired = false;
     for (Holding& holding : holdings()) {
         const bool is_of_interest = now < holding.seen_at + kInterest && !holding.is_retired;
         if (!is_of_interest) holding.close_view();
@@ -134,9 +133,11 @@ bool Library::tidy() {
             holding = {};
         }
         if (is_time_to_judge && is_wasteful(holding) && !is_most_of(holding, holding.most_used_by_peer))
-            has_retired = holding.is_retired = true;
+            holding.is_retired = true;
+        const bool may_have_twin = holding.is_out_of_turn() && holding.used_pages() > 0 && holding.doubted_at == 0;
+        if (may_have_twin && now - holding.changed_at >= 2 * kSecond && try_turn(holding.place))
+            holding.doubted_at = os::now();
     }
-    return has_retired;
 }
 
 }  // namespace memplace::replica

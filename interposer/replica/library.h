@@ -13,12 +13,18 @@ namespace memplace::replica {
 struct Holding : CopyFile {
     explicit operator bool() const { return static_cast<bool>(file()); }
 
+    /// Of two files with the same pages, all processes take the same one.
+    bool goes_before(const Holding& other) const {
+        return std::pair(is_out_of_turn(), inode) < std::pair(other.is_out_of_turn(), other.inode);
+    }
+
     std::uint64_t place = 0;
     std::uint64_t inode = 0;
     bool is_own = false;             ///< this process made it
     bool is_retired = false;         ///< mostly unused: its users move to a new file, so that it can go
     FilePage listed_pages = 0;       ///< that our directory says we use
     FilePage most_used_by_peer = 0;  ///< at the last look
+    Nanoseconds doubted_at = 0;      ///< what was mapped from it before then should look for a better file
     Nanoseconds seen_at = 0;         ///< with a peer
     Nanoseconds changed_at = 0;      ///< in how much of it we use
 };
@@ -44,8 +50,8 @@ public:
 
     /// Brings the directory up to date.
     void publish();
-    /// Closes the files and views that nobody needs. Returns whether it has retired a file.
-    bool tidy();
+    /// Closes the files and views that nobody needs, and retires or doubts those that waste memory.
+    void tidy();
 
 private:
     struct Listing {

@@ -178,7 +178,8 @@ void Protection::give_back(Range range) {
             for_each_pin_word(chunk, part, [](std::atomic<std::uint64_t>& word, std::uint64_t bits) { word &= ~bits; });
         }
         // Its neighbours keep their copies until these pages are taken or discarded.
-        if ((chunk.used -= std::min(static_cast<std::uint32_t>(part.size()), chunk.used.load())) != 0) return;
+        chunk.used -= std::min(static_cast<std::uint32_t>(part.size()), chunk.used.load());
+        if (chunk.used != 0) return;
         open_for_write(part.begin, chunk);
         chunk.habits.note_emptied();
     });

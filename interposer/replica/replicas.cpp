@@ -123,8 +123,9 @@ void Replicas::allow_helpers() {
 }
 
 void Replicas::note_use(Bytes size) {
-    if (has_helpers_.load(std::memory_order_relaxed) || (used_ += size) < helpers_from_ || has_helpers_.exchange(true))
-        return;
+    if (has_helpers_.load(std::memory_order_relaxed)) return;
+    used_ += size;
+    if (used_ < helpers_from_ || has_helpers_.exchange(true)) return;
     const auto body = [](void* replicas) -> void* {
         static_cast<Replicas*>(replicas)->supervise();
         return nullptr;

@@ -100,6 +100,7 @@ os::Error Sealer::seal(const Batch& batch) {
         if (!batch.arrangement.has_shadows()) protection_.withdraw_shadows(chunk_at(address), chunk);
         chunk.has_copies = batch.arrangement.has_shadows();
         account.version = batch.version;
+        account.covered_at = os::now();
     });
     return 0;
 }
@@ -118,7 +119,7 @@ os::Error Sealer::cover(const Batch& batch, std::size_t place) {
     if (incomplete == 0) return 0;
     bool is_full = false;
     batch.check_room(batch.arrangement.all[place], is_full);
-    return is_full ? ENOSPC : write_missing(batch, place, incomplete);
+    return is_full ? ENOSPC : write_missing(batch, place, incomplete, !turn);
 }
 
 /// Returns how many chunks have missing pieces.
@@ -149,8 +150,8 @@ bool Sealer::await_turn(std::uint64_t place, os::Name& turn) {
     return library_.look_around(place);
 }
 
-os::Error Sealer::write_missing(const Batch& batch, std::size_t place, unsigned slots) {
-    CopyWriter writer(batch.arrangement.all[place], batch.subject.is_bound(), slots);
+os::Error Sealer::write_missing(const Batch& batch, std::size_t place, unsigned slots, bool is_out_of_turn) {
+    CopyWriter writer(batch.arrangement.all[place], batch.subject.is_bound(), slots, is_out_of_turn);
     std::array<std::optional<FilePage>, kMostSlots> slot_of{};
     for_each_protected(batch, [&](Address address, Chunk&, const Account& account) {
         const Cover& cover = account.covers[place];

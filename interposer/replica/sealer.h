@@ -16,7 +16,8 @@ struct Account {
     std::uint32_t mappings;
     std::uint32_t version;  ///< of the arrangement that is wholly in place, or 0
     bool is_ours;           ///< this keeper has protected it, and not that of a parent process
-    Nanoseconds due;        ///< for sealing while it is watched; else for the next look
+    Nanoseconds covered_at;
+    Nanoseconds due;  ///< for sealing while it is watched; else for the next look
 };
 
 class Sealer {
@@ -47,7 +48,7 @@ private:
     os::Error cover(const Batch& batch, std::size_t place);
     unsigned find_covers(const Batch& batch, std::size_t place);
     bool await_turn(std::uint64_t place, os::Name& turn);
-    os::Error write_missing(const Batch& batch, std::size_t place, unsigned slots);
+    os::Error write_missing(const Batch& batch, std::size_t place, unsigned slots, bool is_out_of_turn);
     os::Error install(const Batch& batch, std::size_t place, Address address, Chunk& chunk, Account& account);
 
     Protection& protection_;

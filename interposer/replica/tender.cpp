@@ -20,10 +20,13 @@ Nanoseconds time_to_gather(std::size_t files) {
     return (std::max<std::size_t>(files, 64) - 64) * 5 * kMillisecond;
 }
 
-bool is_in_retired_file(const Account& account, std::size_t places) {
-    return std::ranges::any_of(std::span(account.covers).first(places), [](const Cover& cover) {
-        return cover.has([](const Piece& piece) { return piece.holding != nullptr && piece.holding->is_retired; });
-    });
+bool should_move(const Account& account, std::size_t places) {
+    const auto is_in_poor_file = [&](const Piece& piece) {
+        return piece.holding != nullptr &&
+               (piece.holding->is_retired || piece.holding->doubted_at > account.covered_at);
+    };
+    return std::ranges::any_of(std::span(account.covers).first(places),
+                               [&](const Cover& cover) { return cover.has(is_in_poor_file); });
 }
 
 void add_sealed(const Arrangement& arrangement, const Account& account, Bytes used, Amounts<Bytes>& amounts) {
@@ -94,7 +97,7 @@ void Tender::survey(const Conditions& conditions) {
             account.due = chunk.since + chunk.habits.rest();
         }
         if (chunk.used == 0 || (!account.is_ours && chunk.state == Chunk::State::kSealed)) return;
-        if (account.version == version_ && !is_in_retired_file(account, arrangement_.count)) {
+        if (account.version == version_ && !should_move(account, arrangement_.count)) {
             ++sealed;
             return;
         }
@@ -164,8 +167,7 @@ void Tender::pause(os::Error error) {
                   "), so some of the data is not replicated");
     paused_until_ = os::coarse_now() + 60 * kSecond;
     for_each_chunk([&](Address address, Chunk& chunk, const Account& account) {
-        if (!account.is_ours || (account.version == version_ && !is_in_retired_file(account, arrangement_.count)))
-            return;
+        if (!account.is_ours || (account.version == version_ && !should_move(account, arrangement_.count))) return;
         const Protection::Lock lock(protection_, address);
         protection_.open(address, chunk);
     });

@@ -259,7 +259,9 @@ static void resize_and_free(void) {
     uint64_t* table = load_table(40 * kMiB, 99);
     await_file_backed(table + 39 * kMiB / 8);
     for (const size_t* size = (const size_t[]){41 * kMiB, 3 * kMiB, 90 * kMiB, 0}; *size != 0; ++size) {
-        CHECK((table = realloc(table, *size)) != NULL);
+        uint64_t* resized = realloc(table, *size);
+        CHECK(resized != NULL);
+        table = resized;
         for (size_t i = 0; i < 3 * kMiB / 8; i += 61) CHECK(read_word(table, i) == table_word(99, i));
         await_file_backed(table);
     }

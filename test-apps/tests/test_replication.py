@@ -62,7 +62,7 @@ def test_data_that_keeps_being_written_is_not_replicated():
         shell.await_sealed(16 * MIB)
         shell("rewrite", 0)
         eventually(lambda: shell.rule["replicas"]["written_bytes"] == 8 * MIB)
-        assert (shell("sealed", 0), shell("sealed", 1)) == (0, 1)
+        eventually(lambda: (shell("sealed", 0), shell("sealed", 1)) == (0, 1))
 
 
 def test_freed_tables_take_their_copies_along():

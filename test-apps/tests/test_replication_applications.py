@@ -19,7 +19,7 @@ CROSS_SECTIONS = {"function": "openmc::Nuclide::Nuclide", "place": "replicate"}
 DIFFERENTIAL = [
     BY_NAME["LAMMPS"],
     BY_NAME["WarpX"],
-    replace(OPENMC, arguments=["--particles", "10000"]),
+    OPENMC,
     replace(BY_NAME["NumPy"], arguments=[INPUTS / "nptable.py"]),
 ]
 
@@ -44,7 +44,7 @@ def test_replicating_every_large_block_changes_nothing(application, tmp_path):
 
 
 def test_two_openmc_processes_hold_one_copy(tmp_path):
-    command = [*prepared(OPENMC, tmp_path), "--particles", "10000"]
+    command = prepared(OPENMC, tmp_path)
     expected = OPENMC.run(command, tmp_path)[1]
     policy = write_policy("policy.toml", CROSS_SECTIONS)
     ranks = []

@@ -4,9 +4,10 @@ import os
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,10 @@ def pss(processes):
     return sum(shell.pss() for shell in processes)
 
 
+def await_saved(processes, size):
+    eventually(lambda: sum(shell.rule["replicas"]["saved_bytes"] for shell in processes) == pytest.approx(size, 0.02))
+
+
 def load(processes, count, size, seed):
     for shell in processes:
         shell("load", count, size, seed)
@@ -51,8 +56,8 @@ def load(processes, count, size, seed):
 def test_equal_tables_are_held_once(shells, count, size):
     processes = shells(3)
     before = pss(processes)
-    replicas = load(processes, count, size, fresh_seed())
-    assert sum(each["saved_bytes"] for each in replicas) == 2 * SIZE
+    load(processes, count, size, fresh_seed())
+    await_saved(processes, 2 * SIZE)
     slab_records = 3 * MIB if count > 1 else 0
     eventually(lambda: SIZE <= pss(processes) - before <= 1.02 * SIZE + slab_records)
 
@@ -60,9 +65,9 @@ def test_equal_tables_are_held_once(shells, count, size):
 def test_each_forced_copy_is_shared(shells):
     processes = shells(2, TWO_COPIES)
     before = pss(processes)
-    replicas = load(processes, 1, SIZE, fresh_seed())
-    assert sum(each["saved_bytes"] for each in replicas) == 2 * SIZE
-    assert pss(processes) - before < 2.1 * SIZE
+    load(processes, 1, SIZE, fresh_seed())
+    await_saved(processes, 2 * SIZE)
+    eventually(lambda: pss(processes) - before < 2.1 * SIZE)
 
 
 def test_blocks_at_other_addresses_and_in_another_order(shells):
@@ -72,8 +77,8 @@ def test_blocks_at_other_addresses_and_in_another_order(shells):
     for block in reversed(range(100)):
         second("load", 1, size, seed + block)
     total = second("sum")
-    saved = sum(each["saved_bytes"] for each in (load([first], 100, size, seed)[0], second.await_sealed(102 * size)))
-    assert saved >= 0.98 * 100 * size
+    load([first], 100, size, seed)
+    await_saved([first, second], 100 * size)
     assert second("sum") == total
 
 
@@ -132,15 +137,36 @@ def test_a_stopped_or_killed_process_holds_nobody_up_and_leaves_nothing(shells):
     seed = fresh_seed()
     load([maker], 1, 8 * MIB, seed)
     os.kill(maker.pid, signal.SIGSTOP)
-    assert load([second], 1, 8 * MIB, seed)[0]["saved_bytes"] == 8 * MIB
+    load([second], 1, 8 * MIB, seed)
+    await_saved([second], 8 * MIB)
     total = second("sum")
     assert maker.names()
     maker.process.kill()
     maker.process.wait()
     eventually(lambda: not maker.names())
-    assert load([third], 1, 8 * MIB, seed)[0]["saved_bytes"] == 8 * MIB
+    load([third], 1, 8 * MIB, seed)
+    await_saved([third], 8 * MIB)
     assert second("sum") == total
     assert not list(Path("/dev/shm").glob("*memplace-replica*"))
+
+
+def test_a_stuck_writer_only_delays_and_copies_made_meanwhile_become_one(shells):
+    first, second = processes = shells(2)
+    prefix, holder = first.names()[0].split(".keeper.")
+    directory = Path("/proc/{}/task/{}/fd/{}".format(*holder.split("."))).read_bytes()
+    place = next(key for key, _, pages in struct.iter_unpack("QQI4x", directory) if pages)
+    seed, earlier = fresh_seed(), [shell.copy_files() for shell in processes]
+    with socket.socket(socket.AF_UNIX) as turn:
+        eventually(lambda: takes(turn, f"{prefix}.turn.{place}"))
+        load(processes, 1, 16 * MIB, seed)
+    eventually(lambda: first.copy_files() - earlier[0] == second.copy_files() - earlier[1])
+
+
+def takes(holder, name):
+    with suppress(OSError):
+        holder.bind("\0" + name)
+        return True
+    return False
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ class Shell:
         if not command:
             policy = write_policy(f"{name}.toml", rule, options=options)
             command = placed([TEST_BIN / "table_shell"], policy, summary=self.summary)
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        pipes: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         self.process: Any = subprocess.Popen(
             words([*before, *command]), env=clean_environment(), text=True, **(pipes | popen)
         )
@@ -105,6 +105,12 @@ class Shell:
         """Of anonymous and shared memory: libraries are left out."""
         text = Path(f"/proc/{self.pid}/smaps_rollup").read_text()
         return sum(int(kib) << 10 for kib in re.findall(r"^Pss_(?:Anon|Shmem): +(\d+)", text, re.MULTILINE))
+
+    def helper_seconds(self) -> float:
+        """The CPU time of memplace's own threads."""
+        stats = [(task / "stat").read_text() for task in Path(f"/proc/{self.pid}/task").iterdir()]
+        ticks = [stat.rpartition(")")[2].split()[11:13] for stat in stats if "(memplace-helper)" in stat]
+        return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
 
     def copy_files(self) -> set[str]:
         """The inodes of the copies that it maps."""

@@ -52,10 +52,10 @@ def load(shells: list[Shell], case: Case, size: int) -> float:
 
 
 def run(options: Options) -> Iterator[Table]:
-    size = (32 if options.quick else 512) * MIB
+    size = (32 if options.quick else 256) * MIB
     table = Table(
         f"Memory for {size // MIB} MiB of tables, as a multiple of that size",
-        ["Case", "Without replicas", "Peak", "Then", "Sealed after, s"],
+        ["Case", "Without replicas", "Peak", "Then", "Sealed after, s", "Helpers' CPU, s"],
         "What loading adds to the PSS of all processes, our own records included. The peak is sampled every 20 ms.",
     )
     for case in (case for case in CASES if options.wants(case.name)):
@@ -71,5 +71,6 @@ def run(options: Options) -> Iterator[Table]:
                 samples.append(sum(shell.pss() for shell in shells) - empty)
             settled = sum(shell.pss() for shell in shells) - empty
             shares = (f"{amount / size:.3f}" for amount in (max(samples), settled))
-            table.add(case.name, case.processes, *shares, f"{loading.result():.1f}")
+            work = sum(shell.helper_seconds() for shell in shells)
+            table.add(case.name, case.processes, *shares, f"{loading.result():.1f}", f"{work:.2f}")
     yield table
