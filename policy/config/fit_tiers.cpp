@@ -105,7 +105,7 @@ void TierFitter::describe_nodes() const {
         const auto known = kernel_.capacity.available.find(node.id);
         const Bytes available = known != kernel_.capacity.available.end() ? known->second : node.capacity;
         facts->id = node.id;
-        facts->usable = available - available / 16;  // the kernel keeps a reserve, and page tables need room
+        facts->usable = available - available / 8;  // the kernel keeps a reserve, and page tables need room
         builder_.set(facts->cpus, node.cpus);
         builder_.set(facts++->neighbours, neighbours_of(node, machine_));
     }

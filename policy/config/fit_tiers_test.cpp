@@ -79,9 +79,9 @@ TEST_F(Budgeted, RanksGetEqualSharesOfNoMoreThanTheirSocketHas) {
         return plan::shares_of(builder.plan().tiers, seat).of(plan::Pot::kDram);
     };
     EXPECT_EQ(share({1, nullptr}), 24 * kGiB);
-    EXPECT_EQ(share({1, &first_socket}), 15 * kGiB);
+    EXPECT_EQ(share({1, &first_socket}), 14 * kGiB);
     EXPECT_EQ(share({4, &first_socket}), 6 * kGiB);
-    EXPECT_EQ(share({3, &first_socket}), 15 * kGiB / 2);
+    EXPECT_EQ(share({3, &first_socket}), 7 * kGiB);
     EXPECT_EQ(builder.plan().tiers.nearest(1, {2, 3}), 3);
 }
 
