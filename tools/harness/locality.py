@@ -21,6 +21,8 @@ from pathlib import Path
 _NOT_THE_PROGRAM = re.compile(r"/(libmemplace|libZydis|libc\.so|libgomp)")
 # Where memplace keeps a rule's blocks, and their copies.
 _PLACED = range(22 << 40, 85 << 40)
+# A look that samples fewer is repeated.
+_FEWEST_READS = 100
 # In Linux 6.12 each ptrace request otherwise waits for a tick, until the stopped thread has left the run queue.
 _QUICK_STEPS = (
     "{ mount -t debugfs none /sys/kernel/debug; echo NO_DELAY_DEQUEUE >/sys/kernel/debug/sched/features; } 2>&-"
@@ -110,7 +112,7 @@ def observe(job: Job) -> Outcome:
     by_node: Counter[str] = Counter()
     with tempfile.TemporaryFile("w+") as output:
         child = subprocess.Popen(job.command, stdout=output, stderr=output, start_new_session=True)
-        while child.poll() is None and (local + remote == 0 or local < job.goal * (local + remote)):
+        while child.poll() is None and (local + remote < _FEWEST_READS or local < job.goal * (local + remote)):
             time.sleep(1 if local + remote == 0 else 3)
             processes = _processes(child.pid, job.program)
             if sum(_settled_threads(process, job.settle) for process in processes) < job.threads:
