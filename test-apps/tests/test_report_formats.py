@@ -81,7 +81,7 @@ def test_diff_between_two_builds(found):
     }
     assert functions["known::make_table"]["status"] == "same"
     assert (functions["known::step"]["status"], functions["known::step"]["change"]["bytes"]) == ("gone", -100 * MIB)
-    assert re.search(r"\+100 MiB .*\+50  =1\+1.* \(new\)", written("text", "--diff", "before"))
+    assert re.search(r"\+100 MiB .*\+50  =A1.* \(new\)", written("text", "--diff", "before"))
     written("pprof", "--diff", "before", "-o", "report.pb.gz")
     assert re.search(rf"-{100 * MIB}B .* known::step$", pprof("-top").stdout, re.MULTILINE)
 

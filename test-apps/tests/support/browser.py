@@ -19,7 +19,6 @@ WATCH = """<script>
 const troubles = [];
 addEventListener('error', event => troubles.push(event.message || 'a resource failed'), true);
 addEventListener('securitypolicyviolation', event => troubles.push(event.blockedURI));
-alert = () => troubles.push('alert');
 </script>"""
 ASK = """<script>
 const all = selector => [...document.querySelectorAll(selector)];

@@ -29,7 +29,7 @@ def advise(*options):
 
 
 # Markup, quotes, a comma, the start of a formula, and wildcards. With a lambda in them, a name keeps its brackets.
-AWKWARD_NAME = "=1+1,\"a\",'b'</script><img/src=x/onerror=alert(1)//{lambda}>&amp;*\\"
+AWKWARD_NAME = "=A1*2,\"a\",'b'</script><img/src=x/onerror=fail//{lambda}>&amp;*\\"
 
 
 def awkward_program():
