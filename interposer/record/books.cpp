@@ -21,9 +21,14 @@ Nanoseconds stretch_at(Nanoseconds age, std::uint32_t of_series, std::uint32_t o
 }  // namespace
 
 void Series::note_activity(Profile& profile, bool is_birth, Nanoseconds now) {
+    // Among very many series, as in deep recursion, the slight ones go without a course in time.
+    constexpr std::uint32_t kManySeries = 32'768;
+    const bool is_slight = stored_->bytes < 64 * kKiB && profile.count_of(format::Kind::kSeries) > kManySeries;
     if (activity_ == nullptr) first_birth_ = now;
     const Nanoseconds stretch = stretch_at(now - first_birth_, stretches_, profile.count_of(format::Kind::kActivity));
-    if (activity_ == nullptr || now - activity_->begin >= stretch || (is_birth && activity_->allocations == 0)) {
+    const bool is_over =
+        activity_ == nullptr || now - activity_->begin >= stretch || (is_birth && activity_->allocations == 0);
+    if (is_over && !is_slight) {
         const auto added = profile.add(format::ActivityRecord{.series = stored_.number,
                                                               .begin = now,
                                                               .last_birth = now,

@@ -28,7 +28,7 @@ def found(tmp_path_factory):
     """Each array gets some hundreds of samples."""
     folder = tmp_path_factory.mktemp("access")
     phases = ["look_up", "score", "sweep", "count"]
-    run(profiled([app("known_access"), 5], folder, access=True, iteration="step", phases=phases))
+    run(profiled([app("known_access"), 5], folder, access=True, iteration="step", phases=phases), timeout=300)
     return report(folder)
 
 
