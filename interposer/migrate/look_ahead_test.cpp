@@ -29,7 +29,7 @@ std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
     instructions.resize(instructions.size() + 16, 0xc3);     // ret
     const std::vector<std::uint8_t>& code = all_code.emplace_back(std::move(instructions));
     ucontext_t context{};
-    context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(address_of(code.data()) + start);
+    context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(code.data() + start);
     for (const auto& [name, value] : registers) context.uc_mcontext.gregs[name] = static_cast<greg_t>(value);
     Sighting sighting;
     look_ahead(context, DataBlocks(), sighting);

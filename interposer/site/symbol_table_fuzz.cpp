@@ -23,7 +23,7 @@ std::list<std::vector<char>> fuzzed_memory;
 }  // namespace
 
 os::File::File(const char*, Mode) : descriptor_(0) {}
-os::File::~File() = default;
+os::File::~File() {}  // NOLINT(modernize-use-equals-default): the real one closes a descriptor
 Bytes os::File::size() const {
     return fuzzed_file.size();
 }

@@ -24,7 +24,8 @@ Limit parse_limit(const std::string& text) {
     const std::string number(trim(text.substr(0, text.size() - 1)));
     char* end = nullptr;
     const double percent = std::strtod(number.c_str(), &end);
-    if (number.empty() || *end != '\0' || !(percent >= 0 && percent <= 100))
+    const bool is_in_range = percent >= 0 && percent <= 100;  // false for NaN
+    if (number.empty() || *end != '\0' || !is_in_range)
         throw InputError(in_quotes(text) + " is not a percentage from 0% to 100%");
     return {.fraction = percent / 100};
 }

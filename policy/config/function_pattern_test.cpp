@@ -15,8 +15,7 @@ TEST(FunctionPattern, EveryPastedFormIsTheName) {
              "\u2018void ns::solve(int)\u2019",
              "ns::solve()",
              "ns::solve();",
-             "static inline std::vector<int, Pool<int>> *ns::solve(int (*f)(int), long n = 3) const noexcept override "
-             "{",
+             "static inline std::vector<int, Pool<int>> *ns::solve(int (*f)(), long n = 3) const noexcept override {",
              "decltype(auto) ns::solve(Grid&) &&",
              "void ns::solve(T) [with T = double]",
              "ns::solve[abi:cxx11](int) [clone .isra.0]",

@@ -96,7 +96,7 @@ MigrationVerdict choose_migration(const Model& model, const Target& target, cons
                     gain + ", and by the model " + analysis::counted(choice.helpers, "helper") +
                         " can hide the moves (an estimate)."};
         } else if (best.why.empty()) {
-            best.why = gain + ", but " + problem + ". So the placement is static.";
+            best.why.append(gain).append(", but ").append(problem).append(". So the placement is static.");
         }
     }
     return best;

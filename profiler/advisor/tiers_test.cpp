@@ -55,6 +55,7 @@ protected:
         text = advise(model, target);
         policy = config::parse_policy(text, "advice.toml");
         std::vector<std::string> lines;
+        lines.reserve(policy.rules.size());
         for (const config::Rule& rule : policy.rules) lines.push_back(rule.name + ": " + std::string(rule.place->name));
         return lines;
     }

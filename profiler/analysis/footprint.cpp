@@ -74,6 +74,7 @@ Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes)
 MemoryOverTime memory_of(const read::Process& process, const std::vector<read::Stack>& stacks) {
     MemoryOverTime memory{.step = process.duration / kTimeSteps + 1, .total = std::vector<double>(kTimeSteps)};
     std::vector<const read::Usage*> highest;
+    highest.reserve(process.usages.size());
     for (const read::Usage& usage : process.usages) highest.push_back(&usage);
     const auto shown = std::min<std::ptrdiff_t>(std::ssize(highest), kCurves * 3 / 2);
     std::ranges::partial_sort(highest, highest.begin() + shown, std::greater(), &read::Usage::peak_bytes);

@@ -21,6 +21,7 @@ using SitesById = std::map<SiteId, Site*>;
 /// The processes that do the program's work, and not the scripts around it: the highest peak first.
 std::vector<const Digest*> workers_of(const Model& model) {
     std::vector<const read::Process*> processes;
+    processes.reserve(model.processes.size());
     for (const read::Process& process : model.processes) processes.push_back(&process);
     std::ranges::stable_sort(processes, std::greater(), [](const read::Process* process) {
         const FoundBy way = digest_of(*process).iterations.found_by;
@@ -137,6 +138,7 @@ void join_digests(Model& model) {
     model.phases = join_phases(model, workers, sites);
     model.sizes = join_sizes(model);
     std::vector<StartedMemory> memories;
+    memories.reserve(model.processes.size());
     for (const read::Process& process : model.processes)
         memories.push_back({process.started, &digest_of(process).memory});
     model.memory = join_memory(memories);

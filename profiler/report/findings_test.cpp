@@ -18,7 +18,8 @@ std::string finding(const Model& model, std::string_view kind) {
     for (const Finding& found : findings_of(model)) {
         if (found.kind != kind) continue;
         std::string text = std::string(found.level_name()) + ": " + found.title + ' ' + found.text;
-        for (const auto& [amount, function] : found.sources) text += ' ' + function + " (" + amount + ')';
+        for (const auto& [amount, function] : found.sources)
+            text.append(" ").append(function).append(" (").append(amount).append(")");
         return text;
     }
     return "";
@@ -33,7 +34,7 @@ Model job(const std::vector<Bytes>& meshes = {10 * kMiB, 10 * kMiB}) {
         made.allocate({"mesh", "main#2"}, {{1, meshes[rank]}});
     }
     Model model = made.model();
-    model.sites[0].peak_by_rank.assign(meshes.size(), 100 * kMiB);
+    model.sites[0].peak_by_rank.assign(meshes.size(), static_cast<float>(100 * kMiB));
     model.sites[1].peak_by_rank.assign(meshes.begin(), meshes.end());
     return model;
 }

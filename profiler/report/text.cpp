@@ -91,9 +91,8 @@ std::string access_table(const Model& model, const std::vector<Group>& groups) {
         if (advisor::samples_in(access) > 0) used.emplace_back(access, &group);
         samples += advisor::samples_in(access);
     }
-    const std::string title = "\nAccess: " + analysis::format_count(samples) + " of " +
-                              counted(model.access_samples, "sample") +
-                              " found heap blocks in use after their first fill\n";
+    std::string title = "\nAccess: " + analysis::format_count(samples) + " of " +
+                        counted(model.access_samples, "sample") + " found heap blocks in use after their first fill\n";
     if (used.empty()) return title;
     std::ranges::stable_sort(used, std::greater(), [](const auto& one) { return advisor::samples_in(one.first); });
     used.resize(std::min(used.size(), kMostStacks));

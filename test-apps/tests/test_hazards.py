@@ -5,18 +5,15 @@ import pytest
 from harness.commands import placed, preloaded
 from harness.paths import PRELOAD
 from harness.policies import read_blocks, write_policy
-from support.hazards import HAZARDS
+from support.hazards import HAZARDS, assert_hazard_unchanged, half_of_the_cases
 from support.modes import MODES, assert_unchanged, under
 from support.needs import app
 from support.process import run
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", HAZARDS)
+@pytest.mark.parametrize(("name", "mode", "way"), half_of_the_cases(0))
 def test_hazard(name, mode, way):
-    hazard = HAZARDS[name]
-    command = hazard.limited(under(mode, hazard.command, way=way))
-    assert_unchanged(command, hazard.limited(hazard.command), status=hazard.status, killed=hazard.status < 0)
+    assert_hazard_unchanged(name, mode, way)
 
 
 @pytest.mark.parametrize("mode", MODES)

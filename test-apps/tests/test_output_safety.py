@@ -79,7 +79,8 @@ def test_a_privileged_program_ignores_the_environment():
     """The loader drops LD_PRELOAD there, so this program is linked with the library, as /etc/ld.so.preload would do."""
     headers = "#include <stdlib.h>\n#include <sys/auxv.h>\n"
     source = headers + "int main(void) { free(malloc(1 << 20)); return (int)getauxval(AT_SECURE); }"
-    run(["cc", "-fno-builtin", "-o", "program", "-Wl,--no-as-needed", PRELOAD, "-x", "c", "-"], stdin=source)
+    linking = ["-Wl,--no-as-needed", PRELOAD, f"-Wl,-rpath,{PRELOAD.parent}"]
+    run(["cc", "-fno-builtin", "-o", "program", *linking, "-x", "c", "-"], stdin=source)
     policy = write_policy("policy.toml", {"place": "pool"})
     variables = {"MEMPLACE_POLICY": policy, "MEMPLACE_SUMMARY": "out/summary.json", "MEMPLACE_PROFILE": "out"}
     run(["./program"], env=variables)

@@ -3,6 +3,8 @@
 import signal
 from dataclasses import dataclass
 
+from harness.commands import WAYS
+from support.modes import MODES, assert_unchanged, under
 from support.needs import app
 
 
@@ -60,3 +62,18 @@ HAZARDS = {
     "unlimited stack": Hazard("odd_stacks", limit="-s $(ulimit -Hs)"),
     "producer and consumer": Hazard("producer_consumer"),
 }
+
+
+def half_of_the_cases(half):
+    """Each hazard in each mode, by the CLI and by a bare preload in turns. The other half takes the other way."""
+    return [
+        (name, mode, WAYS[(row + column + half) % 2])
+        for row, name in enumerate(HAZARDS)
+        for column, mode in enumerate(MODES)
+    ]
+
+
+def assert_hazard_unchanged(name, mode, way):
+    hazard = HAZARDS[name]
+    command = hazard.limited(under(mode, hazard.command, way=way))
+    assert_unchanged(command, hazard.limited(hazard.command), status=hazard.status, killed=hazard.status < 0)
