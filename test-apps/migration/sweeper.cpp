@@ -49,8 +49,9 @@ void require(bool holds, const char* what) {
 }
 
 [[gnu::noinline]] void resize_box(Box& box, std::size_t size) {
-    box.words = static_cast<Word*>(std::realloc(box.words, size * sizeof(Word)));
-    require(box.words != nullptr, "no memory");
+    void* resized = std::realloc(box.words, size * sizeof(Word));
+    require(resized != nullptr, "no memory");
+    box.words = static_cast<Word*>(resized);
     for (; box.size < size; ++box.size) box.words[box.size] = box.stamp + box.size;
     box.size = size;
 }

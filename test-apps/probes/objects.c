@@ -31,12 +31,14 @@ static struct Object {
 } objects[kObjects];
 static int calls;  // keeps the functions below from ending in a jump
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define MAKER(name)                                                                   \
     __attribute__((noipa)) static void* name(void* block, size_t size, bool zeroed) { \
         block = zeroed ? calloc(size, 1) : realloc(block, size);                      \
         CHECK(block != NULL && ++calls);                                              \
         return block;                                                                 \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 MAKER(make_a)
 MAKER(make_b)
 MAKER(make_c)

@@ -25,7 +25,9 @@ def run(options: Options) -> Iterator[Table]:
     )
     summary = options.scratch / "summary.json"
     for method in filter(options.wants, METHODS):
-        plain = with_variables({"OMP_NUM_THREADS": 1}, lookups(method, "small", 1 if options.quick else BATCHES[method]))
+        plain = with_variables(
+            {"OMP_NUM_THREADS": 1}, lookups(method, "small", 1 if options.quick else BATCHES[method])
+        )
         commands: dict[str, Command] = {"plain": plain}
         for name, huge in PAGES.items():
             rule = TABLES | {"place": "replicate", "copies": 2, "seal_at": "xs::run_batch", "huge_pages": huge}
