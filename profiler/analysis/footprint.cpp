@@ -17,7 +17,8 @@ void replay(const read::Trace& trace, const auto& change) {
     std::vector<const format::ActivityRecord*> stretches;
     stretches.reserve(trace.activity.size());
     for (const format::ActivityRecord& stretch : trace.activity) stretches.push_back(&stretch);
-    std::ranges::stable_sort(stretches, {}, &format::ActivityRecord::begin);
+    if (!std::ranges::is_sorted(stretches, {}, &format::ActivityRecord::begin))  // only threads mix them up
+        std::ranges::stable_sort(stretches, {}, &format::ActivityRecord::begin);
     std::vector<double> levels(trace.series.size());
     for (const format::ActivityRecord* stretch : stretches) {
         for (const double level : {stretch->peak_bytes, stretch->live_bytes}) {
@@ -84,15 +85,26 @@ MemoryOverTime memory_of(const read::Process& process, const std::vector<read::S
             memory.sites.push_back({stacks[usage->stack].id, memory.total});
     }
 
+    std::vector<std::size_t> curve_of_usage(process.usages.size(), curve_of.size());
+    for (std::size_t usage = 0; usage < process.usages.size(); ++usage) {
+        const auto curve = curve_of.find(stacks[process.usages[usage].stack].id);
+        if (curve != curve_of.end()) curve_of_usage[usage] = curve->second;
+    }
+
     double total = 0;
     std::vector<double> levels(memory.sites.size());
+    std::vector<double> fullest = levels;  // within this step
     std::size_t step = 0;
+    const auto close_step = [&] {
+        for (std::size_t curve = 0; curve < levels.size(); ++curve) memory.sites[curve].bytes[step] = fullest[curve];
+    };
     const auto note = [&] {
         memory.total[step] = total;
-        for (std::size_t curve = 0; curve < levels.size(); ++curve) memory.sites[curve].bytes[step] = levels[curve];
+        fullest = levels;
     };
     const auto advance = [&](Nanoseconds time) {
-        while (step < std::min<std::size_t>(time / memory.step, kTimeSteps - 1)) {
+        while (step < kTimeSteps - 1 && time >= (step + 1) * memory.step) {
+            close_step();
             ++step;
             note();
         }
@@ -100,11 +112,12 @@ MemoryOverTime memory_of(const read::Process& process, const std::vector<read::S
     replay(process.trace, [&](std::size_t series, double before, double after, Nanoseconds time) {
         advance(time);
         total += after - before;
-        const auto curve = curve_of.find(stacks[process.usages[process.trace.series[series].site].stack].id);
-        if (curve != curve_of.end()) levels[curve->second] += after - before;
+        const std::size_t curve = curve_of_usage[process.trace.series[series].site];
+        if (curve < levels.size()) levels[curve] += after - before;
         if (total > memory.total[step]) note();
     });
     advance(kUnlimited);
+    close_step();
     return memory;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
-#include <utility>
 
 namespace memplace::analysis {
 namespace {
@@ -145,11 +144,14 @@ void add_rhythms(std::vector<Rhythm>& rhythms, std::size_t series, const Births&
     // Blocks that only pile up, as the pages of one growing list, come evenly too.
     const bool piles_up = double{births.back()->live_bytes} > 0.75 * bytes;
     const double least_coverage = piles_up ? 0.6 : 0.1;
-    std::size_t clusters_before = 0;
-    for (double pause = 0;; pause = std::max(pause * 1.5, 20e3)) {
+    for (double next_pause = 0;;) {
+        const double pause = next_pause;
         const std::vector<Cluster> clusters = clusters_of(fine, pause);
         if (clusters.size() < kFewestIterations) break;
-        if (std::exchange(clusters_before, clusters.size()) == clusters.size()) continue;
+        // The next one joins at least two of these clusters.
+        const double shortest =
+            std::ranges::min(std::span(clusters).first(clusters.size() - 1), {}, &Cluster::pause).pause;
+        for (next_pause = std::max(pause, 20e3); next_pause <= shortest;) next_pause *= 1.5;
         std::optional<Rhythm> rhythm = rhythm_of(std::span(clusters).first(std::min(clusters.size(), kFineClusters)));
         if (!rhythm) continue;
         rhythm->series = series;

@@ -1,5 +1,7 @@
 #include "profiler/read/profile.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -44,6 +46,10 @@ Profile load(const std::string& directory_or_file, const OnRead& on_read) {
         add_file(parser, directory_or_file);
         return std::move(parser).finish();
     }
+
+    // Else the memory for each file and its trace goes back to the kernel, and is faulted in anew for the next.
+    mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
+    mallopt(M_TRIM_THRESHOLD, 128 * kMiB);
 
     // One rank's full disk should not cost the profile of all the others.
     std::vector<std::string> skipped;
