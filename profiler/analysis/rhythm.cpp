@@ -98,7 +98,7 @@ std::optional<Rhythm> rhythm_of(std::span<const Cluster> clusters) {
         time += cluster.period;
         even_time += is_even(cluster) ? cluster.period : 0;
     }
-    if (even_time == 0) return std::nullopt;
+    if (even_time <= time / 4) return std::nullopt;  // as where a library works at the start and at the end
     rhythm.first = first->first;
     rhythm.weight = std::pow(even_time / time, 2) * (is_steady ? 1 : 0.25);
     if (!is_steady) rhythm.per_iteration = 0;

@@ -76,6 +76,10 @@ TEST(Rhythm, NorIsAListThatGrowsForAWhile) {
     EXPECT_EQ(Beats().add(1, 14, 8, 10).never_freed().count(), 0);
 }
 
+TEST(Rhythm, NorAreTheCallsOfAStartAndAnEnd) {
+    EXPECT_EQ(Beats().add({0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 9.8, 9.9}).count(), 0);
+}
+
 TEST(Rhythm, AFewScatteredBirthsAreNone) {
     EXPECT_EQ(Beats().add({0.001, 0.002, 0.1, 9.9, 9.901}).count(), 0);
 }
