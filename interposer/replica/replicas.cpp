@@ -119,13 +119,23 @@ void Replicas::on_read(const steer::Read& read) {
 
 void Replicas::allow_helpers() {
     helpers_from_ = 1;
+    if (has_threads_) start_supervisor();
     note_use(0);
 }
 
+void Replicas::before_new_thread() {
+    has_threads_ = true;
+    if (helpers_from_ != kUnlimited) start_supervisor();
+}
+
 void Replicas::note_use(Bytes size) {
-    if (has_helpers_.load(std::memory_order_relaxed)) return;
-    used_ += size;
-    if (used_ < helpers_from_ || has_helpers_.exchange(true)) return;
+    if (has_work_.is_open() || (used_ += size) < helpers_from_) return;
+    has_work_.open();
+    if (!has_threads_) start_supervisor();
+}
+
+void Replicas::start_supervisor() {
+    if (has_supervisor_.exchange(true)) return;
     const auto body = [](void* replicas) -> void* {
         static_cast<Replicas*>(replicas)->supervise();
         return nullptr;
@@ -140,6 +150,9 @@ void Replicas::note_use(Bytes size) {
 /// threads all end, the last helper runs the exit handlers, which flush the program's files.
 void Replicas::supervise() {
     host_.begin_helper();
+    while (!has_work_.await(kSupervisionInterval)) {
+        if (os::is_last_thread()) return;
+    }
     const auto keep = [](void* argument) -> void* {
         auto& replicas = *static_cast<Replicas*>(argument);
         replicas.keeper_thread_ = os::thread_id();
@@ -178,7 +191,8 @@ void Replicas::after_fork_in_child() {
     for (Subject* subject : realm_.subjects) subject->current_figures = &host_.figures_of(subject->index);
     used_ = 0;
     helpers_from_ = kWorthHelpersInChild;
-    has_helpers_ = false;
+    has_threads_ = has_supervisor_ = false;
+    has_work_.close();
     keeper_thread_ = 0;
 }
 

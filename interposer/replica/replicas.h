@@ -1,6 +1,7 @@
 // All replication in one process: the face that the heaps, the runtime and the wrappers see. Any thread may call it.
 #pragma once
 
+#include "interposer/os/latch.h"
 #include "interposer/replica/rule_warden.h"
 
 namespace memplace::replica {
@@ -25,8 +26,14 @@ public:
     Replicas(const plan::Plan& plan, const Host& host, Range range, std::span<const Address> distances,
              const char* why_not_steered);
 
-    /// For our constructor. The helper threads start once a rule has taken a block, and no sooner than this.
+    // A process gets no helper until a rule takes a block or the program starts a thread: a launcher may need to stay
+    // single-threaded, as for unshare. So malloc starts one only in a process without other threads. With them it could
+    // deadlock, if it is called within dl_iterate_phdr while another thread is in dlopen.
+
+    /// For our constructor. No helper starts sooner.
     void allow_helpers();
+    /// Before the program starts a thread.
+    void before_new_thread();
 
     /// Null unless the rule replicates.
     RuleWarden* warden_of(std::size_t rule) const;
@@ -44,6 +51,7 @@ private:
     RuleWarden* warden_at(Address address) const;
     static void on_read(const steer::Read& read);
     void note_use(Bytes size);
+    void start_supervisor();
     void supervise();
 
     static inline constinit Replicas* instance_ = nullptr;
@@ -53,7 +61,9 @@ private:
     Realm realm_;
     std::atomic<Bytes> used_{0};
     std::atomic<Bytes> helpers_from_{kUnlimited};
-    std::atomic<bool> has_helpers_{false};
+    std::atomic<bool> has_threads_{false};
+    std::atomic<bool> has_supervisor_{false};
+    os::Latch has_work_;
     std::atomic<pid_t> keeper_thread_{0};
 };
 

@@ -101,6 +101,12 @@ void start_replication_helpers() {
     if (Replicas* replicas = Replicas::instance()) replicas->allow_helpers();
 }
 
+void replication_before_new_thread() {
+    if (Replicas::instance() == nullptr || this_thread.busy) return;
+    const Busy busy;
+    Replicas::instance()->before_new_thread();
+}
+
 bool may_replicate_for(Address caller) {
     return std::ranges::none_of(system_code, [&](Range code) { return code.contains(caller); });
 }

@@ -12,6 +12,7 @@ void start_replication(Runtime& runtime);
 
 /// For our constructor.
 void start_replication_helpers();
+void replication_before_new_thread();
 
 /// Whether a block that this code allocates may be replicated. libc and the loader hand theirs to the kernel past any
 /// wrapper, as the buffers of stdio.

@@ -4,6 +4,7 @@
 
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
+#include "interposer/runtime/replication.h"
 #include "interposer/sample/sampling.h"
 #include "interposer/signals/masks.h"
 #include "interposer/steer/steering.h"
@@ -33,6 +34,7 @@ Result begin_thread(void* record) {
 template <typename Result>
 int create_with(const auto& create, const ThreadStart<Result>& wanted, Address caller) {
     start_early(caller);  // a library's constructor may start threads before ours has run
+    replication_before_new_thread();
     void* record = signals::any_claimed() ? next.malloc(sizeof wanted) : nullptr;
     if (record == nullptr) return create(wanted.body, wanted.argument);
     const int error = create(begin_thread<Result>, new (record) ThreadStart<Result>(wanted));

@@ -159,3 +159,14 @@ def test_the_fortran_module():
     libraries = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lmemplace-replicas-fortran", "-lmemplace-replicas"]
     run([require_program("gfortran"), f"-I{BUILD}/include", "tables.f90", "-o", "tables", *libraries])
     assert run(["./tables"]).stdout.startswith('place "bind" needs nodes, such as "0"\n500.0')
+
+
+def test_a_process_has_no_helper_until_it_needs_one():
+    status = run(replicated(["grep", "Threads", "/proc/self/status"], {"min_size": "1 GiB", "place": "replicate"}))
+    assert status.stdout.split() == ["Threads:", "1"]
+
+
+def test_no_helper_is_started_under_the_lock_of_the_loader():
+    # Which thread takes the first block is a matter of chance.
+    command = replicated(HAZARDS["loader lock"].command, EVERYTHING)
+    assert {run(command).stdout for _ in range(20)} == {"done\n"}
