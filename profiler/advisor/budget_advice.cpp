@@ -43,7 +43,13 @@ double write_cost_on(const Target& target) {
 }
 
 std::vector<Object> ranked(const Model& model, const Target& target) {
-    return rank_objects(model, write_cost_on(target), least_affordable_size(model));
+    std::vector<Object> objects = rank_objects(model, write_cost_on(target), least_affordable_size(model));
+    if (target.budgets.temporaries_first) {
+        std::ranges::stable_partition(objects, [](const Object& object) {
+            return std::isinf(object.worth) || object.kind == Object::Kind::kTemporaries;
+        });
+    }
+    return objects;
 }
 
 double samples_of(const std::vector<Object>& objects) {
@@ -161,7 +167,8 @@ Advice advise_within_budgets(const Model& model, const Target& target, const Nee
     unite_temporaries(allotments, samples_of(objects));
 
     Advice advice{.rules = rules_for_objects(model, needs, allotments, has_large_budgets)};
-    advice.notes.push_back("The rules are in the order of their accesses for each byte, where a write counts " +
+    advice.notes.push_back(std::string(target.budgets.temporaries_first ? "After the temporaries, the" : "The") +
+                           " rules are in the order of their accesses for each byte, where a write counts " +
                            std::to_string(write_cost_on(target)).substr(0, 3) +
                            " times. Earlier rules come first to a budget.");
     const Prediction prediction = predict(model, target, objects);

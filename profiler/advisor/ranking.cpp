@@ -126,6 +126,17 @@ void shrink_to(double most, std::vector<Object>& objects, bool temporaries_only)
     }
 }
 
+/// Two profiles of one program may differ by a third in an object's worth. Where that is all that puts a far larger
+/// object first, the smaller one goes before it: little is lost, and the advice is the same each time.
+void settle_near_ties(std::vector<Object>& objects) {
+    for (auto object = objects.begin(); object != objects.end(); ++object) {
+        const auto larger = std::find_if(objects.begin(), object, [&](const Object& earlier) {
+            return earlier.bytes >= 4 * object->bytes && earlier.worth <= 1.5 * object->worth;
+        });
+        std::rotate(larger, object, object + 1);
+    }
+}
+
 }  // namespace
 
 std::vector<Object> rank_objects(const Model& model, double write_cost, Bytes least_size) {
@@ -162,6 +173,7 @@ std::vector<Object> rank_objects(const Model& model, double write_cost, Bytes le
         if (metadata.bytes <= kMostMetadata * model.host_peak_bytes) metadata.worth = HUGE_VAL;
     }
     std::ranges::stable_sort(objects, std::greater(), &Object::worth);
+    if (model.has_access) settle_near_ties(objects);
 
     shrink_to(model.host_peak_bytes, objects, false);
     double listed = 0;

@@ -32,6 +32,7 @@ struct Budgets {
     std::optional<Budget> dram;
     std::optional<Budget> hbm;
     std::optional<double> write_cost;  ///< of the slow tier, in reads, if the machine states it
+    bool temporaries_first = false;    ///< however little they are used
 };
 
 /// From the values of --dram-budget and --budget. Throws InputError.

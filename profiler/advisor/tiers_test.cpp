@@ -52,6 +52,7 @@ protected:
     std::vector<std::string> places(const std::string& dram, const std::vector<std::string>& others = {}) {
         target.budgets = parse_budgets(dram, others);
         target.budgets.write_cost = write_cost;
+        target.budgets.temporaries_first = temporaries_first;
         text = advise(model, target);
         policy = config::parse_policy(text, "advice.toml");
         std::vector<std::string> lines;
@@ -63,6 +64,7 @@ protected:
     analysis::Model model;
     Target target = machine_with({{Tier::kDram, 64 * kGiB}, {Tier::kPm, kTiB}});
     std::optional<double> write_cost;
+    bool temporaries_first = false;
     std::string text;
     config::Policy policy;
 };
@@ -82,6 +84,13 @@ TEST_F(Budgeting, WeighsWritesByTheSlowTiersCost) {
     EXPECT_THAT(places("33M"), ElementsAre("written: dram", "read: pm", "the rest: pm"));
     write_cost = 1;
     EXPECT_THAT(places("32M"), ElementsAre("read: dram", "written: pm", "the rest: pm"));
+}
+
+TEST_F(Budgeting, InANearTieAFarSmallerObjectComesFirst) {
+    profile({{"small", 10, 800}, {"large", 80, 8000}});
+    EXPECT_THAT(places("40M"), ElementsAre("small: dram", "large: dram", "the rest: pm"));
+    profile({{"small", 10, 600}, {"large", 80, 8000}});
+    EXPECT_THAT(places("40M"), ElementsAre("large: dram", "small: pm", "the rest: pm"));
 }
 
 TEST_F(Budgeting, FillsHbmBeforeDram) {
@@ -114,6 +123,15 @@ TEST_F(Budgeting, WithoutSamplesTemporariesComeFirstAndShareAPool) {
     model = simulation().model();
     EXPECT_THAT(places("80M"), ElementsAre("temporaries: pool", "particles: dram", "fields: pm", "the rest: pm"));
     EXPECT_THAT(text, testing::HasSubstr("nothing is predicted"));
+}
+
+TEST_F(Budgeting, RarelyUsedTemporariesComeFirstOnlyWhenAsked) {
+    model = simulation().model();
+    model.has_access = true;
+    for (analysis::Site& site : model.sites) site.access.reads = site.mortality.is_short() ? 1 : 5000;
+    EXPECT_THAT(places("80M"), testing::Contains("temporaries: pm"));
+    temporaries_first = true;
+    EXPECT_EQ(places("80M").front(), "temporaries: pool");
 }
 
 TEST(Budgets, BadOnesAreNamed) {

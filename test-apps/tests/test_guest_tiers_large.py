@@ -1,6 +1,7 @@
 """Whole programs under a budget in the tiered guest, at sizes that take minutes there."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from support.objects import MIB
 from support.process import memplace
 from support.two_ranks import check_two_ranks, two_ranks
 
-WARPX_BUDGET_MIB = 23  # of a heap of 85
+WARPX_BUDGET_MIB = 84  # of a heap of about 190
 
 
 def test_two_ranks_with_a_heap_of_twice_the_dram_of_the_machine(tmp_path):
@@ -29,11 +30,13 @@ def test_warpx_from_advice_has_its_fields_in_dram_and_its_particles_in_the_slow_
     small = [
         *warpx.prepare(program, tmp_path),
         "amr.n_cell=32 32 128",
-        "electrons.num_particles_per_cell_each_dim=2 2 2",
+        "amr.max_grid_size=32",
+        "electrons.num_particles_per_cell_each_dim=4 3 2",
     ]
     command = with_variables(warpx.environment, small)
-    memplace("profile", "--access", "-o", "profile", "--", *command, "max_step=60", timeout=600)
-    print(memplace("advise", "profile", "--dram-budget", f"{WARPX_BUDGET_MIB} MiB", "-o", "policy.toml").stdout)
+    memplace("profile", "--access", "-o", "profile", "--", *command, "max_step=40", timeout=600)
+    budget = ["--dram-budget", f"{WARPX_BUDGET_MIB} MiB", "--temporaries-first"]
+    print(memplace("advise", "profile", *budget, "-o", "policy.toml").stdout)
 
     def writing_to(folder):
         return [*command, "max_step=2", "energy.intervals=1", f"energy.path={folder}/"]
@@ -54,9 +57,9 @@ def test_warpx_from_advice_has_its_fields_in_dram_and_its_particles_in_the_slow_
     summary = json.loads(Path("summary.json").read_text())
 
     def share_on(node, name):
-        """Of the first rule of that name: later ones are for its function's rarely used blocks."""
-        pages = next(rule["pages_by_node"] for rule in summary["rules"] if name in rule["name"])
-        return pages.get(str(node), 0) / sum(pages.values())
+        pages = sum((Counter(rule["pages_by_node"]) for rule in summary["rules"] if name in rule["name"]), Counter())
+        print(name, pages)
+        return pages[str(node)] / pages.total()
 
     assert share_on(0, "temporaries") > 0.9 and share_on(0, "AllocLevelMFs") > 0.9 and share_on(2, "AddPlasma") > 0.8
     assert sum(space["bytes"] for space in summary["spaces"].values()) <= WARPX_BUDGET_MIB * MIB

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/topology/write_cost.h"
 #include "profiler/advisor/advisor.h"
@@ -20,11 +21,15 @@ struct AdviseArguments {
     std::string dram_budget;
     std::vector<std::string> budgets;
     bool each_object = false;
+    bool temporaries_first = false;
 };
 
 int write_advice(const AdviseArguments& arguments) {
     advisor::Target target = advisor::target_for(arguments.machine);
     target.budgets = advisor::parse_budgets(arguments.dram_budget, arguments.budgets);
+    target.budgets.temporaries_first = arguments.temporaries_first;
+    if (arguments.temporaries_first && !target.budgets.any())
+        throw InputError("--temporaries-first says who gets a budget; give one with --dram-budget or --budget");
     if (target.budgets.any())
         target.budgets.write_cost =
             topology::load_write_cost(arguments.machine, target.machine.nodes_of(target.budgets.slow_tier()));
@@ -52,6 +57,8 @@ void add_advise(Command& memplace) {
         .option("--dram-budget", arguments->dram_budget, "Fill this much of a host's DRAM with the most used objects")
         .shown_as("SIZE");
     command.option("--budget", arguments->budgets, "The same for dram or hbm, such as hbm=16G").shown_as("TIER=SIZE");
+    command.flag("--temporaries-first", arguments->temporaries_first,
+                 "Give the budget to all temporaries before long-lived data, however they are used");
     command.action([arguments] { return write_advice(*arguments); });
 }
 
