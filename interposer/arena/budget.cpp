@@ -25,9 +25,10 @@ void Budget::open_account(const Backing& backing, const Account::Caps& caps) {
     if (backing.rule() < accounts_.size()) accounts_[backing.rule()] = os::create<Account>(backing, caps);
 }
 
-Bytes Budget::set_aside(Bytes wanted) {
+Bytes Budget::set_aside(Pot pot, Bytes wanted) {
     const os::Lock lock(mutex_);
-    const Bytes granted = std::min(wanted, free_in(Pot::kDram));
+    const Bytes granted = std::min(wanted, free_in(pot));
+    set_aside_from_ = pot;
     set_aside_ += granted;
     bulletin_.show_migration_space(set_aside_);
     return granted;
@@ -35,7 +36,7 @@ Bytes Budget::set_aside(Bytes wanted) {
 
 Bytes Budget::free_in(Pot pot) const {
     if (pot == Pot::kNone || share(pot) == kUnlimited) return kUnlimited;
-    Bytes free = less(share(pot), pot == Pot::kDram ? set_aside_ : 0);
+    Bytes free = less(share(pot), pot == set_aside_from_ ? set_aside_ : 0);
     for (const Account* account : accounts_) free = less(free, account != nullptr ? account->held_in(pot) : 0);
     return free;
 }
@@ -46,7 +47,7 @@ Bytes Budget::allowance(const Account& account, Level level, Purpose purpose) co
     const Bytes own_room =
         level == account.last_level() ? kUnlimited : less(account.caps[level], account.cells.bytes_at(level));
     if (pot == Pot::kNone || share(pot) == kUnlimited) return own_room;
-    Bytes taken = pot == Pot::kDram ? set_aside_ : 0;
+    Bytes taken = pot == set_aside_from_ ? set_aside_ : 0;
     for (std::size_t rule = 0; rule < accounts_.size(); ++rule) {
         const Account* other = accounts_[rule];
         if (other == nullptr) continue;

@@ -27,8 +27,8 @@ public:
 
     // Only for our start.
     void open_account(const Backing& backing, const Account::Caps& caps);
-    /// Takes DRAM away from all rules, for good. Returns how much there was.
-    Bytes set_aside(Bytes wanted);
+    /// Takes memory away from all rules, for good, and always from the same pot. Returns how much there was.
+    Bytes set_aside(plan::Pot pot, Bytes wanted);
 
     /// Call it before the program gets pages that are not faulted in.
     void occupy(Account& account, Range pages);
@@ -68,6 +68,7 @@ private:
 
     const plan::Tiers& tiers_;
     plan::ByPot<Bytes> shares_;
+    plan::Pot set_aside_from_ = plan::Pot::kNone;
     Bytes set_aside_ = 0;
     std::span<Account*> accounts_;  ///< by rule
     os::Mutex mutex_;

@@ -102,10 +102,17 @@ TEST(Budget, TheOrderOfAllocationMakesNoDifference) {
 
 TEST(Budget, AMigrationSpaceComesBeforeAllRules) {
     const Rules rules(16 * kMiB, {kData});
-    EXPECT_EQ(rules.budget.set_aside(12 * kMiB), 12 * kMiB);
+    EXPECT_EQ(rules.budget.set_aside(plan::Pot::kDram, 12 * kMiB), 12 * kMiB);
     rules.allocate(0, 10 * kMiB);
     EXPECT_EQ(rules.in_dram(0), 4 * kMiB);
-    EXPECT_EQ(rules.budget.set_aside(kMiB), 0);
+    EXPECT_EQ(rules.budget.set_aside(plan::Pot::kDram, kMiB), 0);
+}
+
+TEST(Budget, AMigrationSpaceInHbmTakesNoDram) {
+    const Rules rules(16 * kMiB, {kData});
+    rules.budget.set_aside(plan::Pot::kHbm, 12 * kMiB);
+    rules.allocate(0, 10 * kMiB);
+    EXPECT_EQ(rules.in_dram(0), 10 * kMiB);
 }
 
 TEST(Budget, RoomComesBackOnlyWhenItHasStayedFree) {

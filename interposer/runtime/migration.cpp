@@ -14,19 +14,10 @@ namespace {
 using arena::Trouble;
 using Claim = plan::Migration::Claim;
 
-/// A rule without a budget of its own takes at most this part of the process's DRAM budget.
-constexpr Bytes kDefaultPartOfBudget = 4;
-
 void note_migration_trouble(const Runtime& runtime, Trouble trouble, os::Error error) {
     for (const Claim& claim : runtime.plan.migration.claims) {
         if (runtime.arenas[claim.rule] != nullptr) runtime.reporter.note_trouble(claim.rule, trouble, error);
     }
-}
-
-Bytes reserve_space(Runtime& runtime, const Claim& claim) {
-    if (!runtime.plan.migration.is_into_dram) return claim.space;
-    const Bytes most = claim.is_default ? runtime.tiers.dram_share() / kDefaultPartOfBudget : kUnlimited;
-    return runtime.tiers.reserve_migration_space(std::min(claim.space, most));
 }
 
 migrate::Migrator::Host host_of(const Runtime& runtime) {
@@ -89,7 +80,7 @@ void prepare_migration(Runtime& runtime) {
     for (const Claim& claim : plan.claims) {
         if (runtime.arenas[claim.rule] == nullptr || arenas.empty()) continue;
         arenas[count++] = runtime.arenas[claim.rule];
-        space += reserve_space(runtime, claim);
+        space += runtime.tiers.reserve_migration_space(claim);
         if (runtime.plan.rules[claim.rule].placement.huge_pages != plan::HugePages::kNever) page = 2 * kMiB;
     }
     if (count == 0) return;

@@ -16,6 +16,9 @@
 namespace memplace::runtime {
 namespace {
 
+/// A migrating rule without a budget of its own takes at most this part of the process's.
+constexpr Bytes kDefaultPartOfBudget = 4;
+
 // A child must have its own copy of the files even where it gives the rest of the runtime up.
 constinit arena::Budget* budget_with_files = nullptr;
 constinit thread_local os::ForkLatch fork_latch;
@@ -103,8 +106,10 @@ void Tiers::enrol(arena::Arena& arena) {
     arena.join(budget_);
 }
 
-Bytes Tiers::reserve_migration_space(Bytes wanted) {
-    const Bytes granted = budget_.set_aside(wanted);
+Bytes Tiers::reserve_migration_space(const plan::Migration::Claim& claim) {
+    const plan::Pot pot = plan_.migration.is_into_dram ? plan::Pot::kDram : plan::Pot::kHbm;
+    const Bytes most = claim.is_default ? budget_.share(pot) / kDefaultPartOfBudget : kUnlimited;
+    const Bytes granted = budget_.set_aside(pot, std::min(claim.space, most));
     migration_space_ += granted;
     return granted;
 }

@@ -21,8 +21,8 @@ public:
     void begin();
     /// Before the arena's first block.
     void enrol(arena::Arena& arena);
-    /// Takes a migration space out of the DRAM budget, ahead of all rules. Returns how much there is for it.
-    Bytes reserve_migration_space(Bytes wanted);
+    /// Takes a migration space out of its tier's budget, ahead of all rules. Returns how much there is for it.
+    Bytes reserve_migration_space(const plan::Migration::Claim& claim);
 
     /// This process's part of options.dram_budget, or kUnlimited.
     Bytes dram_share() const { return budget_.share(plan::Pot::kDram); }

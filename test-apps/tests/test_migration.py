@@ -7,8 +7,10 @@ import pytest
 
 from harness.commands import placed
 from harness.paths import BUILD, TEST_BIN
-from harness.policies import read_rules
+from harness.policies import read_rules, write_policy
+from support.hazards import HAZARDS
 from support.migration import BOXES, busiest_phase, checksums, migrated, migrating_policy, read_migration, with_flags
+from support.modes import assert_unchanged
 from support.process import memplace, run
 
 INTERVAL = ["--data", "400e6", "--copy-in", "4e9,8e9,12e9", "--copy-out", "2e9,4e9,6e9", "--threads", 24]
@@ -110,6 +112,13 @@ def test_following_survives_free_realloc_and_fork(tmp_path):
     followed = run(migrated(tmp_path, "s", BOXES, "1 MiB", program, nodes="dram", helpers=2), timeout=300)
     assert checksums(followed) == checksums(run(program, timeout=300))
     assert read_migration("s.json")["space_bytes"] == 1 << 20
+
+
+@pytest.mark.parametrize("name", ["short threads", "exit while busy", "loader lock", "odd stacks", "signals", "abort"])
+def test_hazard_while_the_program_is_followed(name):
+    hazard = HAZARDS[name]
+    policy = write_policy("p.toml", {"min_size": "32 KiB", "place": "migrate", "budget": "1 MiB", "nodes": "dram"})
+    assert_unchanged(placed(hazard.command, policy), hazard.command, status=hazard.status, killed=hazard.status < 0)
 
 
 @pytest.mark.parametrize("helpers", [0, 2])
