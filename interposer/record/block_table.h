@@ -31,12 +31,13 @@ class BlockTable {
 public:
     /// Only the buckets that are used take memory.
     explicit BlockTable(unsigned bucket_bits)
-        : buckets_(os::create_array<std::atomic<Block*>>(std::size_t{1} << bucket_bits)), mask_(buckets_.size() - 1) {}
+        : buckets_(os::create_array<std::atomic<Bucket>>(std::size_t{1} << bucket_bits)), mask_(buckets_.size() - 1) {}
 
     bool is_usable() const { return !buckets_.empty(); }
 
     [[gnu::always_inline]] bool may_hold(Address address) const {
-        return buckets_[bucket_of(address)].load(std::memory_order_relaxed) != nullptr;
+        const Bucket bucket = buckets_[bucket_of(address)].load(std::memory_order_relaxed);
+        return bucket != 0 && (bucket & mark_of(address)) != 0;
     }
 
     bool insert(const Block& block);
@@ -45,6 +46,13 @@ public:
     void for_each(os::Callback<const Block&> each) const;
 
 private:
+    /// The address of a chain's first record. Its top byte marks which of the bucket's eight units of 16 bytes the
+    /// chain's blocks start in, so that a busy neighbour of a watched block is not taken for it.
+    using Bucket = std::uint64_t;
+    static constexpr Bucket kMarks = Bucket{0xff} << 56;
+    static Bucket mark_of(Address address) { return Bucket{1} << (56 + (address >> 4) % 8); }
+    static Block* first_of(Bucket bucket) { return reinterpret_cast<Block*>(bucket & ~kMarks); }
+
     struct alignas(64) Shard {
         os::Mutex mutex;
         os::Recycler<Block> records;
@@ -54,7 +62,7 @@ private:
     std::size_t bucket_of(Address address) const { return ((address >> 7) + (address >> 26) * 0x9e3779b1) & mask_; }
     Shard& shard_of(std::size_t bucket) { return shards_[bucket / 64 % shards_.size()]; }
 
-    std::span<std::atomic<Block*>> buckets_;
+    std::span<std::atomic<Bucket>> buckets_;
     std::size_t mask_;
     std::array<Shard, 64> shards_;
 };

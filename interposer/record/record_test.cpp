@@ -98,5 +98,13 @@ TEST(BlockTable, FindsEachBlockOnceAmongCollisions) {
     EXPECT_FALSE(table.may_hold(16));
 }
 
+TEST(BlockTable, TellsAWatchedBlockFromItsNeighbours) {
+    BlockTable table(8);
+    for (const Address address : {1024U, 1056U, 1088U}) table.insert({.address = address});
+    EXPECT_TRUE(table.take(1056));
+    for (Address address = 1024; address < 1152; address += 16)
+        EXPECT_EQ(table.may_hold(address), address == 1024 || address == 1088) << address;
+}
+
 }  // namespace
 }  // namespace memplace::record

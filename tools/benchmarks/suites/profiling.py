@@ -1,10 +1,11 @@
 """What `memplace profile` costs beside heaptrack, how it scales, and the advised policy against the built-in one.
 
-Rows for --only: "cost WarpX", "advised WarpX" and so on for each application, "longer pic", "longer xs-lookup" and
-"256 ranks". WarpX and OpenMC are found on PATH, or under a prefix listed in MEMPLACE_APPLICATIONS.
+Rows for --only: "cost WarpX", "share WarpX", "advised WarpX" and so on for each application, "longer pic",
+"longer xs-lookup" and "256 ranks". WarpX and OpenMC are found on PATH, or under a prefix in MEMPLACE_APPLICATIONS.
 """
 
 import json
+import re
 import shutil
 import statistics
 import sys
@@ -26,6 +27,8 @@ from harness.paths import MEMPLACE, TEST_BIN
 
 MIB = 1 << 20
 FEW_ALLOCATIONS = {"WarpX", "LAMMPS"}
+# Our libraries, and what we call of libc and the kernel. The program's own such calls count against us too.
+OUR_CODE = re.compile(r"libmemplace|libunwind|\[vdso]| syscall |sigmask|(get|set|swap)context")
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,36 @@ def cost(options: Options, rounds: int) -> Iterator[Table]:
     yield from (time, memory)
 
 
+def seconds_by_owner(workload: Workload) -> tuple[float, float]:
+    """CPU time of one profiled run: the profiler's, and the rest. Time in the kernel is that of the code that entered."""
+    rate = 2000
+    profiled = variants(workload.command)["profile"]
+    shutil.rmtree(workload.folder / "profile", ignore_errors=True)
+    workload.application.run(words(["perf", "record", "-q", "-g", "-F", rate, "--", *profiled]), workload.folder)
+    script = measure(["perf", "script", "--no-inline", "-F", "comm,ip,sym,dso"], workload.folder).stdout
+    samples = [text.strip().splitlines() for text in script.strip().split("\n\n")]
+    ours = sum(
+        process.strip() == "memplace" or bool(OUR_CODE.search(next((f for f in frames if "[kernel" not in f), "")))
+        for process, *frames in samples
+    )
+    return ours / rate, (len(samples) - ours) / rate
+
+
+def share(options: Options, rounds: int) -> Table:
+    table = Table(
+        "Profiling: CPU time within one run, by perf",
+        ["Workload", "Program, s", "Profiler, s", "Both to the program", "Target"],
+        f"Medians of {rounds} runs. A drift of the machine's speed cancels, but the program's own cache misses that the "
+        "profiler causes are not counted.",
+    )
+    for workload in workloads(options, "share"):
+        ours, program = zip(*(seconds_by_owner(workload) for _ in range(rounds)), strict=True)
+        name, both = workload.application.name, [sum(pair) for pair in zip(ours, program, strict=True)]
+        medians = (f"{statistics.median(times):.2f}" for times in (program, ours))
+        table.add(name, *medians, ratio(both, program), "1.05" if name in FEW_ALLOCATIONS else "1.15")
+    return table
+
+
 def longer(options: Options) -> Table:
     table = Table(
         "Profiling: a run ten times as long",
@@ -192,6 +225,7 @@ def advised(options: Options, rounds: int) -> Table:
 def run(options: Options) -> Iterator[Table]:
     rounds = 1 if options.quick else options.rounds
     yield from cost(options, rounds)
+    yield share(options, rounds)
     yield longer(options)
     yield many_ranks(options)
     yield advised(options, rounds)
