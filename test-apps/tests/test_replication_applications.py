@@ -7,11 +7,14 @@ from pathlib import Path
 import pytest
 
 from benchmarks.applications import APPLICATIONS, INPUTS
-from harness.commands import placed
+from harness.commands import placed, with_variables
+from harness.locality import Job, command_for, outcomes_in
 from harness.policies import read_rules, write_policy
 from harness.tables import MIB, TWO_COPIES, eventually, on_one_node
+from support.guest import run_in_guest
 from support.needs import app
 from support.process import finish, run, start
+from support.steering import ONE_ON_EACH_SOCKET
 
 BY_NAME = {application.name: application for application in APPLICATIONS}
 OPENMC = BY_NAME["OpenMC tables"]
@@ -73,6 +76,20 @@ def test_two_openmc_processes_hold_one_copy(tmp_path):
         print([table_memory(rank) for rank in ranks])
         results = [finish(rank, timeout=900) for rank in ranks]
     assert [re.findall(OPENMC.result, result.expect(0).stdout, re.MULTILINE) for result in results] == [expected] * 2
+
+
+def test_openmc_reads_locally_on_both_sockets_of_the_guest(tmp_path):
+    command = [*prepared(OPENMC, tmp_path), "-n", "1000"]
+    expected = OPENMC.run(command, tmp_path)[1]
+    replicated = placed(command, write_policy(tmp_path / "policy.toml", CROSS_SECTIONS), summary="summary.json")
+    threads = with_variables(OPENMC.environment | ONE_ON_EACH_SOCKET, replicated)
+    job = Job(str(app("watch-reads")), threads, "openmc", threads=2, settle=30, reads=400, placed_only=True)
+    watch = command_for([job], tmp_path / "jobs.json")
+    [outcome] = outcomes_in(run_in_guest({"watch": watch}, tmp_path, timeout=1500)["watch"].expect(0).stdout)
+    print(replace(outcome, output=""), read_rules("summary.json")[0])
+    assert (outcome.status, re.findall(OPENMC.result, outcome.output, re.MULTILINE)) == (0, expected)
+    assert min(outcome.by_node.get(node, 0) for node in "01") >= job.reads
+    assert outcome.share >= 0.9
 
 
 @pytest.mark.parametrize("seed", range(2, 6))

@@ -21,8 +21,7 @@ from pathlib import Path
 _NOT_THE_PROGRAM = re.compile(r"/(libmemplace|libZydis|libc\.so|libgomp)")
 # Where memplace keeps a rule's blocks, and their copies.
 _PLACED = range(22 << 40, 85 << 40)
-# A look that samples fewer is repeated.
-_FEWEST_READS = 100
+_STEPS_IN_A_LOOK = 1000
 # In Linux 6.12 each ptrace request otherwise waits for a tick, until the stopped thread has left the run queue.
 _QUICK_STEPS = (
     "{ mount -t debugfs none /sys/kernel/debug; echo NO_DELAY_DEQUEUE >/sys/kernel/debug/sched/features; } 2>&-"
@@ -36,15 +35,14 @@ class Job:
     program: str  # the name of the processes to watch, which the command may start indirectly
     threads: int  # watching starts once so many of their threads have each run for `settle` seconds
     settle: float
-    steps: int  # in each thread, for one look
-    goal: float = 0  # looks are repeated until one finds that share, or the program ends
+    reads: int  # looks are repeated until they have sampled that many on nodes 0 and 1 each, or the program ends
     finish: bool = True  # else the program is ended after the last look
     placed_only: bool = False  # else a table is any block that malloc has mapped on its own, too
 
 
 @dataclass(frozen=True)
 class Outcome:
-    local: int  # sampled reads in the last look
+    local: int  # sampled reads
     remote: int
     by_node: dict[str, int]  # the same reads, by the reading thread's node
     memory: int  # PSS of all the watched processes, in bytes
@@ -101,33 +99,33 @@ def _look(job: Job, processes: list[Path]) -> tuple[Counter[tuple[int, int]], in
     for process in processes:
         mappings = _read(process / "maps")
         with tempfile.TemporaryFile("a+") as lines:  # a pipe would wake us for each line
-            subprocess.run([job.watcher, process.name, str(job.steps)], stdout=lines, check=False)
+            subprocess.run([job.watcher, process.name, str(_STEPS_IN_A_LOOK)], stdout=lines, check=False)
             lines.seek(0)
             reads += _count_reads(job, mappings, lines.read())
     return reads, memory
 
 
 def observe(job: Job) -> Outcome:
-    local, remote, memory = 0, 0, 0
+    reads: Counter[tuple[int, int]] = Counter()
     by_node: Counter[str] = Counter()
+    memory = 0
     with tempfile.TemporaryFile("w+") as output:
         child = subprocess.Popen(job.command, stdout=output, stderr=output, start_new_session=True)
-        while child.poll() is None and (local + remote < _FEWEST_READS or local < job.goal * (local + remote)):
-            time.sleep(1 if local + remote == 0 else 3)
+        while child.poll() is None and min(by_node["0"], by_node["1"]) < job.reads:
+            time.sleep(0.2 if reads else 1)
             processes = _processes(child.pid, job.program)
-            if sum(_settled_threads(process, job.settle) for process in processes) < job.threads:
+            if not reads and sum(_settled_threads(process, job.settle) for process in processes) < job.threads:
                 continue
-            reads, memory_now = _look(job, processes)
-            if reads:
-                print(f"{job.program}: {dict(reads)}", file=sys.stderr, flush=True)
-                local = sum(count for (reader, page), count in reads.items() if reader == page)
-                remote, memory = reads.total() - local, memory_now
-                by_node = Counter(str(reader) for reader, _ in reads.elements())
+            seen, memory_now = _look(job, processes)
+            reads += seen
+            by_node.update(str(reader) for reader, _ in seen.elements())
+            memory = max(memory, memory_now)
         if not job.finish and child.poll() is None:
             os.killpg(child.pid, signal.SIGTERM)
         child.wait()
         output.seek(0)
-        return Outcome(local, remote, dict(by_node), memory, child.returncode, output.read())
+        local = sum(count for (reader, page), count in reads.items() if reader == page)
+        return Outcome(local, reads.total() - local, dict(by_node), memory, child.returncode, output.read())
 
 
 def command_for(jobs: list[Job], file: Path) -> list[str]:

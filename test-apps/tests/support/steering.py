@@ -127,3 +127,6 @@ def stress_fortran(build):
         subject.await_steering()
         Path("stop").touch()
         assert subject.end().stdout == "all sums agree\n"
+
+
+ONE_ON_EACH_SOCKET = {"OMP_NUM_THREADS": 2, "OMP_PLACES": "{0},{2}", "OMP_WAIT_POLICY": "passive"}  # in the guest

@@ -98,7 +98,7 @@ def guest_jobs(work: Work, options: Options) -> dict[str, Job]:
             "xs-lookup-mpich" if "rank" in name else "xs-lookup",
             threads=4,
             settle=ADAPTING if name in ("Automatic balancing", "Replicate") and not options.quick else 1,
-            steps=600,
+            reads=50 if options.quick else 500,
             finish=False,
         )
         for name, command in strategies(work, {0: [0, 1], 1: [2, 3]}, options.scratch).items()
