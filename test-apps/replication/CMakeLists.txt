@@ -15,7 +15,18 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
         target_link_libraries(${name}-${flavour} PRIVATE tables mpi::${flavour})
         memplace_test_output(${name}-${flavour})
     endforeach()
+    if(CMAKE_Fortran_COMPILER AND MEMPLACE_MPIFORT_${flavour})
+        foreach(binding mpi mpi_f08)
+            set(program ${PROJECT_BINARY_DIR}/test-bin/received-${binding}-${flavour})
+            add_custom_command(OUTPUT ${program} DEPENDS received.F90 tables hazard-common
+                COMMAND ${MEMPLACE_MPIFORT_${flavour}} -w -DBINDING=${binding} -o ${program}
+                    ${CMAKE_CURRENT_SOURCE_DIR}/received.F90 $<TARGET_FILE:tables> $<TARGET_FILE:hazard-common>
+                    -pthread -ldl)
+            list(APPEND fortran_programs ${program})
+        endforeach()
+    endif()
 endforeach()
+add_custom_target(received-fortran ALL DEPENDS ${fortran_programs})
 
 memplace_pytest(replication ../tests/test_replication.py)
 memplace_pytest(replication-sharing ../tests/test_replication_sharing.py)

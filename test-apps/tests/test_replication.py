@@ -39,6 +39,12 @@ def test_mpi_writes_are_seen_and_their_buffers_stay_open(flavour, as_plugin):
     assert run(mpirun(flavour, 2, command), timeout=600).stdout == "all arrived\n"
 
 
+@pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+def test_mpi_writes_from_fortran_are_seen(flavour, binding):
+    result = run(mpirun(flavour, 2, replicated([app(f"received-{binding}-{flavour}")])), timeout=600)
+    assert (result.stdout, result.stderr) == ("all arrived\n", "")
+
+
 def test_without_a_replicating_rule_no_mpi_function_is_on_offer():
     look_up = "import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Recv'), ctypes.CDLL(None).read(-1, None, 0))"
     assert run(placed(["python3", "-c", look_up])).stdout == "False -1\n"

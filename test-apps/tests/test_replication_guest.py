@@ -58,5 +58,11 @@ def test_a_copy_that_would_not_fit_is_not_made(seen):
     assert (found["by_hand"]["copies"], found["by_hand"]["reason"]) == (1, "a copy on node 1 would not fit")
 
 
+def test_copies_stay_under_the_limit_of_the_cgroup(seen):
+    rule = seen["under_a_limit"]["rule"]
+    assert rule["effective"] == "interleave"
+    assert "under the cgroup's memory limit" in rule["reason"]
+
+
 def test_the_c_api_gives_each_cpu_its_own_nodes_copy(seen):
     assert seen["by_hand"] == {"nodes": [0, 0, 1, 1], "area": 0, "reason": "", "copies": 2}

@@ -56,6 +56,15 @@ def without_steering():
         return outcome(shell, 2, SIZE)
 
 
+def under_a_limit():
+    groups = Path("/sys/fs/cgroup")
+    (groups / "cgroup.subtree_control").write_text("+memory")
+    (groups / "job").mkdir()
+    (groups / "job/memory.max").write_text(str(7 * SIZE))
+    with Shell(before=["sh", "-c", f'echo $$ >{groups}/job/cgroup.procs && exec "$@"', "sh"]) as shell:
+        return outcome(shell, 4, 4 * SIZE)
+
+
 def node_of(address):
     node = ctypes.c_int(-1)
     ctypes.CDLL(None).syscall(MOVE_PAGES, 0, 1, ctypes.byref(ctypes.c_void_p(address)), None, ctypes.byref(node), 0)
@@ -88,4 +97,5 @@ def without_room():
 
 
 os.chdir("/tmp")  # in the folder that is shared with the host, a file is not replaced in one step
-print(json.dumps({each.__name__: each() for each in (ranks_and_threads, without_steering, by_hand, without_room)}))
+cases = (ranks_and_threads, without_steering, under_a_limit, by_hand, without_room)
+print(json.dumps({each.__name__: each() for each in cases}))

@@ -118,7 +118,7 @@ def cost(options: Options, rounds: int) -> Iterator[Table]:
 
 
 def seconds_by_owner(workload: Workload) -> tuple[float, float]:
-    """CPU time of one profiled run: the profiler's, and the rest. Time in the kernel is that of the code that entered."""
+    """CPU time of one profiled run: the profiler's, and the rest. The kernel's time is its caller's."""
     rate = 2000
     profiled = variants(workload.command)["profile"]
     shutil.rmtree(workload.folder / "profile", ignore_errors=True)
@@ -136,8 +136,8 @@ def share(options: Options, rounds: int) -> Table:
     table = Table(
         "Profiling: CPU time within one run, by perf",
         ["Workload", "Program, s", "Profiler, s", "Both to the program", "Target"],
-        f"Medians of {rounds} runs. A drift of the machine's speed cancels, but the program's own cache misses that the "
-        "profiler causes are not counted.",
+        f"Medians of {rounds} runs. A drift of the machine's speed cancels, but cache misses that the profiler causes "
+        "in the program count as the program's.",
     )
     for workload in workloads(options, "share"):
         ours, program = zip(*(seconds_by_owner(workload) for _ in range(rounds)), strict=True)
