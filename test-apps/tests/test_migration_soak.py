@@ -27,7 +27,7 @@ SHAPES = {
 
 def test_boxes_are_in_dram_when_they_are_used(tmp_path):
     commands = {
-        name: migrated(tmp_path, name, BOXES, space, with_flags("sweeper", kib=128, effort=2000, iterations=3, **flags))
+        name: migrated(tmp_path, name, BOXES, space, with_flags("sweeper", kib=128, effort=4000, iterations=3, **flags))
         for name, (space, flags) in SHAPES.items()
     }
     for name, result in run_in_guest(commands, tmp_path, shape="tiered", timeout=1200).items():

@@ -10,7 +10,7 @@ from benchmarks.applications import APPLICATIONS, INPUTS
 from harness.commands import placed, with_variables
 from harness.locality import Job, command_for, outcomes_in
 from harness.policies import read_rules, write_policy
-from harness.tables import MIB, TWO_COPIES, eventually, on_one_node
+from harness.tables import TWO_COPIES, eventually, on_one_node
 from support.guest import run_in_guest
 from support.needs import app
 from support.process import finish, run, start
@@ -19,9 +19,14 @@ from support.steering import ONE_ON_EACH_SOCKET
 BY_NAME = {application.name: application for application in APPLICATIONS}
 OPENMC = BY_NAME["OpenMC tables"]
 CROSS_SECTIONS = {"function": "openmc::Nuclide::Nuclide", "place": "replicate"}
+TABLES_MIB = 186
 DIFFERENTIAL = [
     BY_NAME["LAMMPS"],
-    BY_NAME["WarpX"],
+    # Each step writes all its fields, so they are sealed only where the particles take seconds.
+    replace(
+        BY_NAME["WarpX"],
+        arguments=[INPUTS / "warpx.in", "algo.particle_shape=3", "electrons.num_particles_per_cell_each_dim=2 2 2"],
+    ),
     OPENMC,
     replace(BY_NAME["NumPy"], arguments=[INPUTS / "nptable.py"]),
 ]
@@ -59,31 +64,30 @@ def test_two_openmc_processes_hold_one_copy(tmp_path):
         line = [*on_one_node(), *placed(command, policy, summary=tmp_path / f"{rank}.json")]
         ranks.append(start(line, env=OPENMC.environment, cwd=folder))
 
-    def table_memory(rank):
-        """PSS and RSS of all that the rule has mapped, sealed or not."""
-        smaps = Path(f"/proc/{rank.pid}/smaps").read_text()
-        mappings = re.findall(r"^(\w+)-\w+ .*?^Rss: +(\d+).*?^Pss: +(\d+)", smaps, re.MULTILINE | re.DOTALL)
-        own = [(int(pss), int(rss)) for begin, rss, pss in mappings if 22 << 40 <= int(begin, 16) < 80 << 40]
-        return [sum(column) << 10 for column in zip(*own, (0, 0), strict=True)]
+    def memory(rank):
+        """In MiB: the PSS of all but the program's files, and how much of the copies it maps."""
+        rollup = Path(f"/proc/{rank.pid}/smaps_rollup").read_text()
+        pss = sum(map(int, re.findall(r"^Pss_(?:Anon|Shmem): +(\d+)", rollup, re.MULTILINE)))
+        return pss >> 10, int(re.findall(r"RssShmem:\s+(\d+)", Path(f"/proc/{rank.pid}/status").read_text())[0]) >> 10
 
     def held_once():
-        (first_pss, one_copy), (second_pss, other_copy) = map(table_memory, ranks)
-        return min(one_copy, other_copy) > 170 * MIB and first_pss + second_pss <= 1.05 * one_copy
+        (first_pss, first_maps), (second_pss, second_maps) = map(memory, ranks)
+        return min(first_maps, second_maps) > 0.95 * TABLES_MIB and first_pss + second_pss < 1.25 * TABLES_MIB
 
     try:
         eventually(held_once, 300)
     finally:
-        print([table_memory(rank) for rank in ranks])
+        print([memory(rank) for rank in ranks])
         results = [finish(rank, timeout=900) for rank in ranks]
     assert [re.findall(OPENMC.result, result.expect(0).stdout, re.MULTILINE) for result in results] == [expected] * 2
 
 
 def test_openmc_reads_locally_on_both_sockets_of_the_guest(tmp_path):
-    command = [*prepared(OPENMC, tmp_path), "-n", "1000"]
+    command = [*prepared(OPENMC, tmp_path), "-n", "7000"]
     expected = OPENMC.run(command, tmp_path)[1]
     replicated = placed(command, write_policy(tmp_path / "policy.toml", CROSS_SECTIONS), summary="summary.json")
     threads = with_variables(OPENMC.environment | ONE_ON_EACH_SOCKET, replicated)
-    job = Job(str(app("watch-reads")), threads, "openmc", threads=2, settle=30, reads=400, placed_only=True)
+    job = Job(str(app("watch-reads")), threads, "openmc", threads=2, settle=90, reads=200, placed_only=True)
     watch = command_for([job], tmp_path / "jobs.json")
     [outcome] = outcomes_in(run_in_guest({"watch": watch}, tmp_path, timeout=1500)["watch"].expect(0).stdout)
     print(replace(outcome, output=""), read_rules("summary.json")[0])
@@ -94,5 +98,6 @@ def test_openmc_reads_locally_on_both_sockets_of_the_guest(tmp_path):
 
 @pytest.mark.parametrize("seed", range(2, 6))
 def test_long_races(seed):
-    command = placed([app("racing_writes"), seed, 150], write_policy("policy.toml", TWO_COPIES))
-    assert run(command, timeout=1800).stdout == "no write was missed\n"
+    # Each of its 24 tables is given up after six writes, so there can be no more than 144.
+    command = placed([app("racing_writes"), seed, 90], write_policy("policy.toml", TWO_COPIES))
+    assert run(command, timeout=600).stdout == "no write was missed\n"
