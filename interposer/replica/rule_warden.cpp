@@ -48,16 +48,15 @@ bool RuleWarden::holds(Address mapping) const {
 }
 
 void RuleWarden::count(const steer::Read& read) const {
-    const std::uint64_t weight = read.weight / 1000 + 1;  // so that the sums of a long job do not overflow
     Figures& sums = figures();
-    sums.reads += weight;
-    if (read.copy) sums.steered_reads += weight;
+    sums.reads += read.weight;
+    if (read.copy) sums.steered_reads += read.weight;
     const std::optional<Node> node =
         os::node_of_page(read.address + (read.copy ? realm_.protection.distances()[*read.copy] : 0));
     if (!node) return;
-    sums.located_reads += weight;
+    sums.located_reads += read.weight;
     const plan::CopyHome& home = homes()[read.own_copy];
-    if (node == read.node || node == home.best || node == home.second) sums.local_reads += weight;
+    if (node == read.node || node == home.best || node == home.second) sums.local_reads += read.weight;
 }
 
 }  // namespace memplace::replica

@@ -29,9 +29,8 @@ struct SampledThread {
     unsigned ticks_in_step;
     /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
     unsigned suspended_bursts;
-    Nanoseconds burst_began;  ///< by the thread's CPU clock, like the next two
+    Nanoseconds burst_began;  ///< by the thread's CPU clock, like the next
     Nanoseconds burst_ended;
-    Nanoseconds stands_for;
     Nanoseconds burst_cost;
     Steps steps;
     SampledThread* next;
@@ -52,8 +51,7 @@ Nanoseconds cpu_time() {
 void end_burst(SampledThread& thread, ucontext_t& context) {
     set_stepping(context, false);
     thread.in_burst = false;
-    const Burst burst{
-        {thread.steps.accesses.data(), thread.steps.count}, os::current_node(), thread.number, thread.stands_for};
+    const Burst burst{{thread.steps.accesses.data(), thread.steps.count}, os::current_node(), thread.number};
     for (Listener& listener : listeners) listener.on_burst(burst);
     thread.burst_ended = cpu_time();
     // Smoothed, so that when a burst comes does not depend on where the last one was.
@@ -86,7 +84,6 @@ void tick(SampledThread& thread, ucontext_t& context) {
     if (share * static_cast<double>(to_nearest_tick) < static_cast<double>(thread.burst_cost)) return;
     thread.in_burst = true;
     thread.burst_began = now;
-    thread.stands_for = since;
     thread.steps.count = thread.steps.taken = 0;
     thread.steps.readable_page = 0;
     step(thread, context);

@@ -26,8 +26,6 @@ struct Burst {
     std::span<const Access> accesses;
     Node node;             ///< of the thread's CPU
     std::uint32_t thread;  ///< the smallest number that no other living thread had at its start
-    /// The thread's own CPU time since its last burst, which this one stands for.
-    Nanoseconds stands_for;
 };
 
 /// Its functions run in a signal handler of any thread of the program, which may be inside our own code with a lock

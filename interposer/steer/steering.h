@@ -20,8 +20,8 @@ struct Read {
     std::optional<unsigned> copy;  ///< nothing if it read the original
     unsigned own_copy;             ///< the one for the thread's CPU
     unsigned node;                 ///< of that CPU
-    /// The CPU time that the sample stands for. Samples are denser while loads are being found, so shares need this.
-    Nanoseconds weight;
+    /// The ticks that the sample stands for. Samples are denser where loads are being found, so shares need this.
+    std::uint32_t weight;
 };
 
 /// Its functions run in signal handlers, and must not wait for a lock. What it refers to is never destroyed.

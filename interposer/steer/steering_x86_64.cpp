@@ -8,6 +8,7 @@
 #include "interposer/os/process.h"
 #include "interposer/sample/sampling.h"
 #include "interposer/signals/signals.h"
+#include "interposer/steer/explored.h"
 #include "interposer/steer/loads_x86_64.h"
 #include "interposer/steer/shadows.h"
 #include "interposer/steer/steering.h"
@@ -19,7 +20,8 @@ using code::FunctionCopy;
 
 constexpr const char* kGsInUse = "the program uses the GS segment itself";
 
-// Threads are stepped eagerly for some bursts after each piece of news, and otherwise just enough to notice the next.
+// For some bursts after each piece of news, threads are stepped eagerly in code that is unexplored. Otherwise they are
+// stepped just enough to notice the next.
 constexpr double kEagerShare = 0.1;
 constexpr double kIdleShare = 0.004;
 constexpr int kBurstsAfterNewCopies = 50;
@@ -27,11 +29,20 @@ constexpr int kBurstsAfterNewLoad = 200;
 
 constexpr Nanoseconds kShadowCheckInterval = 5 * kSecond;
 
+/// What a thread's ticks have found it at.
+struct Ticks {
+    Address code;
+    bool is_eager;
+    /// Since the last burst of each kind, idle or eager. The next of that kind stands for them.
+    std::array<std::uint32_t, 2> unsampled;
+};
+constinit thread_local Ticks ticks{};
+
 class Steering final : public sample::Listener {
 public:
     Steering(const Setup& setup, Loads& loads) : setup_(setup), layout_(setup.copies), loads_(loads) {}
 
-    double share() const override { return !is_active() ? 0 : eager_bursts_.load() > 0 ? kEagerShare : kIdleShare; }
+    double share() const override { return !is_active() ? 0 : ticks.is_eager ? kEagerShare : kIdleShare; }
     void on_tick(ucontext_t& context) override;
     void on_burst(const sample::Burst& burst) override;
     bool on_fault(const siginfo_t& info, ucontext_t& context);
@@ -40,6 +51,7 @@ public:
     void work();
     void expect_new_reads() {
         copies_made_at_ = os::now();
+        explored_.forget();
         be_eager(kBurstsAfterNewCopies);
     }
     void after_fork_in_child() {
@@ -70,6 +82,7 @@ private:
     Loads& loads_;
     std::atomic<Nanoseconds> copies_made_at_{0};
     std::atomic<int> eager_bursts_{0};
+    Explored explored_;
     std::atomic<const char*> why_stopped_{nullptr};
     bool is_child_ = false;
     bool has_unsteered_all_ = false;
@@ -92,18 +105,24 @@ void Steering::on_tick(ucontext_t& context) {
     const FunctionCopy* function = is_active() ? FunctionCopy::of(static_cast<Address>(rip)) : nullptr;
     const code::Line* line = function == nullptr ? nullptr : function->listing().line_at(static_cast<Address>(rip));
     if (line != nullptr && line->from != 0) rip = static_cast<greg_t>(function->listing().in_copy(*line));
+
+    ticks.code = static_cast<Address>(rip);
+    ticks.is_eager = eager_bursts_.load() > 0 && !explored_.has(ticks.code);
+    if (is_active()) ++ticks.unsampled[ticks.is_eager ? 1 : 0];
 }
 
 void Steering::on_burst(const sample::Burst& burst) {
     if (!is_active()) return;
-    if (eager_bursts_.load() > 0) --eager_bursts_;
+    if (ticks.is_eager) --eager_bursts_;
+    explored_.note_burst_at(ticks.code);
+    const std::uint32_t weight = std::exchange(ticks.unsampled[ticks.is_eager ? 1 : 0], 0);
     const Address base = os::gs_base();
     for (const sample::Access& access : burst.accesses) {
         if (!access.reads || !layout_.originals().contains(access.address)) continue;
         const bool has_copies = setup_.has_copies(access.address);
         if (has_copies && !access.through_gs) loads_.note_unsteered(code::original_of(access.code));
         if (setup_.on_read == nullptr) continue;
-        Read read{.address = access.address, .own_copy = own_copy(), .node = burst.node, .weight = burst.stands_for};
+        Read read{.address = access.address, .own_copy = own_copy(), .node = burst.node, .weight = weight};
         if (has_copies && access.through_gs && layout_.is_distance(base)) read.copy = layout_.copy_at(base);
         setup_.on_read(read);
     }

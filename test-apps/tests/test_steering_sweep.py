@@ -14,7 +14,7 @@ EXECUTABLES = [build for build in BUILDS if build.form != "shared"]
 
 @pytest.mark.parametrize("build", BUILDS, ids=str)
 def test_kernels(build):
-    stress_kernels(build, seed=100 + BUILDS.index(build), share=0.9)
+    stress_kernels(build, seed=100 + BUILDS.index(build))
 
 
 @pytest.mark.parametrize("build", EXECUTABLES, ids=str)

@@ -103,9 +103,9 @@ def running(command, *rules, before=()):
         stop(process)
 
 
-def stress_kernels(build, seed, share=0.5):
+def stress_kernels(build, seed):
     with running([build.stress(), seed]) as subject:
-        assert subject.await_steering(KERNELS, share)["functions_left_alone"] == 0
+        assert subject.await_steering(KERNELS)["functions_left_alone"] == 0
         first = EVENTS[seed % len(EVENTS)]
         for event in [first, *random.Random(seed).sample(EVENTS, len(EVENTS))]:
             subject.tell(event)

@@ -1,0 +1,35 @@
+// Remembers at which code bursts have begun, so that they go to code that is new and not to the same hot loop again.
+// Safe in a signal handler. All zeroes is an empty one. Places that share a counter are only explored more slowly.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "policy/base/units.h"
+
+namespace memplace::steer {
+
+class Explored {
+public:
+    bool has(Address code) const { return bursts_[slot_of(code)].load(std::memory_order_relaxed) >= kEnoughBursts; }
+
+    void note_burst_at(Address code) {
+        if (!has(code)) bursts_[slot_of(code)].fetch_add(1, std::memory_order_relaxed);
+    }
+
+    void forget() {
+        for (std::atomic<std::uint8_t>& count : bursts_) count.store(0, std::memory_order_relaxed);
+    }
+
+private:
+    static constexpr std::uint8_t kEnoughBursts = 6;
+    static constexpr Bytes kPlace = 64;
+    static constexpr unsigned kSlotBits = 13;
+
+    static std::size_t slot_of(Address code) { return code / kPlace * 0x9e3779b97f4a7c15 >> (64 - kSlotBits); }
+
+    std::array<std::atomic<std::uint8_t>, 1U << kSlotBits> bursts_{};
+};
+
+}  // namespace memplace::steer
