@@ -15,6 +15,9 @@ function(memplace_do_without option what)
 endfunction()
 
 if(MEMPLACE_FORTRAN)
+    if(NOT CMAKE_Fortran_COMPILER)
+        unset(CMAKE_Fortran_COMPILER CACHE)  # one may have been installed since the last search
+    endif()
     include(CheckLanguage)
     check_language(Fortran)
 else()

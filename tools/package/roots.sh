@@ -16,8 +16,8 @@ bootstrap() {
         die "debootstrap failed: $(tail -n 5 <<<"$report")"
 }
 
-# inside FOLDER COMMAND...: runs it with that folder as the root, and nothing of this environment but the proxy.
-# The mounts end with the command. Unlike chroot, pivot_root lets it make user namespaces.
+# inside FOLDER COMMAND...: runs it with that folder as the root, and nothing of this environment but the proxy and the
+# number of build jobs. The mounts end with the command. Unlike chroot, pivot_root lets it make user namespaces.
 inside() {
     # shellcheck disable=SC2016 # for the inner shell
     unshare --mount -- bash -ec '
@@ -29,5 +29,6 @@ inside() {
         pivot_root . mnt
         shift 2
         exec /usr/bin/env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root ${http_proxy:+"http_proxy=$http_proxy"} \
+            ${CMAKE_BUILD_PARALLEL_LEVEL:+"CMAKE_BUILD_PARALLEL_LEVEL=$CMAKE_BUILD_PARALLEL_LEVEL"} \
             sh -c "umount -l /mnt && exec \"\$@\"" sh "$@"' bash "$1" "$cache/debs" "${@:2}"
 }
