@@ -15,11 +15,11 @@ function(memplace_do_without option what)
 endfunction()
 
 if(MEMPLACE_FORTRAN)
-    if(NOT CMAKE_Fortran_COMPILER)
-        unset(CMAKE_Fortran_COMPILER CACHE)  # one may have been installed since the last search
-    endif()
     include(CheckLanguage)
     check_language(Fortran)
+    if(NOT CMAKE_Fortran_COMPILER)
+        unset(CMAKE_Fortran_COMPILER CACHE)  # so the next configuration searches again
+    endif()
 else()
     set(CMAKE_Fortran_COMPILER "")  # hides what an earlier configuration has found
 endif()
