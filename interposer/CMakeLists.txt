@@ -88,12 +88,13 @@ add_library(memplace-preload SHARED
     entry/process.cpp
     entry/signals.cpp)
 target_compile_options(memplace-preload PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS} -fno-builtin)
-target_link_libraries(memplace-preload PRIVATE memplace-runtime)
+# libc comes last, after every archive that may need it.
+set(preload_libraries memplace-runtime memplace-policy-collectives memplace-policy-core ${IBERTY_LIBRARY} gcc c)
+target_link_libraries(memplace-preload PRIVATE ${preload_libraries})
 # With no default libraries and no undefined symbols, a use of the C++ runtime is a link error.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
 target_link_options(memplace-preload PRIVATE
     -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--version-script=${exports})
-target_link_libraries(memplace-preload PRIVATE c gcc)
 set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPENDS ${exports})
 
 memplace_unit_test(interposer-test
