@@ -60,12 +60,14 @@ struct Probe {
     Range table;  ///< .eh_frame_hdr
     std::array<unw_word_t, 64> loads{};
     unsigned load_count = 0;
+    TableFilter filter{};
 };
 
 int read_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int is_write, void* argument) {
     auto& probe = *static_cast<Probe*>(argument);
     if (is_write == 0 && probe.object.contains(address)) {
         std::memcpy(value, reinterpret_cast<const void*>(address), sizeof *value);
+        probe.filter.apply(address, *value);
         return 0;
     }
     if (is_write != 0 || !Symbolic::is_one(address) || probe.load_count == probe.loads.size()) return -UNW_EINVAL;
@@ -75,7 +77,7 @@ int read_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int is_
 }
 
 int read_register(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int, void* argument) {
-    if (number == UNW_REG_IP) {
+    if (number == kCodeRegister) {
         *value = static_cast<Probe*>(argument)->code;
     } else if (number == UNW_REG_SP) {
         *value = Symbolic::word(Symbolic::kStack);
@@ -89,7 +91,7 @@ int find_procedure(unw_addr_space_t space, unw_word_t code, unw_proc_info_t* fou
     // The one form of .eh_frame_hdr that linkers write: four encodings, a pointer, a count, then pairs of offsets.
     constexpr std::string_view kEncodings = "\x01\x1b\x03\x3b";
     constexpr Bytes kHeaderSize = 12;
-    const auto& probe = *static_cast<Probe*>(argument);
+    auto& probe = *static_cast<Probe*>(argument);
     const auto* header = static_cast<const char*>(probe.table.data());
     if (probe.table.size() < kHeaderSize || std::string_view(header, kEncodings.size()) != kEncodings)
         return -UNW_EINVAL;
@@ -99,7 +101,9 @@ int find_procedure(unw_addr_space_t space, unw_word_t code, unw_proc_info_t* fou
         .start_ip = probe.object.begin, .end_ip = probe.object.end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     table.u.rti = {.segbase = probe.table.begin, .table_len = count, .table_data = probe.table.begin + kHeaderSize};
     // Given ENOINFO, libunwind would go on to guess.
-    return libunwind.search_table(space, code, &table, found, wants_rules, argument) < 0 ? -UNW_EINVAL : 0;
+    if (libunwind.search_table(space, code, &table, found, wants_rules, argument) < 0) return -UNW_EINVAL;
+    if (wants_rules != 0) probe.filter.enter(*found);
+    return 0;
 }
 
 FrameRule interpret(const Probe& probe, unw_word_t code, unw_word_t stack, unw_word_t base) {
