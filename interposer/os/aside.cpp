@@ -108,7 +108,7 @@ Helper::Helper(std::span<const char* const> arguments, Bytes most_output)
     if (memory_.empty()) return;
     auto* result = new (memory_.data()) Result;
     // An exec gives a process SIGCHLD as its exit signal, so the helper is a child of our child, not of the program.
-    run_with_own_descriptors([&] {
+    const auto collect = [&] {
         const std::array<long, 4> default_action{};
         std::array<int, 2> pipe{};
         call(SYS_rt_sigaction, SIGCHLD, default_action.data(), 0, sizeof(std::uint64_t));
@@ -122,7 +122,12 @@ Helper::Helper(std::span<const char* const> arguments, Bytes most_output)
         }
         if (result->size == most_output && helper > 0) call(SYS_kill, helper, SIGKILL);
         result->status = wait_for(helper);
-    });
+    };
+    const KeepErrno keep;
+    const BlockedSignals blocked;
+    pid_t child = start_child(collect, 0);
+    if (child < 0 && errno == EINVAL) child = start_child(collect, SIGCHLD);  // qemu-user takes no other exit signal
+    wait_for(child);
 }
 
 Helper::~Helper() {
