@@ -27,10 +27,10 @@ struct Sighting {
     Sighting sighting{.was_recalled = sites->recall(caller, finder) != nullptr};
     sighting.site = &sites->find(caller, finder);
     for (const Frame* frame : sighting.site->stack.view()) sighting.ours.push_back(frame->code);
-    std::array<void*, kSiteDepth + 1> frames{};
-    for (const void* frame :
-         std::span(frames).first(static_cast<std::size_t>(backtrace(frames.data(), frames.size()))).subspan(1)) {
-        sighting.reference.push_back(address_of(frame));
+    std::array<void*, kSiteDepth + 2> frames{};  // with this function's own, and that of a sanitizer's backtrace
+    for (void* frame : std::span(frames).first(static_cast<std::size_t>(backtrace(frames.data(), frames.size())))) {
+        const bool is_reached = !sighting.reference.empty() || frame == __builtin_return_address(0);
+        if (is_reached && sighting.reference.size() < kSiteDepth) sighting.reference.push_back(address_of(frame));
     }
     return sighting;
 }

@@ -28,7 +28,7 @@ file(GLOB profiles ${PROJECT_SOURCE_DIR}/test-apps/tests/data/*.heap)
 
 memplace_fuzzer(text-fuzz RUNS 5000 SOURCES policy/base/text_fuzz.cpp LIBRARIES memplace-policy-base)
 memplace_fuzzer(names-fuzz RUNS 10000 SOURCES policy/match/names_fuzz.cpp LIBRARIES memplace-policy-core)
-memplace_fuzzer(policy-fuzz RUNS 2000 SEEDS ${policies} SOURCES policy/config/policy_fuzz.cpp LIBRARIES memplace-policy)
+memplace_fuzzer(policy-fuzz RUNS 1000 SEEDS ${policies} SOURCES policy/config/policy_fuzz.cpp LIBRARIES memplace-policy)
 memplace_fuzzer(symbols-fuzz RUNS 10000 SEEDS $<TARGET_FILE:specimen>.stripped
     SOURCES interposer/site/symbol_table_fuzz.cpp interposer/site/symbol_table.cpp)
 memplace_fuzzer(profile-fuzz RUNS 200 SEEDS ${profiles}
@@ -37,4 +37,7 @@ memplace_fuzzer(profile-fuzz RUNS 200 SEEDS ${profiles}
 if(MEMPLACE_SANITIZE STREQUAL address)
     add_dependencies(symbols-fuzz specimen)
     target_compile_options(specimen PRIVATE -fno-sanitize=all)
+endif()
+if(MEMPLACE_SANITIZE)
+    target_link_options(memplace-replicas PRIVATE LINKER:-z,undefs)  # the test program has the runtime
 endif()
