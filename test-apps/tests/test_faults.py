@@ -2,8 +2,11 @@
 
 import errno
 import json
+import os
 import re
+import shutil
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
@@ -26,6 +29,7 @@ POLICIES = {
         [TABLE | {"place": "dram", "budget": "2M", "spill": "pm"}, {"lifetime": "short", "place": "dram"}],
         ITERATIONS | {"dram_budget": "8M", "pm_directory": ".", "rest": "local"},
     ),
+    "migration": ([TABLE | {"place": "migrate", "nodes": "dram", "budget": "4M"}], ITERATIONS),
     "replicas": ([TABLE | {"place": "replicate", "copies": 2, "seal_at": 1}], ITERATIONS),
 }
 SCENARIOS = [*POLICIES, "profile"]
@@ -72,23 +76,35 @@ def harm_done(scenario, name, result, folder):
     return None if did_its_work or result.messages or not can_speak else "it did nothing, and did not say so"
 
 
+def fail_once(scenario, number, first, last):
+    """Returns the harm, if any, and the calls that were failed."""
+    name = call_names()[number]
+    error = errno.EPERM if last == FOR_EVER else errno.ENOMEM
+    result, folder, hits = attempt(scenario, f"{number} {first} {last} {error}")
+    if harm := harm_done(scenario, name, result, folder):
+        return f"{name}, calls {first} to {last}, in {folder}: {harm}", hits
+    shutil.rmtree(folder)
+    return None, hits
+
+
 def fail_in_turn(scenario, turns):
-    """`turns` gives the first and last call to fail, from the number of times that a call is made."""
+    """`turns` gives the first and last use to fail, from a call's name and the number of times that it is made."""
     result, folder, calls = attempt(scenario)
     assert result.status == 0 and harm_done(scenario, "", result, folder) is None, result.stderr
-    harms, failed = [], set()
-    for number, count in sorted(calls.items()):
-        name = call_names()[number]
-        for first, last in [] if name in INFALLIBLE else turns(count):
-            error = errno.EPERM if last == FOR_EVER else errno.ENOMEM
-            result, folder, hits = attempt(scenario, f"{number} {first} {last} {error}")
-            failed |= set(hits)
-            if harm := harm_done(scenario, name, result, folder):
-                harms.append(f"{name}, calls {first} to {last}: {harm}")
+    faults = [
+        (number, *turn)
+        for number, count in sorted(calls.items())
+        if call_names()[number] not in INFALLIBLE
+        for turn in turns(call_names()[number], count)
+    ]
+    with ThreadPoolExecutor(2 * len(os.sched_getaffinity(0))) as pool:  # a run sleeps for half of its time
+        outcomes = list(pool.map(lambda fault: fail_once(scenario, *fault), faults))
+    print(f"{scenario}: {len(faults)} runs, of which {sum(bool(hits) for _, hits in outcomes)} met their fault")
+    harms = [harm for harm, _ in outcomes if harm]
     assert not harms, "\n".join(harms)
-    assert len(failed) > 15
+    assert len({number for _, hits in outcomes for number in hits}) > 15
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_each_call_is_refused(scenario):
-    fail_in_turn(scenario, lambda count: [(1, FOR_EVER)])
+    fail_in_turn(scenario, lambda name, count: [(1, FOR_EVER)])
