@@ -83,6 +83,8 @@ endif()
 add_library(memplace-preload SHARED
     entry/cxx_runtime.cpp
     entry/exec.cpp
+    entry/guards/fortified.cpp
+    entry/guards/guards.cpp
     entry/malloc.cpp
     entry/new.cpp
     entry/process.cpp

@@ -105,6 +105,9 @@ static void by_fread(uint64_t* target) {
 // NOLINTBEGIN(bugprone-reserved-identifier)
 ssize_t __read_chk(int file, void* buffer, size_t size, size_t room);
 size_t __fread_chk(void* buffer, size_t room, size_t size, size_t count, FILE* stream);
+ssize_t __recvfrom_chk(int socket, void* buffer, size_t size, size_t room, int flags, struct sockaddr* sender,
+                       socklen_t* sender_size);
+int __ppoll_chk(struct pollfd* files, nfds_t count, const struct timespec* timeout, const sigset_t* set, size_t room);
 // NOLINTEND(bugprone-reserved-identifier)
 
 static void by_fortified_read(uint64_t* target) {
@@ -146,6 +149,28 @@ static void by_recvmsg(uint64_t* target) {
     struct iovec piece = {target, kNewSize};
     CHECK(recvmsg(sockets[0], &(struct msghdr){.msg_iov = &piece, .msg_iovlen = 1}, MSG_WAITALL) == kNewSize);
     join_thread(sender);
+    check_news(target);
+}
+
+static void by_fortified_recvfrom(uint64_t* target) {
+    const pthread_t sender = start_thread(send_news, 0);
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    CHECK(__recvfrom_chk(sockets[0], target, kNewSize, kNewSize, MSG_WAITALL, (struct sockaddr*)&address, &size) ==
+          kNewSize);
+    CHECK(size < sizeof address);
+    join_thread(sender);
+    check_news(target);
+}
+
+// The handler runs with the wait's mask, which blocks all other signals.
+static void by_handler_in_fortified_ppoll(uint64_t* target) {
+    sigset_t set;
+    handler_target = target;
+    CHECK(signal(SIGUSR2, store_in_handler) != SIG_ERR);
+    CHECK(sigemptyset(&set) == 0 && sigaddset(&set, SIGUSR2) == 0 && pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
+    CHECK(raise(SIGUSR2) == 0 && sigfillset(&set) == 0 && sigdelset(&set, SIGUSR2) == 0);
+    CHECK(__ppoll_chk(NULL, 0, NULL, &set, 0) == -1 && errno == EINTR);
     check_news(target);
 }
 
@@ -236,11 +261,29 @@ static void by_child(uint64_t* target) {
 }
 
 static void (*const kWays[])(uint64_t*) = {
-    by_store,         by_deaf_thread, by_handler, by_read,           by_pread,
-    by_preadv,        by_fread,       by_recvmsg, by_fortified_read, by_fortified_fread,
-    by_stream_buffer, by_slow_recv,   by_aio,     by_getrandom,      by_cancelled_read,
-    by_fstat,         by_epoll,       by_madvise, by_mprotect,       by_coroutine,
+    by_store,
+    by_deaf_thread,
+    by_handler,
+    by_read,
+    by_pread,
+    by_preadv,
+    by_fread,
+    by_recvmsg,
+    by_fortified_read,
+    by_fortified_fread,
+    by_stream_buffer,
+    by_slow_recv,
+    by_aio,
+    by_getrandom,
+    by_cancelled_read,
+    by_fstat,
+    by_epoll,
+    by_madvise,
+    by_mprotect,
+    by_coroutine,
     by_child,
+    by_fortified_recvfrom,
+    by_handler_in_fortified_ppoll,
 };
 static uint64_t* tables[COUNT(kWays)];
 static atomic_bool is_done;

@@ -300,5 +300,6 @@ class TestThePreloadsLinkage:
         signals += " sysv_signal bsd_signal"
         guards = ROOT / "interposer/entry/guards"
         guarded = re.findall(r"\bX\((\w+),", "".join(file.read_text() for file in guards.glob("*_calls.h")))
+        guarded += ["__recvfrom_chk", "__ppoll_chk"]
         names = {name for name in names if not name.startswith(("MPI_", "PMPI_"))}
         assert names == {*f"{functions} malloc_usable_size {process} {signals}".split(), *operators, *guarded}

@@ -58,10 +58,9 @@ void scatters(const Arguments& a, ForeignWrites& writes) {
     hold_pieces(a[kPieces], count_in(a[kCount]), writes);
 }
 
-template <int kSender>
-void receives_from(const Arguments& a, ForeignWrites& writes) {
+inline void receives_from(const Arguments& a, ForeignWrites& writes) {
     writes.hold(a[1], a[2]);
-    fills_records<kSender, 5>(a, writes);
+    fills_records<4, 5>(a, writes);
 }
 
 inline void hold_message(const msghdr& message, ForeignWrites& writes) {

@@ -1,5 +1,5 @@
 // The functions of libc that write to memory, or hand it to the kernel, with what each does to its arguments.
-// The effects are in effects.h.
+// The effects are in effects.h. A function whose effect holds memory for the call may have six arguments at most.
 // docs/replication.md lists them too.
 #pragma once
 
@@ -13,7 +13,7 @@
     X(fread, fills_items<0, 1, 2>) X(fread_unlocked, fills_items<0, 1, 2>)                                 \
     X(__fread_chk, fills_items<0, 2, 3>) X(__fread_unlocked_chk, fills_items<0, 2, 3>)                     \
     X(recv, fills<1, 2>) X(__recv_chk, fills<1, 2>)                                                        \
-    X(recvfrom, receives_from<4>) X(__recvfrom_chk, receives_from<5>)                                      \
+    X(recvfrom, receives_from)                                                                             \
     X(recvmsg, receives_message) X(recvmmsg, receives_messages)                                            \
     X(mq_receive, fills<1, 2>) X(mq_timedreceive, fills<1, 2>) X(msgrcv, receives_queued)                  \
     X(getrandom, fills<0, 1>) X(getentropy, fills<0, 1>) X(getdents64, fills<1, 2>)                        \
