@@ -14,6 +14,7 @@ namespace memplace::os {
 namespace {
 
 constexpr Nanoseconds kWaitForFork = 20 * kMillisecond;
+constexpr Nanoseconds kPatientWaitForFork = 5 * kSecond;
 constexpr Nanoseconds kWaitForThreads = 2 * kSecond;
 constexpr Nanoseconds kPollInterval = 50'000;
 
@@ -27,6 +28,7 @@ constinit std::atomic<bool> gate_breached{false};
 
 constinit thread_local unsigned locks_held = 0;
 constinit thread_local bool is_forking = false;
+constinit thread_local bool is_patient = false;
 
 Door& own_door() {
     return doors[address_of(&locks_held) * 0x9e3779b97f4a7c15 >> 58];
@@ -50,7 +52,7 @@ void breach_gate() {
 void pass_gate() {
     for (;;) {
         for (Nanoseconds waited = 0; gate_closed(); waited += kPollInterval) {
-            if (waited >= kWaitForFork) breach_gate();
+            if (waited >= (is_patient ? kPatientWaitForFork : kWaitForFork)) breach_gate();
             sleep(kPollInterval);
         }
         own_door().inside.fetch_add(1);
@@ -80,6 +82,10 @@ Lock::~Lock() {
 
 bool thread_holds_lock() {
     return locks_held > 0;
+}
+
+void be_patient_with_forks() {
+    is_patient = true;
 }
 
 void before_fork() {

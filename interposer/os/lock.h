@@ -44,6 +44,9 @@ private:
 /// True inside our own code, and so in a signal handler that interrupted it.
 bool thread_holds_lock();
 
+/// For a thread of our own, which holds nothing that a fork needs, and so can wait for one that is slow.
+void be_patient_with_forks();
+
 void before_fork();
 void after_fork_in_parent();
 /// Whether all that locks protect is whole.

@@ -6,6 +6,8 @@
 
 #include <thread>
 
+#include "interposer/os/process.h"
+
 namespace memplace::os {
 namespace {
 
@@ -60,6 +62,23 @@ TEST(ForkGate, LetsAThreadThroughThatTheForkWaitsForAndTellsTheChild) {
     step = 3;
     step.notify_all();
     holder.join();
+}
+
+TEST(ForkGate, KeepsAHelperOutOfASlowFork) {
+    static Mutex mutex;
+    static std::atomic<bool> has_entered;
+    has_entered = false;
+    const auto enter = [](void*) -> void* {
+        const Lock lock(mutex);
+        has_entered = true;
+        return nullptr;
+    };
+    const auto dawdle = [&] {
+        ASSERT_TRUE(start_thread(enter, nullptr));
+        sleep(300 * kMillisecond);
+    };
+    EXPECT_EQ(fork_and(dawdle, [](bool whole) { return whole && !has_entered; }), 0);
+    while (!has_entered) sleep(kMillisecond);
 }
 
 }  // namespace

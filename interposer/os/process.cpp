@@ -10,6 +10,7 @@
 #include "interposer/os/aside.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
+#include "interposer/os/lock.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
@@ -28,6 +29,7 @@ struct HelperStart {
 
 void* run_helper(void* start) {
     call(SYS_prctl, PR_SET_NAME, kHelperName);
+    be_patient_with_forks();
     return static_cast<HelperStart*>(start)->body(static_cast<HelperStart*>(start)->argument);
 }
 
