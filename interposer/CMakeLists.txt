@@ -106,6 +106,7 @@ memplace_unit_test(interposer-test
         record/record_test.cpp
         runtime/output_path_test.cpp
         sample/sample_test.cpp
+        signals/signals_test.cpp
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 

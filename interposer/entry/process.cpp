@@ -14,6 +14,7 @@
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
 #include "interposer/runtime/replication.h"
+#include "interposer/signals/signals.h"
 
 namespace {
 
@@ -21,6 +22,7 @@ namespace {
     memplace::entry::look_up_exec_calls();
     memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
+    memplace::signals::recover();  // from the constructors that have run since an early start
     memplace::entry::examine_operators();
     memplace::entry::prepare_guards();
     memplace::runtime::start_replication_helpers();  // now that the guards stand

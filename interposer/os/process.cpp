@@ -138,7 +138,7 @@ bool start_thread(void* (*body)(void*), void* argument) {
 
 BlockedSignals::BlockedSignals() {
     const std::uint64_t all = ~vital_signals();
-    call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
+    call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all);
 }
 
 BlockedSignals::~BlockedSignals() {

@@ -6,6 +6,9 @@
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
 
+// NOLINTNEXTLINE(*-reserved-identifier,*-naming): libc's second name for it
+extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* before);
+
 namespace memplace::os {
 namespace {
 
@@ -64,6 +67,10 @@ bool is_traced() {
         traced |= next_field(line, '\t') == "TracerPid:" && number_in(line) != 0;
     });
     return traced;
+}
+
+int libc_sigaction(int signal, const struct sigaction* action, struct sigaction* before) {
+    return __sigaction(signal, action, before);
 }
 
 }  // namespace memplace::os

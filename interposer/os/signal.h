@@ -31,7 +31,7 @@ inline void store_mask(sigset_t& set, SignalMask mask) {
 SignalMask signal_mask();
 void set_signal_mask(SignalMask mask);
 
-/// The signals that our own work must be able to take at any time. BlockedSignals leaves them open.
+/// The signals that our own work must be able to take at any time. BlockedSignals leaves them as they are.
 SignalMask vital_signals();
 void add_vital_signal(int signal);
 
@@ -45,6 +45,9 @@ void delete_timer(int id);
 
 /// Whether a debugger or tracer is attached, which would take our traps for its own.
 bool is_traced();
+
+/// Past every wrapper: some, such as UCX's, keep a signal for themselves.
+int libc_sigaction(int signal, const struct sigaction* action, struct sigaction* before);
 
 // These go past our own wrappers.
 inline constinit NextDefinition<int(int, const struct sigaction*, struct sigaction*)> next_sigaction{"sigaction"};

@@ -2,6 +2,7 @@
 
 #include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
+#include "interposer/signals/signals.h"
 
 namespace memplace::replica {
 namespace {
@@ -58,6 +59,7 @@ void Keeper::run() {
 }
 
 Outlook Keeper::tend_all() {
+    signals::recover();  // a write to what we protect must come to us
     follow_threads();
     Outlook outlook = Outlook::kSettled;
     for (Tender& tender : tenders_) {

@@ -11,9 +11,14 @@ namespace {
 
 using Action = struct sigaction;
 
+/// Code that goes past our wrappers is told that our handler was there before, and may put it back later. So each
+/// action that we recover from such code starts a generation, with a handler of its own.
+constexpr std::size_t kGenerations = 4;
+
 struct Claim {
     std::array<std::atomic<Handler>, 8> handlers;
-    Action of_program;
+    std::array<Action, kGenerations> of_program;
+    std::size_t generation;
 };
 
 constinit std::array<Claim, kStandIns.size()> claims{};
@@ -39,26 +44,47 @@ bool has_handler(const Action& action) {
     return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
+template <std::size_t kGeneration>
 void dispatch(int signal, siginfo_t* info, void* context);
+constexpr std::array<void (*)(int, siginfo_t*, void*), kGenerations> kDispatchers{dispatch<0>, dispatch<1>, dispatch<2>,
+                                                                                  dispatch<3>};
 
 /// The kernel picks the stack and restarts calls before any handler runs, so ours takes those flags from the program's.
 int install(int signal, const Action& of_program) {
+    Claim& claim = claim_of(signal);
+    claim.of_program[claim.generation] = of_program;
     Action ours{};
-    ours.sa_sigaction = dispatch;
+    ours.sa_sigaction = kDispatchers[claim.generation];
     ours.sa_flags = SA_SIGINFO | SA_NODEFER |
                     (has_handler(of_program) ? of_program.sa_flags & (SA_ONSTACK | SA_RESTART) : SA_RESTART);
     // The stand-ins stay as they were when the signal came. In sigsuspend, the context has an older mask.
     os::SignalMask held_back = ~os::SignalMask{0};
     for (const auto [claimable, stand_in] : kStandIns)
         held_back = with(with(held_back, claimable, false), stand_in, false);
-    os::store_mask(ours.sa_mask, held_back);
-    return os::next_sigaction(signal, &ours, nullptr);
+    // A fault may be handled on a small alternate stack, where a tick's frame would not fit as well.
+    os::store_mask(ours.sa_mask, with(held_back, SIGTRAP, signal == SIGSEGV));
+    return os::libc_sigaction(signal, &ours, nullptr);
+}
+
+/// The program's action, after taking in whatever has been installed past us. The caller has the lock.
+const Action& current_action(int signal) {
+    Claim& claim = claim_of(signal);
+    if (Action found{}; os::libc_sigaction(signal, nullptr, &found) == 0) {
+        const auto* ours = std::ranges::find(kDispatchers, found.sa_sigaction);
+        if (ours != kDispatchers.end()) {
+            claim.generation = static_cast<std::size_t>(ours - kDispatchers.begin());
+        } else {
+            claim.generation = std::min(claim.generation + 1, kGenerations - 1);
+            install(signal, found);
+        }
+    }
+    return claim.of_program[claim.generation];
 }
 
 /// The signal comes again as the handler returns, so a core shows the program's own registers.
 void die_of(const siginfo_t& info) {
     const Action by_default{};
-    os::next_sigaction(info.si_signo, &by_default, nullptr);
+    os::libc_sigaction(info.si_signo, &by_default, nullptr);
     os::set_signal_mask(~os::SignalMask{0});
     os::send_again(info);
 }
@@ -70,24 +96,23 @@ void put_off(const siginfo_t& info, ucontext_t& context) {
     os::send_again(info);
 }
 
-Action take_action(int signal) {
+Action take_action(Action& stored) {
     const os::BlockedSignals blocked;
     const ActionsLock lock;
-    Action& stored = claim_of(signal).of_program;
     const Action action = stored;
     if ((static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0) stored.sa_handler = SIG_DFL;
     return action;
 }
 
 /// Does what the kernel would have done without us.
-void pass_on(int signal, siginfo_t& info, ucontext_t& context) {
+void pass_on(int signal, Action& of_program, siginfo_t& info, ucontext_t& context) {
     const os::SignalMask claimed = os::vital_signals();
     const os::SignalMask blocked = for_program(os::mask_of(context.uc_sigmask), claimed);
     const bool is_fault = info.si_code > 0;
     const bool is_held_back =
         has(for_program(os::signal_mask(), claimed), signal) || (handlers_running > 0 && !is_fault);
     if (is_held_back) return is_fault ? die_of(info) : put_off(info, context);
-    const Action action = take_action(signal);
+    const Action action = take_action(of_program);
     if (action.sa_handler == SIG_IGN && !is_fault) return;
     if (!has_handler(action)) return die_of(info);
 
@@ -110,9 +135,11 @@ bool ask_handlers(int signal, siginfo_t& info, ucontext_t& context) {
     return is_ours;
 }
 
+template <std::size_t kGeneration>
 void dispatch(int signal, siginfo_t* info, void* context) {
     auto& interrupted = *static_cast<ucontext_t*>(context);
-    if (!ask_handlers(signal, *info, interrupted)) pass_on(signal, *info, interrupted);
+    if (!ask_handlers(signal, *info, interrupted))
+        pass_on(signal, claim_of(signal).of_program[kGeneration], *info, interrupted);
 }
 
 /// Handlers that were installed before the claim may block the signal.
@@ -148,13 +175,22 @@ bool claim(int signal, Handler handler) {
     slot->store(handler, std::memory_order_release);
     if (has(os::vital_signals(), signal)) return true;
 
-    if (os::next_sigaction(signal, nullptr, &claim.of_program) != 0 || install(signal, claim.of_program) != 0)
-        return false;
+    if (Action found{}; os::libc_sigaction(signal, nullptr, &found) != 0 || install(signal, found) != 0) return false;
     claiming_process = os::process_id();
     os::add_vital_signal(signal);
     reinstall_other_actions(signal);
     open_claimed_signals();
     return true;
+}
+
+void recover() {
+    if (!any_claimed()) return;
+    const os::KeepErrno keep;
+    const os::BlockedSignals blocked;
+    const ActionsLock lock;
+    for (const StandIn& claimable : kStandIns) {
+        if (has(os::vital_signals(), claimable.signal)) current_action(claimable.signal);
+    }
 }
 
 bool is_nested() {
@@ -172,8 +208,8 @@ int exchange_action(int signal, const Action* action, Action* before) {
     {
         const os::BlockedSignals blocked;
         const ActionsLock lock;
-        previous = claim_of(signal).of_program;
-        if (action != nullptr) install(signal, claim_of(signal).of_program = wanted);
+        previous = current_action(signal);
+        if (action != nullptr) install(signal, wanted);
     }
     if (before != nullptr) *before = previous;
     return 0;

@@ -9,12 +9,16 @@
 namespace memplace::signals {
 
 /// Returns whether the signal was ours. It runs with the program's signals held back, and errno is restored after it.
-/// A claimed signal can interrupt it.
+/// SIGSEGV can interrupt it, and so can SIGTRAP unless it handles SIGSEGV.
 using Handler = bool (*)(siginfo_t&, ucontext_t&);
 
 /// For SIGSEGV or SIGTRAP, at our start, before the program has threads. Handlers are asked in the order of their
 /// claims, and a repeated claim changes nothing.
 bool claim(int signal, Handler handler);
+
+/// Takes the claimed signals back from code that has installed a handler past our wrappers, as UCX does up to 1.12.
+/// That handler becomes the program's. Any thread may call it.
+void recover();
 
 /// Whether the running handler has interrupted another of ours.
 bool is_nested();

@@ -2,6 +2,7 @@
 // change is seen. A thread reads all the while.
 
 #include <aio.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -231,6 +232,19 @@ static void by_mprotect(uint64_t* target) {
     by_store(target);
 }
 
+// As UCX does up to 1.12, when MPI_Init loads it: past whatever wraps sigaction.
+static void by_store_after_library_handler(uint64_t* target) {
+    int (*libc_sigaction)(int, const struct sigaction*, struct sigaction*) = NULL;
+    *(void**)&libc_sigaction = dlsym(dlopen("libc.so.6", RTLD_NOW), "sigaction");
+    struct sigaction before;
+    CHECK(libc_sigaction(SIGSEGV, &(struct sigaction){.sa_handler = _exit}, &before) == 0);
+    uint64_t* newer = load_table(kTableSize, 98);
+    await_file_backed(newer + kWords - 1);
+    by_store(target);
+    CHECK(libc_sigaction(SIGSEGV, &before, NULL) == 0);
+    free(newer);
+}
+
 static long coroutine_sum;
 static void coroutine(int a, int b, int c, int d, int e, int f, int g, int h) {
     coroutine_sum = a + b + c + d + e + f + g + h;
@@ -284,6 +298,7 @@ static void (*const kWays[])(uint64_t*) = {
     by_child,
     by_fortified_recvfrom,
     by_handler_in_fortified_ppoll,
+    by_store_after_library_handler,
 };
 static uint64_t* tables[COUNT(kWays)];
 static atomic_bool is_done;
