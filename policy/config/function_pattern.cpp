@@ -221,6 +221,7 @@ std::string checked_pattern(const std::string& pattern) {
 }
 
 std::string parse_function(std::string_view text) {
+    if (trim(text).starts_with('\\')) return checked_pattern(std::string(trim(text)));
     const Declaration declaration(text = unwrapped(trim(text)));
     if (declaration.words.empty())
         throw InputError(in_quotes(text) + R"( names no function; write one such as "solve")");
@@ -234,6 +235,16 @@ std::string parse_function(std::string_view text) {
     if (name.empty()) throw InputError(in_quotes(text) + R"( names no function; write one such as "solve")");
     const bool is_symbol = name.find_first_of("*?\\.:<") == kAbsent;
     return checked_pattern(is_symbol ? literally(match::FunctionName(name).full()) : name);
+}
+
+std::string spelled_for_policy(const std::string& pattern) {
+    std::string marked = '\\' + pattern;  // to a glob, that only says that the first character is no wildcard
+    if (pattern.find_first_of("*?\\") == 0) return pattern;
+    try {
+        return parse_function(pattern) == pattern ? pattern : marked;
+    } catch (const InputError&) {
+        return marked;
+    }
 }
 
 }  // namespace memplace::config

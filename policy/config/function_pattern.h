@@ -7,8 +7,11 @@
 namespace memplace::config {
 
 /// The pattern that match::FunctionName::matches takes. Every key and flag that names a function goes through here.
-/// Throws InputError.
+/// Text that starts with a backslash is the pattern as it stands. Throws InputError.
 std::string parse_function(std::string_view text);
+
+/// What to write so that parse_function gives a pattern that means `pattern`, even if that looks like something pasted.
+std::string spelled_for_policy(const std::string& pattern);
 
 /// Returns `pattern`, or throws InputError if matching it could take long.
 std::string checked_pattern(const std::string& pattern);

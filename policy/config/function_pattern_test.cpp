@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "policy/base/error.h"
+#include "policy/match/glob.h"
 
 namespace memplace::config {
 namespace {
@@ -72,6 +73,19 @@ TEST(FunctionPattern, LeavesACleanOneAlone) {
                              "*::operator*", "*operator new*", "V::operator\\*", "operators::add", "my_operator",
                              "Grid<int, *>::at", "* thunk to *", "*._omp_fn.*", "main.main", "dgemm_", "MAIN__"})
         EXPECT_EQ(parse_function(name), name);
+}
+
+TEST(FunctionPattern, ANameThatLooksPastedCanBeSpelledExactly) {
+    for (const std::string name :
+         {"julia_next+1", "run(fast)", "lib`solve", "-[Grid solve:]", "in place", "'quoted'", "(int)"}) {
+        const std::string pattern = parse_function(spelled_for_policy(name));
+        EXPECT_TRUE(match::glob(pattern, name)) << name;
+        EXPECT_FALSE(match::glob(pattern, "solve")) << name;
+        EXPECT_EQ(parse_function(pattern), pattern);
+    }
+    EXPECT_EQ(parse_function(" \\next+1 "), "\\next+1");
+    EXPECT_EQ(spelled_for_policy("ns::solve"), "ns::solve");
+    EXPECT_EQ(spelled_for_policy("V::operator\\*"), "V::operator\\*");
 }
 
 TEST(FunctionPattern, RefusesWhatIsNotOneFunction) {

@@ -116,7 +116,8 @@ TEST(Advise, SelectsBySiteOnlyWithoutAName) {
 }
 
 TEST(Advise, NamesStayText) {
-    for (const std::string name : {"Matrix::operator*", "F::operator()", "a\"b\\c?", "line\nbreak\xff", "größe"}) {
+    for (const std::string name : {"Matrix::operator*", "F::operator()", "a\"b\\c?", "line\nbreak\xff", "größe",
+                                   "julia_next+1", "run(fast)", "lib`solve", "two words"}) {
         MadeUpProfile made;
         made.start().command = "app\n[[rule]]\xff";
         made.allocate({name}, {kFields});

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "policy/base/text.h"
+#include "policy/config/function_pattern.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
 
@@ -113,7 +114,8 @@ std::string toml_string(std::string_view text) {
 }
 
 std::string pattern_for(std::string_view function) {
-    return analysis::printable(escaped(function, "*?\\"));  // the "?" for a byte that TOML cannot hold still matches it
+    // The "?" for a byte that TOML cannot hold still matches it.
+    return config::spelled_for_policy(analysis::printable(escaped(function, "*?\\")));
 }
 
 std::string rule_text(const Model& model, const Rule& rule, bool huge_pages) {
