@@ -1,21 +1,6 @@
 find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
 
 add_library(memplace-runtime STATIC
-    os/aside.cpp
-    os/file.cpp
-    os/inspect.cpp
-    os/loader.cpp
-    os/lock.cpp
-    os/memory.cpp
-    os/message.cpp
-    os/metadata.cpp
-    os/obstacle.cpp
-    os/output.cpp
-    os/proc.cpp
-    os/process.cpp
-    os/restart.cpp
-    os/segment.cpp
-    os/signal.cpp
     signals/signals.cpp
     site/frames.cpp
     site/image.cpp
@@ -25,18 +10,6 @@ add_library(memplace-runtime STATIC
     site/walker.cpp
     pace/entries.cpp
     pace/pace.cpp
-    arena/arena.cpp
-    arena/backing.cpp
-    arena/free_spans.cpp
-    arena/lanes.cpp
-    arena/page_heap.cpp
-    arena/page_map.cpp
-    arena/page_release.cpp
-    arena/pool_keeper.cpp
-    arena/slab_heap.cpp
-    arena/span_table.cpp
-    arena/stripes.cpp
-    arena/thread_cache.cpp
     record/block_table.cpp
     record/books.cpp
     record/object_index.cpp
@@ -47,29 +20,11 @@ add_library(memplace-runtime STATIC
     record/watcher.cpp
     sample/access_recorder.cpp
     sample/access_records.cpp
-    sample/sampling.cpp
-    runtime/allocation.cpp
-    runtime/census.cpp
-    runtime/collectives.cpp
-    runtime/handover.cpp
-    runtime/job.cpp
-    runtime/ledger.cpp
-    runtime/lifecycle.cpp
-    runtime/monitor.cpp
-    runtime/next.cpp
-    runtime/pacing.cpp
-    runtime/plan_source.cpp
-    runtime/profiling.cpp
-    runtime/reallocation.cpp
-    runtime/release.cpp
-    runtime/reporter.cpp
-    runtime/summary.cpp
-    runtime/thread_start.cpp
-    runtime/threads.cpp
-    runtime/variables.cpp)
+    sample/sampling.cpp)
 target_compile_options(memplace-runtime PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_include_directories(memplace-runtime SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
-target_link_libraries(memplace-runtime PUBLIC memplace-policy-core memplace-policy-collectives Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(memplace-runtime
+    PUBLIC memplace-os-core memplace-policy-core memplace-policy-collectives Threads::Threads ${CMAKE_DL_LIBS})
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     find_package(zydis 4 REQUIRED)  # loaded at run time, too
@@ -102,6 +57,7 @@ set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPE
 memplace_unit_test(interposer-test
     SOURCES
         arena/arena_test.cpp
+        os/counters_test.cpp
         os/lock_test.cpp
         record/record_test.cpp
         runtime/output_path_test.cpp
@@ -110,15 +66,32 @@ memplace_unit_test(interposer-test
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 
-add_subdirectory(areas)
-if(MEMPLACE_TESTS)
-    add_subdirectory(os/testing)
-endif()
+# memplace_public_api(<name>): puts memplace/<name>.h in the build tree, and any Fortran module of that name beside it.
+# The module is built as memplace-<name>-fortran.
+function(memplace_public_api name)
+    set(source ${PROJECT_SOURCE_DIR}/interposer/include/memplace/${name})
+    set(include ${PROJECT_BINARY_DIR}/include)
+    configure_file(${source}.h ${include}/memplace/${name}.h COPYONLY)
+    if(NOT EXISTS ${source}.f90)
+        return()
+    endif()
+    configure_file(${source}.f90 ${include}/memplace/${name}.f90 COPYONLY)
+    if(CMAKE_Fortran_COMPILER)
+        add_library(memplace-${name}-fortran STATIC ${source}.f90)
+        set_target_properties(memplace-${name}-fortran PROPERTIES
+            ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib Fortran_MODULE_DIRECTORY ${include})
+        target_include_directories(memplace-${name}-fortran INTERFACE ${include})
+    endif()
+endfunction()
+
+add_subdirectory(os)
 add_subdirectory(arena)
 add_subdirectory(code)
 add_subdirectory(replica)
 add_subdirectory(steer)
 add_subdirectory(migrate)
+add_subdirectory(runtime)
+add_subdirectory(areas)
 add_subdirectory(stage)
 add_subdirectory(tally)
 add_subdirectory(collectives)

@@ -10,15 +10,8 @@ target_link_libraries(memplace-replicas PRIVATE memplace-policy memplace-runtime
 target_link_options(memplace-replicas PRIVATE
     LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-foreach(file replicas.h replicas.f90)
-    configure_file(${headers}/memplace/${file} ${PROJECT_BINARY_DIR}/include/memplace/${file} COPYONLY)
-endforeach()
+memplace_public_api(replicas)
 if(CMAKE_Fortran_COMPILER)
-    add_library(memplace-replicas-fortran STATIC ${headers}/memplace/replicas.f90)
-    set_target_properties(memplace-replicas-fortran PROPERTIES
-        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-        Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
-    target_include_directories(memplace-replicas-fortran INTERFACE ${PROJECT_BINARY_DIR}/include)
     target_link_libraries(memplace-replicas-fortran INTERFACE memplace-replicas)
 endif()
 

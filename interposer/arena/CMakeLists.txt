@@ -1,19 +1,20 @@
-if(MEMKIND_INCLUDE_DIR)
-    target_sources(memplace-runtime PRIVATE ../os/memkind.cpp)
-    target_include_directories(memplace-runtime SYSTEM PRIVATE ${MEMKIND_INCLUDE_DIR})
-else()
-    target_sources(memplace-runtime PRIVATE ../os/memkind_absent.cpp)
-endif()
-
 target_sources(memplace-runtime PRIVATE
-    ../os/file_memory.cpp
-    ../os/nodes.cpp
-    ../runtime/spaces.cpp
-    ../runtime/tiers.cpp
+    arena.cpp
+    backing.cpp
     budget.cpp
     budget_upkeep.cpp
     bulletin.cpp
     cells.cpp
-    directory.cpp)
+    directory.cpp
+    free_spans.cpp
+    lanes.cpp
+    page_heap.cpp
+    page_map.cpp
+    page_release.cpp
+    pool_keeper.cpp
+    slab_heap.cpp
+    span_table.cpp
+    stripes.cpp
+    thread_cache.cpp)
 
 memplace_unit_test(budget-test SOURCES budget_test.cpp LIBRARIES memplace-runtime)

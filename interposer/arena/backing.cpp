@@ -62,12 +62,7 @@ Range Backing::map_aligned(Bytes size, Address hint, Bytes huge_page) const {
     const Range tight = os::map(size, hint, huge_page);
     if (tight.begin % granule() == 0) return tight;
     os::unmap(tight);
-    const Range roomy = os::map(size + granule());
-    if (roomy.empty()) return roomy;
-    const Range range{round_up(roomy.begin, granule()), round_up(roomy.begin, granule()) + size};
-    os::unmap({roomy.begin, range.begin});
-    os::unmap({range.end, roomy.end});
-    return range;
+    return os::trim_to_alignment(os::map(size + granule()), granule());
 }
 
 Range Backing::map_reserved(Bytes size, Address hint) const {

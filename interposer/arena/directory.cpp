@@ -9,6 +9,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"
 #include "interposer/os/process.h"
+#include "interposer/os/remapping.h"
 #include "policy/plan/variables.h"
 
 namespace memplace::arena {

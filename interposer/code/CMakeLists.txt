@@ -4,7 +4,6 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 target_sources(memplace-runtime PRIVATE
-    ../os/executable.cpp
     x86_64/detour.cpp
     x86_64/dynamic_symbols.cpp
     x86_64/function_copy.cpp

@@ -2,7 +2,7 @@ set(shm_sources shm/allgather.cpp shm/barrier.cpp shm/broadcast.cpp shm/copy.cpp
 
 # All that is the same for every MPI.
 add_library(memplace-mpi-common OBJECT ${shm_sources}
-    entry.cpp process/link.cpp process/peer.cpp process/segment.cpp process/symbols.cpp ../os/restart.cpp)
+    entry.cpp process/link.cpp process/peer.cpp process/segment.cpp process/symbols.cpp)
 set(targets memplace-mpi-common)
 
 foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
@@ -12,7 +12,8 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
         mpi/named_type.cpp mpi/operation.cpp mpi/registry.cpp)
     # The MPI's headers, but not its library: the program brings that, or has no use for it.
     target_link_libraries(${preload} PRIVATE
-        memplace-mpi-common memplace-policy-collectives memplace-policy-core mpi::${flavour}-headers ${CMAKE_DL_LIBS})
+        memplace-mpi-common memplace-os-core memplace-policy-collectives memplace-policy-core
+        mpi::${flavour}-headers ${CMAKE_DL_LIBS})
     target_link_options(${preload} PRIVATE -static-libstdc++ -static-libgcc
         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,-z,defs,-z,now)
     set_target_properties(${preload} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

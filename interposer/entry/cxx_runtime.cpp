@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 
 #include "interposer/os/error.h"
+#include "interposer/os/exports.h"
 #include "interposer/os/loader.h"
 #include "policy/match/glob.h"
 
@@ -52,16 +54,23 @@ void examine_operators() {
     const std::string_view ours = home_of(&operators_examined);
     const std::string_view allocator = home_of(dlsym(RTLD_NEXT, "malloc"));
     bool plain = home_of(dlsym(RTLD_DEFAULT, "malloc")) == ours;
+    std::array<Address, kOperatorSymbols.size()> first_operators{};
     for (std::size_t i = 0; i < kOperatorSymbols.size(); ++i) {
+        const void* first = dlsym(RTLD_DEFAULT, kOperatorSymbols[i]);
+        first_operators[i] = address_of(first);
         next_operators[i] = dlsym(RTLD_NEXT, kOperatorSymbols[i]);
-        plain &= home_of(dlsym(RTLD_DEFAULT, kOperatorSymbols[i])) == ours;
+        plain &= home_of(first) == ours;
         if (next_operators[i] == nullptr) continue;
         const std::string_view home = home_of(next_operators[i]);
         plain &= home == allocator || match::names_module("libstdc++", home) || match::names_module("libc++*", home);
     }
     // A program in C has no operators at all, so C++ code that it loads later binds to its own, or to its runtime's.
     // That must stay so. Those call malloc, where we see them anyway.
-    if (next_operators[0] == nullptr) os::withdraw_exports(kOperatorSymbols);
+    if (next_operators[0] == nullptr) {
+        os::withdraw_exports_if([&](Address definition, bool& withdraw) {
+            withdraw = std::ranges::count(first_operators, definition) > 0;
+        });
+    }
     operators_are_plain = plain;
     operators_examined = true;
 }

@@ -1,7 +1,4 @@
 target_sources(memplace-runtime PRIVATE
-    ../os/counters.cpp
-    ../os/page_moves.cpp
-    ../runtime/migration.cpp
     blocks.cpp
     director.cpp
     follower.cpp
@@ -17,5 +14,5 @@ else()
 endif()
 
 memplace_unit_test(migrate-test
-    SOURCES ../os/counters_test.cpp director_test.cpp look_ahead_test.cpp
+    SOURCES director_test.cpp look_ahead_test.cpp
     LIBRARIES memplace-runtime)

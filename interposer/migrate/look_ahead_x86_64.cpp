@@ -8,7 +8,7 @@
 
 #include "interposer/migrate/look_ahead.h"
 #include "interposer/migrate/step_x86_64.h"
-#include "interposer/os/page_moves.h"
+#include "interposer/os/inspect.h"
 
 namespace memplace::migrate {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "interposer/migrate/look_ahead.h"
+#include "interposer/os/affinity.h"
 #include "interposer/os/aside.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/counters.h"
 #include "interposer/os/memory_file.h"
 #include "interposer/os/metadata.h"
-#include "interposer/os/page_moves.h"
 #include "interposer/os/process.h"
 
 namespace memplace::migrate {

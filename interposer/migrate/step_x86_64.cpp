@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "interposer/code/decoder.h"
-#include "interposer/os/page_moves.h"
+#include "interposer/os/inspect.h"
 
 namespace memplace::migrate {
 namespace {

@@ -18,4 +18,15 @@ void for_each_allowed_cpu(pid_t thread, Callback<unsigned> each) {
     }
 }
 
+bool add_cpus_of(pid_t thread, cpu_set_t& cpus) {
+    cpu_set_t own{};
+    if (call(SYS_sched_getaffinity, thread, sizeof own, &own) <= 0) return false;
+    CPU_OR(&cpus, &cpus, &own);
+    return true;
+}
+
+void run_on(const cpu_set_t& cpus) {
+    call(SYS_sched_setaffinity, 0, sizeof cpus, &cpus);
+}
+
 }  // namespace memplace::os

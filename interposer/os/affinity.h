@@ -1,6 +1,7 @@
-// Where threads may run. Any thread may call it; it does not allocate or change errno.
+// Where threads may run. Any thread may call these; none allocates or changes errno.
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include "interposer/os/callback.h"
@@ -9,5 +10,10 @@ namespace memplace::os {
 
 /// Of a thread of this process; 0 is the caller.
 void for_each_allowed_cpu(pid_t thread, Callback<unsigned> each);
+/// Adds them to a set. False if the machine has too many for one.
+bool add_cpus_of(pid_t thread, cpu_set_t& cpus);
+
+/// Keeps the calling thread to those of `cpus` that its cpuset allows.
+void run_on(const cpu_set_t& cpus);
 
 }  // namespace memplace::os

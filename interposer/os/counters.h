@@ -22,4 +22,19 @@ inline constexpr std::size_t kMostCountedThreads = 512;
 /// if it cannot count. It opens descriptors, so the calling thread must have a table of its own.
 std::optional<std::uint64_t> count_events(Event event, std::span<const pid_t> threads, Nanoseconds duration);
 
+/// Counts an event in this thread and in those that it starts from now on. Its descriptor is checked at each use,
+/// since the program may have closed it and reused the number. Safe in a signal handler.
+class EventCounter {
+public:
+    /// False if the machine has no such counter, or will not lend it.
+    bool open(Event event);
+    /// Since the last call.
+    std::uint64_t take();
+
+private:
+    long descriptor_ = -1;
+    std::uint64_t id_ = 0;
+    std::uint64_t taken_ = 0;
+};
+
 }  // namespace memplace::os

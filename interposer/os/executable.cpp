@@ -21,7 +21,6 @@ namespace memplace::os {
 namespace {
 
 constexpr int kCode = PROT_READ | PROT_EXEC;
-constexpr int kUnreserved = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 /// The process whose thread is writing code. A forked child so sees that a turn it has inherited is nobody's.
 constinit std::atomic<pid_t> code_writer{0};
@@ -40,16 +39,10 @@ bool may_write_code() {
 }
 
 bool map_code(Range pages) {
-    const long got = call(SYS_mmap, pages.begin, pages.size(), kCode, kUnreserved | MAP_FIXED_NOREPLACE, -1, 0);
-    if (got < 0) return false;
-    const auto begin = static_cast<Address>(got);
-    if (begin != pages.begin) unmap({begin, begin + pages.size()});  // before Linux 4.17 the address is only a hint
-    return begin == pages.begin;
-}
-
-Range map_inaccessible(Bytes size) {
-    const long got = call(SYS_mmap, 0, size, PROT_NONE, kUnreserved, -1, 0);
-    return got < 0 ? Range{} : Range{static_cast<Address>(got), static_cast<Address>(got) + size};
+    constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    const Range got = range_of(call(SYS_mmap, pages.begin, pages.size(), kCode, kFlags, -1, 0), pages.size());
+    if (got != pages) unmap(got);  // before Linux 4.17 the address is only a hint
+    return got == pages;
 }
 
 WritableCode::WritableCode(Range range, Wait wait)

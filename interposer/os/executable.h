@@ -13,8 +13,6 @@ bool may_write_code();
 
 /// Zeroed and executable, exactly there. False if any of it is in use.
 bool map_code(Range pages);
-/// Without access, wherever the kernel likes. Empty on failure.
-Range map_inaccessible(Bytes size);
 
 /// Lets this thread write to code for a scope, while others go on running it. The pages are read-only and executable
 /// afterwards. There is one such scope at a time in the process.

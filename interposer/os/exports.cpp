@@ -4,6 +4,8 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "interposer/os/loader.h"
 #include "interposer/os/syscall.h"
 
@@ -12,24 +14,6 @@ namespace {
 
 LoadedObject own_object() {
     return find_loaded(reinterpret_cast<Address>(&withdraw_exports_if)).value_or(LoadedObject{});
-}
-
-/// The symbols that the object's GNU hash table leads to: those that it defines.
-std::span<ElfW(Sym)> defined_symbols(const LoadedObject& object) {
-    ElfW(Sym)* symbols = nullptr;
-    const std::uint32_t* hash = nullptr;
-    for (const auto* entry = static_cast<ElfW(Dyn)*>(object.segment(PT_DYNAMIC).data());
-         entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-        const Address address = entry->d_un.d_ptr < object.bias ? entry->d_un.d_ptr + object.bias : entry->d_un.d_ptr;
-        if (entry->d_tag == DT_SYMTAB) symbols = reinterpret_cast<ElfW(Sym)*>(address);
-        if (entry->d_tag == DT_GNU_HASH) hash = reinterpret_cast<const std::uint32_t*>(address);
-    }
-    if (symbols == nullptr || hash == nullptr) return {};
-    const std::uint32_t first = hash[1];
-    const std::span buckets(hash + 4 + hash[2] * (sizeof(Address) / sizeof(std::uint32_t)), hash[0]);
-    std::uint32_t last = std::max(std::ranges::max(buckets), first);
-    while ((buckets.data()[buckets.size() + last - first] & 1) == 0) ++last;  // the low bit ends a chain
-    return {symbols + first, symbols + last + 1};
 }
 
 void* find_in_scope_of(const char* library, const char* name) {
@@ -44,7 +28,7 @@ void* find_in_scope_of(const char* library, const char* name) {
 
 void withdraw_exports_if(Callback<Address, bool&> judge) {
     const LoadedObject own = own_object();
-    const std::span<ElfW(Sym)> symbols = defined_symbols(own);
+    const std::span<Elf64_Sym> symbols = own.dynamic_symbols();
     // The dynamic symbols lie in the first segment, of which this process has a private copy.
     const Range segment = own.segment(PT_LOAD);
     if (!segment.contains(address_of(symbols.data()))) return;
@@ -52,7 +36,7 @@ void withdraw_exports_if(Callback<Address, bool&> judge) {
         std::ranges::find(own.headers, std::uint32_t{PT_LOAD}, &match::ProgramHeader::p_type)->p_flags;
     const int access = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
     if (call(SYS_mprotect, segment.begin, segment.size(), access | PROT_WRITE) < 0) return;
-    for (ElfW(Sym) & symbol : symbols) {
+    for (Elf64_Sym& symbol : symbols) {
         bool withdraw = false;
         if (symbol.st_shndx != SHN_UNDEF) judge(own.bias + symbol.st_value, withdraw);
         if (!withdraw) continue;

@@ -111,8 +111,7 @@ std::string_view File::map_for_reading(Bytes offset, Bytes size) const {
 }
 
 Range File::map_for_update(Bytes offset, Bytes size) const {
-    const long result = call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, offset);
-    return result < 0 ? Range{} : Range{static_cast<Address>(result), static_cast<Address>(result) + size};
+    return range_of(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, offset), size);
 }
 
 Error make_directories(std::string_view path) {

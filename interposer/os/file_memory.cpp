@@ -7,10 +7,6 @@
 
 namespace memplace::os {
 
-Error move_mapping(Range from, Address to) {
-    return error_of(call(SYS_mremap, from.begin, from.size(), from.size(), MREMAP_MAYMOVE | MREMAP_FIXED, to));
-}
-
 void punch_out(Range range) {
     call(SYS_madvise, range.begin, range.size(), MADV_REMOVE);
 }

@@ -21,8 +21,6 @@ struct FileMemory {
 /// roomy stack; the caller serialises this.
 FileMemory map_new_file(const char* directory, Bytes size);
 
-/// Moves a mapping, which replaces whatever is at `to`.
-Error move_mapping(Range from, Address to);
 /// Gives the blocks under a shared mapping back to the file system. The range must not be touched again.
 void punch_out(Range range);
 

@@ -22,22 +22,7 @@ ThreadCensus count_working_threads();
 /// Fills `into` with 16 evenly spread parts of `range`. False, not a fault, if one cannot be read.
 bool read_spread(Range range, std::span<char> into);
 
-/// For each page its node, or a negative number. False if the kernel will not say.
-bool nodes_of_pages(std::span<const Address> pages, std::span<int> nodes);
-
-/// Counts an event in this thread and in those that it starts from now on. Its descriptor is checked at each use,
-/// since the program may have closed it and reused the number.
-class EventCounter {
-public:
-    /// As perf_event_open numbers them. False if the machine has no such counter, or will not lend it.
-    bool open(std::uint32_t type, std::uint64_t event);
-    /// Since the last call.
-    std::uint64_t take();
-
-private:
-    long descriptor_ = -1;
-    std::uint64_t id_ = 0;
-    std::uint64_t taken_ = 0;
-};
+/// Copies from any address of this process, and fails where a load would fault or touch a device.
+bool read_safely(Address from, std::span<std::byte> into);
 
 }  // namespace memplace::os

@@ -3,13 +3,10 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-
-#include "interposer/os/syscall.h"
 
 namespace memplace::os {
 namespace {
@@ -42,6 +39,19 @@ std::optional<LoadedObject> search_under_loader_lock(const Predicate& wanted) {
     return search.found;
 }
 
+std::size_t count_symbols(const LoadedObject& object) {
+    if (const auto* hash = object.dynamic_table<std::uint32_t>(DT_HASH)) return hash[1];
+    const auto* header = object.dynamic_table<std::uint32_t>(DT_GNU_HASH);
+    if (header == nullptr || header[0] == 0) return 0;
+    // The last symbol ends the chain of the highest bucket.
+    const std::uint32_t first_hashed = header[1];
+    const std::span buckets(header + 4 + 2 * std::size_t{header[2]}, header[0]);
+    std::uint32_t last = std::ranges::max(buckets);
+    if (last < first_hashed) return first_hashed;
+    while ((buckets.data()[buckets.size() + last - first_hashed] & 1) == 0) ++last;
+    return last + 1;
+}
+
 }  // namespace
 
 Range LoadedObject::segment(std::uint32_t type) const {
@@ -57,35 +67,26 @@ Range LoadedObject::extent() const {
     return all;
 }
 
+Address LoadedObject::dynamic_value(Elf64_Sxword tag) const {
+    const Range section = segment(PT_DYNAMIC);
+    for (const Elf64_Dyn& entry :
+         std::span(static_cast<Elf64_Dyn*>(section.data()), section.size() / sizeof(Elf64_Dyn))) {
+        if (entry.d_tag == tag) return entry.d_un.d_val;
+        if (entry.d_tag == DT_NULL) break;
+    }
+    return 0;
+}
+
+std::span<Elf64_Sym> LoadedObject::dynamic_symbols() const {
+    return {dynamic_table<Elf64_Sym>(DT_SYMTAB), count_symbols(*this)};
+}
+
 KeepLoaderError::KeepLoaderError() {
     if (const char* message = dlerror()) unread_ << message;
 }
 
 KeepLoaderError::~KeepLoaderError() {
     if (unread_.view().empty() || dlsym(RTLD_DEFAULT, unread_.c_str()) != nullptr) dlerror();
-}
-
-void withdraw_exports(std::span<const char* const> names) {
-    const std::optional<LoadedObject> own = find_loaded(address_of(&find_object));
-    if (!own) return;
-    // The dynamic symbols lie in the first segment, of which this process has a private copy.
-    const Range segment = own->segment(PT_LOAD);
-    const std::uint32_t flags =
-        std::ranges::find(own->headers, std::uint32_t{PT_LOAD}, &match::ProgramHeader::p_type)->p_flags;
-    const int access = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
-    if (call(SYS_mprotect, segment.begin, segment.size(), access | PROT_WRITE) < 0) return;
-    for (const char* name : names) {
-        // Identical functions may share an address, and the loader then gives their symbols one at a time.
-        const void* definition = dlsym(RTLD_DEFAULT, name);
-        Dl_info unused{};
-        void* symbol = nullptr;
-        while (own->extent().contains(address_of(definition)) &&
-               dladdr1(definition, &unused, &symbol, RTLD_DL_SYMENT) != 0 && segment.contains(address_of(symbol))) {
-            static_cast<ElfW(Sym)*>(symbol)->st_value = 0;
-            static_cast<ElfW(Sym)*>(symbol)->st_shndx = SHN_UNDEF;
-        }
-    }
-    call(SYS_mprotect, segment.begin, segment.size(), access);
 }
 
 void prepare_loader_queries() {

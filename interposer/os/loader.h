@@ -1,6 +1,8 @@
 // What the dynamic loader has loaded.
 #pragma once
 
+#include <elf.h>
+
 #include <optional>
 #include <span>
 #include <string_view>
@@ -19,6 +21,15 @@ struct LoadedObject {
     /// From the first byte of the object to the last.
     Range extent() const;
 
+    /// From the dynamic section; 0 or null if it has no such tag.
+    Address dynamic_value(Elf64_Sxword tag) const;
+    template <typename Element>
+    Element* dynamic_table(Elf64_Sxword tag) const {
+        const Address value = dynamic_value(tag);  // the loader has added the bias, if it could write there
+        return reinterpret_cast<Element*>(value == 0 || extent().contains(value) ? value : value + bias);
+    }
+    std::span<Elf64_Sym> dynamic_symbols() const;
+
     std::string_view name;  ///< as it was opened; empty for the executable
     Address bias = 0;       ///< added to the ELF file's addresses
     std::span<const match::ProgramHeader> headers;
@@ -35,9 +46,6 @@ public:
 private:
     Text<511> unread_;
 };
-
-/// Makes the loader overlook these exports of our own library from now on, as if we had never defined them.
-void withdraw_exports(std::span<const char* const> names);
 
 /// Call it once, before find_loaded, while the loader may be asked.
 void prepare_loader_queries();

@@ -63,21 +63,35 @@ void pass_gate() {
 
 }  // namespace
 
+[[gnu::always_inline]] inline void Mutex::take() {
+    for (int attempt = 0; attempt < 200; ++attempt) {  // most locks are held for less time than a sleep takes
+        std::uint32_t state = state_.load(std::memory_order_relaxed);
+        if (state == kFree && state_.compare_exchange_weak(state, kHeld)) return;
+    }
+    while (state_.exchange(kAwaited) != kFree) call(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, 0);
+}
+
+[[gnu::always_inline]] inline void Mutex::release() {
+    if (state_.exchange(kFree) == kAwaited) call(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
+}
+
 Lock::Lock(Mutex& mutex) : mutex_(mutex) {
     if (locks_held++ == 0) pass_gate();
-    for (int attempt = 0; attempt < 200; ++attempt) {  // most locks are held for less time than a sleep takes
-        std::uint32_t state = mutex.state_.load(std::memory_order_relaxed);
-        if (state == Mutex::kFree && mutex.state_.compare_exchange_weak(state, Mutex::kHeld)) return;
-    }
-    while (mutex.state_.exchange(Mutex::kAwaited) != Mutex::kFree) {
-        call(SYS_futex, &mutex.state_, FUTEX_WAIT_PRIVATE, Mutex::kAwaited, 0);
-    }
+    mutex.take();
 }
 
 Lock::~Lock() {
-    if (mutex_.state_.exchange(Mutex::kFree) == Mutex::kAwaited) call(SYS_futex, &mutex_.state_, FUTEX_WAKE_PRIVATE, 1);
+    mutex_.release();
     if (locks_held == 1) own_door().inside.fetch_sub(1);
     --locks_held;
+}
+
+UngatedLock::UngatedLock(Mutex& mutex) : mutex_(mutex) {
+    mutex.take();
+}
+
+UngatedLock::~UngatedLock() {
+    mutex_.release();
 }
 
 bool thread_holds_lock() {

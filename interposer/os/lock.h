@@ -10,9 +10,13 @@
 
 namespace memplace::os {
 
+/// All zeroes is a free one.
 class Mutex {
     friend class Lock;
+    friend class UngatedLock;
     enum State : std::uint32_t { kFree, kHeld, kAwaited };
+    void take();
+    void release();
     std::atomic<std::uint32_t> state_{kFree};
 };
 
@@ -21,6 +25,18 @@ public:
     explicit Lock(Mutex& mutex);
     Lock(const Lock&) = delete;
     ~Lock();
+
+private:
+    Mutex& mutex_;
+};
+
+/// A lock that forks know nothing of, so a child must find its mutex wiped. A signal handler may wait for it if its
+/// holders block signals.
+class UngatedLock {
+public:
+    explicit UngatedLock(Mutex& mutex);
+    UngatedLock(const UngatedLock&) = delete;
+    ~UngatedLock();
 
 private:
     Mutex& mutex_;

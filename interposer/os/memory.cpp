@@ -18,8 +18,7 @@ constexpr int kDontUnmap = 4;
 constexpr int kHugeSizeShift = 26;
 
 Range map_anonymous(Address hint, Bytes size, int flags) {
-    const long result = call(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
-    return result < 0 ? Range{} : Range{static_cast<Address>(result), static_cast<Address>(result) + size};
+    return range_of(call(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0), size);
 }
 
 }  // namespace
@@ -53,8 +52,31 @@ Range map_shared(Bytes size) {
     return map_anonymous(0, size, MAP_SHARED | MAP_NORESERVE);
 }
 
+Range map_inaccessible(Bytes size, Address hint) {
+    return range_of(call(SYS_mmap, hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0), size);
+}
+
+bool reserve_unused(Range range) {
+    const Range got = map_inaccessible(range.size(), range.begin);  // kernels before 4.17 have no MAP_FIXED_NOREPLACE
+    if (got != range) {
+        unmap(got);
+        return false;
+    }
+    call(SYS_madvise, range.begin, range.size(), MADV_DONTDUMP);
+    return true;
+}
+
 void unmap(Range range) {
     if (!range.empty()) call(SYS_munmap, range.begin, range.size());
+}
+
+Range trim_to_alignment(Range roomy, Bytes alignment) {
+    if (roomy.empty()) return roomy;
+    const Address begin = round_up(roomy.begin, alignment);
+    const Range kept{begin, begin + roomy.size() - alignment};
+    unmap({roomy.begin, kept.begin});
+    unmap({kept.end, roomy.end});
+    return kept;
 }
 
 Error unmap_used(Range range) {

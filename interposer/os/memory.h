@@ -20,8 +20,15 @@ Bytes page_size();
 Range map(Bytes size, Address hint = 0, Bytes huge_page = 0);
 /// Zeroed memory that a forked child shares.
 Range map_shared(Bytes size);
+/// Addresses without access or memory, at `hint` if that is free.
+Range map_inaccessible(Bytes size, Address hint = 0);
+/// The same exactly there, and out of core dumps. False if any of it is in use.
+bool reserve_unused(Range range);
+
 /// For memory that the program never saw.
 void unmap(Range range);
+/// Takes a new mapping that is `alignment` bytes too large, or empty, and unmaps them so that the rest is aligned.
+Range trim_to_alignment(Range roomy, Bytes alignment);
 
 // These two give up memory that the program has used. They go through libc's symbols, where MPI libraries listen
 // and may allocate, so the caller must hold no lock.

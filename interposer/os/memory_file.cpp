@@ -13,6 +13,7 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/proc.h"
 #include "interposer/os/syscall.h"
 
 namespace memplace::os {
@@ -32,19 +33,14 @@ struct stat status_of(long descriptor) {
     return status;
 }
 
-Range mapped(long result, Bytes size) {
-    return result < 0 ? Range{} : Range{static_cast<Address>(result), static_cast<Address>(result) + size};
-}
-
 }  // namespace
 
 Error take_own_descriptors() {
     if (call(kCloseRange, 0, ~0U, kCloseRangeUnshare) == 0) return 0;
     if (const Error error = error_of(call(SYS_unshare, CLONE_FILES))) return error;
     std::uint64_t slots = 0;
-    std::array<char, 256> buffer;
-    File("/proc/thread-self/status", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
-        if (next_field(line, '\t') == "FDSize:") slots = number_in(line);
+    for_each_status([&](std::string_view key, std::uint64_t number) {
+        if (key == "FDSize:") slots = number;
     });
     const KeepErrno keep;
     for (std::uint64_t number = slots != 0 ? slots : most_descriptors(); number-- > 0;) syscall(SYS_close, number);
@@ -124,23 +120,17 @@ bool MemoryFile::is_sealed() const {
 }
 
 Range MemoryFile::view(Bytes alignment) const {
-    const Bytes length = round_up(size(), page_size());
-    const Range roomy = mapped(call(SYS_mmap, 0, length + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-                               length + alignment);
-    if (roomy.empty()) return roomy;
-    const Range range{round_up(roomy.begin, alignment), round_up(roomy.begin, alignment) + length};
-    if (map_over(range, 0) != 0) {
-        unmap(roomy);
+    const Range range = trim_to_alignment(map_inaccessible(round_up(size(), page_size()) + alignment), alignment);
+    if (range.empty() || map_over(range, 0) != 0) {
+        unmap(range);
         return {};
     }
-    unmap({roomy.begin, range.begin});
-    unmap({range.end, roomy.end});
     call(SYS_madvise, range.begin, range.size(), MADV_DONTFORK);
     return range;
 }
 
 Range MemoryFile::map_privately(Bytes offset, Bytes size) const {
-    return mapped(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, number(), offset), size);
+    return range_of(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, number(), offset), size);
 }
 
 Error MemoryFile::map_over(Range range, Bytes offset) const {

@@ -4,6 +4,8 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
+#include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
 
@@ -45,7 +47,7 @@ bool Mover::move(Range range, const plan::Level& level, const plan::Tiers& tiers
 bool Mover::move_batch(Range range, const plan::Level& level, const plan::Tiers& tiers) {
     std::size_t count = 0;
     for (Address page = range.begin; page < range.end; page += page_size()) pages_[count++] = page;
-    if (call(SYS_move_pages, 0, count, pages_.data(), nullptr, results_.data(), 0) != 0) return false;
+    if (locate_pages({pages_.data(), count}, results_) != 0) return false;
     std::size_t astray = 0;
     for (std::size_t i = 0; i < count; ++i) {
         if (results_[i] < 0 || level.nodes.contains(static_cast<Node>(results_[i]))) continue;
@@ -63,20 +65,14 @@ Error set_default_level(const plan::Level& level, const plan::Tiers& tiers) {
         call(SYS_set_mempolicy, policy_mode(level.binding, nodes), nodes.mask(), NodeSet::kMaxNodeArgument);
     if (result != 0 || nodes.empty()) return error_of(result);
     // Mappings one by one, since migrate_pages would let root move the libraries of every other process as well.
-    std::array<char, 512> buffer;
-    File("/proc/self/maps", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
-        const Range range{number_in(next_field(line, '-'), 16), number_in(next_field(line, ' '), 16)};
-        if (!line.starts_with("rw-p")) return;
+    for_each_mapping([&](const Mapping& mapping) {
+        if (mapping.rights != "rw-p") return;
+        const Range range = mapping.range;
         call(SYS_mbind, range.begin, range.size(), policy_mode(level.binding, nodes), nodes.mask(),
              NodeSet::kMaxNodeArgument, MPOL_MF_MOVE);
         bind(range, Binding::kNone, {});
     });
     return 0;
-}
-
-bool allowed_cpus(cpu_set_t& cpus) {
-    CPU_ZERO(&cpus);
-    return call(SYS_sched_getaffinity, 0, sizeof cpus, &cpus) > 0;
 }
 
 std::uint64_t demoted_pages() {

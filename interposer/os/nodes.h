@@ -1,12 +1,9 @@
-// Moves pages between nodes, and sets the policy for memory that has none of its own. Any thread may call these; none
-// allocates or changes errno.
+// Puts memory at one of a plan's levels: ranges, the pages that they have, and all that has no policy of its own.
+// Any thread may call these; none allocates or changes errno.
 #pragma once
-
-#include <sched.h>
 
 #include <array>
 
-#include "interposer/os/callback.h"
 #include "interposer/os/error.h"
 #include "policy/plan/tiers.h"
 
@@ -32,9 +29,6 @@ private:
 
 /// For the calling thread and all that it starts. The process's private pages so far are moved too, where they can be.
 Error set_default_level(const plan::Level& level, const plan::Tiers& tiers);
-
-/// The CPUs on which the calling thread may run. False if there are too many for the set.
-bool allowed_cpus(cpu_set_t& cpus);
 
 /// How many pages the kernel has demoted on this host since it started.
 std::uint64_t demoted_pages();

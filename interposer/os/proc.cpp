@@ -33,14 +33,30 @@ bool for_each_resident(Callback<Address, Node, Bytes> each) {
     return file.error() == 0;
 }
 
-void mapped_file(Address address, Path& path) {
+void for_each_mapping(Callback<const Mapping&> each) {
     // 55d0c8a00000-55d0c8a21000 r-xp 00002000 fe:00 1234    /usr/bin/some name
     std::array<char, PATH_MAX + 128> buffer;
     File("/proc/thread-self/maps", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
-        const Address begin = number_in(next_field(line, '-'), 16);
-        if (!Range{begin, number_in(line, 16)}.contains(address)) return;
+        const Range range{number_in(next_field(line, '-'), 16), number_in(next_field(line, ' '), 16)};
+        const std::string_view rights = next_field(line, ' ');
         line.remove_prefix(std::min(line.find('/'), line.size()));
-        path << line;
+        each({range, rights, line});
+    });
+}
+
+void mapped_file(Address address, Path& path) {
+    for_each_mapping([&](const Mapping& mapping) {
+        if (mapping.range.contains(address)) path << mapping.file;
+    });
+}
+
+void for_each_status(Callback<std::string_view, std::uint64_t> each) {
+    // VmHWM:<tab>    1234 kB
+    std::array<char, 256> buffer;
+    File("/proc/thread-self/status", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
+        const std::string_view key = next_field(line, '\t');
+        line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+        each(key, number_in(line));
     });
 }
 

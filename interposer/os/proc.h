@@ -17,8 +17,19 @@ Bytes resident_bytes();
 /// say. This reads numa_maps, which takes huge pages in one step, and works in containers that refuse move_pages.
 bool for_each_resident(Callback<Address, Node, Bytes> each);
 
+struct Mapping {
+    Range range;
+    std::string_view rights;  ///< such as "rw-p"
+    std::string_view file;    ///< or empty
+};
+void for_each_mapping(Callback<const Mapping&> each);
+
 /// The file that is mapped at `address`, if any.
 void mapped_file(Address address, Path& path);
+
+/// Calls `each` with the key of each line of the thread's status, colon and all, and the number that its value starts
+/// with.
+void for_each_status(Callback<std::string_view, std::uint64_t> each);
 
 /// Fills `into` with the program's arguments, with spaces between them and a NUL at the end.
 void command_line(std::span<char> into);

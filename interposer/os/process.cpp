@@ -52,7 +52,7 @@ bool for_each_thread(pid_t process, Callback<pid_t> each) {
     const auto path = Text<255>() << "/proc/" << process << "/task";
     const long folder = call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0) return false;
-    alignas(dirent64) std::array<char, 2 * kKiB> buffer;
+    alignas(dirent64) std::array<char, 512> buffer;
     for (long size = 0; (size = call(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
         for (const char* next = buffer.data(); next < buffer.data() + size;) {
             const auto* entry = reinterpret_cast<const dirent64*>(next);
@@ -104,12 +104,6 @@ bool is_privileged() {
 std::uint64_t random_seed() {
     const int on_the_stack = 0;
     return Hash().add(now()).add(static_cast<std::uint64_t>(thread_id())).add(address_of(&on_the_stack)).value();
-}
-
-Node current_node() {
-    unsigned node = 0;
-    call(SYS_getcpu, 0, &node, 0);
-    return node % kMaxNodes;
 }
 
 void sleep(Nanoseconds duration) {

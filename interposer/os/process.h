@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "interposer/os/callback.h"
+#include "interposer/os/syscall.h"
 #include "interposer/os/text.h"
 #include "policy/base/node_set.h"
 #include "policy/base/units.h"
@@ -35,7 +36,11 @@ std::uint64_t random_seed();
 inline int current_cpu() {
     return sched_getcpu();
 }
-Node current_node();
+inline Node current_node() {
+    unsigned node = 0;
+    call(SYS_getcpu, 0, &node, 0);
+    return node % kMaxNodes;
+}
 
 void sleep(Nanoseconds duration);
 [[noreturn]] void exit_now(int status);

@@ -1,6 +1,5 @@
 #include "interposer/os/remapping.h"
 
-#include <linux/futex.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -14,7 +13,6 @@ namespace memplace::os {
 namespace {
 
 constexpr int kPopulateRead = 22;  // older headers lack it
-enum WordState : std::uint32_t { kWordFree, kWordHeld, kWordAwaited };
 
 int protection_of(Access access) {
     return access == Access::kNone ? PROT_NONE : access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
@@ -34,20 +32,18 @@ Error map_zeroes_over(Range range, Access access) {
     return error;
 }
 
+Error move_mapping(Range from, Address to) {
+    return error_of(call(SYS_mremap, from.begin, from.size(), from.size(), MREMAP_MAYMOVE | MREMAP_FIXED, to));
+}
+
 Error replace_with_draft(Range from, Address to) {
-    const Error error =
-        error_of(call(SYS_mremap, from.begin, from.size(), from.size(), MREMAP_MAYMOVE | MREMAP_FIXED, to));
+    const Error error = move_mapping(from, to);
     if (error != 0) unmap(from);
     return error;
 }
 
 Range map_aligned(Bytes size) {
-    const Range roomy = map(2 * size);
-    if (roomy.empty()) return roomy;
-    const Range range{round_up(roomy.begin, size), round_up(roomy.begin, size) + size};
-    unmap({roomy.begin, range.begin});
-    unmap({range.end, roomy.end});
-    return range;
+    return trim_to_alignment(map(2 * size), size);
 }
 
 Range map_wiped_on_fork(Bytes size) {
@@ -67,27 +63,11 @@ bool has_resident_pages(Range range) {
            std::ranges::any_of(resident, [](unsigned char page) { return (page & 1) != 0; });
 }
 
-std::optional<Node> node_of_page(Address address) {
-    int status = -1;
-    if (call(SYS_move_pages, 0, 1, &address, nullptr, &status, 0) != 0 || status < 0) return std::nullopt;
-    return static_cast<Node>(status);
-}
-
 std::uint64_t most_mappings() {
     constexpr std::uint64_t kUsual = 65530;
     std::array<char, 24> text{};
     const Bytes size = File("/proc/sys/vm/max_map_count", File::Mode::kRead).read_at(0, text.data(), text.size());
     return size == 0 ? kUsual : number_in({text.data(), size});
-}
-
-WordLock::WordLock(std::atomic<std::uint32_t>& word) : word_(word) {
-    std::uint32_t expected = kWordFree;
-    if (word.compare_exchange_strong(expected, kWordHeld)) return;
-    while (word.exchange(kWordAwaited) != kWordFree) call(SYS_futex, &word, FUTEX_WAIT_PRIVATE, kWordAwaited, 0);
-}
-
-WordLock::~WordLock() {
-    if (word_.exchange(kWordFree) == kWordAwaited) call(SYS_futex, &word_, FUTEX_WAKE_PRIVATE, 1);
 }
 
 }  // namespace memplace::os

@@ -2,12 +2,9 @@
 // the new one, and never a hole. Safe in a signal handler; none allocates or changes errno.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <optional>
 
 #include "interposer/os/error.h"
-#include "policy/base/node_set.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {
@@ -17,7 +14,9 @@ enum class Access : std::uint8_t { kNone, kRead, kReadWrite };
 Error protect(Range range, Access access);
 /// Replaces the range with zeroes.
 Error map_zeroes_over(Range range, Access access);
-/// Replaces what lies at `to` with the mapping `from`, which is gone afterwards, also on failure.
+/// Replaces what lies at `to` with the mapping `from`.
+Error move_mapping(Range from, Address to);
+/// The same, but `from` is gone on failure too.
 Error replace_with_draft(Range from, Address to);
 /// Zeroed private memory that starts at a multiple of its size, which is a power of two. Empty on failure.
 Range map_aligned(Bytes size);
@@ -28,20 +27,7 @@ Range map_wiped_on_fork(Bytes size);
 void populate_for_reading(Range range);
 /// Whether any page of at most 2 MiB is in memory.
 bool has_resident_pages(Range range);
-/// Nothing if the page is absent, or the kernel will not say.
-std::optional<Node> node_of_page(Address address);
 /// How many mappings a process may have.
 std::uint64_t most_mappings();
-
-/// A lock that a signal handler may wait for, so its holders must block signals. All zeroes is a free one.
-class WordLock {
-public:
-    explicit WordLock(std::atomic<std::uint32_t>& word);
-    WordLock(const WordLock&) = delete;
-    ~WordLock();
-
-private:
-    std::atomic<std::uint32_t>& word_;
-};
 
 }  // namespace memplace::os

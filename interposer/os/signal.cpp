@@ -1,8 +1,6 @@
 #include "interposer/os/signal.h"
 
-#include <array>
-
-#include "interposer/os/file.h"
+#include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
 
@@ -61,11 +59,8 @@ void delete_timer(int id) {
 }
 
 bool is_traced() {
-    std::array<char, 256> buffer;
     bool traced = false;
-    File("/proc/self/status", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
-        traced |= next_field(line, '\t') == "TracerPid:" && number_in(line) != 0;
-    });
+    for_each_status([&](std::string_view key, std::uint64_t number) { traced |= key == "TracerPid:" && number != 0; });
     return traced;
 }
 

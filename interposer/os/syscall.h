@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "interposer/os/error.h"
+#include "policy/base/units.h"
 
 namespace memplace::os {
 
@@ -24,6 +25,11 @@ long call(long number, Arguments... arguments) {
 
 constexpr Error error_of(long result) {
     return result < 0 ? static_cast<Error>(-result) : 0;
+}
+
+/// What an mmap of `size` bytes has returned. Empty on failure.
+constexpr Range range_of(long result, Bytes size) {
+    return result < 0 ? Range{} : Range{static_cast<Address>(result), static_cast<Address>(result) + size};
 }
 
 }  // namespace memplace::os

@@ -41,8 +41,8 @@ void for_each_pin_word(Chunk& chunk, Range part, os::Callback<std::atomic<std::u
 
 Protection::Protection(Range range, std::span<const Address> distances, Owner& owner)
     : range_(range), distances_(distances), owner_(owner), chunks_(range) {
-    const Range memory = os::map_wiped_on_fork(kLocks * sizeof(std::uint32_t));
-    if (!memory.empty()) locks_ = {static_cast<std::atomic<std::uint32_t>*>(memory.data()), kLocks};
+    const Range memory = os::map_wiped_on_fork(kLocks * sizeof(os::Mutex));
+    if (!memory.empty()) locks_ = {static_cast<os::Mutex*>(memory.data()), kLocks};
 }
 
 /// Calls `each` with the parts of any range that lie in one chunk, and that chunk.

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "interposer/os/callback.h"
+#include "interposer/os/lock.h"
 #include "interposer/os/process.h"
 #include "interposer/os/remapping.h"
 #include "interposer/replica/chunk.h"
@@ -42,7 +43,7 @@ public:
 
     private:
         os::BlockedSignals blocked_;
-        os::WordLock lock_;
+        os::UngatedLock lock_;
     };
 
     /// Write-protects an open chunk, unless it is empty, held or pinned.
@@ -76,7 +77,7 @@ private:
     std::span<const Address> distances_;
     Owner& owner_;
     ByChunk<Chunk> chunks_;
-    std::span<std::atomic<std::uint32_t>> locks_;  ///< all free in a forked child
+    std::span<os::Mutex> locks_;  ///< all free in a forked child
 };
 
 }  // namespace memplace::replica

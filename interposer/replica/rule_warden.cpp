@@ -2,6 +2,7 @@
 
 #include "interposer/arena/lanes.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
 
 namespace memplace::replica {
 

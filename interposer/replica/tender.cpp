@@ -4,6 +4,7 @@
 
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
 #include "interposer/os/room.h"
 #include "interposer/steer/steering.h"
 

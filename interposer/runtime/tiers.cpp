@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file_memory.h"
 #include "interposer/os/message.h"
@@ -63,7 +64,8 @@ plan::Seat Tiers::take_seat() {
     // An OpenMP runtime may have bound this thread already, which says nothing of where the others will run.
     const bool binds_threads = std::ranges::any_of(std::array{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"},
                                                    [&](const char* name) { return !environment.get(name).empty(); });
-    return {plan::ranks_on_host(environment).value_or(1), !binds_threads && os::allowed_cpus(cpus_) ? &cpus_ : nullptr};
+    return {plan::ranks_on_host(environment).value_or(1),
+            !binds_threads && os::add_cpus_of(0, cpus_) ? &cpus_ : nullptr};
 }
 
 void Tiers::load_libraries() const {

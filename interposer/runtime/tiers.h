@@ -2,6 +2,8 @@
 // unless stated.
 #pragma once
 
+#include <sched.h>
+
 #include "interposer/arena/arena.h"
 #include "interposer/arena/budget.h"
 #include "interposer/runtime/job.h"

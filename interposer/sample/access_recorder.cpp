@@ -1,9 +1,8 @@
 #include "interposer/sample/access_recorder.h"
 
-#include <linux/perf_event.h>
-
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
 
 namespace memplace::sample {
 namespace {
@@ -40,8 +39,7 @@ const char* AccessRecorder::start() {
     watcher_.index_in(objects_);
     tend();
     profile_.run().flags |= format::RunRecord::kAccessSampled;
-    if (cache_misses_.open(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES))
-        profile_.run().flags |= format::RunRecord::kTrafficCounted;
+    if (cache_misses_.open(os::Event::kCacheMiss)) profile_.run().flags |= format::RunRecord::kTrafficCounted;
     return nullptr;
 }
 
@@ -107,7 +105,7 @@ void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) 
 
 void AccessRecorder::count_remote(std::span<const Hit> hits, Node node) {
     for (std::size_t i = 0; i < hits.size(); ++i) pages_[i] = round_down(hits[i].access->address, os::page_size());
-    if (hits.empty() || !os::nodes_of_pages({pages_.data(), hits.size()}, nodes_)) return;
+    if (hits.empty() || os::locate_pages({pages_.data(), hits.size()}, nodes_) != 0) return;
     for (std::size_t i = 0; i < hits.size(); ++i) {
         if (nodes_[i] < 0 || hits[i].is_fill) continue;
         hits[i].record->located += double{hits[i].object.weight};

@@ -1,7 +1,7 @@
 // Enters sampled accesses in the profile, by site and stage.
 #pragma once
 
-#include "interposer/os/inspect.h"
+#include "interposer/os/counters.h"
 #include "interposer/record/watcher.h"
 #include "interposer/sample/access_records.h"
 #include "interposer/sample/sampling.h"

@@ -1,11 +1,9 @@
 #include <gtest/gtest.h>
-#include <linux/perf_event.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <random>
 
-#include "interposer/os/inspect.h"
 #include "interposer/os/memory.h"
 #include "interposer/record/object_index.h"
 #include "interposer/sample/sharing.h"
@@ -56,26 +54,6 @@ TEST(WrittenLines, SharingIsFalseOnlyWhileTheBytesDiffer) {
     EXPECT_TRUE(take_turns(0x1000, 0x1008));
     EXPECT_FALSE(take_turns(0x2000, 0x2004));
     EXPECT_FALSE(take_turns(0x3038, 0x3040));
-}
-
-// Page faults stand in for cache misses, which a virtual machine seldom counts.
-TEST(EventCounter, CountsUntilTheProgramTakesItsDescriptor) {
-    os::EventCounter counter;
-    if (!counter.open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS)) GTEST_SKIP() << "the kernel refuses perf_event";
-    const auto touch = [] { std::memset(os::map(16 * os::page_size()).data(), 1, 16 * os::page_size()); };
-    counter.take();
-    touch();
-    EXPECT_NEAR(static_cast<double>(counter.take()), 20, 4);
-
-    std::array<int, 2> ends{};
-    ASSERT_EQ(pipe(ends.data()), 0);
-    ASSERT_EQ(write(ends[1], "12345678", 8), 8);
-    ASSERT_EQ(dup2(ends[0], 500), 500);
-    touch();
-    EXPECT_EQ(counter.take(), 0);
-    close(ends[1]);
-    std::array<char, 8> unread{};
-    EXPECT_EQ(read(500, unread.data(), unread.size()), 8);
 }
 
 }  // namespace

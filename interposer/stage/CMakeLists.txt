@@ -5,6 +5,7 @@ set(CMAKE_UNITY_BUILD ON)
 
 # `topology --measure` times the same copies.
 add_library(memplace-stage-copies STATIC buffer.cpp copier.cpp)
+target_link_libraries(memplace-stage-copies PRIVATE memplace-os-core)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_sources(memplace-stage-copies PRIVATE copiers_x86_64.cpp)
 else()
@@ -16,6 +17,6 @@ add_library(memplace-stage SHARED api.cpp pipeline.cpp)
 target_include_directories(memplace-stage INTERFACE ${headers})
 target_link_libraries(memplace-stage PRIVATE memplace-stage-copies Threads::Threads)
 target_link_options(memplace-stage PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-configure_file(${headers}/memplace/stage.h ${PROJECT_BINARY_DIR}/include/memplace/stage.h COPYONLY)
+memplace_public_api(stage)
 
 memplace_unit_test(stage-test SOURCES api_test.cpp copier_test.cpp LIBRARIES memplace-stage memplace-stage-copies)

@@ -1,13 +1,11 @@
 #include "interposer/stage/buffer.h"
 
-#include <numaif.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <cerrno>
 #include <string>
 #include <system_error>
+
+#include "interposer/os/memory.h"
 
 namespace memplace::stage {
 namespace {
@@ -16,29 +14,26 @@ constexpr Bytes kHugePage = 2 * kMiB;
 
 }  // namespace
 
-Buffer::Buffer(Bytes size, std::optional<Node> node) {
-    const Bytes mapped = round_up(size, kHugePage) + kHugePage;
-    void* memory = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        throw std::system_error(errno, std::generic_category(), "cannot map " + std::to_string(size) + " bytes");
-    mapping_ = {address_of(memory), address_of(memory) + mapped};
-
-    const NodeSet nodes = node ? NodeSet{*node} : NodeSet{};  // an empty preference means the local node
-    if (syscall(SYS_mbind, memory, mapped, MPOL_PREFERRED, nodes.mask(), NodeSet::kMaxNodeArgument, 0) != 0 && node) {
-        const int error = errno;
-        munmap(memory, mapped);
+Buffer::Buffer(Bytes size, std::optional<Node> node)
+    : mapping_(os::trim_to_alignment(os::map(round_up(std::max<Bytes>(size, 1), kHugePage) + kHugePage), kHugePage)) {
+    if (mapping_.empty())
+        throw std::system_error(ENOMEM, std::generic_category(), "cannot map " + std::to_string(size) + " bytes");
+    if (!node) {
+        os::bind(mapping_, plan::Binding::kLocal, {});
+    } else if (const os::Error error = os::bind(mapping_, plan::Binding::kPrefer, {*node})) {
+        os::unmap(mapping_);
         throw std::system_error(error, std::generic_category(), "cannot take memory of node " + std::to_string(*node));
     }
-    madvise(memory, mapped, MADV_HUGEPAGE);
+    os::advise_huge_pages(mapping_, true);
     for (Bytes offset = 0; offset < size; offset += 4 * kKiB) data()[offset] = std::byte{1};
 }
 
 Buffer::~Buffer() {
-    munmap(mapping_.data(), mapping_.size());
+    os::unmap_used(mapping_);
 }
 
 std::byte* Buffer::data() const {
-    return reinterpret_cast<std::byte*>(round_up(mapping_.begin, kHugePage));
+    return static_cast<std::byte*>(mapping_.data());
 }
 
 }  // namespace memplace::stage

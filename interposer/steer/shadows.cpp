@@ -1,7 +1,7 @@
 #include "interposer/steer/shadows.h"
 
 #include "interposer/os/memory.h"
-#include "interposer/os/reservation.h"
+#include "interposer/os/proc.h"
 
 namespace memplace::steer {
 namespace {
@@ -15,8 +15,7 @@ Bytes overlap(Range one, Range other) {
 
 const char* reserve_shadows(const Layout& layout) {
     const auto [guard, rest] = layout.reserved();
-    const os::Error error = os::reserve_unused({guard.begin, rest.end});
-    if (error == 0) {
+    if (os::reserve_unused({guard.begin, rest.end})) {
         os::unmap(layout.originals());
         return nullptr;
     }
@@ -36,8 +35,9 @@ bool shadows_hold(const Layout& layout) {
     const std::array kept_empty{guard, Range{rest.begin, layout.all_copies().begin},
                                 Range{layout.all_copies().end, rest.end},
                                 Range{Layout::kEndOfAddresses, kStartOfKernel}};
-    os::for_each_mapping([&](Range mapping, bool is_accessible) {
-        for (const Range range : kept_empty) has_intruder |= is_accessible && overlap(mapping, range) != 0;
+    os::for_each_mapping([&](const os::Mapping& mapping) {
+        if (mapping.rights.starts_with("---")) return;
+        for (const Range range : kept_empty) has_intruder |= overlap(mapping.range, range) != 0;
     });
     return !has_intruder;
 }

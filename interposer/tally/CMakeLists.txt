@@ -33,17 +33,6 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     endif()
 endforeach()
 
-if(NOT MEMPLACE_MPI_FLAVOURS)
-    return()
-endif()
-
-foreach(file tally.h tally.f90)
-    configure_file(${headers}/memplace/${file} ${PROJECT_BINARY_DIR}/include/memplace/${file} COPYONLY)
-endforeach()
-if(CMAKE_Fortran_COMPILER)
-    add_library(memplace-tally-fortran STATIC ${headers}/memplace/tally.f90)
-    set_target_properties(memplace-tally-fortran PROPERTIES
-        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-        Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
-    target_include_directories(memplace-tally-fortran INTERFACE ${PROJECT_BINARY_DIR}/include)
+if(MEMPLACE_MPI_FLAVOURS)
+    memplace_public_api(tally)
 endif()

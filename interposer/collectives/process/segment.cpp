@@ -1,19 +1,19 @@
 #include "interposer/collectives/process/segment.h"
 
 #include <fcntl.h>
-#include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cinttypes>
-#include <climits>
 #include <cstdio>
 #include <memory>
 #include <string_view>
+
+#include "interposer/os/memory.h"
+#include "interposer/os/process.h"
 
 namespace memplace::collectives {
 namespace {
@@ -79,15 +79,9 @@ void Segment::map(std::size_t bytes, std::size_t alignment) {
 }
 
 void Segment::keep_local(std::size_t offset, std::size_t bytes) const {
-    constexpr unsigned kMaxNodes = 1024;
-    constexpr unsigned kWordBits = sizeof(unsigned long) * CHAR_BIT;
-    unsigned node = 0;
-    if (syscall(SYS_getcpu, nullptr, &node, nullptr) == 0 && node < kMaxNodes) {
-        std::array<unsigned long, kMaxNodes / kWordBits> mask{};
-        mask[node / kWordBits] = 1UL << (node % kWordBits);
-        // The policy belongs to the memfd, so it holds for every process that maps it.
-        syscall(SYS_mbind, data_ + offset, bytes, MPOL_PREFERRED, mask.data(), kMaxNodes + 1, 0);
-    }
+    // The policy belongs to the memfd, so it holds for every process that maps it.
+    const Address begin = address_of(data_) + offset;
+    os::bind({begin, begin + bytes}, plan::Binding::kPrefer, {os::current_node()});
 }
 
 }  // namespace memplace::collectives
