@@ -80,18 +80,11 @@ void* operator_to_forward_to(Operator which) {
     return operators_are_plain ? nullptr : next_operators[static_cast<std::size_t>(which)].load();
 }
 
-void* operator_of(Address caller, Operator which) {
+void* original_operator(Operator which) {
     const auto index = static_cast<std::size_t>(which);
     if (next_operators[index] != nullptr) return next_operators[index];
     // A program in C has loaded C++ code before our start, and its runtime is not in the global scope.
-    for (const char* library : {home_of(reinterpret_cast<void*>(caller)).data(), "libstdc++.so.6", "libc++.so.1"}) {
-        void* handle = *library == '\0' ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-        if (handle == nullptr) continue;
-        void* definition = dlsym(handle, kOperatorSymbols[index]);
-        dlclose(handle);
-        if (definition != nullptr && home_of(definition) != home_of(&operators_examined)) return definition;
-    }
-    return nullptr;
+    return os::find_in_any_scope(kOperatorSymbols[index], nullptr);
 }
 
 }  // namespace memplace::entry

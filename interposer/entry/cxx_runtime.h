@@ -42,7 +42,7 @@ void examine_operators();
 /// Null if ours can stand in. A program that replaces some of the operators relies on the others to call those.
 void* operator_to_forward_to(Operator which);
 
-/// The one that the code at `caller` would have used, to call the new-handler and to throw. Null if there is none.
-void* operator_of(Address caller, Operator which);
+/// The one that the program would have used, to call the new-handler and to throw. Null if there is none.
+void* original_operator(Operator which);
 
 }  // namespace memplace::entry

@@ -11,33 +11,32 @@
 
 namespace {
 
-using memplace::Address;
 using memplace::Bytes;
 using memplace::runtime::allocate;
 using memplace::runtime::next;
 
-void* next_malloc(Bytes size, Bytes, Address) {
+void* next_malloc(Bytes size, Bytes) {
     return next.malloc(size);
 }
-void* next_calloc(Bytes size, Bytes, Address) {
+void* next_calloc(Bytes size, Bytes) {
     return next.calloc(1, size);
 }
-void* next_realloc(Bytes size, Bytes, Address) {
+void* next_realloc(Bytes size, Bytes) {
     return next.realloc(nullptr, size);
 }
-void* next_aligned_alloc(Bytes size, Bytes alignment, Address) {
+void* next_aligned_alloc(Bytes size, Bytes alignment) {
     return next.aligned_alloc(alignment, size);
 }
-void* next_memalign(Bytes size, Bytes alignment, Address) {
+void* next_memalign(Bytes size, Bytes alignment) {
     return next.memalign(alignment, size);
 }
-void* next_valloc(Bytes size, Bytes, Address) {
+void* next_valloc(Bytes size, Bytes) {
     return next.valloc(size);
 }
-void* next_pvalloc(Bytes size, Bytes, Address) {
+void* next_pvalloc(Bytes size, Bytes) {
     return next.pvalloc(size);
 }
-void* next_posix_memalign(Bytes size, Bytes alignment, Address) {
+void* next_posix_memalign(Bytes size, Bytes alignment) {
     void* block = nullptr;
     return next.posix_memalign(&block, alignment, size) == 0 ? block : nullptr;
 }

@@ -22,10 +22,10 @@ constexpr bool may_throw(Operator which) {
 }
 
 /// Leaves the rest to the program's own runtime, which tries again, calls the new-handler and throws.
-[[gnu::cold, gnu::noinline]] void* out_of_memory(Operator which, Bytes size, Bytes alignment, Address caller) {
+[[gnu::cold, gnu::noinline]] void* out_of_memory(Operator which, Bytes size, Bytes alignment) {
     // A nothrow form takes one more argument, a reference that nobody reads. The others ignore it.
     const std::nothrow_t tag{};
-    if (void* original = operator_of(caller, which)) {
+    if (void* original = original_operator(which)) {
         if (!is_aligned(which)) return reinterpret_cast<void* (*)(Bytes, const std::nothrow_t&)>(original)(size, tag);
         return reinterpret_cast<void* (*)(Bytes, Bytes, const std::nothrow_t&)>(original)(size, alignment, tag);
     }
@@ -35,9 +35,9 @@ constexpr bool may_throw(Operator which) {
 }
 
 template <Operator kWhich>
-void* next_new(Bytes size, Bytes alignment, Address caller) {
+void* next_new(Bytes size, Bytes alignment) {
     void* block = is_aligned(kWhich) ? next.memalign(alignment, size) : next.malloc(size);
-    return block != nullptr ? block : out_of_memory(kWhich, size, alignment, caller);
+    return block != nullptr ? block : out_of_memory(kWhich, size, alignment);
 }
 
 constexpr Bytes alignment_in(const auto&...) {

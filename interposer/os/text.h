@@ -6,6 +6,7 @@
 #include <charconv>
 #include <climits>
 #include <concepts>
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 
@@ -16,6 +17,12 @@ namespace memplace::os {
 /// Streams as the description of an error number.
 struct Cause {
     Error error;
+};
+
+/// Streams as `parts / whole`, with a decimal for each zero of `whole`, which is a power of ten.
+struct Decimal {
+    std::uint64_t parts;
+    std::uint64_t whole;
 };
 
 /// What does not fit is dropped, and `overflowed` says so.
@@ -38,6 +45,11 @@ public:
         const auto size =
             static_cast<std::size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
         return *this << std::string_view(digits.data(), std::min(size, digits.size()));  // or GCC fears an overflow
+    }
+    Text& operator<<(Decimal number) {
+        *this << number.parts / number.whole << '.';
+        for (std::uint64_t place = number.whole / 10; place > 0; place /= 10) *this << number.parts / place % 10;
+        return *this;
     }
     Text& operator<<(Cause cause) {
 #if __GLIBC_PREREQ(2, 32)

@@ -20,7 +20,7 @@ void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation
             }
         }
     }
-    void* block = from_next(size, alignment, caller.code);  // not while Busy, since operator new may throw
+    void* block = from_next(size, alignment);  // not while Busy, since operator new may throw
     if (block != nullptr && decision.site != nullptr) {
         const Busy busy;
         enter(*runtime, decision, block, size, false);

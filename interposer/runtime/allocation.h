@@ -6,8 +6,8 @@
 
 namespace memplace::runtime {
 
-/// Makes the program's request of the next allocator. `caller` is the program's return address.
-using NextAllocation = void* (*)(Bytes size, Bytes alignment, Address caller);
+/// Makes the program's request of the next allocator.
+using NextAllocation = void* (*)(Bytes size, Bytes alignment);
 
 /// `site` may be null if it is not known yet.
 void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation from_next, const site::Site* site);

@@ -61,7 +61,7 @@ void notice_mpi_preloads() {
 void bring_mpi_preloads(const plan::Collectives& plan, char** arguments) {
     if (!plan.enabled || os::preloads(plan::kMpiPreloadPrefix)) return;
     os::restart_with_preloads(arguments, plan::kMpiPreloads);
-    if (plan::Environment(environ).rank().value_or(0) == 0) {
+    if (plan::Environment(environ).is_first_rank()) {
         os::say("cannot add the MPI preloads, so collectives run untouched; name one in LD_PRELOAD, ",
                 "unless this memplace was built without MPI");
     }

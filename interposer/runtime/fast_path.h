@@ -22,7 +22,7 @@ template <NextAllocation kNext, bool kZeroed>
         if (size >= runtime.sites.smallest_by_site()) site = runtime.sites.recall(caller, thread->finder);
         const bool is_unwanted = size < (site != nullptr ? site->smallest_taken : runtime.smallest_taken);
         if (is_unwanted && charge(size) && (!runtime.records || thread->sampler.skips(caller, size))) {
-            return kNext(size, alignment, caller.code);
+            return kNext(size, alignment);
         }
     }
     return allocate_by_rules(size, alignment, kZeroed, kNext, site);
@@ -30,7 +30,7 @@ template <NextAllocation kNext, bool kZeroed>
 
 template <NextAllocation kNext, bool kZeroed = false>
 [[gnu::always_inline]] inline void* allocate(Bytes size, Bytes alignment = arena::kQuantum) {
-    if (passes_by_size(size)) return kNext(size, alignment, address_of(__builtin_return_address(0)));
+    if (passes_by_size(size)) return kNext(size, alignment);
     return allocate_by_site<kNext, kZeroed>(size, alignment);
 }
 

@@ -45,9 +45,8 @@ bool is_news(std::string_view file) {
     if (obstacle == nullptr) return;
     const bool stops = handovers.strict && os::process_id() == handovers.first_process;
     // A launcher gives the rank to the new program alone.
-    const plan::Rank rank =
-        own.rank().value_or(environment == nullptr ? 0 : plan::Environment(environment).rank().value_or(0));
-    if (!stops && (rank != 0 || !is_news(file.view()))) return;
+    const bool is_first_rank = (own.rank() ? own : plan::Environment(environment)).is_first_rank();
+    if (!stops && (!is_first_rank || !is_news(file.view()))) return;
     os::Text<PATH_MAX + 256> line;
     line << "memplace: " << word << ' ' << obstacle << (stops ? "; stopping, as --strict asks\n" : "\n");
     os::write_message_before_exec(line.view());

@@ -48,8 +48,8 @@ bool Job::choose_summarised(const Ledger& inherited, bool inheritable) {
 
     if (!inherited || inherited.header().summary_key != 0) summarised_ = Ledger::create(plan_, inheritable);
     if (!summarised_) return false;
-    if (rank_.value_or(0) > 0 && !path.tells_ranks_apart && !path.text.view().starts_with("/dev/"))
-        path.add_rank(*rank_);
+    if (!is_first_rank() && !path.tells_ranks_apart && !path.text.view().starts_with("/dev/"))
+        path.add_rank(rank_or_zero());
     summarised_.header().rank = rank_;
     summarised_.header().summary_key = key;
     summarised_.header().summary_path = path.text;
@@ -67,7 +67,7 @@ bool Job::after_fork_in_child() {
 }
 
 OutputPath Job::expand(std::string_view pattern) const {
-    return {pattern, {os::host_name().view(), name(), rank_.value_or(0), pid_}};
+    return {pattern, {os::host_name().view(), name(), rank_or_zero(), pid_}};
 }
 
 bool Job::is_this_process() const {

@@ -18,8 +18,9 @@ public:
     bool after_fork_in_child();
 
     std::optional<plan::Rank> rank() const { return rank_; }
-    /// Rank 0, or no rank at all.
-    bool is_first_rank() const { return rank_.value_or(0) == 0; }
+    /// For rules and paths, a process without a rank counts as the first.
+    plan::Rank rank_or_zero() const { return rank_.value_or(0); }
+    bool is_first_rank() const { return rank_or_zero() == 0; }
     /// A program that only starts the ranks. It is neither placed nor profiled.
     bool is_launcher() const { return is_launcher_; }
     std::string_view name() const { return all_.header().job.view(); }

@@ -55,7 +55,7 @@ void prepare_rules(Runtime& runtime) {
     bool learns = false;
     for (std::size_t index = 0; index < runtime.arenas.size(); ++index) {
         const plan::Rule& rule = runtime.plan.rules[index];
-        if (!match::holds_rank(rule.ranks, runtime.job.rank().value_or(0))) continue;
+        if (!match::holds_rank(rule.ranks, runtime.job.rank_or_zero())) continue;
         runtime.smallest_taken = std::min(runtime.smallest_taken, rule.min_size);
         learns |= rule.lifetime != plan::Lifetime::kAny;
         if (runtime.plan.dry_run || rule.placement.leaves_alone()) continue;
@@ -167,7 +167,7 @@ Runtime::Runtime(const plan::Plan& compiled)
       threads(compiled.rules.size()),
       reporter(compiled, job, threads, tiers, arenas),
       pools(arenas),
-      sites(compiled, job.rank().value_or(0), wants_profile(compiled, job),
+      sites(compiled, job.rank_or_zero(), wants_profile(compiled, job),
             os::find_loaded(address_of(&progress)).value_or(os::LoadedObject{}).extent()) {}
 
 void start(char** arguments) {

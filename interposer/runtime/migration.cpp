@@ -33,13 +33,9 @@ migrate::Migrator::Host host_of(const Runtime& runtime) {
         .note_refusal = [](os::Error error) { note_migration_trouble(*gate.runtime, Trouble::kMovesRefused, error); }};
 }
 
-/// With six decimals, since there is no printf here.
-os::Text<32> decimal(double number) {
+os::Decimal decimal(double number) {
     constexpr std::uint64_t kScale = 1'000'000;
-    const auto scaled = static_cast<std::uint64_t>(std::clamp(number, 0.0, 1e12) * kScale);
-    os::Text<8> fraction;
-    fraction << kScale + scaled % kScale;
-    return os::Text<32>() << scaled / kScale << '.' << fraction.c_str() + 1;
+    return {static_cast<std::uint64_t>(std::clamp(number, 0.0, 1e12) * kScale), kScale};
 }
 
 void write_decision(JsonWriter& json, const migrate::PhaseReport& phase) {
@@ -47,8 +43,8 @@ void write_decision(JsonWriter& json, const migrate::PhaseReport& phase) {
     json << "{\"feasible\": " << (phase.choice.feasible ? "true" : "false");
     json << ", \"binding\": \"" << model::name_of(phase.choice.binding) << '"';
     json << ", \"bandwidth_constraint\": \"" << (phase.choice.bandwidth_checked ? "checked" : "skipped") << '"';
-    json << ", \"data\": " << phase.interval << ", \"compute_time\": " << decimal(phase.compute_time).view();
-    json << ", \"copy_time\": " << decimal(phase.choice.copy_time).view();
+    json << ", \"data\": " << phase.interval << ", \"compute_time\": " << decimal(phase.compute_time);
+    json << ", \"copy_time\": " << decimal(phase.choice.copy_time);
     json << ", \"copy_in\": " << whole(phase.one_helper.in) << ", \"copy_out\": " << whole(phase.one_helper.out);
     if (phase.program_bandwidth > 0) json << ", \"program_bandwidth\": " << whole(phase.program_bandwidth);
     json << ", \"threads\": " << phase.max_threads << ", \"program_threads\": " << phase.program_threads << '}';
@@ -59,7 +55,7 @@ void write_migration_phase(JsonWriter& json, const migrate::PhaseReport& phase) 
     json << "{\"phase\": " << JsonWriter::String{phase.name.view()};
     json << ", \"state\": \"" << kVerdicts[static_cast<std::size_t>(phase.verdict)] << '"';
     json << ", \"helpers\": " << (migrate::is_served(phase.verdict) ? phase.choice.helpers : 0);
-    json << ", \"foreseen\": " << decimal(phase.foreseen).view();
+    json << ", \"foreseen\": " << decimal(phase.foreseen);
     json << ", \"used_bytes\": " << phase.used << ", \"in_time_bytes\": " << phase.in_time << ", \"model\": ";
     if (phase.compute_time > 0) {
         write_decision(json, phase);

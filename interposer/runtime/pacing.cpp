@@ -27,13 +27,9 @@ public:
 
 private:
     [[noreturn]] void stop() const {
-        const Nanoseconds microseconds = (pace::iteration_began() - first_began_) / 1000;
-        const auto fraction = os::Text<8>() << 1'000'000 + microseconds % 1'000'000;
+        const os::Decimal seconds{(pace::iteration_began() - first_began_) / 1000, 1'000'000};
         fcloseall();  // flushes as exit does, without waiting for a thread that is reading
-        if (job_.is_first_rank()) {
-            os::say("stopped after ", stop_after_, " iterations, which took ", microseconds / 1'000'000, '.',
-                    fraction.c_str() + 1, " s");
-        }
+        if (job_.is_first_rank()) os::say("stopped after ", stop_after_, " iterations, which took ", seconds, " s");
         finish();
         os::exit_now(0);
     }

@@ -6,7 +6,7 @@
 namespace memplace::runtime {
 
 bool wants_profile(const plan::Plan& plan, const Job& job) {
-    return !plan.profile_directory.empty() && match::holds_rank(plan.profiled_ranks, job.rank().value_or(0));
+    return !plan.profile_directory.empty() && match::holds_rank(plan.profiled_ranks, job.rank_or_zero());
 }
 
 record::Profile* new_profile(const plan::Plan& plan, const Job& job) {

@@ -13,7 +13,7 @@ void write_share(JsonWriter& json, std::uint64_t part, std::uint64_t whole) {
     }
     const auto share =
         static_cast<std::uint64_t>(static_cast<double>(std::min(part, whole)) / static_cast<double>(whole) * 10'000);
-    json << share / 10'000 << '.' << share / 1000 % 10 << share / 100 % 10 << share / 10 % 10 << share % 10;
+    json << os::Decimal{share, 10'000};
 }
 
 void write_copies(JsonWriter& json, const replica::Figures& figures) {

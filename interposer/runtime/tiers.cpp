@@ -71,7 +71,7 @@ plan::Seat Tiers::take_seat() {
 void Tiers::load_libraries() const {
     if (plan_.tiers.directory.empty() || plan_.dry_run || job_.is_launcher()) return;
     const char* failure = os::load_memkind();
-    if (failure != nullptr && job_.rank().value_or(0) == 0 && job_.owns(job_.all()))
+    if (failure != nullptr && job_.is_first_rank() && job_.owns(job_.all()))
         os::say("pm_directory needs memkind, which cannot be loaded: ", failure);
 }
 
@@ -82,8 +82,7 @@ void Tiers::begin() {
     if (!plan_.tiers.directory.empty()) guard_files_across_fork(budget_);
 
     const auto complain = [&](const auto&... parts) {
-        if (plan_.strict || job_.rank().value_or(0) == 0)
-            os::say(parts..., plan_.strict ? "; stopping, as --strict asks" : "");
+        if (plan_.strict || job_.is_first_rank()) os::say(parts..., plan_.strict ? "; stopping, as --strict asks" : "");
         if (plan_.strict) os::exit_now(plan::kExitOwnFailure);
     };
     if (plan_.tiers.limits != plan::kNoLimits && job_.rank() && !plan::ranks_on_host(plan::Environment(environ)))

@@ -19,6 +19,8 @@ public:
 
     /// The MPI rank, as the launcher gave it.
     std::optional<Rank> rank() const;
+    /// Rank 0, or no rank at all: the process that speaks for the job.
+    bool is_first_rank() const { return rank().value_or(0) == 0; }
 
     /// The batch system's or the launcher's name for this job, or nothing.
     std::string_view job() const;

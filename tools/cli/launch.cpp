@@ -85,7 +85,7 @@ int launch(const tools::Settings& settings, const std::vector<std::string>& prog
     if (const char* obstacle = os::obstacle_to_preload(find_program(program[0]).c_str(), words.data(), environ)) {
         const std::string problem = program[0] + ' ' + obstacle;
         if (settings.strict) throw InputError(problem + "; stopping, as --strict asks");
-        if (plan::Environment(environ).rank().value_or(0) == 0) say(problem);
+        if (plan::Environment(environ).is_first_rank()) say(problem);
     }
     execvp(words[0], words.data());
     const int error = errno;

@@ -52,7 +52,7 @@ tune::Job checked_job(const TuneArguments& arguments) {
         throw InputError("--rounds must be at least " + std::to_string(tune::kLeastRounds) + ", to judge the noise");
     }
     if (job.stop_after < 0) throw InputError("--stop-after must not be negative");
-    if (plan::Environment(environ).rank().value_or(0) > 0) {
+    if (!plan::Environment(environ).is_first_rank()) {
         throw InputError("tune starts the job itself, so it goes before the launcher: see --launcher");
     }
     const std::string& first = job.launcher.empty() ? job.program[0] : job.launcher[0];

@@ -38,7 +38,7 @@ Bytes memory_limit() {
 bool is_first_to_compile(const plan::Plan& plan) {
     const plan::Environment environment(environ);
     // In place of a plan that is too long to hand down, its origin is.
-    return environment.rank().value_or(0) == 0 && environment.get(plan::kPlanVariable) != std::to_string(plan.origin);
+    return environment.is_first_rank() && environment.get(plan::kPlanVariable) != std::to_string(plan.origin);
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ void say(std::string_view text) {
 }
 
 bool is_first_rank() {
-    return plan::Environment(environ).rank().value_or(0) == 0;
+    return plan::Environment(environ).is_first_rank();
 }
 
 }  // namespace memplace::collectives
