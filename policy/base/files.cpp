@@ -59,8 +59,12 @@ std::string read_file(const std::string& path, Bytes limit) {
     return content;
 }
 
+std::string path_from(const std::string& named_in, const std::string& path) {
+    return path.starts_with('/') ? path : named_in.substr(0, named_in.rfind('/') + 1) + path;
+}
+
 void write_file(const std::string& path, std::string_view content) {
-    if (path.empty() || path == "-") {
+    if (means_standard_output(path)) {
         if (!write_all(stdout, content)) throw file_error("write to", "standard output");
         return;
     }

@@ -117,6 +117,13 @@ std::string format_bytes(Bytes bytes) {
     return format_quantity(bytes, kBinaryUnits);
 }
 
+std::string toml_size(Bytes bytes) {
+    for (const auto& [unit, name] : {std::pair(kGiB, " GiB"), std::pair(kMiB, " MiB"), std::pair(kKiB, " KiB")}) {
+        if (bytes > 0 && bytes % unit == 0) return in_quotes(std::to_string(bytes / unit) + name);
+    }
+    return std::to_string(bytes);
+}
+
 Nanoseconds parse_duration(std::string_view text) {
     return parse_quantity(text, "duration", kTimeUnits, kOtherTimeUnits);
 }
@@ -126,9 +133,7 @@ std::string format_duration(Nanoseconds duration) {
 
 std::vector<Interval> parse_intervals(std::string_view text) {
     std::vector<Interval> intervals;
-    for (std::size_t begin = 0; begin <= text.size();) {
-        const std::string_view item = text.substr(begin, text.find(',', begin) - begin);
-        begin += item.size() + 1;
+    for (const std::string_view item : split(text, ',')) {
         const std::size_t dash = item.find('-');
         const std::string_view last = dash == std::string_view::npos ? item : item.substr(dash + 1);
         Interval interval;
@@ -201,6 +206,27 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
         joined += part;
     }
     return joined;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+    std::vector<std::string> parts(1);
+    for (const char letter : text) {
+        if (letter == separator) {
+            parts.emplace_back();
+        } else {
+            parts.back() += letter;
+        }
+    }
+    return parts;
+}
+
+std::string escaped(std::string_view text, std::string_view special, char mark) {
+    std::string result;
+    for (const char letter : text) {
+        if (special.find(letter) != std::string_view::npos) result += mark;
+        result += letter;
+    }
+    return result;
 }
 
 std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& choices) {

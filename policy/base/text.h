@@ -19,6 +19,8 @@ namespace memplace {
 Bytes parse_bytes(std::string_view text);
 /// Three significant digits in binary units: "1.50 MiB".
 std::string format_bytes(Bytes bytes);
+/// A TOML value that reads back as exactly this size: `"64 KiB"`, or `100`.
+std::string toml_size(Bytes bytes);
 
 /// "250 ms", "1.5 s" or "2 min".
 Nanoseconds parse_duration(std::string_view text);
@@ -38,6 +40,10 @@ std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string in_quotes(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// Keeps empty parts, so there is always one more than there are separators.
+std::vector<std::string> split(std::string_view text, char separator);
+/// With `mark` before each of the `special` letters.
+std::string escaped(std::string_view text, std::string_view special, char mark = '\\');
 
 /// The choice that `word` may be a misspelling of.
 std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& choices);

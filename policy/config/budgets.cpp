@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "policy/base/files.h"
 #include "policy/base/text.h"
 #include "policy/config/places.h"
 #include "policy/config/read_rule.h"
@@ -44,7 +45,7 @@ void Budgets::read_rest(const Value& value) {
 }
 
 void Budgets::read_directory(const Value& value, const std::string& policy_path) {
-    directory = (value.text().starts_with('/') ? "" : policy_path.substr(0, policy_path.rfind('/') + 1)) + value.text();
+    directory = path_from(policy_path, value.text());
     directory_line = value.line();
 }
 

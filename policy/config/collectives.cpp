@@ -34,18 +34,12 @@ Choice read_choice(const Value& value, Collective collective) {
     return choice;
 }
 
-std::string exact_size(Bytes size) {
-    if (size != 0 && size % kMiB == 0) return in_quotes(std::to_string(size / kMiB) + " MiB");
-    if (size != 0 && size % kKiB == 0) return in_quotes(std::to_string(size / kKiB) + " KiB");
-    return std::to_string(size);
-}
-
 std::string choice_as_toml(const Choice& choice) {
     const Choice unbounded;
     std::string text = "{ use = " + in_quotes(name_of(choice.algorithm));
     if (choice.min_ranks != unbounded.min_ranks) text += ", min_ranks = " + std::to_string(choice.min_ranks);
     if (choice.max_ranks != unbounded.max_ranks) text += ", max_ranks = " + std::to_string(choice.max_ranks);
-    if (choice.max_bytes != unbounded.max_bytes) text += ", max_size = " + exact_size(choice.max_bytes);
+    if (choice.max_bytes != unbounded.max_bytes) text += ", max_size = " + toml_size(choice.max_bytes);
     return text + " }";
 }
 
@@ -90,9 +84,9 @@ std::string with_collectives(const std::string& policy_text, const std::string& 
     std::string text;
     bool in_old_table = false;
     bool written = false;
-    for (std::size_t start = 0; start < policy_text.size();) {
-        const std::string line = policy_text.substr(start, policy_text.find('\n', start) - start);
-        start += line.size() + 1;
+    std::vector<std::string> lines = split(policy_text, '\n');
+    if (lines.back().empty()) lines.pop_back();
+    for (const std::string& line : lines) {
         const std::string_view content = trim(line);
         if (content.starts_with('[')) in_old_table = lower_case(content).starts_with("[collectives]");
         if (in_old_table && !written) text += collectives_as_toml(table);

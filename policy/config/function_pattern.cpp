@@ -27,15 +27,6 @@ bool is_in_identifier(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
-std::string literally(std::string_view name) {
-    std::string pattern;
-    for (const char letter : name) {
-        if (letter == '*' || letter == '?' || letter == '\\') pattern += '\\';
-        pattern += letter;
-    }
-    return pattern;
-}
-
 /// Takes off what compilers, Markdown, objdump, glibc's backtrace and lldb put around a name.
 std::string_view unwrapped(std::string_view text) {
     using Pair = std::pair<std::string_view, std::string_view>;
@@ -234,7 +225,11 @@ std::string parse_function(std::string_view text) {
     name = without_suffix(name.starts_with("::") ? name.substr(2) : name);
     if (name.empty()) throw InputError(in_quotes(text) + R"( names no function; write one such as "solve")");
     const bool is_symbol = name.find_first_of("*?\\.:<") == kAbsent;
-    return checked_pattern(is_symbol ? literally(match::FunctionName(name).full()) : name);
+    return checked_pattern(is_symbol ? pattern_for(match::FunctionName(name).full()) : name);
+}
+
+std::string pattern_for(std::string_view name) {
+    return escaped(name, "*?\\");
 }
 
 std::string spelled_for_policy(const std::string& pattern) {

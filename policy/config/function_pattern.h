@@ -16,4 +16,7 @@ std::string spelled_for_policy(const std::string& pattern);
 /// Returns `pattern`, or throws InputError if matching it could take long.
 std::string checked_pattern(const std::string& pattern);
 
+/// The pattern that matches only this name.
+std::string pattern_for(std::string_view name);
+
 }  // namespace memplace::config

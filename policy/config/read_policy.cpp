@@ -25,8 +25,7 @@ void read_options(const Value& table, Policy& policy) {
     table.read_table({
         {"profile",
          [&](const Value& value) {
-             const std::string directory = policy.path.substr(0, policy.path.rfind('/') + 1);
-             policy.profile = value.text().starts_with('/') ? value.text() : directory + value.text();
+             policy.profile = path_from(policy.path, value.text());
              policy.profile_line = value.line();
          }},
         {"short_lifetime", [&](const Value& value) { policy.short_lifetime = value.duration(); }},

@@ -71,10 +71,6 @@ void check_together(const Rule& rule, const std::map<std::string, unsigned>& lin
 
 }  // namespace
 
-void refuse_unsupported(const Value& value) {
-    value.fail(value.key() + " is not supported in this release");
-}
-
 SourcePlace parse_source_place(std::string_view text) {
     const std::size_t colon = text.rfind(':');
     if (colon == std::string_view::npos) return {std::string(text)};

@@ -12,7 +12,4 @@ Rule read_rule(const Value& table, std::size_t number);
 /// Node numbers in the order written, each once.
 std::vector<Node> read_node_numbers(const Value& value);
 
-/// The reader for a key that is part of the policy format, but that this release cannot honour.
-[[noreturn]] void refuse_unsupported(const Value& value);
-
 }  // namespace memplace::config

@@ -13,27 +13,10 @@ namespace {
 using analysis::format_amount;
 using analysis::Model;
 
-std::string escaped(std::string_view text, std::string_view special) {
-    std::string result;
-    for (const char letter : text) {
-        if (special.find(letter) != std::string_view::npos) result += '\\';
-        result += letter;
-    }
-    return result;
-}
-
 /// One string, or a list with a string on each line.
 std::string toml_strings(std::vector<std::string> texts) {
     for (std::string& text : texts) text = toml_string(text);
     return texts.size() == 1 ? texts[0] : "[\n    " + join(texts, ",\n    ") + ",\n]";
-}
-
-/// `size` is a whole number of KiB, or less than one.
-std::string toml_size(Bytes size) {
-    for (const auto& [unit, name] : {std::pair(kGiB, " GiB"), std::pair(kMiB, " MiB"), std::pair(kKiB, " KiB")}) {
-        if (size > 0 && size % unit == 0) return in_quotes(std::to_string(size / unit) + name);
-    }
-    return std::to_string(size);
 }
 
 std::string comment(const std::string& text) {
@@ -115,7 +98,7 @@ std::string toml_string(std::string_view text) {
 
 std::string pattern_for(std::string_view function) {
     // The "?" for a byte that TOML cannot hold still matches it.
-    return config::spelled_for_policy(analysis::printable(escaped(function, "*?\\")));
+    return config::spelled_for_policy(analysis::printable(config::pattern_for(function)));
 }
 
 std::string rule_text(const Model& model, const Rule& rule, bool huge_pages) {

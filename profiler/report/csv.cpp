@@ -13,11 +13,9 @@ using Cells = std::vector<std::string>;
 
 /// A spreadsheet computes a cell that starts like a formula, in quotes too. An apostrophe before it keeps it text.
 std::string text_cell(std::string_view text) {
-    std::string cell = "\"";
     const std::string safe = analysis::printable(text);
-    if (trim(safe).find_first_of("=+-@") == 0) cell += '\'';
-    for (const char letter : safe) cell.append(letter == '"' ? 2 : 1, letter);
-    return cell + '"';
+    const bool like_formula = trim(safe).find_first_of("=+-@") == 0;
+    return in_quotes((like_formula ? "'" : "") + escaped(safe, "\"", '"'));
 }
 
 std::string count_cell(double estimate) {

@@ -61,9 +61,7 @@ std::vector<std::string> needed_libraries(const std::string& path) {
     const std::string listing = trace_loader(path);
     std::vector<std::string> paths;
     // Each line is "\tNAME => PATH (0xADDRESS)", "\tPATH (0xADDRESS)" or "\tNAME => not found".
-    for (std::size_t begin = 0; begin < listing.size();) {
-        std::string line = listing.substr(begin, listing.find('\n', begin) - begin);
-        begin += line.size() + 1;
+    for (std::string& line : split(listing, '\n')) {
         const std::size_t address = line.rfind(" (0x");
         if (!line.starts_with('\t') || address == std::string::npos) continue;
         line.resize(address);

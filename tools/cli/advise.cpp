@@ -37,7 +37,7 @@ int write_advice(const AdviseArguments& arguments) {
     using advisor::Rules;
     const Rules which = arguments.each_object ? Rules::kForEachObject : Rules::kThatChangeSomething;
     write_file(arguments.output, advisor::advise(model, target, which));
-    const bool prints_policy = arguments.output.empty() || arguments.output == "-";  // its comments say the same
+    const bool prints_policy = means_standard_output(arguments.output);  // its comments say the same
     if (target.budgets.any() && !prints_policy) write_file("", advisor::predicted_shares(model, target));
     for (const std::string& warning : model.warnings) say(analysis::printable(warning));
     return 0;

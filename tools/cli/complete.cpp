@@ -8,6 +8,7 @@
 #include <span>
 
 #include "policy/base/files.h"
+#include "policy/base/text.h"
 #include "tools/cli/commands.h"
 
 namespace memplace::cli {
@@ -25,13 +26,8 @@ std::string offer_value(const Outline::Parameter& parameter, const std::string& 
     const std::string& value = parameter.value;
     if (value == "DIR") return "folders\n";
     if (value == "FILE" || value == "POLICY" || value == "XML") return "files\n";
-    std::vector<std::string> choices;
-    for (std::size_t begin = 0, end = 0; value.find('|') != std::string::npos && begin < value.size();
-         begin = end + 1) {
-        end = std::min(value.find('|', begin), value.size());
-        choices.push_back(value.substr(begin, end - begin));
-    }
-    return offer(choices, typed);
+    const std::vector<std::string> choices = split(value, '|');
+    return offer(choices.size() > 1 ? choices : std::vector<std::string>{}, typed);
 }
 
 std::string offer_program(std::size_t words_before) {

@@ -36,9 +36,8 @@ struct MigrationArguments {
 /// A sweep of numbers, or a list of sizes with units. Empty if the flag is not given.
 std::vector<double> amounts(const std::string& flag, const std::string& text, bool may_be_zero = false) {
     std::vector<double> values;
-    for (std::size_t start = 0; !text.empty() && start <= text.size();) {
-        std::string item = text.substr(start, text.find(',', start) - start);
-        start += item.size() + 1;
+    if (text.empty()) return values;
+    for (std::string& item : split(text, ',')) {
         if (item.ends_with("/s")) item.resize(item.size() - 2);
         if (item.empty() || std::isalpha(static_cast<unsigned char>(item.back())) == 0) {
             std::ranges::copy(parse_sweep(flag, item), std::back_inserter(values));

@@ -63,7 +63,7 @@ report::Options options_for(const ReportArguments& arguments) {
 
 int write_report(const ReportArguments& arguments) {
     const Format& format = format_named(arguments.format);
-    const bool to_stdout = arguments.output.empty() || arguments.output == "-";
+    const bool to_stdout = means_standard_output(arguments.output);
     if (arguments.format == "pprof" && to_stdout && isatty(STDOUT_FILENO) != 0) {
         throw InputError("a pprof report is not text; give -o FILE");
     }

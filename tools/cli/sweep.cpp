@@ -95,9 +95,7 @@ std::string sweep_as_json(const std::vector<Point>& points) {
 
 std::vector<double> parse_sweep(std::string_view flag, std::string_view text) {
     std::vector<double> values;
-    for (std::size_t start = 0; start <= text.size();) {
-        const std::string_view item = text.substr(start, text.find(',', start) - start);
-        start += item.size() + 1;
+    for (const std::string_view item : split(text, ',')) {
         const std::size_t dots = item.find("..");
         values.push_back(parse_sweep_number(flag, item.substr(0, dots)));
         if (dots == std::string_view::npos) continue;

@@ -39,10 +39,6 @@ struct TuneArguments {
     std::string launcher;
 };
 
-bool goes_to_stdout(const std::string& output) {
-    return output.empty() || output == "-";
-}
-
 /// All that can be found wrong before the first run is, so that no hour of tuning is lost to a typing error.
 tune::Job checked_job(const TuneArguments& arguments) {
     tune::Job job = arguments.job;
@@ -60,7 +56,7 @@ tune::Job checked_job(const TuneArguments& arguments) {
         throw InputError("cannot run " + first + ": " + std::strerror(errno));
     }
     const std::string& output = arguments.output;
-    if (!goes_to_stdout(output) && access(output.c_str(), W_OK) != 0 &&
+    if (!means_standard_output(output) && access(output.c_str(), W_OK) != 0 &&
         access((output.substr(0, output.rfind('/') + 1) + '.').c_str(), W_OK) != 0) {
         throw InputError("cannot write " + output + ": " + std::strerror(errno));
     }
@@ -149,9 +145,9 @@ private:
         const Candidate& winner = candidates_[*verdict.winner];
         const std::string policy = analysis::wrapped("Tuned for: " + join(arguments_.job.program, " "), "# ", "# ") +
                                    account("# ", "") + '\n' + winner.policy;
-        if (!goes_to_stdout(arguments_.output)) write_file("", account("", ""));
+        if (!means_standard_output(arguments_.output)) write_file("", account("", ""));
         write_file(arguments_.output, policy);
-        if (!goes_to_stdout(arguments_.output)) say("wrote " + arguments_.output);
+        if (!means_standard_output(arguments_.output)) say("wrote " + arguments_.output);
         if (!winner.file.empty() && !config::read_policy(winner.file).profile.empty()) {
             say("a relative options.profile counts from the policy's directory, so check it in the copy");
         }

@@ -1,7 +1,6 @@
 #include "tools/plan/pace.h"
 
 #include <charconv>
-#include <sstream>
 
 #include "policy/base/error.h"
 #include "policy/base/text.h"
@@ -12,8 +11,7 @@ namespace {
 
 std::vector<std::string> phases_in(const std::string& list) {
     std::vector<std::string> phases;
-    std::istringstream text(list);
-    for (std::string phase; std::getline(text, phase, ';');) {
+    for (const std::string& phase : split(list, ';')) {
         if (!trim(phase).empty()) phases.push_back(function_in("--phase", phase));
     }
     return phases;

@@ -35,9 +35,7 @@ std::string output_pattern(const std::string& pattern) {
         throw InputError(in_quotes(pattern) + " has the unknown placeholder " + pattern.substr(at, 2) +
                          "; there are %h (host), %j (job), %r (rank), %p (pid), and %% for a percent sign");
     }
-    std::string escaped;
-    for (const char letter : base_of(pattern)) escaped.append(letter == '%' ? 2 : 1, letter);
-    return escaped + pattern;
+    return escaped(base_of(pattern), "%", '%') + pattern;
 }
 
 }  // namespace memplace::tools

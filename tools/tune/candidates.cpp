@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/base/text.h"
 #include "policy/config/builtin.h"
 
 namespace memplace::tune {
@@ -34,14 +35,10 @@ constexpr const char* kAllInterleaved = R"(version = 1
 rest = "interleave"
 )";
 
-std::string without_comments(std::string_view policy) {
-    std::string text;
-    while (!policy.empty()) {
-        const std::string_view line = policy.substr(0, policy.find('\n'));
-        if (!line.empty() && !line.starts_with('#')) text.append(line) += '\n';
-        policy.remove_prefix(std::min(line.size() + 1, policy.size()));
-    }
-    return text;
+std::vector<std::string> without_comments(std::string_view policy) {
+    std::vector<std::string> lines = split(policy, '\n');
+    std::erase_if(lines, [](const std::string& line) { return line.empty() || line.starts_with('#'); });
+    return lines;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
+#include "policy/base/text.h"
 
 namespace memplace::tune {
 
@@ -39,9 +40,7 @@ std::vector<std::string> Workbench::command_for(const Candidate& candidate) {
 }
 
 std::vector<std::string> Workbench::command_to_profile(const std::string& directory) const {
-    std::string pattern;
-    for (const char letter : directory) pattern.append(letter == '%' ? 2 : 1, letter);
-    return around(under_memplace({"profile", "--access", "-o", pattern}));
+    return around(under_memplace({"profile", "--access", "-o", escaped(directory, "%", '%')}));
 }
 
 std::vector<std::string> Workbench::around(const std::vector<std::string>& words) const {
