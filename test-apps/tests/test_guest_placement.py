@@ -199,12 +199,12 @@ def tiered(folder):
 @pytest.fixture(scope="module")
 def memoryless(tmp_path_factory):
     folder = tmp_path_factory.mktemp("memoryless")
+    commands = commands_of(MEMORYLESS, folder)
     # The node that is filled holds nothing of the guest's kernel.
-    one_slow_node = write_policy(folder / "one-node.toml", table("pm"), tiers={"dram": [0], "pm": [2]})
-    fill = placed([app("footprint"), "half-a-gib"], one_slow_node, summary="/tmp/full-tier.json")
-    commands = commands_of(MEMORYLESS, folder) | {
-        "full tier": shell('"$@" >/dev/null && cat /tmp/full-tier.json', fill)
-    }
+    for name, slow_nodes in {"full tier": [2], "full node": [2, 3]}.items():
+        policy = write_policy(folder / f"{name}.toml", table("pm"), tiers={"dram": [0], "pm": slow_nodes})
+        fill = placed([app("footprint"), "half-a-gib"], policy, summary="/tmp/full.json")
+        commands[name] = shell('taskset -c 0 "$@" >/dev/null && cat /tmp/full.json', fill)
     return run_in_guest(commands, folder, shape="memoryless", timeout=120)
 
 
@@ -317,6 +317,13 @@ def test_a_full_tier_overflows_and_says_so(memoryless):
     [rule] = json.loads(memoryless["full tier"].stdout)["rules"]
     assert "full" in message and "full" in rule["reason"]
     assert 0.5 < rule["pages_by_node"]["2"] / sum(rule["pages_by_node"].values()) < 0.99
+
+
+def test_a_full_node_spills_to_the_rest_of_its_tier_and_is_counted(memoryless):
+    [rule] = json.loads(memoryless["full node"].expect(0).stdout)["rules"]
+    pages = Counter(rule["pages_by_node"])
+    # The DRAM node is nearer than the second slow one, and has room.
+    assert pages["2"] > pages["3"] > pages["0"], pages
 
 
 def test_accesses_from_another_node_are_remote(tiered, folder):
