@@ -1,11 +1,20 @@
 #include "interposer/runtime/census.h"
 
+#include <algorithm>
+
 #include "interposer/arena/account.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/proc.h"
 
 namespace memplace::runtime {
+namespace {
+
+Bytes bytes_in_use(const arena::Arena* arena) {
+    return arena == nullptr ? 0 : arena->bytes_in_use();
+}
+
+}  // namespace
 
 Census::Census(std::span<arena::Arena* const> arenas)
     : arenas_(arenas), counts_(os::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
@@ -29,15 +38,16 @@ bool Census::is_affordable() const {
     return spent_.load(std::memory_order_relaxed) <= 20 * kMillisecond + (os::coarse_now() - started_) / 50;
 }
 
+void Census::note_release() {
+    for (std::size_t rule = 0; rule < counts_.size(); ++rule)
+        counts_[rule].most_in_use = std::max(counts_[rule].most_in_use.load(), bytes_in_use(arenas_[rule]));
+}
+
 bool Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
     const Nanoseconds start = os::now();
-    bool any = false;
-    for (std::size_t rule = 0; rule < counts_.size(); ++rule) {
-        const Bytes in_use = arenas_[rule] == nullptr ? 0 : arenas_[rule]->bytes_in_use();
-        if (in_use > counts_[rule].most_in_use) counts_[rule].most_in_use = in_use;
-        any |= in_use > 0;
-    }
-    if (!any) return true;
+    if (std::ranges::none_of(arenas_.first(counts_.size()),
+                             [](const arena::Arena* arena) { return bytes_in_use(arena) > 0; }))
+        return true;
 
     std::size_t last = 0;  // a rule's mappings mostly follow each other
     const auto holds = [&](std::size_t rule, Address start_of_mapping) {

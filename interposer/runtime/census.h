@@ -21,6 +21,10 @@ public:
     /// Whether all counts so far have taken under 2% of the run's time.
     bool is_affordable() const;
 
+    /// Before the count that `is_due` asked for. Other counts may come while blocks are half touched, and must not
+    /// stand in for that one.
+    void note_release();
+
     /// Calls `on_peak` with the old and the new counts of each rule that is at its most so far.
     /// False if the kernel will not say.
     bool take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak);
@@ -31,7 +35,7 @@ public:
 private:
     struct Count {
         std::atomic<Bytes> peak_total;
-        std::atomic<Bytes> most_in_use;  ///< by our own books, at any count
+        std::atomic<Bytes> most_in_use;  ///< by our own books, at any count before a release
         std::atomic<Bytes> moved;        ///< by the budget, at the last count
         Bytes total;
         BytesByNode now;

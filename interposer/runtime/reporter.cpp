@@ -88,6 +88,7 @@ bool Reporter::refresh(Occasion occasion) {
     if (!lock) return false;
     if (finishing_ && occasion != Occasion::kExit) return true;
     const auto work = [&] {
+        if (occasion == Occasion::kRelease) census_.note_release();
         if (occasion != Occasion::kBackground || census_.is_affordable()) count_pages();
         publish_counts();
         if (occasion == Occasion::kExit) report_overflows();

@@ -66,8 +66,9 @@ static void resized_elsewhere(void) {
     check_and_free(realloc(make_table(kMiB), 2 * kMiB), kMiB, 0);
 }
 
+// The table stays, since only the count of pages at the exit is certain to take place.
 static void fill_half_a_gib(void) {
-    check_and_free(make_table(512 * kMiB), 512 * kMiB, 0);
+    make_table(512 * kMiB);
 }
 
 static void killed_later(void) {
