@@ -22,7 +22,7 @@ from harness.paths import BUILD, ROOT, TEST_BIN
 from harness.policies import write_policy
 
 MIB = 1 << 20
-ADAPTING = 40  # seconds of each thread
+ADAPTING = 90  # seconds of each thread
 BALANCING = Path("/proc/sys/kernel/numa_balancing")
 
 
