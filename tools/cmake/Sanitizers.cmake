@@ -37,6 +37,8 @@ memplace_fuzzer(profile-fuzz RUNS 200 SEEDS ${profiles}
 if(MEMPLACE_SANITIZE STREQUAL address)
     add_dependencies(symbols-fuzz specimen)
     target_compile_options(specimen PRIVATE -fno-sanitize=all)
+    target_compile_options(collectives-shm-test PRIVATE -fno-sanitize=thread)  # which every other build gives it
+    target_link_options(collectives-shm-test PRIVATE -fno-sanitize=thread)
 endif()
 if(MEMPLACE_SANITIZE)
     target_link_options(memplace-replicas PRIVATE LINKER:-z,undefs)  # the test program has the runtime
