@@ -26,7 +26,7 @@ public:
     [[gnu::always_inline]] static Span* at(Address address) {
         const Leaf* leaf =
             address >> kAddressBits != 0 ? nullptr : root_[address >> kLeafBits].load(std::memory_order_acquire);
-        return leaf == nullptr ? nullptr : (*leaf)[slot_of(address)].load(std::memory_order_relaxed);
+        return leaf == nullptr ? nullptr : (*leaf)[slot_of(address)].load(std::memory_order_acquire);
     }
 
     /// The span of a block that a heap has handed out; null for any other pointer.
@@ -37,9 +37,10 @@ public:
 
     /// Makes room for entries for the range. False if there is no memory.
     static bool prepare(Range range);
+    /// This publishes the span: a neighbouring heap, under another lock, reads whose it is.
     static void set(Address page, Span* span) {
-        (*root_[page >> kLeafBits].load(std::memory_order_acquire))[slot_of(page)].store(span,
-                                                                                         std::memory_order_relaxed);
+        Leaf& leaf = *root_[page >> kLeafBits].load(std::memory_order_acquire);
+        leaf[slot_of(page)].store(span, std::memory_order_release);
     }
     static void set_ends(Range range, Span* span) {
         set(range.begin, span);
