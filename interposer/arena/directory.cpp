@@ -66,9 +66,19 @@ void Directory::disown() {
 
 Bytes Directory::copy_for_child(Range range, Bytes cell) {
     os::make_writable(range);
-    const auto replace = [](Address at, Range copy) {
-        std::memcpy(copy.data(), Range{at, at}.data(), copy.size());
-        return os::move_mapping(copy, at) == 0;
+    const auto give_up = [&] {
+        os::say("a forked child has no room for its copy of the blocks in ", path_, ", and must not share them");
+        os::exit_now(plan::kExitOwnFailure);
+    };
+    // False if the copy could not be moved there, and ordinary memory holds its bytes instead.
+    const auto replace = [&](Address at, Range copy) {
+        const Range target{at, at + copy.size()};
+        std::memcpy(copy.data(), target.data(), copy.size());
+        if (os::move_mapping(copy, at) == 0) return true;
+        if (!os::map_again(target)) give_up();  // a failed move may have unmapped it
+        std::memcpy(target.data(), copy.data(), copy.size());
+        os::unmap(copy);
+        return false;
     };
     Range left = range;
     for (Range copy; !left.empty() && (copy = cut(left.size(), left.size(), cell), !copy.empty());) {
@@ -77,10 +87,9 @@ Bytes Directory::copy_for_child(Range range, Bytes cell) {
     }
     held_ += range.size() - left.size();
     if (left.empty()) return range.size();
-    if (const Range copy = os::map(left.size()); copy.empty() || !replace(left.begin, copy)) {
-        os::say("a forked child has no room for its copy of the blocks in ", path_, ", and must not share them");
-        os::exit_now(plan::kExitOwnFailure);
-    }
+    const Range copy = os::map(left.size());
+    if (copy.empty()) give_up();
+    replace(left.begin, copy);
     return range.size() - left.size();
 }
 
