@@ -60,8 +60,7 @@ def attempt(scenario, fault=""):
     return result, folder, Counter(map(int, (folder / "log").read_text().split()))
 
 
-def harm_done(scenario, name, result, folder):
-    can_speak = name != "write"
+def harm_done(scenario, result, folder, can_speak=True):
     if (result.status, result.stdout) == (125, ""):
         return "it stopped without a reason" if can_speak and not result.messages else None
     if (result.status, result.stdout) != (0, "main\ndone\n"):
@@ -81,7 +80,9 @@ def fail_once(scenario, number, first, last):
     name = call_names()[number]
     error = errno.EPERM if last == FOR_EVER else errno.ENOMEM
     result, folder, hits = attempt(scenario, f"{number} {first} {last} {error}")
-    if harm := harm_done(scenario, name, result, folder):
+    # A message is written only if fstat finds the standard error that it found at the start.
+    can_speak = name != "write" and (name != "fstat" or first == 1)
+    if harm := harm_done(scenario, result, folder, can_speak):
         return f"{name}, calls {first} to {last}, in {folder}: {harm}", hits
     shutil.rmtree(folder)
     return None, hits
@@ -90,7 +91,7 @@ def fail_once(scenario, number, first, last):
 def fail_in_turn(scenario, turns):
     """`turns` gives the first and last use to fail, from a call's name and the number of times that it is made."""
     result, folder, calls = attempt(scenario)
-    assert result.status == 0 and harm_done(scenario, "", result, folder) is None, result.stderr
+    assert result.status == 0 and harm_done(scenario, result, folder) is None, result.stderr
     faults = [
         (number, *turn)
         for number, count in sorted(calls.items())

@@ -14,6 +14,8 @@ def spread(count, most):
 
 
 def turns(name, count):
+    if name == "rt_sigprocmask":  # only a filter makes it fail, and at every use
+        return []
     once = range(1, count + 1) if name in AT_EVERY_USE else spread(count, 12)
     onwards = spread(count, 12 if name in AT_EVERY_USE else 4)[1:]  # test_faults.py starts from the first
     return [(use, use) for use in once] + [(use, FOR_EVER) for use in onwards]
