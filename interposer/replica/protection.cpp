@@ -68,7 +68,10 @@ bool Protection::watch(Address address) {
     }
     chunk.since = os::coarse_now();
     if (os::protect(chunk_at(address), os::Access::kRead) == 0) return true;
-    open(address, chunk);
+    // Undoing what little has changed splits no mapping, so it fails only where the call is refused altogether.
+    os::protect(chunk_at(address), os::Access::kReadWrite);
+    ++chunk.openings;
+    chunk.state = State::kOpen;
     return false;
 }
 
@@ -79,9 +82,8 @@ void Protection::open(Address address, Chunk& chunk) {
     // On a mapping of a file, MADV_DONTNEED would not give zeroes, and the file would stay in memory.
     const bool is_remapped = chunk.state == State::kSealed && make_anonymous(range, chunk.used != 0);
     if (chunk.state == State::kSealed) chunk.maps_file = !is_remapped;
-    if (!is_remapped) {
-        if (const os::Error error = os::protect(range, os::Access::kReadWrite)) stop_rather_than_mislead(error);
-    }
+    const os::Error error = is_remapped ? 0 : os::protect(range, os::Access::kReadWrite);
+    if (error != 0 && !make_anonymous(range, true)) stop_rather_than_mislead(error);
     chunk.since = os::coarse_now();
     ++chunk.openings;
     chunk.state = State::kOpen;
@@ -92,7 +94,9 @@ void Protection::withdraw_shadows(Range range, Chunk& chunk) const {
     if (!chunk.may_have_shadows) return;
     for (const Address distance : distances_) {
         const Range shadow{range.begin + distance, range.end + distance};
-        if (const os::Error error = os::map_zeroes_over(shadow, os::Access::kNone)) stop_rather_than_mislead(error);
+        if (os::map_zeroes_over(shadow, os::Access::kNone) == 0) continue;
+        // This keeps the copy in memory until the chunk is sealed again, but nobody reads it.
+        if (const os::Error error = os::protect(shadow, os::Access::kNone)) stop_rather_than_mislead(error);
     }
     chunk.may_have_shadows = false;
 }
