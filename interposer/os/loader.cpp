@@ -86,7 +86,9 @@ KeepLoaderError::KeepLoaderError() {
 }
 
 KeepLoaderError::~KeepLoaderError() {
-    if (unread_.view().empty() || dlsym(RTLD_DEFAULT, unread_.c_str()) != nullptr) dlerror();
+    // A look-up that succeeds clears the error. dlerror would too, but it calls realloc, and a wrapper of that which
+    // looks up the next one on its first call would free the message under it.
+    static_cast<void>(dlsym(RTLD_DEFAULT, unread_.view().empty() ? "malloc" : unread_.c_str()));
 }
 
 void prepare_loader_queries() {

@@ -1,5 +1,7 @@
 """Every hazard program has the same output and exit status under memplace as without it."""
 
+import os
+
 import pytest
 
 from harness.commands import placed, preloaded
@@ -57,3 +59,9 @@ def test_a_hundred_rules(limit):
     command = placed([app("many_blocks")], write_policy("policy.toml", *rules), summary="summary.json")
     assert run(["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *command]).stdout == "done\n"
     assert sum(count >= 1000 for count in read_blocks("summary.json")) == 98  # the program skips two of the sizes
+
+
+def test_a_preload_before_ours_may_look_up_realloc_on_its_first_call():
+    policy = write_policy("policy.toml", {"function": "nothing", "place": "local"})
+    command = ["taskset", "-c", min(os.sched_getaffinity(0)), "echo", "done"]
+    assert run(preloaded(command, [app("libobserver.so"), PRELOAD], MEMPLACE_POLICY=policy)).stdout == "done\n"
