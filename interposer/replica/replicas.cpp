@@ -129,7 +129,7 @@ void Replicas::before_new_thread() {
 }
 
 void Replicas::note_use(Bytes size) {
-    if (has_work_.is_open() || (used_ += size) < helpers_from_) return;
+    if (has_work_.is_open() || used_.fetch_add(size) + size < helpers_from_) return;
     has_work_.open();
     if (!has_threads_) start_supervisor();
 }
