@@ -88,7 +88,7 @@ KeepLoaderError::KeepLoaderError() {
 KeepLoaderError::~KeepLoaderError() {
     // A look-up that succeeds clears the error. dlerror would too, but it calls realloc, and a wrapper of that which
     // looks up the next one on its first call would free the message under it.
-    static_cast<void>(dlsym(RTLD_DEFAULT, unread_.view().empty() ? "malloc" : unread_.c_str()));
+    [[maybe_unused]] const void* found = dlsym(RTLD_DEFAULT, unread_.view().empty() ? "malloc" : unread_.c_str());
 }
 
 void prepare_loader_queries() {
