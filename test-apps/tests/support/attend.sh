@@ -4,6 +4,9 @@
 # If it is about to run out of time, the kernel's stack of each task is added to its errors. Where those show a task
 # stuck in the guest's view of the host's files, which is no fault of the command, it gets one more try.
 
+# Once a program has run for a second, automatic balancing would hide pages without a policy from move_pages.
+echo 0 >/proc/sys/kernel/numa_balancing
+
 show_tasks() {
     for task in /proc/[0-9]*/task/*; do
         echo "$task $(<"$task/comm") $(grep State "$task/status")"

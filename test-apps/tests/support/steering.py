@@ -105,7 +105,9 @@ def running(command, *rules, before=()):
 
 def stress_kernels(build, seed):
     with running([build.stress(), seed]) as subject:
-        assert subject.await_steering(KERNELS)["functions_left_alone"] == 0
+        # gcc -O1 leaves no padding after the getter of three bytes.
+        too_short = int((build.compiler, build.level) == ("gcc", 1))
+        assert subject.await_steering(KERNELS - too_short)["functions_left_alone"] <= too_short
         first = EVENTS[seed % len(EVENTS)]
         for event in [first, *random.Random(seed).sample(EVENTS, len(EVENTS))]:
             subject.tell(event)
