@@ -40,8 +40,8 @@ def stressed(seed, iterations, kib=128, effort=300):
     return with_flags("sweeper", threads=2, boxes=32, kib=kib, effort=effort, iterations=iterations, stress=seed)
 
 
-# Sixteen boxes of 192 KiB, and a space for a quarter of them. A box takes some three times as long as its moves.
-PIC_FLAGS = {"size": "tiny", "layers": 8, "per_cell": 8, "effort": 2400, "steps": 3, "census": 3}
+# Sixteen boxes of 192 KiB, and a space for a quarter of them. A box takes over twice as long as its moves.
+PIC_FLAGS = {"size": "tiny", "layers": 8, "per_cell": 8, "effort": 1600, "steps": 6, "census": 3}
 PIC = with_variables({"OMP_NUM_THREADS": 1}, with_flags("pic", **PIC_FLAGS))
 PIC_SPACE = "768 KiB"
 PIC_PHASES = ("gather", "push", "deposit")
