@@ -37,6 +37,7 @@ struct Ticks {
     std::array<std::uint32_t, 2> unsampled;
 };
 constinit thread_local Ticks ticks{};
+constinit thread_local Address retried_load = 0;
 
 class Steering final : public sample::Listener {
 public:
@@ -128,7 +129,7 @@ void Steering::on_burst(const sample::Burst& burst) {
     }
 }
 
-/// Returns whether the load will read another address when it is made again.
+/// Returns whether the load may read another address when it is made again.
 bool Steering::undo(const FunctionCopy& function, const code::Line& load) {
     const Address base = os::gs_base();
     const Address in_original = function.listing().in_original(load);
@@ -138,8 +139,11 @@ bool Steering::undo(const FunctionCopy& function, const code::Line& load) {
     if (is_undone) return true;
     // Another thread is writing code, or has just undone this load. This one reads originals until its next tick.
     if (layout_.is_distance(base)) return os::set_gs_base(0);
+    // The base is the program's and must stay. So only a second fault of the unsteered load shows that it is not ours.
     why_stopped_ = kGsInUse;
-    return function.is_steered(load);
+    const bool is_steered = function.is_steered(load);
+    const bool was_retried = std::exchange(retried_load, is_steered ? 0 : in_original) == in_original;
+    return is_steered || !was_retried;
 }
 
 bool Steering::on_fault(const siginfo_t& info, ucontext_t& context) {

@@ -57,10 +57,27 @@ static void expect_fault(Kernel* kernel, uint64_t key) {
     faulting_table = NULL;
 }
 
+// Spins, so that the threads go on in the same microsecond.
+static void await_other_threads(void) {
+    static atomic_int arrivals;
+    const int all = (arrivals++ / kThreads + 1) * kThreads;
+    while (arrivals < all) continue;
+}
+
+// The threads make the first call of each kernel together.
+static void set_gs(const uint64_t* base) {
+    await_other_threads();
+    CHECK(syscall(SYS_arch_prctl, ARCH_SET_GS, base) == 0);
+    for (int kernel = 0; kernel < kKernels; ++kernel) {
+        await_other_threads();
+        CHECK(kernels[kernel](table, seed) == references[kernel](twin, seed));
+    }
+}
+
 static void use_gs(void) {
     static _Thread_local uint64_t own_word = 42;
     static _Thread_local bool is_set;
-    if (!is_set) CHECK(syscall(SYS_arch_prctl, ARCH_SET_GS, &own_word) == 0);
+    if (!is_set) set_gs(&own_word);
     is_set = true;
     uint64_t word = 0;
     __asm__ volatile("mov %%gs:0, %0" : "=r"(word) : : "memory");
