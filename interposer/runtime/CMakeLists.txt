@@ -4,6 +4,7 @@ target_sources(memplace-runtime PRIVATE
     collectives.cpp
     handover.cpp
     job.cpp
+    leave_mpi.cpp
     ledger.cpp
     lifecycle.cpp
     migration.cpp

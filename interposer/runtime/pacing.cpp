@@ -7,6 +7,7 @@
 #include "interposer/os/metadata.h"
 #include "interposer/pace/entries.h"
 #include "interposer/pace/pace.h"
+#include "interposer/runtime/leave_mpi.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/runtime.h"
 
@@ -31,6 +32,7 @@ private:
         fcloseall();  // flushes as exit does, without waiting for a thread that is reading
         if (job_.is_first_rank()) os::say("stopped after ", stop_after_, " iterations, which took ", seconds, " s");
         finish();
+        leave_mpi();
         os::exit_now(0);
     }
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import placed, profiled, with_variables
-from harness.paths import BUILD
+from harness.commands import mpirun, placed, profiled, with_variables
+from harness.paths import BUILD, MEMPLACE
 from harness.policies import read_blocks, write_policy
 from support.needs import app
 from support.process import memplace, run
@@ -115,6 +115,22 @@ def test_a_run_stops_after_some_iterations():
     [message] = result.messages
     assert float(re.fullmatch(r"memplace: stopped after 5 iterations, which took (\S+) s", message)[1]) >= 5 * 0.016
     assert not report()["partial"]
+
+
+def endless_pic(flavour):
+    return with_variables({"OMP_NUM_THREADS": 1}, [app(f"pic-{flavour}"), "--size", "tiny", "--steps", 1_000_000])
+
+
+def test_ranks_that_are_stopped_end_as_a_success(flavour):
+    stopped = [MEMPLACE, "profile", "-o", "profile", "--iteration", "pic::advance_step", "--stop-after", 2, "--"]
+    run(mpirun(flavour, 2, [*stopped, *endless_pic(flavour)]))
+    assert not report()["partial"]
+
+
+def test_a_rank_that_alone_is_stopped_does_not_wait_for_ever():
+    script = 'if [ "$PMI_RANK" = 0 ]; then export MEMPLACE_STOP_AFTER=2; fi; exec "$@"'
+    rank = ["sh", "-c", script, "sh", *profiled(endless_pic("mpich"), "profile", iteration="pic::advance_step")]
+    assert "stopped after 2 iterations" in run(mpirun("mpich", 2, rank), status=None).stderr
 
 
 def test_a_stop_that_cannot_work_says_so():

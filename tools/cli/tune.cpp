@@ -166,7 +166,7 @@ int tune_command(const TuneArguments& arguments) {
     if (seconds <= 0) throw InputError("--time must be more than 0");
     tune::Job job = checked_job(arguments);
     for (const char* variable : plan::kInputVariables) unsetenv(variable);  // each candidate says all that applies
-    // A run that is stopped skips MPI_Finalize, which Open MPI would take for a failure.
+    // A rank that is stopped outside its main thread skips MPI_Finalize, which Open MPI would take for a failure.
     if (job.stop_after > 0) setenv("OMPI_MCA_orte_allowed_exit_without_sync", "1", 0);
     try {
         Tuning(arguments, std::move(job), seconds).run();
