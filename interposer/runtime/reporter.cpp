@@ -101,6 +101,22 @@ bool Reporter::refresh(Occasion occasion) {
     return true;
 }
 
+void Reporter::refresh_in_background() {
+    ++in_background_;
+    refresh(Occasion::kBackground);
+    --in_background_;
+}
+
+/// A refresh in the background may count nothing, or have counted too early, so it is waited for. Another thread that
+/// is about to free pages counts for both.
+void Reporter::count_before_release() {
+    for (int attempt = 0; attempt < 200; ++attempt) {
+        const bool was_in_background = in_background_ > 0;
+        if (refresh(Occasion::kRelease) || (!was_in_background && in_background_ == 0)) return;
+        os::sleep(kMillisecond);
+    }
+}
+
 void Reporter::count_pages() {
     const Ledger& ledger = job_.summarised();
     const bool answered = census_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
@@ -184,6 +200,7 @@ void Reporter::after_fork_in_child(bool has_new_ledger) {
     if (has_new_ledger || refreshing_) census_.clear();
     has_news_ = false;
     refreshing_ = false;
+    in_background_ = 0;
 }
 
 }  // namespace memplace::runtime

@@ -30,10 +30,10 @@ public:
 
     /// Call it before pages of the rule may be freed.
     void before_release(std::size_t rule) {
-        if (counts_pages_ && census_.is_due(rule)) refresh(Occasion::kRelease);
+        if (counts_pages_ && census_.is_due(rule)) count_before_release();
     }
     /// Brings the summary up to date, from a thread that the program knows nothing of, or from any other.
-    void refresh_in_background() { refresh(Occasion::kBackground); }
+    void refresh_in_background();
     void finish();
 
     void after_fork_in_child(bool has_new_ledger);
@@ -42,6 +42,7 @@ private:
     enum class Occasion : std::uint8_t { kRelease, kBackground, kExit };
 
     bool refresh(Occasion occasion);
+    void count_before_release();
     void count_pages();
     void publish_counts();
     void save(bool at_exit);
@@ -60,6 +61,7 @@ private:
     bool has_news_ = false;
     bool save_has_failed_ = false;
     std::atomic<bool> refreshing_{false};
+    std::atomic<int> in_background_{0};
     std::atomic<bool> finishing_{false};
     os::SpareStack stack_;
 };
