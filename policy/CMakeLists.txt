@@ -59,6 +59,7 @@ set_source_files_properties(config/toml.cpp PROPERTIES COMPILE_DEFINITIONS TOML_
 memplace_unit_test(policy-test
     SOURCES
         base/hash_test.cpp
+        base/kernel_files_test.cpp
         base/text_test.cpp
         config/fit_test.cpp
         config/function_pattern_test.cpp

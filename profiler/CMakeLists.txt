@@ -11,6 +11,7 @@ add_library(memplace-profiler STATIC
     analysis/model.cpp
     analysis/rhythm.cpp
     analysis/summary.cpp
+    analysis/table.cpp
     analysis/timeline.cpp
     analysis/warnings.cpp
     analysis/wording.cpp

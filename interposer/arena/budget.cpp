@@ -28,15 +28,14 @@ void Budget::open_account(const Backing& backing, const Account::Caps& caps) {
 Bytes Budget::set_aside(Pot pot, Bytes wanted) {
     const os::Lock lock(mutex_);
     const Bytes granted = std::min(wanted, free_in(pot));
-    set_aside_from_ = pot;
-    set_aside_ += granted;
-    bulletin_.show_migration_space(set_aside_);
+    set_aside_.of(pot) += granted;
+    bulletin_.show_migration_space(set_aside_.of(pot));
     return granted;
 }
 
 Bytes Budget::free_in(Pot pot) const {
     if (pot == Pot::kNone || share(pot) == kUnlimited) return kUnlimited;
-    Bytes free = less(share(pot), pot == set_aside_from_ ? set_aside_ : 0);
+    Bytes free = less(share(pot), set_aside_.of(pot));
     for (const Account* account : accounts_) free = less(free, account != nullptr ? account->held_in(pot) : 0);
     return free;
 }
@@ -47,7 +46,7 @@ Bytes Budget::allowance(const Account& account, Level level, Purpose purpose) co
     const Bytes own_room =
         level == account.last_level() ? kUnlimited : less(account.caps[level], account.cells.bytes_at(level));
     if (pot == Pot::kNone || share(pot) == kUnlimited) return own_room;
-    Bytes taken = pot == set_aside_from_ ? set_aside_ : 0;
+    Bytes taken = set_aside_.of(pot);
     for (std::size_t rule = 0; rule < accounts_.size(); ++rule) {
         const Account* other = accounts_[rule];
         if (other == nullptr) continue;

@@ -68,8 +68,7 @@ private:
 
     const plan::Tiers& tiers_;
     plan::ByPot<Bytes> shares_;
-    plan::Pot set_aside_from_ = plan::Pot::kNone;
-    Bytes set_aside_ = 0;
+    plan::ByPot<Bytes> set_aside_{};
     std::span<Account*> accounts_;  ///< by rule
     os::Mutex mutex_;
     Bytes most_held_ = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interposer/os/metadata.h"
+#include "policy/base/hash.h"
 
 namespace memplace::migrate {
 namespace {
@@ -20,7 +21,7 @@ constexpr double kForEachOlder = -0.005;
 constexpr double kNearlyAsGood = 0.25;
 
 std::size_t hash_of(Range stretch) {
-    return stretch.begin * 0x9e3779b97f4a7c15 >> 40;
+    return slot_of(stretch.begin, 24);
 }
 
 /// The stretches that a thread visited last. A set, since ticks meet the arrays of one box in any order.

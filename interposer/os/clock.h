@@ -7,6 +7,10 @@
 
 namespace memplace::os {
 
+constexpr timespec as_timespec(Nanoseconds duration) {
+    return {static_cast<time_t>(duration / kSecond), static_cast<long>(duration % kSecond)};
+}
+
 inline Nanoseconds read_clock(clockid_t clock) {
     timespec time{};
     clock_gettime(clock, &time);

@@ -12,6 +12,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 
 namespace memplace::os {
 namespace {

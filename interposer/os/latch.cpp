@@ -2,8 +2,7 @@
 
 #include <linux/futex.h>
 
-#include <ctime>
-
+#include "interposer/os/clock.h"
 #include "interposer/os/syscall.h"
 
 namespace memplace::os {
@@ -13,7 +12,7 @@ void Latch::open() {
 }
 
 bool Latch::await(Nanoseconds longest) {
-    const timespec timeout{static_cast<time_t>(longest / kSecond), static_cast<long>(longest % kSecond)};
+    const timespec timeout = as_timespec(longest);
     call(SYS_futex, &is_open_, FUTEX_WAIT_PRIVATE, 0, &timeout);
     return is_open();
 }

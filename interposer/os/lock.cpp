@@ -9,6 +9,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
+#include "policy/base/hash.h"
 
 namespace memplace::os {
 namespace {
@@ -22,7 +23,8 @@ constexpr Nanoseconds kPollInterval = 50'000;
 struct alignas(64) Door {
     std::atomic<int> inside{0};
 };
-constinit std::array<Door, 64> doors;
+constexpr unsigned kDoorBits = 6;
+constinit std::array<Door, 1U << kDoorBits> doors;
 constinit std::atomic<int> forks_under_way{0};
 constinit std::atomic<bool> gate_breached{false};
 
@@ -31,7 +33,7 @@ constinit thread_local bool is_forking = false;
 constinit thread_local bool is_patient = false;
 
 Door& own_door() {
-    return doors[address_of(&locks_held) * 0x9e3779b97f4a7c15 >> 58];
+    return doors[slot_of(address_of(&locks_held), kDoorBits)];
 }
 
 bool gate_closed() {

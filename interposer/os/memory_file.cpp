@@ -15,6 +15,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 
 namespace memplace::os {
 namespace {

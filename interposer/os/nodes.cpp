@@ -8,6 +8,7 @@
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 
 namespace memplace::os {
 namespace {

@@ -8,6 +8,7 @@
 #include <sys/statvfs.h>
 
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 #include "policy/match/glob.h"
 #include "policy/plan/environment.h"
 

@@ -2,6 +2,8 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
+#include "policy/base/fields.h"
+#include "policy/base/numa_maps.h"
 
 namespace memplace::os {
 
@@ -14,22 +16,9 @@ Bytes resident_bytes() {
 }
 
 bool for_each_resident(Callback<Address, Node, Bytes> each) {
-    // 7f12c0000000 bind:1 anon=512 dirty=512 N1=512 kernelpagesize_kB=4
     std::array<char, 16 * kKiB> buffer;
     const File file("/proc/thread-self/numa_maps", File::Mode::kRead);
-    file.read_lines(buffer, [&](std::string_view line) {
-        const Address start = number_in(next_field(line, ' '), 16);
-        std::string_view last_value = line;
-        last_value.remove_prefix(line.rfind('=') + 1);
-        const Bytes page = number_in(last_value) * kKiB;
-        while (!line.empty()) {
-            std::string_view field = next_field(line, ' ');
-            if (!field.starts_with('N')) continue;
-            field.remove_prefix(1);
-            const auto node = static_cast<Node>(number_in(next_field(field, '=')));
-            if (node < kMaxNodes) each(start, node, number_in(field) * page);
-        }
-    });
+    file.read_lines(buffer, [&](std::string_view line) { for_each_node_in(line, each); });
     return file.error() == 0;
 }
 
@@ -55,7 +44,6 @@ void for_each_status(Callback<std::string_view, std::uint64_t> each) {
     std::array<char, 256> buffer;
     File("/proc/thread-self/status", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
         const std::string_view key = next_field(line, '\t');
-        line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
         each(key, number_in(line));
     });
 }

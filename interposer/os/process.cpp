@@ -14,6 +14,7 @@
 #include "interposer/os/metadata.h"
 #include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 #include "policy/base/hash.h"
 #include "policy/match/glob.h"
 
@@ -107,7 +108,7 @@ std::uint64_t random_seed() {
 }
 
 void sleep(Nanoseconds duration) {
-    timespec left{static_cast<time_t>(duration / kSecond), static_cast<long>(duration % kSecond)};
+    timespec left = as_timespec(duration);
     call(SYS_nanosleep, &left, &left);
 }
 

@@ -8,6 +8,7 @@
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 
 namespace memplace::os {
 namespace {

@@ -1,5 +1,6 @@
 #include "interposer/os/signal.h"
 
+#include "interposer/os/clock.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
@@ -48,7 +49,7 @@ int start_cpu_timer(int signal, const void* tag, Nanoseconds period) {
     event._sigev_un._tid = thread_id();
     int id = -1;
     if (call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) < 0) return -1;
-    const timespec each{static_cast<time_t>(period / kSecond), static_cast<long>(period % kSecond)};
+    const timespec each = as_timespec(period);
     const itimerspec times{each, each};
     call(SYS_timer_settime, id, 0, &times, 0);
     return id;

@@ -75,18 +75,4 @@ private:
 
 using Path = Text<PATH_MAX>;
 
-/// Removes the text up to the next `separator` from `text`, the separator too, and returns it.
-constexpr std::string_view next_field(std::string_view& text, char separator) {
-    const std::string_view field(text.begin(), text.begin() + std::min(text.find(separator), text.size()));
-    text.remove_prefix(std::min(field.size() + 1, text.size()));
-    return field;
-}
-
-/// The number at the start of `text`, or 0.
-inline std::uint64_t number_in(std::string_view text, int base = 10) {
-    std::uint64_t number = 0;
-    std::from_chars(text.data(), text.data() + text.size(), number, base);
-    return number;
-}
-
 }  // namespace memplace::os

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "policy/base/hash.h"
+
 namespace memplace::record {
 namespace {
 
@@ -13,7 +15,7 @@ unsigned grid_of(const Range& block) {
 }  // namespace
 
 std::size_t ObjectIndex::bucket_of(unsigned grid, Address cell) {
-    return (cell * 64 + grid) * 0x9e3779b97f4a7c15 >> (64 - kBucketBits);
+    return slot_of(cell * 64 + grid, kBucketBits);
 }
 
 std::size_t ObjectIndex::bucket_of(const Range& block) {

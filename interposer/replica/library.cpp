@@ -3,6 +3,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
+#include "policy/base/fields.h"
 
 namespace memplace::replica {
 namespace {
@@ -48,7 +49,7 @@ bool Library::look_around(std::optional<std::uint64_t> place) {
     has_peers_ = false;
     bool has_news = false;
     os::Name::for_each(name_of("keeper").view(), [&](std::string_view rest) {
-        const auto next_number = [&] { return static_cast<pid_t>(os::number_in(os::next_field(rest, '.'))); };
+        const auto next_number = [&] { return static_cast<pid_t>(number_in(next_field(rest, '.'))); };
         const os::Holder peer{next_number(), next_number()};
         if (peer.process != os::process_id()) has_news |= read_directory(peer, next_number(), place);
     });

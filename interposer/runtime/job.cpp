@@ -4,6 +4,7 @@
 
 #include "interposer/os/process.h"
 #include "interposer/runtime/variables.h"
+#include "policy/base/fields.h"
 #include "policy/base/hash.h"
 #include "policy/plan/variables.h"
 
@@ -16,7 +17,7 @@ Job::Job(const plan::Plan& plan)
       is_launcher_(plan::is_launcher(os::program_name())) {
     const plan::Environment environment(environ);
     std::string_view ids = environment.get(plan::kLedgerVariable);
-    const std::string_view id_of_all = os::next_field(ids, ':');
+    const std::string_view id_of_all = next_field(ids, ':');
     // The built-in policy alone has nothing to say at the end.
     const bool inheritable =
         !plan.policy_path.empty() || !plan.summary_path.empty() || !plan.profile_directory.empty() || plan.dry_run;

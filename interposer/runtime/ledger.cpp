@@ -1,6 +1,7 @@
 #include "interposer/runtime/ledger.h"
 
 #include "interposer/os/process.h"
+#include "policy/base/fields.h"
 
 namespace memplace::runtime {
 
@@ -13,7 +14,7 @@ Ledger Ledger::create(const plan::Plan& plan, bool inheritable) {
 
 Ledger Ledger::attach(const plan::Plan& plan, std::string_view id) {
     if (id.empty() || id.starts_with('-')) return {};
-    const Ledger ledger(os::Segment::attach(static_cast<int>(os::number_in(id)), size_for(plan)));
+    const Ledger ledger(os::Segment::attach(static_cast<int>(number_in(id)), size_for(plan)));
     if (!ledger || ledger.header().plan_origin == plan.origin) return ledger;
     ledger.segment_.detach();
     return {};

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "interposer/os/text.h"
+#include "policy/base/fields.h"
 #include "policy/match/glob.h"
 #include "policy/plan/environment.h"
 
@@ -21,7 +22,7 @@ struct OutputPath {
     /// Expands %h, %j, %r, %p and %%.
     OutputPath(std::string_view pattern, const PathFacts& facts) {
         while (!pattern.empty()) {
-            text << os::next_field(pattern, '%');
+            text << next_field(pattern, '%');
             if (pattern.empty()) break;
             switch (pattern.front()) {
                 case 'h':

@@ -12,6 +12,7 @@
 #include "interposer/runtime/migration.h"
 #include "interposer/runtime/replication_summary.h"
 #include "interposer/runtime/troubles.h"
+#include "policy/base/fields.h"
 
 namespace memplace::runtime {
 namespace {
@@ -82,7 +83,7 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, 
 std::uint64_t next_number(std::string_view& text) {
     constexpr std::string_view kDigits = "0123456789";
     text.remove_prefix(std::min(text.find_first_of(kDigits), text.size()));
-    const std::uint64_t number = os::number_in(text);
+    const std::uint64_t number = number_in(text);
     text.remove_prefix(std::min(text.find_first_not_of(kDigits), text.size()));
     return number;
 }
@@ -109,8 +110,8 @@ void resume_summary(const plan::Plan& plan, const Ledger& ledger) {
     std::size_t rules = 0;
     std::array<char, 16 * kKiB> buffer;
     os::File(path, Mode::kRead).read_lines(buffer, [&](std::string_view line) {  // each field has a line of its own
-        os::next_field(line, '"');
-        const std::string_view key = os::next_field(line, '"');
+        next_field(line, '"');
+        const std::string_view key = next_field(line, '"');
         if (key == "pid") same_process = std::cmp_equal(next_number(line), os::process_id());
         if (key == "plan") same_plan = next_number(line) == plan.origin;
         if (key == "name") ++rules;

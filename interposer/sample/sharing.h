@@ -9,13 +9,10 @@
 #include <optional>
 #include <utility>
 
+#include "policy/base/hash.h"
 #include "policy/base/units.h"
 
 namespace memplace::sample {
-
-constexpr std::size_t slot_of(Address key, unsigned bits) {
-    return key * 0x9e3779b97f4a7c15 >> (64 - bits);
-}
 
 /// The last visitor of each 512th of a block, or each page of a smaller one.
 class Visits {

@@ -10,6 +10,7 @@
 #include "interposer/os/lock.h"
 #include "interposer/site/frame_rule.h"
 #include "interposer/site/image.h"
+#include "policy/base/hash.h"
 
 namespace memplace::site {
 
@@ -52,7 +53,7 @@ public:
 private:
     static constexpr unsigned kBucketBits = 14;
 
-    os::Chain<Frame>& bucket_of(Address code) { return buckets_[code * 0x9e3779b97f4a7c15 >> (64 - kBucketBits)]; }
+    os::Chain<Frame>& bucket_of(Address code) { return buckets_[slot_of(code, kBucketBits)]; }
     const Frame* known(Address code) {
         for (const Frame& frame : bucket_of(code)) {
             if (frame.code == code && frame.module.loaded.load(std::memory_order_relaxed)) return &frame;

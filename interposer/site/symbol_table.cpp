@@ -6,6 +6,7 @@
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
+#include "policy/base/fields.h"
 #include "policy/match/module_identity.h"
 
 namespace memplace::site {
@@ -26,7 +27,7 @@ std::span<const Entry> entries_in(std::string_view bytes) {
 
 std::string_view name_at(std::string_view names, Bytes offset) {
     names.remove_prefix(std::min<Bytes>(offset, names.size()));
-    return os::next_field(names, '\0');
+    return next_field(names, '\0');
 }
 
 /// A whole ELF file, mapped for a scope.

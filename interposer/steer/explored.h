@@ -6,16 +6,17 @@
 #include <atomic>
 #include <cstdint>
 
+#include "policy/base/hash.h"
 #include "policy/base/units.h"
 
 namespace memplace::steer {
 
 class Explored {
 public:
-    bool has(Address code) const { return bursts_[slot_of(code)].load(std::memory_order_relaxed) >= kEnoughBursts; }
+    bool has(Address code) const { return bursts_[counter_of(code)].load(std::memory_order_relaxed) >= kEnoughBursts; }
 
     void note_burst_at(Address code) {
-        if (!has(code)) bursts_[slot_of(code)].fetch_add(1, std::memory_order_relaxed);
+        if (!has(code)) bursts_[counter_of(code)].fetch_add(1, std::memory_order_relaxed);
     }
 
     void forget() {
@@ -27,7 +28,7 @@ private:
     static constexpr Bytes kPlace = 64;
     static constexpr unsigned kSlotBits = 13;
 
-    static std::size_t slot_of(Address code) { return code / kPlace * 0x9e3779b97f4a7c15 >> (64 - kSlotBits); }
+    static std::size_t counter_of(Address code) { return slot_of(code / kPlace, kSlotBits); }
 
     std::array<std::atomic<std::uint8_t>, 1U << kSlotBits> bursts_{};
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "interposer/os/clock.h"
+#include "policy/base/hash.h"
 
 namespace memplace::steer {
 namespace {
@@ -21,7 +22,7 @@ constexpr Nanoseconds kPauseWhenLeftAlone = kSecond;
 }  // namespace
 
 Loads::Load* Loads::find(Address in_original, bool adds) {
-    const Address first = in_original * 0x9e3779b97f4a7c15 >> (64 - kSlotBits);
+    const Address first = slot_of(in_original, kSlotBits);
     for (unsigned probe = 0; probe < kMostProbes; ++probe) {
         Load& load = loads_[(first + probe) % loads_.size()];
         Address held = load.code.load();

@@ -8,10 +8,17 @@
 
 namespace memplace {
 
+inline constexpr std::uint64_t kGoldenMultiplier = 0x9e3779b97f4a7c15;
+
+/// Spreads keys that differ little over the slots of a table of 2^`bits`.
+constexpr std::uint64_t slot_of(std::uint64_t key, unsigned bits) {
+    return key * kGoldenMultiplier >> (64 - bits);
+}
+
 class Hash {
 public:
     constexpr Hash& add(std::uint64_t word) {
-        state_ = (state_ ^ word) * 0x9e3779b97f4a7c15;
+        state_ = (state_ ^ word) * kGoldenMultiplier;
         state_ ^= state_ >> 29;
         return *this;
     }

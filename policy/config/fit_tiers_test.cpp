@@ -2,10 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <filesystem>
-
 #include "policy/base/error.h"
-#include "policy/base/files.h"
 #include "policy/base/text.h"
 #include "policy/plan/shares.h"
 
@@ -129,19 +126,6 @@ TEST(RanksOnHost, ComeFromTheLauncher) {
     EXPECT_EQ(ranks("SLURM_STEP_TASKS_PER_NODE=4(x3),2", "SLURM_NODEID=3"), 2);
     EXPECT_EQ(ranks("SLURM_STEP_TASKS_PER_NODE=4(x3),2", "SLURM_NODEID=4"), std::nullopt);
     EXPECT_EQ(ranks("MPI_LOCALNRANKS=many"), std::nullopt);
-}
-
-TEST(CgroupLimit, IsTheLowestOnTheWayUp) {
-    std::string root = testing::TempDir() + "cgroup-XXXXXX";
-    ASSERT_NE(mkdtemp(root.data()), nullptr);
-    for (const char* group : {"/job/step", "/memory/job"}) std::filesystem::create_directories(root + group);
-    write_file(root + "/job/step/memory.max", "max\n");
-    write_file(root + "/job/memory.max", "4096\n");
-    write_file(root + "/memory/job/memory.limit_in_bytes", "8192\n");
-    EXPECT_EQ(topology::cgroup_memory_limit("0::/job/step\n", root), 4096);
-    EXPECT_EQ(topology::cgroup_memory_limit("5:cpu:/job\n4:memory:/job/step\n", root), 8192);
-    EXPECT_EQ(topology::cgroup_memory_limit("0::/\n", root), kUnlimited);
-    std::filesystem::remove_all(root);
 }
 
 }  // namespace

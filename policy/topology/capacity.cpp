@@ -10,7 +10,8 @@
 #include <optional>
 #include <sstream>
 
-#include "policy/topology/sysfs.h"
+#include "policy/base/cgroups.h"
+#include "policy/base/lines.h"
 
 namespace memplace::topology {
 namespace {
@@ -48,27 +49,10 @@ void probe_directory(const std::string& directory, Capacity& capacity) {
 
 }  // namespace
 
-Bytes cgroup_memory_limit(const std::string& membership, const std::string& root) {
-    Bytes lowest = kUnlimited;
-    std::istringstream lines(membership);
-    for (std::string id, controllers, group;
-         std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, group);) {
-        const bool is_unified = controllers.empty();
-        if (!is_unified && (',' + controllers + ',').find(",memory,") == std::string::npos) continue;
-        const std::string top = is_unified ? root : root + "/memory";
-        for (group += '/'; group.find('/') != std::string::npos;) {
-            group.resize(group.rfind('/'));
-            const std::string limit =
-                read_setting(top + group + (is_unified ? "/memory.max" : "/memory.limit_in_bytes"));
-            if (const Bytes bytes = std::strtoull(limit.c_str(), nullptr, 10); bytes > 0)
-                lowest = std::min(lowest, bytes);
-        }
-    }
-    return lowest;
-}
-
 Capacity probe_capacity(const NodeSet& nodes, const std::string& directory) {
-    Capacity capacity{.cgroup_limit = cgroup_memory_limit(whole_text("/proc/self/cgroup"), "/sys/fs/cgroup")};
+    Capacity capacity;
+    for_each_cgroup_limit(
+        Lines(), [&](CgroupLimit group) { capacity.cgroup_limit = std::min(capacity.cgroup_limit, group.limit); });
     for (const Node node : nodes) {
         if (const std::optional<Bytes> available = available_on(node)) capacity.available[node] = *available;
     }

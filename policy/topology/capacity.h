@@ -21,8 +21,4 @@ struct Capacity {
 /// `directory` may be empty.
 Capacity probe_capacity(const NodeSet& nodes, const std::string& directory);
 
-/// The lowest memory limit of a process's cgroup and those above it, in version 1 or 2. `membership` is the text of
-/// /proc/PID/cgroup, and `root` is where the hierarchies are mounted.
-Bytes cgroup_memory_limit(const std::string& membership, const std::string& root);
-
 }  // namespace memplace::topology

@@ -10,6 +10,7 @@
 #include "profiler/advisor/migration_choice.h"
 #include "profiler/advisor/object_rules.h"
 #include "profiler/advisor/policy_text.h"
+#include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
 
 namespace memplace::advisor {
@@ -44,11 +45,7 @@ double write_cost_on(const Target& target) {
 
 std::vector<Object> ranked(const Model& model, const Target& target) {
     std::vector<Object> objects = rank_objects(model, write_cost_on(target), least_affordable_size(model));
-    if (target.budgets.temporaries_first) {
-        std::ranges::stable_partition(objects, [](const Object& object) {
-            return std::isinf(object.worth) || object.kind == Object::Kind::kTemporaries;
-        });
-    }
+    if (target.budgets.temporaries_first) put_temporaries_first(objects);
     return objects;
 }
 
@@ -191,16 +188,9 @@ Advice advise_within_budgets(const Model& model, const Target& target, const Nee
 
 std::string predicted_shares(const Model& model, const Target& target) {
     const Prediction prediction = predict(model, target, ranked(model, target));
-    std::string text = analysis::wrapped(prediction.heading, "", "");
-    const auto add = [&](const std::array<std::string, 3>& row) {
-        const auto right_aligned = [](const std::string& cell) {
-            return std::string(13 - std::min<std::size_t>(cell.size(), 12), ' ') + cell;
-        };
-        text += right_aligned(row[0]) + right_aligned(row[1]) + "  " + row[2] + '\n';
-    };
-    if (!prediction.rows.empty()) add({"budget", "of the heap", "served"});
-    std::ranges::for_each(prediction.rows, add);
-    return text;
+    analysis::Table table({"budget", "of the heap", "served"}, 2);
+    for (const auto& [budget, part, share] : prediction.rows) table.add({budget, part, share});
+    return analysis::wrapped(prediction.heading, "", "") + (prediction.rows.empty() ? "" : table.text("     "));
 }
 
 }  // namespace memplace::advisor

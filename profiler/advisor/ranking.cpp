@@ -20,6 +20,7 @@ constexpr double kLargeShare = 0.08;
 constexpr std::size_t kMostObjects = 24;
 /// The paper pins metadata first. That costs others little while it is no more of the heap than this.
 constexpr double kMostMetadata = 0.02;
+constexpr double kWorthOfMetadata = HUGE_VAL;
 
 bool is_recurring_temporary(const Site* site) {
     return site->mortality.is_short() && site->totals.bytes >= 2 * site->totals.peak_bytes;
@@ -170,7 +171,7 @@ std::vector<Object> rank_objects(const Model& model, double write_cost, Bytes le
     }
     if (!small.empty()) {
         Object& metadata = objects.emplace_back(ranker.object_of(Object::Kind::kSmallBlocks, small));
-        if (metadata.bytes <= kMostMetadata * model.host_peak_bytes) metadata.worth = HUGE_VAL;
+        if (metadata.bytes <= kMostMetadata * model.host_peak_bytes) metadata.worth = kWorthOfMetadata;
     }
     std::ranges::stable_sort(objects, std::greater(), &Object::worth);
     if (model.has_access) settle_near_ties(objects);
@@ -181,6 +182,12 @@ std::vector<Object> rank_objects(const Model& model, double write_cost, Bytes le
     Object& last = objects.emplace_back(ranker.object_of(Object::Kind::kRest, rest));
     last.bytes = std::clamp(model.host_peak_bytes - listed, 0.0, last.bytes);
     return objects;
+}
+
+void put_temporaries_first(std::vector<Object>& ranked) {
+    std::ranges::stable_partition(ranked, [](const Object& object) {
+        return object.worth == kWorthOfMetadata || object.kind == Object::Kind::kTemporaries;
+    });
 }
 
 double share_served(std::span<const Object> objects, double budget) {

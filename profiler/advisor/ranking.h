@@ -23,6 +23,9 @@ struct Object {
 /// `least_size` are one object, since telling their sites apart would cost too much.
 std::vector<Object> rank_objects(const analysis::Model& model, double write_cost, Bytes least_size);
 
+/// Keeps small blocks that come first where they are, and puts all temporaries next.
+void put_temporaries_first(std::vector<Object>& ranked);
+
 /// The share of all the objects' samples that `budget` serves if it is filled in their order.
 double share_served(std::span<const Object> objects, double budget);
 

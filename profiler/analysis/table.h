@@ -1,25 +1,27 @@
-// Lays text out in columns.
+// Lays text out in columns, for a terminal.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <string>
 #include <vector>
 
-namespace memplace::cli {
+namespace memplace::analysis {
 
-/// All rows are as long as the first.
-inline std::string aligned(const std::vector<std::vector<std::string>>& rows) {
-    std::vector<std::size_t> widths(rows[0].size());
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-    }
-    std::string text;
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i + 1 < row.size(); ++i)
-            text += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
-        text += row.back() + '\n';
-    }
-    return text;
-}
+/// Columns as wide as their cells.
+class Table {
+public:
+    /// The first `numbers` columns stand to the right, and the rest to the left.
+    explicit Table(std::vector<std::string> headings, std::size_t numbers = 0)
+        : rows_{std::move(headings)}, numbers_(numbers) {}
 
-}  // namespace memplace::cli
+    /// Cells that are left off are empty. Widths count bytes, so text that may not be ASCII goes last.
+    void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+    /// Printable, with `prefix` before each line.
+    std::string text(const std::string& prefix = "") const;
+
+private:
+    std::vector<std::vector<std::string>> rows_;
+    std::size_t numbers_;
+};
+
+}  // namespace memplace::analysis

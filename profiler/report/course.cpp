@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/base/text.h"
+#include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/layout.h"
 
@@ -114,7 +115,7 @@ std::string iteration_table(const Model& model) {
     };
     double most = 1;
     for (const IterationRow& row : rows) most = std::max(most, each(row, row.allocations));
-    Table table({"Iteration", "Time", "Frees", "Allocations"}, 4);
+    analysis::Table table({"Iteration", "Time", "Frees", "Allocations"}, 4);
     for (const IterationRow& row : rows) {
         table.add({std::to_string(row.first) + (row.count > 1 ? '-' + std::to_string(row.first + row.count - 1) : ""),
                    format_duration(whole(each(row, static_cast<double>(row.duration)))),
@@ -127,7 +128,7 @@ std::string iteration_table(const Model& model) {
 std::string size_table(const Model& model) {
     const analysis::Sizes& sizes = model.sizes;
     if (sizes.bins.empty()) return "";
-    Table table({"", "Short-lived", "", "Long-lived"}, 5);
+    analysis::Table table({"", "Short-lived", "", "Long-lived"}, 5);
     table.add({"Block size", "accumulated", "peak", "accumulated", "peak"});
     const auto add = [&](const std::string& name, const auto& part) {
         const auto cell = [](double bytes) { return whole(bytes) > 0 ? format_amount(bytes) : "0"; };
@@ -156,7 +157,7 @@ std::string phase_table(const Model& model) {
             uses[use.phase].writes += use.writes;
         }
     }
-    Table table(headings, headings.size() - 1);
+    analysis::Table table(headings, headings.size() - 1);
     for (std::size_t i = 0; i < phases.size(); ++i) {
         const analysis::Phase& phase = phases[i];
         std::vector<std::string> cells{format_duration(whole(phase.seconds * kSecond)), percent(phase.share)};

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "profiler/analysis/summary.h"
+#include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
-#include "profiler/report/layout.h"
 
 namespace memplace::report {
 namespace {
@@ -80,7 +80,7 @@ std::vector<Change> changes(const Model& before, const Model& after) {
 std::string diff_text(const Model& before, const Model& after) {
     constexpr std::size_t kMostRows = 25;
     constexpr double kLeastSize = 0.001;
-    Table table({"Peak", "Change", "Allocated", "Change", "Blocks", "Change", "Function"}, 6);
+    analysis::Table table({"Peak", "Change", "Allocated", "Change", "Blocks", "Change", "Function"}, 6);
     table.add(diff_row({"(the whole heap)", before.totals, after.totals}));
     std::size_t shown = 0;
     double unshown = 0;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "profiler/advisor/rule.h"
 #include "profiler/advisor/usage.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
@@ -211,9 +212,10 @@ Found temporaries(const Model& model) {
     const auto allocated = [](const Site& site) { return site.totals.bytes; };
     const double bytes = total(sites, allocated);
     if (bytes < std::max(0.25 * model.totals.bytes, 16.0 * kMiB)) return {};
-    const bool are_large = total(sites, [](const Site& site) {
-                               return site.totals.bytes >= 32 * kKiB * site.totals.allocations ? site.totals.bytes : 0;
-                           }) >= bytes / 2;
+    const bool are_large =
+        total(sites, [](const Site& site) {
+            return site.totals.bytes >= advisor::kLargeBlock * site.totals.allocations ? site.totals.bytes : 0;
+        }) >= bytes / 2;
     return Finding{"temporaries",
                    are_large ? Level::kAdvice : Level::kNote,
                    "Temporaries are " + percent(bytes / model.totals.bytes) + " of all bytes allocated.",

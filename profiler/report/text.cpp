@@ -7,6 +7,7 @@
 #include "policy/match/rules.h"
 #include "profiler/advisor/usage.h"
 #include "profiler/analysis/summary.h"
+#include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/analysis/wrappers.h"
 #include "profiler/report/course.h"
@@ -96,7 +97,7 @@ std::string access_table(const Model& model, const std::vector<Group>& groups) {
     if (used.empty()) return title;
     std::ranges::stable_sort(used, std::greater(), [](const auto& one) { return advisor::samples_in(one.first); });
     used.resize(std::min(used.size(), kMostStacks));
-    Table table({"Reads", "Writes", "Threads", "Nodes", "Remote", "Use", "Function"}, 5);
+    analysis::Table table({"Reads", "Writes", "Threads", "Nodes", "Remote", "Use", "Function"}, 5);
     for (const auto& [access, group] : used) {
         table.add({analysis::format_count(access.reads), analysis::format_count(access.writes),
                    std::to_string(access.threads), format_nodes(access.nodes),
@@ -120,7 +121,7 @@ std::string rank_table(const Model& model, const std::vector<Group>& groups) {
     std::ranges::stable_sort(rows, std::greater(), excess);
     rows.resize(std::min(rows.size(), kMostUneven));
     rows.emplace(rows.begin(), all, "(the whole heap)");
-    Table table({"Least", "Mean", "Most", "In rank", "Imbalance", "Function"}, 5);
+    analysis::Table table({"Least", "Mean", "Most", "In rank", "Imbalance", "Function"}, 5);
     for (const auto& [balance, label] : rows) {
         table.add({format_amount(balance.least), format_amount(balance.mean), format_amount(balance.most),
                    std::to_string(balance.fullest_rank), fixed(balance.imbalance(), 2), label});

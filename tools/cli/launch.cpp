@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "interposer/os/obstacle.h"
+#include "policy/base/argument_vector.h"
 #include "policy/base/error.h"
 #include "policy/plan/encoding.h"
 #include "policy/plan/environment.h"
@@ -78,10 +79,7 @@ int launch(const tools::Settings& settings, const std::vector<std::string>& prog
     if (settings.collectives) add_mpi_preloads();
     add_preload(kPreloadName);
 
-    std::vector<char*> words;
-    words.reserve(program.size() + 1);
-    for (const std::string& word : program) words.push_back(const_cast<char*>(word.c_str()));
-    words.push_back(nullptr);
+    const std::vector<char*> words = argument_vector(program);
     if (const char* obstacle = os::obstacle_to_preload(find_program(program[0]).c_str(), words.data(), environ)) {
         const std::string problem = program[0] + ' ' + obstacle;
         if (settings.strict) throw InputError(problem + "; stopping, as --strict asks");

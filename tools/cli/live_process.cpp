@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "policy/base/error.h"
+#include "policy/base/numa_maps.h"
 #include "policy/plan/plan.h"
 
 namespace memplace::cli {
@@ -95,21 +96,14 @@ std::optional<LiveProcess> find_board(pid_t pid) {
 }
 
 void count_pages(LiveProcess& process) {
-    // 7f12c0000000 bind:1 anon=512 dirty=512 N1=512 kernelpagesize_kB=4
-    std::ifstream numa_maps(proc_path(process.pid, "numa_maps"));
-    for (std::string line; std::getline(numa_maps, line);) {
-        const Address start = std::strtoull(line.c_str(), nullptr, 16);
+    const auto add = [&](Address start, Node node, Bytes bytes) {
         const auto owner = std::ranges::find_if(process.rules, [&](const LiveRule& rule) {
             return std::ranges::any_of(rule.territories, [&](Range range) { return range.contains(start); });
         });
-        Residence& resident = owner != process.rules.end() ? owner->resident : process.elsewhere;
-        const Bytes page = std::strtoull(line.c_str() + line.rfind('=') + 1, nullptr, 10) * kKiB;
-        for (std::size_t at = line.find(" N"); at != std::string::npos; at = line.find(" N", at + 1)) {
-            char* end = nullptr;
-            const auto node = static_cast<Node>(std::strtoul(line.c_str() + at + 2, &end, 10));
-            if (*end == '=') resident[node] += std::strtoull(end + 1, nullptr, 10) * page;
-        }
-    }
+        (owner != process.rules.end() ? owner->resident : process.elsewhere)[node] += bytes;
+    };
+    std::ifstream numa_maps(proc_path(process.pid, "numa_maps"));
+    for (std::string line; std::getline(numa_maps, line);) for_each_node_in(line, add);
 }
 
 }  // namespace

@@ -7,10 +7,10 @@
 #include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/base/text.h"
+#include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/live_process.h"
-#include "tools/cli/table.h"
 
 namespace memplace::cli {
 namespace {
@@ -61,19 +61,18 @@ std::string status_as_text(const LiveProcess& process) {
             text += ", " + (name + (" budget " + format_bytes(process.shares.of(pot))));
     }
     const auto size = [](Bytes bytes) { return bytes == 0 ? "-" : format_bytes(bytes); };
-    std::vector<std::vector<std::string>> spaces{{"space", "size", "in DRAM now"}};
+    analysis::Table spaces({"space", "size", "in DRAM now"});
     for (const SpaceStatus& space : spaces_of(process))
-        spaces.push_back({space.name, size(space.size), size(space.resident)});
-    std::vector<std::vector<std::string>> rules{
-        {"rule", "place", "space", "spilled", "in files", "moved out", "moved in", "by node"}};
+        spaces.add({space.name, size(space.size), size(space.resident)});
+    analysis::Table rules({"rule", "place", "space", "spilled", "in files", "moved out", "moved in", "by node"});
     for (const LiveRule& rule : process.rules) {
         const plan::Holdings& held = rule.holdings;
-        rules.push_back({analysis::printable(rule.name), rule.place,
-                         plan::kSpaceNames.at(static_cast<std::size_t>(rule.space)), size(held.spilled),
-                         size(held.in_directory), size(held.moved_out), size(held.moved_in), by_node(rule.resident)});
+        rules.add({rule.name, rule.place, plan::kSpaceNames.at(static_cast<std::size_t>(rule.space)),
+                   size(held.spilled), size(held.in_directory), size(held.moved_out), size(held.moved_in),
+                   by_node(rule.resident)});
     }
-    rules.push_back({"(all else)", "-", "-", "-", "-", "-", "-", by_node(process.elsewhere)});
-    return text + "\n\n" + aligned(spaces) + '\n' + aligned(rules);
+    rules.add({"(all else)", "-", "-", "-", "-", "-", "-", by_node(process.elsewhere)});
+    return text + "\n\n" + spaces.text() + '\n' + rules.text();
 }
 
 nlohmann::ordered_json status_as_json(const LiveProcess& process) {

@@ -8,9 +8,9 @@
 #include "policy/base/files.h"
 #include "policy/base/text.h"
 #include "policy/topology/machine.h"
+#include "profiler/analysis/table.h"
 #include "tools/bandwidth/measure.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/table.h"
 
 namespace memplace::cli {
 namespace {
@@ -28,39 +28,39 @@ struct TopologyArguments {
 };
 
 std::string topology_as_text(const Machine& machine) {
-    std::vector<std::vector<std::string>> nodes{
-        {"node", "tier", "size", "local CPUs", "bandwidth", "latency", "why this tier"}};
+    analysis::Table nodes({"node", "tier", "size", "local CPUs", "bandwidth", "latency", "why this tier"});
     for (const MemoryNode& node : machine.nodes) {
-        nodes.push_back({std::to_string(node.id), name_of(node.tier), format_bytes(node.capacity),
-                         node.cpus.empty() ? "-" : format_numbers(node.cpus),
-                         node.bandwidth ? format_bytes(*node.bandwidth * kMiB) + "/s" : "-",
-                         node.latency ? format_duration(*node.latency) : "-", node.why});
+        nodes.add({std::to_string(node.id), name_of(node.tier), format_bytes(node.capacity),
+                   node.cpus.empty() ? "-" : format_numbers(node.cpus),
+                   node.bandwidth ? format_bytes(*node.bandwidth * kMiB) + "/s" : "-",
+                   node.latency ? format_duration(*node.latency) : "-", node.why});
     }
-    std::vector<std::vector<std::string>> nearest{{"CPUs"}};
-    for (const Tier tier : topology::kPlaceableTiers) nearest[0].push_back("nearest " + name_of(tier));
+    std::vector<std::string> headings{"CPUs"};
+    for (const Tier tier : topology::kPlaceableTiers) headings.push_back("nearest " + name_of(tier));
+    analysis::Table nearest(headings);
     for (const CpuGroup& group : machine.cpu_groups()) {
-        nearest.push_back({format_numbers(group.cpus)});
+        std::vector row{format_numbers(group.cpus)};
         for (const Tier tier : topology::kPlaceableTiers) {
             const std::optional<Node> node = machine.nearest(group, tier);
-            nearest.back().push_back(node ? std::to_string(*node) : "-");
+            row.push_back(node ? std::to_string(*node) : "-");
         }
+        nearest.add(row);
     }
-    return aligned(nodes) + '\n' + aligned(nearest);
+    return nodes.text() + '\n' + nearest.text();
 }
 
 std::string bandwidths_as_text(const std::vector<bandwidth::Path>& paths) {
     const auto show = [](double bandwidth) { return format_bytes(static_cast<Bytes>(bandwidth)) + "/s"; };
-    std::vector<std::vector<std::string>> rows{
-        {"CPUs", "slow node", "fast node", "threads", "copy in", "copy out", "move in", "move out"}};
+    analysis::Table rows({"CPUs", "slow node", "fast node", "threads", "copy in", "copy out", "move in", "move out"});
     for (const bandwidth::Path& path : paths) {
         for (const auto& [threads, copies, moves] : path.bandwidths) {
-            rows.push_back({format_numbers(path.cpus), std::to_string(path.slow), std::to_string(path.fast),
-                            std::to_string(threads), show(copies.in), show(copies.out), moves ? show(moves->in) : "-",
-                            moves ? show(moves->out) : "-"});
+            rows.add({format_numbers(path.cpus), std::to_string(path.slow), std::to_string(path.fast),
+                      std::to_string(threads), show(copies.in), show(copies.out), moves ? show(moves->in) : "-",
+                      moves ? show(moves->out) : "-"});
         }
     }
     const std::optional<config::Migration> table = bandwidth::as_migration_table(paths);
-    return '\n' + aligned(rows) + '\n' +
+    return '\n' + rows.text() + '\n' +
            (table ? "For a policy:\n" + config::format_migration(*table)
                   : "No pages move between tiers here: there is only one, or the kernel refuses.\n");
 }

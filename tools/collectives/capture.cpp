@@ -9,15 +9,13 @@
 #include <cerrno>
 #include <cstring>
 
+#include "policy/base/argument_vector.h"
 #include "policy/base/error.h"
 
 namespace memplace::collectives {
 
-Captured capture(std::vector<std::string> command) {
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
+Captured capture(const std::vector<std::string>& command) {
+    const std::vector<char*> words = argument_vector(command);
 
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError(std::string("cannot make a pipe: ") + strerror(errno));

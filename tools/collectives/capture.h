@@ -12,6 +12,6 @@ struct Captured {
 };
 
 /// Throws InputError if the command cannot be started.
-Captured capture(std::vector<std::string> command);
+Captured capture(const std::vector<std::string>& command);
 
 }  // namespace memplace::collectives

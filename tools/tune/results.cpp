@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/base/text.h"
+#include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/layout.h"
 
@@ -27,7 +28,7 @@ std::string remark(const Entrant& entrant, bool won) {
 }  // namespace
 
 std::string results_table(const std::vector<Entrant>& entrants, const Verdict& verdict, const std::string& prefix) {
-    report::Table table({"Runs", "Median", "Ratio", "95% interval", "Candidate"}, 4);
+    analysis::Table table({"Runs", "Median", "Ratio", "95% interval", "Candidate"}, 4);
     for (std::size_t i = 0; i < entrants.size(); ++i) {
         const Entrant& entrant = entrants[i];
         const Ratio& ratio = verdict.ratios[i];

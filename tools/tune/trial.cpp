@@ -11,6 +11,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "policy/base/argument_vector.h"
 #include "policy/base/error.h"
 
 namespace memplace::tune {
@@ -44,11 +45,8 @@ void stop(pid_t group) {
 }
 
 /// In a process group of its own.
-pid_t spawn(std::vector<std::string>& command, const std::string& log, bool keeps_input, const sigset_t& mask) {
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
+pid_t spawn(const std::vector<std::string>& command, const std::string& log, bool keeps_input, const sigset_t& mask) {
+    const std::vector<char*> words = argument_vector(command);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -87,7 +85,7 @@ Trials::~Trials() {
     sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 
-Lap Trials::run(std::vector<std::string> command, double most_seconds, const std::function<void()>& tick) const {
+Lap Trials::run(const std::vector<std::string>& command, double most_seconds, const std::function<void()>& tick) const {
     constexpr double kTick = 0.5;
     const bool keeps_input = input_start_ >= 0 && lseek(STDIN_FILENO, input_start_, SEEK_SET) >= 0;
     tick();

@@ -27,7 +27,7 @@ public:
     Trials& operator=(const Trials&) = delete;
 
     /// Calls `tick` about twice a second. If our input is a file, every run reads it anew; otherwise they get none.
-    Lap run(std::vector<std::string> command, double most_seconds, const std::function<void()>& tick) const;
+    Lap run(const std::vector<std::string>& command, double most_seconds, const std::function<void()>& tick) const;
 
     /// The end of what the last run wrote.
     std::string last_output(off_t most_bytes) const;

@@ -14,6 +14,7 @@
 #include <cstdarg>
 
 #include "interposer/os/text.h"
+#include "policy/base/fields.h"
 #include "policy/plan/environment.h"
 
 extern "C" long __real_syscall(long number, ...);
