@@ -57,6 +57,15 @@ TEST(LookAhead, GoesRoundAnInnerLoopAndThenTheOuterOne) {
                 ElementsAre(kData + kMiB));
 }
 
+TEST(LookAhead, SeesArraysOnBothSidesOfInnerLoops) {
+    // outer: mov rax, [rsi + rdi]; first: dec ecx; jnz first; mov rax, [rdx + rdi]; second: dec ecx; jnz second;
+    // jnz outer; mov rax, [rbx]
+    EXPECT_THAT(seen_in({0x48, 0x8b, 0x04, 0x3e, 0xff, 0xc9, 0x75, 0xfc, 0x48, 0x8b, 0x04,
+                         0x3a, 0xff, 0xc9, 0x75, 0xfc, 0x75, 0xee, 0x48, 0x8b, 0x03},
+                        {{REG_RSI, kData}, {REG_RDX, kData + kMiB}, {REG_RBX, kData + 9 * kMiB}}, 4),
+                ElementsAre(kData + kMiB, kData));
+}
+
 TEST(LookAhead, SurvivesAWildPointerAndForgetsWhatItCannotKnow) {
     // mov rdx, [rbx]; mov rax, [rdx + rsi]
     EXPECT_THAT(

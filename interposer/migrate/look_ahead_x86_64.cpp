@@ -15,7 +15,7 @@ namespace {
 
 using Word = std::optional<Address>;  ///< nothing where the value is unknown
 
-constexpr unsigned kInstructionsAhead = 128;
+constexpr unsigned kInstructionsAhead = 512;
 constexpr Bytes kSmallestPage = 4 * kKiB;
 
 /// The path is a guess, so its loads go through the kernel, which cannot fault. That takes microseconds, so only a few
@@ -92,6 +92,11 @@ public:
     }
 
 private:
+    struct Loop {
+        Address branch;
+        unsigned uses_before;
+    };
+
     Word address_in(const Term& term) const {
         const Word& base = registers_[term.base];
         const Word& index = registers_[term.index];
@@ -129,24 +134,28 @@ private:
 
     void note(Word address, Range instruction) {
         if (!address || !blocks_.holds(*address)) return;
+        ++uses_;
         sighting_.add(*address);
         const Range code = sighting_.code.empty() ? instruction : sighting_.code;
         sighting_.code = {std::min(code.begin, instruction.begin), std::max(code.end, instruction.end)};
     }
 
-    /// Goes once round each loop, from the innermost outwards, until one has used the data.
+    /// Goes once round each loop, from the innermost outwards, until a round has used the data. Uses on the way
+    /// to a loop do not count, or the arrays that the outer loop reads before an inner one would never be seen.
     bool loop(Address branch, std::int32_t distance) {
         const auto loops = std::span(loops_).first(loop_count_);
-        if (std::ranges::find(loops, branch) != loops.end()) return sighting_.count == 0;
+        if (const auto known = std::ranges::find(loops, branch, &Loop::branch); known != loops.end())
+            return uses_ == known->uses_before;
         if (loop_count_ == loops_.size()) return false;
-        loops_[loop_count_++] = branch;
+        loops_[loop_count_++] = {branch, uses_};
         next_ += static_cast<Address>(distance);
         return true;
     }
 
     Address next_;
     std::array<Word, kRegisters> registers_;
-    std::array<Address, 8> loops_{};
+    unsigned uses_ = 0;
+    std::array<Loop, 8> loops_{};
     std::size_t loop_count_ = 0;
     Peeker memory_;
     const Blocks& blocks_;
