@@ -29,21 +29,21 @@ constexpr int kBurstsAfterNewLoad = 200;
 
 constexpr Nanoseconds kShadowCheckInterval = 5 * kSecond;
 
-/// What a thread's ticks have found it at.
-struct Ticks {
+/// What a thread's ticks and faults have found it at.
+struct Whereabouts {
     Address code;
     bool is_eager;
     /// Since the last burst of each kind, idle or eager. The next of that kind stands for them.
     std::array<std::uint32_t, 2> unsampled;
+    std::uint32_t retried_load;  ///< the low bits of its address
 };
-constinit thread_local Ticks ticks{};
-constinit thread_local Address retried_load = 0;
+constinit thread_local Whereabouts own{};
 
 class Steering final : public sample::Listener {
 public:
     Steering(const Setup& setup, Loads& loads) : setup_(setup), layout_(setup.copies), loads_(loads) {}
 
-    double share() const override { return !is_active() ? 0 : ticks.is_eager ? kEagerShare : kIdleShare; }
+    double share() const override { return !is_active() ? 0 : own.is_eager ? kEagerShare : kIdleShare; }
     void on_tick(ucontext_t& context) override;
     void on_burst(const sample::Burst& burst) override;
     bool on_fault(const siginfo_t& info, ucontext_t& context);
@@ -107,16 +107,16 @@ void Steering::on_tick(ucontext_t& context) {
     const code::Line* line = function == nullptr ? nullptr : function->listing().line_at(static_cast<Address>(rip));
     if (line != nullptr && line->from != 0) rip = static_cast<greg_t>(function->listing().in_copy(*line));
 
-    ticks.code = static_cast<Address>(rip);
-    ticks.is_eager = eager_bursts_.load() > 0 && !explored_.has(ticks.code);
-    if (is_active()) ++ticks.unsampled[ticks.is_eager ? 1 : 0];
+    own.code = static_cast<Address>(rip);
+    own.is_eager = eager_bursts_.load() > 0 && !explored_.has(own.code);
+    if (is_active()) ++own.unsampled[own.is_eager ? 1 : 0];
 }
 
 void Steering::on_burst(const sample::Burst& burst) {
     if (!is_active()) return;
-    if (ticks.is_eager) --eager_bursts_;
-    explored_.note_burst_at(ticks.code);
-    const std::uint32_t weight = std::exchange(ticks.unsampled[ticks.is_eager ? 1 : 0], 0);
+    if (own.is_eager) --eager_bursts_;
+    explored_.note_burst_at(own.code);
+    const std::uint32_t weight = std::exchange(own.unsampled[own.is_eager ? 1 : 0], 0);
     const Address base = os::gs_base();
     for (const sample::Access& access : burst.accesses) {
         if (!access.reads || !layout_.originals().contains(access.address)) continue;
@@ -142,7 +142,8 @@ bool Steering::undo(const FunctionCopy& function, const code::Line& load) {
     // The base is the program's and must stay. So only a second fault of the unsteered load shows that it is not ours.
     why_stopped_ = kGsInUse;
     const bool is_steered = function.is_steered(load);
-    const bool was_retried = std::exchange(retried_load, is_steered ? 0 : in_original) == in_original;
+    const auto this_load = static_cast<std::uint32_t>(in_original);
+    const bool was_retried = std::exchange(own.retried_load, is_steered ? ~this_load : this_load) == this_load;
     return is_steered || !was_retried;
 }
 
