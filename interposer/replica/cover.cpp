@@ -73,8 +73,10 @@ private:
         };
         if (!holding.offers(in_file) || !is_same(seed)) return {};
         Piece run{.kind = Kind::kInFile, .holding = &holding};
-        // Returns the last page of the run in one direction. Pages that differ count if equal ones, or the limit,
-        // follow.
+        // Returns the last page of the run in one direction. Pages that differ count if equal ones follow, or the limit
+        // does and the file is laid out like the chunk. Otherwise the file's pages there may be another block's, which
+        // would then lack them, and take its own neighbour's in turn.
+        const bool is_laid_out_alike = in_file % pages_ == seed;
         const auto walk = [&](unsigned limit, unsigned step) {
             unsigned last = seed;
             unsigned gap = 0;
@@ -86,7 +88,7 @@ private:
                 if (gap == 0) last = index;
                 if (gap > pages_in(kLongestGap)) return last;
             }
-            return limit;
+            return is_laid_out_alike ? limit : last;
         };
         run.first = walk(from, ~0U);
         run.count = walk(pages_ - 1, 1) + 1 - run.first;
