@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "interposer/arena/lanes.h"
 #include "interposer/arena/stripes.h"
 #include "interposer/os/memory.h"
 
@@ -129,7 +130,7 @@ void check_against_model(const Subject& subject, unsigned seed) {
     for (const auto& [block, size] : live) subject.release(block);
 }
 
-TEST(Arena, AgreesWithAModelOnTwoThreads) {
+void check_each_kind_on_two_threads() {
     unsigned seed = 0;
     for (const auto configure : {as_pool, as_plain, as_first_touch, as_huge, as_reserved}) {
         const Subject subject(configure);
@@ -137,6 +138,21 @@ TEST(Arena, AgreesWithAModelOnTwoThreads) {
         check_against_model(subject, ++seed);
         other.join();
     }
+}
+
+TEST(Arena, AgreesWithAModelOnTwoThreads) {
+    check_each_kind_on_two_threads();
+}
+
+/// The kernel then picks the addresses, and gives out again what a heap has unmapped.
+void check_without_lanes() {
+    while (!claim_lane(1).empty()) continue;
+    check_each_kind_on_two_threads();
+    _exit(testing::Test::HasFailure() ? 1 : 0);
+}
+
+TEST(ArenaDeathTest, AgreesWithAModelWithoutLanes) {
+    EXPECT_EXIT(check_without_lanes(), testing::ExitedWithCode(0), "");
 }
 
 /// Two threads pass blocks through shared slots. Each is freed by whoever finds it, after a move to the other arena.

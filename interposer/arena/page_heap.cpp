@@ -162,16 +162,31 @@ bool PageHeap::annex(Range range, State state) {
     const bool prepared =
         is_mapped ? PageMap::prepare(range)
                   : PageMap::prepare({range.begin, range.begin + 1}) && PageMap::prepare({range.end - 1, range.end});
-    auto* territory = prepared ? os::create<Territory>(range, nullptr) : nullptr;
-    if (territory == nullptr) {
+    if (!prepared || !note_territory(range, !is_mapped)) {
         if (is_mapped) os::unmap(range);
         return false;
     }
-    territories_.add(*territory);
-    backing_.announce(range);
     if (is_mapped) PageMap::widen(range);
     table_.make_free(table_.add(range), state);
     return true;
+}
+
+bool PageHeap::note_territory(Range range, bool is_lane) {
+    for (const Territory& known : territories_) {
+        if (known.is_lane == is_lane && known.range.contains(range.begin) && range.end <= known.range.end) return true;
+    }
+    auto* territory = os::create<Territory>(range, is_lane, nullptr);
+    if (territory == nullptr) return false;
+    territories_.add(*territory);
+    backing_.announce(range);
+    return true;
+}
+
+bool PageHeap::is_in_lane(Address address) const {
+    for (const Territory& territory : territories_) {
+        if (territory.range.contains(address)) return territory.is_lane;
+    }
+    return false;
 }
 
 bool PageHeap::resize(Span& block, Bytes size) {

@@ -52,6 +52,7 @@ private:
     using State = Span::State;
     struct Territory {
         Range range;
+        bool is_lane;  ///< otherwise the kernel has picked it, and may pick it again once it is unmapped
         Territory* next;
     };
 
@@ -63,6 +64,8 @@ private:
     bool map_more(Bytes size);
     bool map_front(Span& unmapped, Bytes size);
     bool annex(Range range, Span::State state);
+    bool note_territory(Range range, bool is_lane);
+    bool is_in_lane(Address address) const;
     void count(Bytes taken, Bytes returned);
     void trim();
     Bytes release(Span& leaving);

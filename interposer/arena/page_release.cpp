@@ -97,7 +97,8 @@ Bytes PageHeap::release(Span& leaving) {
     const bool discarded = backing_.discard(leaving.range);
     if (discarded) backing_.vacate(leaving.range);
     const State state = discarded ? State::kClean : State::kIdle;
-    Span* unmapping = nullptr;
+    Range range;
+    Span* kept = nullptr;
     {
         // Each hole costs a mapping, so small runs keep their addresses unless those are scarce.
         const os::Lock lock(mutex_);
@@ -105,16 +106,21 @@ Bytes PageHeap::release(Span& leaving) {
         const Range interior = free.range.interior(backing_.granule());
         const bool is_worth_it =
             !discarded || free.range.size() >= kSmallestMappedByGlibc || address_limit_ != kUnlimited;
-        if (is_worth_it && !interior.empty() && table_.reserve()) unmapping = &table_.cut(free, interior);
+        if (is_worth_it && !interior.empty() && table_.reserve()) {
+            range = interior;
+            kept = &table_.cut(free, range);
+            // Outside lanes, any heap may get these addresses next, so the page map must forget them first.
+            if (!is_in_lane(range.begin)) table_.drop(*std::exchange(kept, nullptr));
+        }
         count(0, 0);
     }
-    if (unmapping == nullptr) return discarded ? size : 0;
-    const Range range = unmapping->range;
+    if (range.empty()) return discarded ? size : 0;
     if (!discarded) backing_.vacate(range);
     const bool unmapped = os::unmap_used(range) == 0;
     if (!discarded && !unmapped) backing_.occupy(range);
     const os::Lock lock(mutex_);
-    table_.make_free(*unmapping, unmapped ? State::kUnmapped : state);
+    if (kept == nullptr && !unmapped && table_.reserve()) kept = &table_.add(range);
+    if (kept != nullptr) table_.make_free(*kept, unmapped ? State::kUnmapped : state);
     count(0, 0);
     return discarded ? size : unmapped ? range.size() : 0;
 }
