@@ -123,11 +123,14 @@ bool start_thread(void* (*body)(void*), void* argument) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_t detached;
+    pthread_attr_init(&detached);
+    pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
     pthread_t thread{};
     auto* start = create<HelperStart>(body, argument);
-    const bool started = start != nullptr && next_pthread_create(&thread, nullptr, run_helper, start) == 0;
+    const bool started = start != nullptr && next_pthread_create(&thread, &detached, run_helper, start) == 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (started) pthread_detach(thread);
+    pthread_attr_destroy(&detached);
     return started;
 }
 
