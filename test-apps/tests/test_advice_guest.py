@@ -16,6 +16,8 @@ from support.reports import places_of
 def test_profile_advise_and_run(tmp_path):
     program = [app("known_needs"), 2]
     commands = {
+        # The huge page in the middle of the grid would lie with one of the two threads that share it.
+        "small pages": ["sh", "-c", "echo never >/sys/kernel/mm/transparent_hugepage/enabled"],
         "profile": [MEMPLACE, "profile", "--access", "-o", "profile", "--", *program, 20],
         "report": [MEMPLACE, "report", "profile", "--format", "json"],
         "advise": [MEMPLACE, "advise", "profile", "-o", "policy.toml"],
