@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
@@ -86,6 +87,7 @@ void Reporter::note_trouble(std::size_t rule, arena::Trouble trouble, os::Error 
 bool Reporter::refresh(Occasion occasion) {
     const os::TryLock lock(refreshing_);
     if (!lock) return false;
+    worth_awaiting_until_ = occasion == Occasion::kBackground ? os::coarse_now() + 200 * kMillisecond : 0;
     if (finishing_ && occasion != Occasion::kExit) return true;
     const auto work = [&] {
         if (occasion == Occasion::kRelease) census_.note_release();
@@ -101,20 +103,10 @@ bool Reporter::refresh(Occasion occasion) {
     return true;
 }
 
-void Reporter::refresh_in_background() {
-    ++in_background_;
-    refresh(Occasion::kBackground);
-    --in_background_;
-}
-
-/// A refresh in the background may count nothing, or have counted too early, so it is waited for. Another thread that
-/// is about to free pages counts for both.
+/// A refresh in the background may count nothing, or have counted too early, so it is awaited, unless its file system
+/// hangs. Another thread that is about to free pages counts for both.
 void Reporter::count_before_release() {
-    for (int attempt = 0; attempt < 200; ++attempt) {
-        const bool was_in_background = in_background_ > 0;
-        if (refresh(Occasion::kRelease) || (!was_in_background && in_background_ == 0)) return;
-        os::sleep(kMillisecond);
-    }
+    while (!refresh(Occasion::kRelease) && os::coarse_now() < worth_awaiting_until_) os::sleep(kMillisecond);
 }
 
 void Reporter::count_pages() {
@@ -200,7 +192,6 @@ void Reporter::after_fork_in_child(bool has_new_ledger) {
     if (has_new_ledger || refreshing_) census_.clear();
     has_news_ = false;
     refreshing_ = false;
-    in_background_ = 0;
 }
 
 }  // namespace memplace::runtime

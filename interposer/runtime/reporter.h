@@ -33,7 +33,7 @@ public:
         if (counts_pages_ && census_.is_due(rule)) count_before_release();
     }
     /// Brings the summary up to date, from a thread that the program knows nothing of, or from any other.
-    void refresh_in_background();
+    void refresh_in_background() { refresh(Occasion::kBackground); }
     void finish();
 
     void after_fork_in_child(bool has_new_ledger);
@@ -61,7 +61,7 @@ private:
     bool has_news_ = false;
     bool save_has_failed_ = false;
     std::atomic<bool> refreshing_{false};
-    std::atomic<int> in_background_{0};
+    std::atomic<Nanoseconds> worth_awaiting_until_{0};  ///< the latest refresh
     std::atomic<bool> finishing_{false};
     os::SpareStack stack_;
 };
