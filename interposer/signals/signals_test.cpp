@@ -42,6 +42,7 @@ void report_crash(int signal) {
 }
 
 void fault_after_recovery() {
+    std::signal(SIGSEGV, SIG_DFL);  // a sanitizer has a handler
     claim(SIGSEGV, [](siginfo_t&, ucontext_t&) { return fault_is_ours.load(); });
     struct sigaction action{};
     action.sa_handler = report_crash;
