@@ -51,35 +51,32 @@ def test_replicating_every_large_block_changes_nothing(application, tmp_path):
     assert replicas["steered_functions"] > 0
 
 
-def test_two_openmc_processes_hold_one_copy(tmp_path):
+def test_two_openmc_ranks_hold_one_copy(tmp_path):
     command = prepared(OPENMC, tmp_path)
-    expected = OPENMC.run(command, tmp_path)[1]
-    policy = write_policy("policy.toml", CROSS_SECTIONS)
-    ranks = []
-    for rank in range(2):
-        (folder := tmp_path / str(rank)).mkdir()
-        for file in [*tmp_path.glob("*.h5"), *tmp_path.glob("*.xml")]:
-            if not file.name.startswith("statepoint"):
-                (folder / file.name).symlink_to(file)
-        line = [*on_one_node(), *placed(command, policy, summary=tmp_path / f"{rank}.json")]
-        ranks.append(start(line, env=OPENMC.environment, cwd=folder))
+    if not re.search(r"MPI enabled: +yes", run([command[0], "--version"]).stdout):
+        pytest.skip(f"needs an OpenMC with MPI: {OPENMC.source}")
+    two_ranks = [*on_one_node(), Path(command[0]).with_name("mpiexec"), "-n", "2"]
+    expected = OPENMC.run([*two_ranks, *command], tmp_path)[1]
+    leaving_pid = ["sh", "-c", 'touch "$$.pid" && exec "$@"', "sh"]
+    rank = placed(command, write_policy("policy.toml", CROSS_SECTIONS))
+    job = start([*two_ranks, *leaving_pid, *rank], env=OPENMC.environment, cwd=tmp_path)
 
-    def memory(rank):
+    def memory(pid):
         """In MiB: the PSS of all but the program's files, and how much of the copies it maps."""
-        rollup = Path(f"/proc/{rank.pid}/smaps_rollup").read_text()
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
         pss = sum(map(int, re.findall(r"^Pss_(?:Anon|Shmem): +(\d+)", rollup, re.MULTILINE)))
-        return pss >> 10, int(re.findall(r"RssShmem:\s+(\d+)", Path(f"/proc/{rank.pid}/status").read_text())[0]) >> 10
+        return pss >> 10, int(re.findall(r"RssShmem:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) >> 10
 
     def held_once():
-        (first_pss, first_maps), (second_pss, second_maps) = map(memory, ranks)
-        return min(first_maps, second_maps) > 0.95 * TABLES_MIB and first_pss + second_pss < 1.25 * TABLES_MIB
+        ranks = [memory(file.stem) for file in tmp_path.glob("*.pid")]
+        mapping = [pss for pss, maps in ranks if maps > 0.95 * TABLES_MIB]
+        return ranks if len(mapping) == 2 and sum(mapping) < 1.25 * TABLES_MIB else None
 
     try:
-        eventually(held_once, 300)
+        print(eventually(held_once, 300))
     finally:
-        print([memory(rank) for rank in ranks])
-        results = [finish(rank, timeout=900) for rank in ranks]
-    assert [re.findall(OPENMC.result, result.expect(0).stdout, re.MULTILINE) for result in results] == [expected] * 2
+        result = finish(job, timeout=900)
+    assert re.findall(OPENMC.result, result.expect(0).stdout, re.MULTILINE) == expected
 
 
 def test_openmc_reads_locally_on_both_sockets_of_the_guest(tmp_path):

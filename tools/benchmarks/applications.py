@@ -59,12 +59,13 @@ def _conda(package: str) -> str:
 
 
 _K_EFFECTIVE = r"^ *(?:\d+/1 |Combined k-effective).*"
+_OPENMC = _conda("'openmc=*=*mpi_mpich*'")
 _PYTHON = "/usr/bin/python3"
 
 APPLICATIONS = [
     Application("WarpX", "warpx.3d", [INPUTS / "warpx.in"], _conda("warpx"), r"^5 .*", result_file="energy.txt"),
-    Application("OpenMC tally", "openmc", [], _conda("openmc"), _K_EFFECTIVE, "make_openmc.py"),
-    Application("OpenMC tables", "openmc", [], _conda("openmc"), _K_EFFECTIVE, "make_openmc_tables.py"),
+    Application("OpenMC tally", "openmc", [], _OPENMC, _K_EFFECTIVE, "make_openmc.py"),
+    Application("OpenMC tables", "openmc", [], _OPENMC, _K_EFFECTIVE, "make_openmc_tables.py"),
     Application("LAMMPS", "lmp", ["-log", "none", "-in", INPUTS / "lj.in"], "package lammps", r"^ +\d+ [-\d. ]+$"),
     Application("Fortran", str(TEST_BIN / "heat"), [], "package gfortran, then configure afresh"),
     Application("NumPy", _PYTHON, [INPUTS / "nptemp.py"], "package python3-numpy"),
