@@ -8,14 +8,16 @@ from harness.paths import MEMPLACE
 from support.guest import run_in_guest
 from support.migration import (
     BOXES,
-    PIC,
+    PIC_FLAGS,
     PIC_PHASES,
     busiest_phase,
     checksums,
+    measure_effort_scale,
     migrated,
     migrated_pic,
     on_first_socket,
     pages_by_node,
+    pic,
     read_migration,
     share_in_dram,
     stressed,
@@ -32,7 +34,7 @@ def guest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     at_random = with_flags("sweeper", order="random", boxes=16, kib=64, effort=600, iterations=8)
     commands = {
-        "pic": on_first_socket(migrated_pic(folder, "pic")),
+        "pic": migrated_pic(folder, "pic", effort=round(PIC_FLAGS["effort"] * measure_effort_scale(folder))),
         "stress": migrated(folder, "stress", BOXES, "1 MiB", STRESS, helpers=2),
         "random": migrated(folder, "random", BOXES, "256 KiB", at_random, helpers=1),
         "measure": on_first_socket([MEMPLACE, "topology", "--measure", "--format", "json"]),
@@ -46,7 +48,7 @@ def test_particles_are_in_dram_when_they_are_used(guest):
     migration = read_migration(folder / "pic.json")
     assert share_in_dram(result, *PIC_PHASES) >= 0.9, (result.stdout, migration)
     assert not {1, 3} & set(+pages_by_node(result, *PIC_PHASES)), "nothing belongs on the other socket"
-    assert checksums(result) == checksums(run(PIC))
+    assert checksums(result) == checksums(run(pic()))
     assert migration["brought_bytes"] - migration["returned_bytes"] <= migration["space_bytes"]
 
 

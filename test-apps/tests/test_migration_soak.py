@@ -1,5 +1,7 @@
 """Longer runs in the tiered guest: other shapes of program, two ranks within a budget, and more seeds."""
 
+import pytest
+
 from harness.commands import mpirun, placed
 from support.guest import run_in_guest
 from support.migration import (
@@ -9,6 +11,7 @@ from support.migration import (
     PIC_PHASES,
     PIC_SPACE,
     checksums,
+    measure_effort_scale,
     migrated,
     migrating_policy,
     read_migration,
@@ -25,18 +28,25 @@ SHAPES = {
 }
 
 
-def test_boxes_are_in_dram_when_they_are_used(tmp_path):
+@pytest.fixture(scope="module")
+def effort_scale(tmp_path_factory):
+    return measure_effort_scale(tmp_path_factory.mktemp("trial"))
+
+
+def test_boxes_are_in_dram_when_they_are_used(tmp_path, effort_scale):
+    common = {"kib": 128, "effort": round(4000 * effort_scale), "iterations": 3}
     commands = {
-        name: migrated(tmp_path, name, BOXES, space, with_flags("sweeper", kib=128, effort=4000, iterations=3, **flags))
+        name: migrated(tmp_path, name, BOXES, space, with_flags("sweeper", **common, **flags))
         for name, (space, flags) in SHAPES.items()
     }
     for name, result in run_in_guest(commands, tmp_path, shape="tiered", timeout=1200).items():
         assert share_in_dram(result.expect(0), "sweep") >= 0.9, read_migration(f"{name}.json")
 
 
-def test_two_ranks_migrate_within_a_dram_budget(tmp_path):
+def test_two_ranks_migrate_within_a_dram_budget(tmp_path, effort_scale):
     require_mpi("mpich")
-    program = with_flags("pic-mpich", **{**PIC_FLAGS, "layers": 2 * PIC_FLAGS["layers"]})
+    larger = {"layers": 2 * PIC_FLAGS["layers"], "effort": round(PIC_FLAGS["effort"] * effort_scale)}
+    program = with_flags("pic-mpich", **PIC_FLAGS | larger)
     policy = migrating_policy("p.toml", PARTICLES, PIC_SPACE, options={"dram_budget": "64 MiB"})
     command = ["env", "OMP_NUM_THREADS=1", *mpirun("mpich", 2, placed(program, policy), ["-bind-to", "socket"])]
     result = run_in_guest({"ranks": command}, tmp_path, shape="tiered", timeout=1200)["ranks"].expect(0)

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.commands import placed, with_variables
 from harness.paths import TEST_BIN
 from harness.policies import write_policy
+from support.guest import run_in_guest
 
 BOXES = "sweeper::resize_box"
 PARTICLES = "pic::inject_plasma"
@@ -40,15 +41,30 @@ def stressed(seed, iterations, kib=128, effort=300):
     return with_flags("sweeper", threads=2, boxes=32, kib=kib, effort=effort, iterations=iterations, stress=seed)
 
 
-# Sixteen boxes of 192 KiB, and a space for a quarter of them. A box takes over twice as long as its moves.
+# Sixteen boxes of 192 KiB, and a space for a quarter of them.
 PIC_FLAGS = {"size": "tiny", "layers": 8, "per_cell": 8, "effort": 1600, "steps": 6, "census": 3}
-PIC = with_variables({"OMP_NUM_THREADS": 1}, with_flags("pic", **PIC_FLAGS))
 PIC_SPACE = "768 KiB"
 PIC_PHASES = ("gather", "push", "deposit")
 
 
-def migrated_pic(folder, name):
-    return migrated(folder, name, PARTICLES, PIC_SPACE, PIC)
+def pic(**flags):
+    return with_variables({"OMP_NUM_THREADS": 1}, with_flags("pic", **PIC_FLAGS | flags))
+
+
+def migrated_pic(folder, name, **flags):
+    return on_first_socket(migrated(folder, name, PARTICLES, PIC_SPACE, pic(**flags)))
+
+
+def measure_effort_scale(folder):
+    """What to multiply an effort by, so that in the guest a box takes at least twice as long as its moves.
+
+    The guest computes as fast as the host lets it, but a move waits for the turn of each CPU whose TLB it flushes.
+    Before Linux 6.3 it does so for every page.
+    """
+    trial = {"trial": migrated_pic(folder, "trial", steps=2)}
+    run_in_guest(trial, folder, shape="tiered", timeout=900)["trial"].expect(0)
+    timings = [phase["model"] for phase in read_migration(folder / "trial.json")["phases"] if phase["model"]]
+    return max(1, *(2 * timing["copy_time"] / timing["compute_time"] for timing in timings))
 
 
 def read_migration(summary):
