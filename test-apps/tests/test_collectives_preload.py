@@ -188,9 +188,11 @@ def test_ten_thousand_communicators_leave_memory_flat(flavour):
     result = run_ranks(
         flavour, 2, situation(flavour, "churn", 10_000), policy=write_policy({"probation": 0}), timeout=600
     )
-    (early_kib, *early), (late_kib, *late) = (map(int, line.split()) for line in result.stdout.splitlines())
-    assert late == early, "mappings and descriptors"
-    assert late_kib - early_kib < 256
+    early, late = (map(int, line.split()) for line in result.stdout.splitlines())
+    more_kib, more_mappings, more_descriptors = (after - before for before, after in zip(early, late, strict=True))
+    assert more_kib < 256
+    assert more_mappings <= 2  # the summary maps a stack, for a moment, whenever it counts pages
+    assert more_descriptors == 0
     assert calls_by_path("shared_memory")["allreduce"] == 10_000
 
 
