@@ -10,7 +10,7 @@ from benchmarks.applications import APPLICATIONS, INPUTS
 from harness.commands import placed, with_variables
 from harness.locality import Job, command_for, outcomes_in
 from harness.policies import read_rules, write_policy
-from harness.tables import TWO_COPIES, eventually, on_one_node
+from harness.tables import TWO_COPIES, eventually, on_one_node, pss_of
 from support.guest import run_in_guest
 from support.needs import app
 from support.process import finish, run, start
@@ -63,12 +63,11 @@ def test_two_openmc_ranks_hold_one_copy(tmp_path):
 
     def memory(pid):
         """In MiB: the PSS of all but the program's files, and how much of the copies it maps."""
-        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
-        pss = sum(map(int, re.findall(r"^Pss_(?:Anon|Shmem): +(\d+)", rollup, re.MULTILINE)))
-        return pss >> 10, int(re.findall(r"RssShmem:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) >> 10
+        status = Path(f"/proc/{pid}/status").read_text()
+        return pss_of(pid) >> 20, int(re.findall(r"RssShmem:\s+(\d+)", status)[0]) >> 10
 
     def held_once():
-        ranks = [memory(file.stem) for file in tmp_path.glob("*.pid")]
+        ranks = [memory(int(file.stem)) for file in tmp_path.glob("*.pid")]
         mapping = [pss for pss, maps in ranks if maps > 0.95 * TABLES_MIB]
         return ranks if len(mapping) == 2 and sum(mapping) < 1.25 * TABLES_MIB else None
 

@@ -32,6 +32,12 @@ def on_one_node() -> list[str]:
     return ["taskset", "-c", lists[0].read_text().strip()] if lists else []
 
 
+def pss_of(pid: int) -> int:
+    """In bytes, of anonymous and shared memory: libraries are left out."""
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return sum(int(kib) << 10 for kib in re.findall(r"^Pss_(?:Anon|Shmem): +(\d+)", text, re.MULTILINE))
+
+
 def eventually(condition: Callable[[], Result], limit: float = 120) -> Result:
     deadline = time.monotonic() + limit
     while not (result := condition()):
@@ -102,9 +108,7 @@ class Shell:
         return eventually(lambda: (found := self.rule["replicas"])["sealed_bytes"] >= size and found)
 
     def pss(self) -> int:
-        """Of anonymous and shared memory: libraries are left out."""
-        text = Path(f"/proc/{self.pid}/smaps_rollup").read_text()
-        return sum(int(kib) << 10 for kib in re.findall(r"^Pss_(?:Anon|Shmem): +(\d+)", text, re.MULTILINE))
+        return pss_of(self.pid)
 
     def helper_seconds(self) -> float:
         """The CPU time of memplace's own threads."""
