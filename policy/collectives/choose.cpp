@@ -62,16 +62,27 @@ Algorithm default_choice(Collective collective, const Shape& shape, Load load) {
     return Algorithm::kLibrary;
 }
 
+const Choice* policy_choice(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes) {
+    for (const Choice& choice : settings.choices[index_of(collective)]) {
+        const bool fits =
+            shape.ranks >= choice.min_ranks && shape.ranks <= choice.max_ranks && bytes <= choice.max_bytes;
+        const bool possible = choice.algorithm != Algorithm::kSingleCopy || shape.single_copy;
+        if (fits && possible) return &choice;
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 Algorithm choose(const Settings& settings, Collective collective, const Shape& shape, Load load) {
-    for (const Choice& choice : settings.choices[index_of(collective)]) {
-        const bool fits =
-            shape.ranks >= choice.min_ranks && shape.ranks <= choice.max_ranks && load.bytes <= choice.max_bytes;
-        const bool possible = choice.algorithm != Algorithm::kSingleCopy || shape.single_copy;
-        if (fits && possible) return choice.algorithm;
-    }
-    return default_choice(collective, shape, load);
+    const Choice* const choice = policy_choice(settings, collective, shape, load.bytes);
+    return choice != nullptr ? choice->algorithm : default_choice(collective, shape, load);
+}
+
+// We pack a message whole before any of it moves. If it is short, our quicker transfer mostly makes up for that.
+bool library_wins_on_gaps(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes) {
+    return bytes > 16 * kKiB && shape.library_streams && !shape.crowded && !shape.spans_hosts &&
+           policy_choice(settings, collective, shape, bytes) == nullptr;
 }
 
 std::uint64_t fingerprint(const Settings& settings) {

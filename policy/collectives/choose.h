@@ -10,11 +10,12 @@ namespace memplace::collectives {
 
 // What the ranks of a communicator agreed on when they first used it.
 struct Shape {
-    int ranks = 0;                // on the host that has most of them
-    bool spans_hosts = false;     // the library carries the call between hosts
-    bool crowded = false;         // some host has more ranks than CPUs
-    bool single_copy = false;     // the kernel lets ranks copy from each other's memory
-    bool library_yields = false;  // when it waits on a crowded host
+    int ranks = 0;                 // on the host that has most of them
+    bool spans_hosts = false;      // the library carries the call between hosts
+    bool crowded = false;          // some host has more ranks than CPUs
+    bool single_copy = false;      // the kernel lets ranks copy from each other's memory
+    bool library_yields = false;   // when it waits on a crowded host
+    bool library_streams = false;  // it packs a datatype with gaps piece by piece, while the message moves
 };
 
 struct Load {
@@ -24,6 +25,9 @@ struct Load {
 
 // The policy's choices come first, then the defaults.
 Algorithm choose(const Settings& settings, Collective collective, const Shape& shape, Load load);
+
+// Whether the call is better left to the library if its datatype has gaps. Only then do ranks tell each other.
+bool library_wins_on_gaps(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes);
 
 // Equal for two settings if they lead to the same choices and trees on one machine.
 std::uint64_t fingerprint(const Settings& settings);

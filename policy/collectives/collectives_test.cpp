@@ -77,6 +77,19 @@ TEST(Choose, OnACrowdedHostLeavesLargeMessagesToALibraryThatYields) {
     EXPECT_EQ(choose({}, Collective::kAllgather, shape, {1 << 10}), Algorithm::kFlat);
 }
 
+TEST(Choose, LeavesLargeMessagesWithGapsToALibraryThatStreamsThem) {
+    const Shape shape{.ranks = 4, .library_streams = true};
+    EXPECT_TRUE(library_wins_on_gaps({}, Collective::kBroadcast, shape, 1 << 20));
+    EXPECT_FALSE(library_wins_on_gaps({}, Collective::kBroadcast, shape, 1 << 10));
+    EXPECT_FALSE(library_wins_on_gaps({}, Collective::kBroadcast, {.ranks = 4}, 1 << 20));
+
+    Settings settings;
+    const std::array choices = {Choice{.algorithm = Algorithm::kPipelined}};
+    settings.choices[index_of(Collective::kBroadcast)] = choices;
+    EXPECT_FALSE(library_wins_on_gaps(settings, Collective::kBroadcast, shape, 1 << 20));
+    EXPECT_TRUE(library_wins_on_gaps(settings, Collective::kAllgather, shape, 1 << 20));
+}
+
 TEST(Choose, DefaultsAreAlgorithmsOfTheirCollective) {
     const Settings settings;
     for (const Collective collective : kCollectives) {

@@ -18,6 +18,7 @@ enum class Handover : std::uint8_t {
     kIntercommunicator,
     kAloneOnHost,
     kOperation,
+    kDatatype,
     kArguments,
     kNoSharedMemory,
     kTooManyCommunicators,
@@ -26,17 +27,10 @@ enum class Handover : std::uint8_t {
     kGpu,
 };
 
-inline constexpr std::array<std::string_view, 11> kHandoverNames = {"chosen",
-                                                                    "empty",
-                                                                    "intercommunicator",
-                                                                    "alone-on-host",
-                                                                    "operation",
-                                                                    "arguments",
-                                                                    "no-shared-memory",
-                                                                    "too-many-communicators",
-                                                                    "probation",
-                                                                    "policies-differ",
-                                                                    "gpu"};
+inline constexpr std::array<std::string_view, 12> kHandoverNames = {
+    "chosen",          "empty",     "intercommunicator", "alone-on-host",          "operation",
+    "datatype",        "arguments", "no-shared-memory",  "too-many-communicators", "probation",
+    "policies-differ", "gpu"};
 
 struct Counts {
     struct Paths {

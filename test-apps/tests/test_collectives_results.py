@@ -1,5 +1,6 @@
 """The collectives give the MPI library's own results."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,22 @@ def differential(flavour, ranks, parts, seed=1, **options):
 def test_every_size_operation_and_datatype(flavour, ranks):
     differential(flavour, ranks, EVERYTHING, seed=ranks)
     assert_ranks_agree(ranks)
-    assert handovers() - {"chosen"} == {"empty", "operation"}
+    assert handovers() - {"chosen", "datatype"} == {"empty", "operation"}
+
+
+def test_all_ranks_leave_a_long_message_with_gaps_to_a_library_that_streams_it(flavour):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs a CPU for each of two ranks")
+    differential(flavour, 2, ["datatypes", "sizes"])
+    assert_ranks_agree(2)
+    for collective in ["broadcast", "allgather"]:
+        assert ("datatype" in counts()[collective]["library"]) == (flavour == "openmpi")
+
+
+def test_a_policy_keeps_long_messages_with_gaps_in_shared_memory(flavour):
+    policy = write_policy({"broadcast": '"single-copy"', "allgather": '"flat"'})
+    differential(flavour, 2, ["datatypes", "sizes"], policy=policy)
+    assert "datatype" not in handovers()
 
 
 def test_the_predefined_operations_stay_in_shared_memory(flavour):

@@ -1,7 +1,8 @@
 // An MPI program that times each collective as the program's own calls reach it, and as the MPI library alone runs it.
 // The two take turns in short batches, so that both meet the same machine.
 //
-//   time-collectives [--max-bytes N] [--batches N] [--fixed-root] [--rewrite] [--in-place] [COLLECTIVE...]
+//   time-collectives [--max-bytes N] [--batches N] [--fixed-root] [--rewrite] [--in-place] [--strided N]
+//                    [COLLECTIVE...]
 //
 // A line of output is: collective, ranks per host, bytes per rank, and ns per call for the library and the program.
 #include <dlfcn.h>
@@ -26,6 +27,7 @@ struct Options {
     bool fixed_root = false;  // otherwise it moves on with each call, so no rank can run ahead
     bool rewrite = false;     // write the data anew before each call, which counts in both times
     bool in_place = false;    // for allreduce and allgather
+    int run = 0;              // for broadcast and allgather: leave a gap after every so many doubles
     std::vector<std::string_view> collectives;
 };
 
@@ -54,6 +56,32 @@ Functions library_functions() {
     return functions;
 }
 
+// `doubles` doubles as MPI is told of them: plainly, or as one vector whose gaps are as long as its runs.
+class Message {
+public:
+    Message(int doubles, int run) : count_(doubles), span_(static_cast<std::size_t>(doubles)) {
+        if (run == 0 || doubles <= run) return;
+        MPI_Type_vector(doubles / run, run, 2 * run, MPI_DOUBLE, &type_);
+        MPI_Type_commit(&type_);
+        count_ = 1;
+        span_ *= 2;
+    }
+    Message(const Message&) = delete;
+    Message& operator=(const Message&) = delete;
+    ~Message() {
+        if (type_ != MPI_DOUBLE) MPI_Type_free(&type_);
+    }
+
+    int count() const { return count_; }
+    MPI_Datatype type() const { return type_; }
+    std::size_t span() const { return span_; }  // in doubles, with the gaps
+
+private:
+    int count_;
+    MPI_Datatype type_ = MPI_DOUBLE;
+    std::size_t span_;
+};
+
 class Timer {
 public:
     explicit Timer(const Options& options) : options_(options) {
@@ -67,14 +95,16 @@ public:
     }
 
     void report(std::size_t collective, std::size_t bytes) {
-        const std::size_t count = bytes / sizeof(double);
+        const bool reduces = kNames[collective].ends_with("reduce");
+        const Message message(static_cast<int>(bytes / sizeof(double)), reduces ? 0 : options_.run);
+        const std::size_t count = message.span();
         send_.assign(count, 1);
         receive_.assign(kNames[collective] == "allgather" ? count * static_cast<std::size_t>(ranks_) : count, 0);
 
         // Enough calls to fault in all of every root's shared memory.
-        batch(program_, collective, bytes <= 65536 ? 16 * ranks_ : ranks_);
-        batch(library_, collective, ranks_);
-        const double guess = batch(library_, collective, ranks_);
+        batch(program_, collective, message, bytes <= 65536 ? 16 * ranks_ : ranks_);
+        batch(library_, collective, message, ranks_);
+        const double guess = batch(library_, collective, message, ranks_);
         const int calls = ranks_ * std::clamp(static_cast<int>(kBatchSeconds / guess / ranks_), 1, 1000);
 
         struct Pair {
@@ -83,9 +113,9 @@ public:
         std::vector<Pair> pairs(static_cast<std::size_t>(options_.batches));
         bool library_first = true;
         for (Pair& pair : pairs) {
-            if (library_first) pair.library = batch(library_, collective, calls);
-            pair.program = batch(program_, collective, calls);
-            if (!library_first) pair.library = batch(library_, collective, calls);
+            if (library_first) pair.library = batch(library_, collective, message, calls);
+            pair.program = batch(program_, collective, message, calls);
+            if (!library_first) pair.library = batch(library_, collective, message, calls);
             library_first = !library_first;
         }
         std::ranges::sort(pairs, {}, [](const Pair& pair) { return pair.library / pair.program; });
@@ -97,7 +127,7 @@ public:
 
 private:
     // Seconds per call, on the slowest rank.
-    double batch(const Functions& mpi, std::size_t collective, int calls) {
+    double batch(const Functions& mpi, std::size_t collective, const Message& message, int calls) {
         library_.barrier(MPI_COMM_WORLD);
         const double start = MPI_Wtime();
         for (int number = 0; number < calls; ++number) {
@@ -105,27 +135,28 @@ private:
             if (options_.rewrite && (kNames[collective] != "broadcast" || root == rank_)) {
                 std::ranges::fill(send_, number);
             }
-            call(mpi, collective, root);
+            call(mpi, collective, message, root);
         }
         double seconds = (MPI_Wtime() - start) / calls;
         library_.allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
         return seconds;
     }
 
-    int call(const Functions& mpi, std::size_t collective, int root) {
-        const auto count = static_cast<int>(send_.size());
+    int call(const Functions& mpi, std::size_t collective, const Message& message, int root) {
+        const int count = message.count();
+        MPI_Datatype type = message.type();
         const void* const send = options_.in_place ? MPI_IN_PLACE : send_.data();
         switch (collective) {
             case 0:
                 return mpi.barrier(MPI_COMM_WORLD);
             case 1:
-                return mpi.broadcast(send_.data(), count, MPI_DOUBLE, root, MPI_COMM_WORLD);
+                return mpi.broadcast(send_.data(), count, type, root, MPI_COMM_WORLD);
             case 2:
-                return mpi.reduce(send_.data(), receive_.data(), count, MPI_DOUBLE, MPI_SUM, root, MPI_COMM_WORLD);
+                return mpi.reduce(send_.data(), receive_.data(), count, type, MPI_SUM, root, MPI_COMM_WORLD);
             case 3:
-                return mpi.allreduce(send, receive_.data(), count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+                return mpi.allreduce(send, receive_.data(), count, type, MPI_SUM, MPI_COMM_WORLD);
             default:
-                return mpi.allgather(send, count, MPI_DOUBLE, receive_.data(), count, MPI_DOUBLE, MPI_COMM_WORLD);
+                return mpi.allgather(send, count, type, receive_.data(), count, type, MPI_COMM_WORLD);
         }
     }
 
@@ -147,6 +178,8 @@ Options parse_options(int argc, char** argv) {
             options.max_bytes = std::strtoull(argv[++next], nullptr, 10);
         } else if (word == "--batches" && next + 1 < argc) {
             options.batches = std::max(std::atoi(argv[++next]), 1);
+        } else if (word == "--strided" && next + 1 < argc) {
+            options.run = std::max(std::atoi(argv[++next]), 1);
         } else if (word == "--fixed-root") {
             options.fixed_root = true;
         } else if (word == "--in-place") {

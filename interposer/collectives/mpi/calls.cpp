@@ -1,7 +1,8 @@
 // Takes each collective from MPI's arguments to an algorithm, or back to the library.
 //
 // All ranks of a call must take the same path, so the choice rests only on what they share: the communicator, the
-// operation and the byte count. The one exception is an argument that is an error, which the library then reports.
+// operation, the byte count, and what they tell each other of their datatypes. The one exception is an argument that is
+// an error, which the library then reports.
 #include "interposer/collectives/calls.h"
 
 #include <climits>
@@ -11,6 +12,7 @@
 #include "interposer/collectives/mpi/operation.h"
 #include "interposer/collectives/mpi/registry.h"
 #include "interposer/collectives/process/link.h"
+#include "interposer/collectives/shm/pieces.h"
 
 namespace memplace::collectives {
 namespace {
@@ -31,6 +33,10 @@ public:
     Communicator& communicator() const { return *communicator_; }
     bool spans_hosts() const { return communicator_->shape().spans_hosts; }
     bool is_rank(int root) const { return root >= 0 && root < communicator_->size(); }
+
+    bool gaps_matter(std::size_t bytes) const {
+        return library_wins_on_gaps(link_.settings, collective_, communicator_->shape(), bytes);
+    }
 
     // Counts the call. Empty if it is the library's. A rank gets `blocks` times as many bytes as it gives.
     std::optional<Algorithm> take(Load load, std::size_t blocks = 1) const {
@@ -71,6 +77,12 @@ bool describes_data(Count count, Handle type) {
 // A null pointer is MPI_BOTTOM, which makes sense only with a type that holds addresses.
 bool is_buffer(const void* buffer, Count count, const Datatype& type) {
     return count == 0 || type.size() == 0 || (buffer != MPI_IN_PLACE && (buffer != nullptr || !type.dense()));
+}
+
+// The root's `value`. Unlike a vote, this lets the root run ahead.
+bool told_by(int root, Team& team, bool value) {
+    broadcast(team, Algorithm::kPipelined, reinterpret_cast<std::byte*>(&value), sizeof value, root);
+    return value;
 }
 
 Outcome reduce_to(const Call& call, const void* send, void* receive, Count count, Handle type_handle, Handle op_handle,
@@ -124,10 +136,13 @@ Outcome try_broadcast(void* buffer, Count count, Handle type_handle, int root, H
     if (!is_buffer(buffer, count, type)) return call.hand_over(Handover::kArguments);
     const auto items = static_cast<std::size_t>(count);
     const std::size_t bytes = items * type.size();
+    Communicator& communicator = call.communicator();
+    if (call.gaps_matter(bytes) && !told_by(root, communicator.team(), type.dense())) {
+        return call.hand_over(Handover::kDatatype);
+    }
     const std::optional<Algorithm> algorithm = call.take({bytes});
     if (!algorithm) return std::nullopt;
 
-    Communicator& communicator = call.communicator();
     const Packed message(buffer, items, type);
     if (communicator.rank() == root) message.load();
     int error = MPI_SUCCESS;
@@ -172,6 +187,9 @@ Outcome try_allgather(const void* send, Count send_count, Handle send_type, void
     const std::size_t own_bytes = static_cast<std::size_t>(send_count) * own_type.size();
     if (!is_buffer(receive, count, type) || !is_buffer(send, send_count, own_type) || own_bytes > bytes) {
         return call.hand_over(Handover::kArguments);
+    }
+    if (call.gaps_matter(bytes) && !all_agree(communicator.team(), type.dense() && own_type.dense())) {
+        return call.hand_over(Handover::kDatatype);
     }
     const auto ranks = static_cast<std::size_t>(communicator.size());
     const std::optional<Algorithm> algorithm = call.take({bytes}, ranks);

@@ -160,7 +160,8 @@ std::optional<Handover> Communicator::share_memory(MPI_Comm host) {
               .spans_hosts = local_size != size_,
               .crowded = worst.crowded != 0,
               .single_copy = worst.unreachable == 0,
-              .library_yields = kYieldsWhenCrowded};
+              .library_yields = kYieldsWhenCrowded,
+              .library_streams = kStreamsGaps};
     team_.emplace(local_rank, regions, locations, link().settings.degree, !crowded, static_cast<Surroundings&>(*this));
     if (shape_.spans_hosts) map_hosts(all[0].rank);
     return std::nullopt;

@@ -8,6 +8,7 @@
 namespace memplace::collectives {
 
 inline constexpr bool kYieldsWhenCrowded = false;
+inline constexpr bool kStreamsGaps = false;
 
 inline bool is_our_flavour(std::string_view version) {
     return version.starts_with("MPICH Version:");

@@ -16,6 +16,7 @@ namespace memplace::collectives {
 void* library_variable(const char* name);
 
 inline constexpr bool kYieldsWhenCrowded = true;
+inline constexpr bool kStreamsGaps = true;
 
 // Releases 3 to 5 share one binary interface.
 inline bool is_our_flavour(std::string_view version) {

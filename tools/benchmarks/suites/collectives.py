@@ -99,6 +99,9 @@ def patterns(flavours: Sequence[str], sweeps: dict[str, Sweep], options: Options
             "data rewritten for each call": (2, ["--batches", 7, "--rewrite"]),
             "fixed root": (2, ["--batches", 7, "--fixed-root", "broadcast", "reduce"]),
             "in place": (2, ["--batches", 7, "--in-place", "allreduce", "allgather"]),
+            "gaps after each double": (2, ["--batches", 7, "--strided", 1, "broadcast", "allgather"]),
+            "gaps after each KiB": (2, ["--batches", 7, "--strided", 128, "broadcast", "allgather"]),
+            "gaps after each 32 KiB": (2, ["--batches", 7, "--strided", 4096, "broadcast", "allgather"]),
             "crowded: 4 ranks": (4, crowded),
             "crowded: 9 ranks": (9, ["--max-bytes", 1 << 20, *crowded]),
         }
