@@ -1,14 +1,13 @@
 """The [collectives] table of a policy, and the commands that tune, probe and model."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
 
 from harness.commands import mpirun
 from support.collectives import ALGORITHMS, counts, program, run_ranks, write_policy
-from support.needs import require_program
+from support.needs import require_program, require_two_cpus
 from support.process import memplace, run
 
 
@@ -70,8 +69,7 @@ def test_tuning_refuses_and_leaves_the_policy_alone(policy, launcher, cause):
 
 
 def test_the_probe_times_each_pattern():
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs two CPUs")
+    require_two_cpus()
     printed = json.loads(memplace("collectives", "probe", "--format", "json", timeout=240).stdout)
     first = printed.get("points", [printed])[0]
     assert first["threads"] == 2

@@ -1,6 +1,5 @@
 """The collectives give the MPI library's own results."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -17,7 +16,7 @@ from support.collectives import (
     run_ranks,
     write_policy,
 )
-from support.needs import app, require_mpi, require_program
+from support.needs import app, require_mpi, require_program, require_two_cpus
 from support.process import run
 
 EVERYTHING = ["sizes", "operations", "datatypes", "user-operations", "rounding"]
@@ -35,12 +34,12 @@ def differential(flavour, ranks, parts, seed=1, **options):
 def test_every_size_operation_and_datatype(flavour, ranks):
     differential(flavour, ranks, EVERYTHING, seed=ranks)
     assert_ranks_agree(ranks)
-    assert handovers() - {"chosen", "datatype"} == {"empty", "operation"}
+    by_machine = {"chosen", "datatype"} if flavour == "openmpi" else {"chosen"}
+    assert handovers() - by_machine == {"empty", "operation"}
 
 
 def test_all_ranks_leave_a_long_message_with_gaps_to_a_library_that_streams_it(flavour):
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs a CPU for each of two ranks")
+    require_two_cpus()
     differential(flavour, 2, ["datatypes", "sizes"])
     assert_ranks_agree(2)
     for collective in ["broadcast", "allgather"]:

@@ -37,6 +37,12 @@ def app(name):
     return path
 
 
+def require_two_cpus():
+    """No package mends that, so it skips in CI too."""
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+
+
 def require_numa():
     """A container may refuse the NUMA calls, and no package mends that."""
     if "0" not in run([app("where"), "large"]).stdout.rpartition('"pages"')[2]:
