@@ -22,10 +22,12 @@ CASES = {
 }
 
 
-def pages_by_node(numa_maps):
+def placed_pages_by_node(numa_maps):
+    """Counts the mappings that have a policy. The others grow by megabytes at the whim of readahead and huge pages."""
     pages = Counter()
-    for node, count in re.findall(r" N(\d+)=(\d+)", numa_maps):
-        pages[int(node)] += int(count)
+    for mapping in numa_maps.split(";"):
+        if " default " not in mapping:
+            pages.update({int(node): int(count) for node, count in re.findall(r" N(\d+)=(\d+)", mapping)})
     return pages
 
 
@@ -40,22 +42,21 @@ def test_bins_are_interleaved_or_in_the_slow_tier(tmp_path):
         require_mpi(flavour)
         policy = write_policy(tmp_path / f"{flavour}.toml", {"function": "memplace_tally_allocate_bins", **rule})
         script = Script(flavour)
-        before = script("all", "numa-maps")
         script.create(BINS, 1)
-        after = script("all", "numa-maps")
+        maps = script("all", "numa-maps")
         script("servers", "serve")
         for batch in batches:
             script.batch(batch)
-        scripts[flavour] = script, before, after, script(0, "read", 0, 1000)
+        scripts[flavour] = script, maps, script(0, "read", 0, 1000)
         script("all", "destroy")
         commands[flavour] = script.command(flavour, 2, wrap=partial(on_first_socket, policy))
     results = run_in_guest(commands, tmp_path, shape="tiered")
 
-    for flavour, (script, before, after, read) in scripts.items():
+    for flavour, (script, maps, read) in scripts.items():
         results[flavour].expect(0)
         script.check(2)
         assert_estimates(read.estimates(), batches)
         for rank, shares in [(0, {}), (1, CASES[flavour][1])]:
-            gained = pages_by_node(after.answers[rank]) - pages_by_node(before.answers[rank])
+            pages = placed_pages_by_node(maps.answers[rank])
             expected = [shares.get(node, 0) for node in range(4)]
-            assert [gained[node] / PAGES for node in range(4)] == pytest.approx(expected, abs=0.1), (flavour, rank)
+            assert [pages[node] / PAGES for node in range(4)] == pytest.approx(expected, abs=0.025), (flavour, rank)

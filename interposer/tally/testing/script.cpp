@@ -51,7 +51,7 @@ public:
             value << peak_memory();
         } else if (command == "numa-maps") {
             std::ifstream maps("/proc/self/numa_maps");
-            for (std::string word; maps >> word;) value << word << ' ';
+            for (std::string mapping; std::getline(maps, mapping);) value << mapping << ';';
         } else if (command == "limit-files") {
             limit_files(line);
         } else {
