@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import mpirun
+from harness.paths import BUILD
 from support.collectives import ALGORITHMS, counts, program, run_ranks, write_policy
 from support.needs import require_program, require_two_cpus
 from support.process import memplace, run
@@ -66,6 +67,14 @@ def test_tuning_refuses_and_leaves_the_policy_alone(policy, launcher, cause):
     Path("policy.toml").write_text(policy)
     assert cause in memplace("collectives", "tune", "-o", "policy.toml", "--", launcher, status=2).stderr
     assert Path("policy.toml").read_text() == policy
+
+
+@pytest.mark.parametrize("count", ["0", "9x", "99999999999"])
+def test_the_timer_refuses_a_bad_count(flavour, count):
+    timer = BUILD / f"libexec/memplace/time-collectives-{flavour}"
+    assert (
+        f'--batches needs a positive whole number, not "{count}"' in run([timer, "--batches", count], status=2).stderr
+    )
 
 
 def test_the_probe_times_each_pattern():

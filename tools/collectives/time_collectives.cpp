@@ -10,8 +10,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -170,16 +172,27 @@ private:
     std::vector<double> receive_;
 };
 
+template <typename Number>
+Number parse_count(std::string_view flag, const char* text) {
+    const char* last = text + std::strlen(text);
+    Number count = 0;
+    const auto [end, error] = std::from_chars(text, last, count);
+    if (error == std::errc{} && end == last && count > 0) return count;
+    std::fprintf(stderr, "time-collectives: %s needs a positive whole number, not \"%s\"\n", std::string(flag).c_str(),
+                 text);
+    std::exit(2);
+}
+
 Options parse_options(int argc, char** argv) {
     Options options;
     for (int next = 1; next < argc; ++next) {
         const std::string_view word = argv[next];
         if (word == "--max-bytes" && next + 1 < argc) {
-            options.max_bytes = std::strtoull(argv[++next], nullptr, 10);
+            options.max_bytes = parse_count<std::size_t>(word, argv[++next]);
         } else if (word == "--batches" && next + 1 < argc) {
-            options.batches = std::max(std::atoi(argv[++next]), 1);
+            options.batches = parse_count<int>(word, argv[++next]);
         } else if (word == "--strided" && next + 1 < argc) {
-            options.run = std::max(std::atoi(argv[++next]), 1);
+            options.run = parse_count<int>(word, argv[++next]);
         } else if (word == "--fixed-root") {
             options.fixed_root = true;
         } else if (word == "--in-place") {
