@@ -77,7 +77,7 @@ std::pair<unsigned, unsigned> search_all_pairs(const MigrationPhase& phase) {
 }
 
 TEST(MigrationModel, AgreesWithABruteForceSearch) {
-    std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cases each time
+    std::mt19937 random(1);  // the same cases each time
     const auto between = [&](double low, double high) { return std::uniform_real_distribution(low, high)(random); };
     std::array<int, 4> bindings{};
     for (int round = 0; round < 20'000; ++round) {

@@ -200,7 +200,7 @@ static void act(const char* step) {
     } else if (strcmp(verb, "fork") == 0) {
         fork_and_rewrite();
     } else if (strcmp(verb, "run") == 0) {
-        CHECK(system(argument) == 0);  // NOLINT(cert-env33-c): the script is the user's own
+        CHECK(system(argument) == 0);  // NOLINT(bugprone-command-processor): the script is the user's own
     } else if (strcmp(verb, "close") == 0) {
         for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
     } else if (strcmp(verb, "pin") == 0) {
