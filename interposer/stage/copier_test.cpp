@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <vector>
 
 namespace memplace::stage {
 namespace {
@@ -32,6 +33,23 @@ TEST(Copier, CopiesExactlyItsRangeAtEveryAlignment) {
                     ASSERT_TRUE(copied == expected && written == expected) << copier->name << ' ' << size;
                 }
             }
+        }
+    }
+}
+
+TEST(Copier, TakesEachLineOfALongRangeOnce) {
+    std::vector<std::uint32_t> from(50'000);
+    std::iota(from.begin(), from.end(), 1);
+    for (const Copier* copier : usable_copiers()) {
+        for (std::size_t count = 8'000; count < from.size(); count += 1'001) {
+            std::vector<std::uint32_t> expected(from.size());
+            std::vector copied = expected;
+            std::vector written = expected;
+            std::copy_n(from.begin(), count, expected.begin());
+            const Bytes size = count * sizeof from[0];
+            copier->copy(copied.data(), from.data(), size);
+            ASSERT_EQ(copier->write_back(written.data(), from.data(), size), size);
+            ASSERT_TRUE(copied == expected && written == expected) << copier->name << ' ' << size;
         }
     }
 }

@@ -33,10 +33,32 @@ struct Avx512 {
     }
 };
 
-/// Prefetching by hand made this slower, on an EPYC.
+constexpr Bytes kPrefetcherPage = 4 * kKiB;
+constexpr Bytes kGroup = 8 * kPrefetcherPage;
+constexpr Bytes kRun = 2 * kLine;
+
+/// Intel's prefetchers follow one stream in each page, so this takes the pages in turns. It asks for the next group
+/// too.
+template <typename Line>
+void stream_group(std::byte* to, const std::byte* from) {
+    for (Bytes first = 0; first < kPrefetcherPage; first += kRun) {
+        for (Bytes run = first; run < kGroup; run += kPrefetcherPage) {
+            for (Bytes line = run; line < run + kRun; line += kLine) {
+                _mm_prefetch(from + kGroup + line, _MM_HINT_T1);
+                Line::stream(to + line, from + line);
+            }
+        }
+    }
+}
+
+/// An EPYC is slower with prefetching by hand, and a Xeon's write-back is slower in groups.
 template <typename Line>
 void stream_lines(std::byte* to, const std::byte* from, Bytes size) {
-    for (Bytes done = 0; done < size; done += kLine) Line::stream(to + done, from + done);
+    Bytes done = 0;
+    if (__builtin_cpu_is("intel")) {
+        for (; size - done >= 2 * kGroup; done += kGroup) stream_group<Line>(to + done, from + done);
+    }
+    for (; done < size; done += kLine) Line::stream(to + done, from + done);
     _mm_sfence();
 }
 
