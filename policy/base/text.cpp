@@ -88,12 +88,6 @@ std::string format_quantity(std::uint64_t value, std::span<const Unit> units) {
     return digits.data() + std::string(unit->name);
 }
 
-template <typename Integer>
-bool parse_whole(std::string_view text, Integer& value, int base = 10) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-    return error == std::errc() && end == text.data() + text.size();
-}
-
 std::size_t edit_distance(std::string_view from, std::string_view to) {
     std::vector<std::size_t> row(to.size() + 1);
     std::iota(row.begin(), row.end(), 0);

@@ -2,6 +2,7 @@
 // it allocates, and the parsers throw InputError.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +15,13 @@
 #include "policy/base/units.h"
 
 namespace memplace {
+
+/// Whether all of `text` is a whole number that `value` can hold.
+template <typename Integer>
+bool parse_whole(std::string_view text, Integer& value, int base = 10) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+    return error == std::errc() && end == text.data() + text.size();
+}
 
 /// "4096", "64 KiB", "1.5 mib" or "2G". K, M, G and T are binary, as are KiB and the like; kB and the like are decimal.
 Bytes parse_bytes(std::string_view text);

@@ -1,7 +1,6 @@
 #include "policy/config/value.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
 #include "policy/base/text.h"
@@ -37,10 +36,7 @@ bool Value::boolean() const {
 std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
     if (type_ == Type::kText) {
         Value number = *this;
-        const std::string digits = text();
-        const char* const end = digits.data() + digits.size();
-        const auto [stop, error] = std::from_chars(digits.data(), end, number.integer_);
-        number.type_ = stop == end && error == std::errc() ? Type::kInteger : Type::kFraction;
+        number.type_ = parse_whole(text(), number.integer_) ? Type::kInteger : Type::kFraction;
         return number.integer(least, most);
     }
     expect(Type::kInteger, "a whole number");

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.commands import mpirun
-from harness.paths import BUILD
+from harness.paths import collectives_timer
 from support.collectives import ALGORITHMS, counts, program, run_ranks, write_policy
 from support.needs import require_program, require_two_cpus
 from support.process import memplace, run
@@ -71,10 +71,8 @@ def test_tuning_refuses_and_leaves_the_policy_alone(policy, launcher, cause):
 
 @pytest.mark.parametrize("count", ["0", "9x", "99999999999"])
 def test_the_timer_refuses_a_bad_count(flavour, count):
-    timer = BUILD / f"libexec/memplace/time-collectives-{flavour}"
-    assert (
-        f'--batches needs a positive whole number, not "{count}"' in run([timer, "--batches", count], status=2).stderr
-    )
+    result = run([collectives_timer(flavour), "--batches", count], status=2)
+    assert f'--batches needs a positive whole number, not "{count}"' in result.stderr
 
 
 def test_the_probe_times_each_pattern():

@@ -10,13 +10,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "policy/base/text.h"
 
 namespace {
 
@@ -174,10 +174,8 @@ private:
 
 template <typename Number>
 Number parse_count(std::string_view flag, const char* text) {
-    const char* last = text + std::strlen(text);
     Number count = 0;
-    const auto [end, error] = std::from_chars(text, last, count);
-    if (error == std::errc{} && end == last && count > 0) return count;
+    if (memplace::parse_whole(text, count) && count > 0) return count;
     std::fprintf(stderr, "time-collectives: %s needs a positive whole number, not \"%s\"\n", std::string(flag).c_str(),
                  text);
     std::exit(2);

@@ -22,3 +22,7 @@ def system_library(name: str) -> Path | None:
     listing = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True, check=True).stdout
     found = re.search(rf"^\s*{re.escape(name)}\S* .* => (.+)$", listing, re.MULTILINE)
     return Path(found[1]) if found else None
+
+
+def collectives_timer(flavour: str) -> Path:
+    return BUILD / f"libexec/memplace/time-collectives-{flavour}"

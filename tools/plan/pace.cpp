@@ -1,7 +1,5 @@
 #include "tools/plan/pace.h"
 
-#include <charconv>
-
 #include "policy/base/error.h"
 #include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
@@ -19,8 +17,7 @@ std::vector<std::string> phases_in(const std::string& list) {
 
 std::uint64_t iterations_in(std::string_view text) {
     std::uint64_t count = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-    if (error != std::errc() || end != text.end() || count == 0)
+    if (!parse_whole(text, count) || count == 0)
         throw InputError("--stop-after takes a number of iterations from 1 up, not " + in_quotes(text));
     return count;
 }

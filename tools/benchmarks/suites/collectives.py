@@ -11,7 +11,7 @@ from benchmarks.ratio import Ratio, ratio
 from benchmarks.suite import Options
 from benchmarks.table import Table
 from harness.commands import MPI_FLAVOURS, Command, mpi_launcher, mpirun
-from harness.paths import BUILD, MEMPLACE, TEST_BIN
+from harness.paths import MEMPLACE, TEST_BIN, collectives_timer
 
 BOUND = ["--bind-to", "core"]
 HEADLINE = [("barrier", 0), ("broadcast", 8), ("allreduce", 8), ("allgather", 8)]
@@ -49,7 +49,7 @@ def size_name(size: int) -> str:
 
 
 def sweep(flavour: str, ranks: int, flags: Command, options: Options, rounds: int) -> Sweep:
-    timer: list[str | int | Path] = [BUILD / "libexec/memplace" / f"time-collectives-{flavour}", *flags]
+    timer: list[str | int | Path] = [collectives_timer(flavour), *flags]
     if options.quick:
         timer += ["--max-bytes", 64, "--batches", 1]
     times: Sweep = defaultdict(Times)
