@@ -51,7 +51,8 @@ target_link_libraries(memplace-preload PRIVATE ${preload_libraries})
 # With no default libraries and no undefined symbols, a use of the C++ runtime is a link error.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
 target_link_options(memplace-preload PRIVATE
-    -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--version-script=${exports})
+    -nodefaultlibs LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--exclude-libs,ALL
+    LINKER:--version-script=${exports})
 set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPENDS ${exports})
 
 memplace_unit_test(interposer-test

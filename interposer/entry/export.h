@@ -1,4 +1,4 @@
-// Marks a function that the program binds to. exports.map must list it too.
+// Marks a function that the program binds to.
 #pragma once
 
 #define MEMPLACE_EXPORT [[gnu::visibility("default")]]

@@ -53,7 +53,8 @@ File::File(const char* path, Mode mode)
 
 File::~File() {
     const KeepErrno keep;
-    if (descriptor_ >= 0) syscall(SYS_close, descriptor_);  // never again after EINTR: the number is free by then
+    if (descriptor_ >= 0)
+        memplace_system_call(SYS_close, descriptor_);  // never again after EINTR: the number is free by then
 }
 
 Error File::error() const {

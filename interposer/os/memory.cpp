@@ -1,12 +1,16 @@
 #include "interposer/os/memory.h"
 
+#include <fcntl.h>
 #include <numaif.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <array>
+#include <atomic>
 #include <bit>
 
 #include "interposer/os/syscall.h"
+#include "policy/base/fields.h"
 
 namespace memplace::os {
 namespace {
@@ -41,6 +45,21 @@ int policy_mode(plan::Binding binding, const NodeSet& nodes) {
 
 Bytes page_size() {
     return static_cast<Bytes>(getpagesize());
+}
+
+Bytes huge_page_size() {
+    static constinit std::atomic<Bytes> known{0};
+    if (const Bytes size = known.load(std::memory_order_relaxed)) return size;
+    std::array<char, 32> digits{};
+    const long file =
+        call(SYS_openat, AT_FDCWD, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size", O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        call(SYS_read, file, digits.data(), digits.size() - 1);
+        call(SYS_close, file);
+    }
+    // Without that file, it is what one page of page-table entries covers.
+    const Bytes size = number_in(digits.data());
+    return known = std::has_single_bit(size) ? size : page_size() / sizeof(Address) * page_size();
 }
 
 Range map(Bytes size, Address hint, Bytes huge_page) {
@@ -79,12 +98,19 @@ Range trim_to_alignment(Range roomy, Bytes alignment) {
     return kept;
 }
 
+void announce_release(Range range) {
+    // munmap is the one event that every MPI library listens for. A hook must act before the pages go, so it also hears
+    // of a call that the kernel then refuses, as it does any whose address is not that of a page.
+    unmap_used({range.begin + 1, range.end});
+}
+
 Error unmap_used(Range range) {
     const KeepErrno keep;
     return munmap(range.data(), range.size()) == 0 ? 0 : errno;
 }
 
 Error discard_used(Range range) {
+    announce_release(range);  // MVAPICH2 does not listen for madvise
     const KeepErrno keep;
     return madvise(range.data(), range.size(), MADV_DONTNEED) == 0 ? 0 : errno;
 }

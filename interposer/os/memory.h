@@ -14,6 +14,9 @@
 namespace memplace::os {
 
 Bytes page_size();
+/// Of a transparent huge page: 2 MiB on x86-64, but 512 MiB on aarch64 with pages of 64 KiB. The first call reads it
+/// from the kernel.
+Bytes huge_page_size();
 
 /// Zeroed private memory, at `hint` if that is free. `huge_page`, if not 0, takes it from that reserved pool.
 /// The range is empty on failure.
@@ -30,8 +33,11 @@ void unmap(Range range);
 /// Takes a new mapping that is `alignment` bytes too large, or empty, and unmaps them so that the rest is aligned.
 Range trim_to_alignment(Range roomy, Bytes alignment);
 
-// These two give up memory that the program has used. They go through libc's symbols, where MPI libraries listen
+// These three give up memory that the program has used. They go through libc's symbols, where MPI libraries listen
 // and may allocate, so the caller must hold no lock.
+
+/// Tells the registration caches that the range's pages are about to be replaced, and changes nothing itself.
+void announce_release(Range range);
 Error unmap_used(Range range);
 /// The range reads as zeroes afterwards.
 Error discard_used(Range range);

@@ -44,7 +44,8 @@ Error take_own_descriptors() {
         if (key == "FDSize:") slots = number;
     });
     const KeepErrno keep;
-    for (std::uint64_t number = slots != 0 ? slots : most_descriptors(); number-- > 0;) syscall(SYS_close, number);
+    for (std::uint64_t number = slots != 0 ? slots : most_descriptors(); number-- > 0;)
+        memplace_system_call(SYS_close, static_cast<long>(number));
     return 0;
 }
 
@@ -60,7 +61,7 @@ uid_t user_id() {
 
 Descriptor::~Descriptor() {
     const KeepErrno keep;
-    if (number_ >= 0) syscall(SYS_close, number_);
+    if (number_ >= 0) memplace_system_call(SYS_close, number_);
 }
 
 MemoryFile MemoryFile::create(const char* name, Bytes size) {

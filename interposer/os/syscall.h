@@ -1,4 +1,4 @@
-// Calls the kernel past any wrapper that another library has put around libc, and leaves errno alone.
+// Calls the kernel past libc and any wrapper around it, our own too, and leaves errno alone.
 // For the files of this module only.
 #pragma once
 
@@ -12,14 +12,16 @@
 
 namespace memplace::os {
 
-/// The result, or the negated error number. An interrupted call is made again.
+/// The bare instruction. It returns the result, or the negated error number.
+extern "C" long memplace_system_call(long number, long first = 0, long second = 0, long third = 0, long fourth = 0,
+                                     long fifth = 0, long sixth = 0);
+
+/// The same, but an interrupted call is made again.
 template <typename... Arguments>
 long call(long number, Arguments... arguments) {
-    const KeepErrno keep;
     for (;;) {
-        const long result = syscall(number, (long)arguments...);  // takes pointers and integers alike
-        if (result != -1) return result;
-        if (errno != EINTR) return -errno;
+        const long result = memplace_system_call(number, (long)arguments...);  // takes pointers and integers alike
+        if (result != -EINTR) return result;
     }
 }
 

@@ -13,6 +13,7 @@ target_sources(memplace-runtime PRIVATE
     pacing.cpp
     plan_source.cpp
     profiling.cpp
+    program_calls.cpp
     reallocation.cpp
     release.cpp
     replication.cpp

@@ -31,6 +31,7 @@ foreach(source
     memplace_hazard(${name} ${source})
 endforeach()
 memplace_hazard(large_blocks large_blocks.c)
+memplace_hazard(munmap_hook munmap_hook.c)
 memplace_hazard(own_traps own_traps.c)
 memplace_hazard(vfork_allocates vfork_allocates.c)
 memplace_hazard(whole_life whole_life.c)
@@ -43,7 +44,7 @@ foreach(source deep_bound.c early.c io_tracer.c joining.c late_destructor.c sibl
 endforeach()
 target_link_libraries(early_constructor PRIVATE early)
 target_link_libraries(busy_exit PRIVATE late_destructor)
-set_target_properties(memory_hooks PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(memory_hooks munmap_hook PROPERTIES ENABLE_EXPORTS ON)
 
 memplace_hazard_plugin(aligning_new aligning_new.cpp)
 memplace_hazard_plugin(own_runtime throwing.cpp)

@@ -53,6 +53,17 @@ def test_placed_memory_is_given_back_where_an_mpi_can_see_it():
     assert run(placed([app("memory_hooks"), "watch"], policy)).stdout == "done\nsome gone, 0 unseen\n"
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [{"place": "pool"}, {"place": "local"}, {"place": "dram", "budget": "16 MiB"}, {"place": "replicate"}],
+    ids=lambda rule: rule["place"],
+)
+def test_no_page_goes_unheard_by_a_hook_on_munmap_alone(rule):
+    policy = write_policy("policy.toml", rule | {"min_size": "32 KiB"})
+    assert run(placed([app("munmap_hook")], policy, summary="summary.json")).stdout == "0 stale\n"
+    assert read_blocks("summary.json") == [30]
+
+
 @pytest.mark.parametrize("limit", ["-v unlimited", "-v 2097152"])
 def test_a_hundred_rules(limit):
     rules = [{"min_size": size, "max_size": size + 7, "place": "local"} for size in range(16, 816, 8)]

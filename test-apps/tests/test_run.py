@@ -286,7 +286,8 @@ class TestThePreloadsLinkage:
 
     def test_exports(self):
         listing = run([require_program("nm", "binutils"), "-DC", "--defined-only", "-j", PRELOAD]).stdout
-        names = {name for name in listing.splitlines() if not name.startswith("memplace_")}
+        names = {name.partition("@")[0] for name in listing.splitlines()}
+        names = {name for name in names if not name.startswith(("memplace_", "MEMPLACE_", "GLIBC_"))}
         aligned, nothrow = ["", ", std::align_val_t"], ", std::nothrow_t const&"
         operators = set()
         for array in ("", "[]"):

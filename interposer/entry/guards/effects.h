@@ -34,6 +34,8 @@ std::span<const Element> list_at(Address first, Bytes count, Bytes most = IOV_MA
     return {reinterpret_cast<const Element*>(first), first == 0 || count > most ? 0 : count};
 }
 
+inline void nothing(const Arguments&, ForeignWrites&) {}
+
 template <int kBuffer, int kSize>
 void fills(const Arguments& a, ForeignWrites& writes) {
     writes.hold(a[kBuffer], a[kSize]);

@@ -4,6 +4,7 @@
 #include "interposer/entry/guards/guards.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
 
 #include <tuple>
 
@@ -15,6 +16,7 @@
 #include "interposer/os/loader.h"
 #include "interposer/os/message.h"
 #include "interposer/replica/replicas.h"
+#include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/threads.h"
 
 #ifdef __x86_64__
@@ -24,11 +26,25 @@
 #endif
 
 #define MEMPLACE_FUNCTION(name, body) ".type " name ", %function\n" name ":\n" body ".size " name ", . - " name "\n"
-#define MEMPLACE_STUB(name, ...) \
-    ".balign 32\n.globl " #name "\n" MEMPLACE_FUNCTION(#name, "guard_stub\n") ".set .Lguard, .Lguard + 1\n"
+#define MEMPLACE_STUB(name, ...) "guard_export " #name "\n"
 
+// MPI libraries patch the code of whichever madvise dlsym gives them, to hear when pages go. That must be libc's, which
+// its malloc calls directly. So ours has only a hidden version, which a linked call binds to and dlsym passes over.
 // clang-format off
-asm(".macro guard_stub\n" MEMPLACE_STUB_BODY ".endm\n"
+asm(".macro guard_stub name\n"
+    ".balign 32\n"
+    ".globl \\name\n"
+    MEMPLACE_FUNCTION("\\name", MEMPLACE_STUB_BODY)
+    ".set .Lguard, .Lguard + 1\n"
+    ".endm\n"
+    ".macro guard_export name\n"
+    ".ifc \\name,madvise\n"
+    "guard_stub memplace_madvise\n"
+    ".symver memplace_madvise, madvise@" MEMPLACE_FIRST_LIBC_VERSION "\n"
+    ".else\n"
+    "guard_stub \\name\n"
+    ".endif\n"
+    ".endm\n"
     ".pushsection .text\n"
     ".set .Lguard, 0\n"
     ".balign 32\n"
@@ -53,9 +69,14 @@ constexpr std::int8_t kNone = -1;
 /// As the loader exits when it cannot bind a call.
 constexpr int kExitUndefinedSymbol = 127;
 
+constexpr long kUnheard = -1;
+/// Of `syscall`, whose first argument is the number.
+constexpr long kAnySystemCall = -2;
+
 struct LibcCall {
     const char* name;
     Effect effect;
+    long system_call = kUnheard;
 };
 #define MEMPLACE_DESCRIBE(name, ...) LibcCall{#name, __VA_ARGS__},
 constexpr auto kLibcCalls = std::to_array({MEMPLACE_LIBC_CALLS(MEMPLACE_DESCRIBE)});
@@ -107,6 +128,11 @@ void* find_late(const char* name, const void* caller) {
     os::exit_now(kExitUndefinedSymbol);
 }
 
+void tell_runtime(long system_call, const Arguments& a) {
+    if (system_call != kAnySystemCall) return runtime::before_program_call(system_call, a[0], a[1], a[2]);
+    runtime::before_program_call(static_cast<long>(a[0]), a[1], a[2], a[3]);
+}
+
 void pin_shared(const SharingCall& call, const Arguments& arguments, const ForeignWrites& writes) {
     if (call.receives != kNone) writes.pin_block(arguments[static_cast<std::size_t>(call.receives)]);
     if (call.sends != kNone && sends_pin) writes.pin_block(arguments[static_cast<std::size_t>(call.sends)]);
@@ -122,7 +148,9 @@ void* memplace_guard(std::size_t index, Arguments& arguments, const void* caller
             find_late(is_libc ? kLibcCalls[index].name : kSharingCalls[index - kLibcCalls.size()].name, caller);
         definitions[index] = definition;
     }
-    if (guards_are_idle) return memplace_guard_targets[index] = definition;
+    const bool is_heard = is_libc && kLibcCalls[index].system_call != kUnheard;
+    if (is_heard) tell_runtime(kLibcCalls[index].system_call, arguments);
+    if (guards_are_idle) return is_heard ? definition : memplace_guard_targets[index] = definition;
 
     ForeignWrites writes;
     is_libc ? kLibcCalls[index].effect(arguments, writes)
@@ -139,7 +167,8 @@ void prepare_guards() {
     // Now, since a signal handler may be the first to call one.
     for (std::size_t index = 0; index < kLibcCalls.size(); ++index) {
         definitions[index] = find_next(kLibcCalls[index].name);
-        if (guards_are_idle) memplace_guard_targets[index] = definitions[index].load();
+        if (guards_are_idle && kLibcCalls[index].system_call == kUnheard)
+            memplace_guard_targets[index] = definitions[index].load();
     }
     // A program may look a function up to learn whether it has the library.
     os::withdraw_exports_if([&](Address definition, bool& withdraw) {

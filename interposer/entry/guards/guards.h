@@ -2,7 +2,8 @@
 // and opens replicated memory for them first. The lists are libc_calls.h and sharing_calls.h.
 //
 // Each exported name is a stub that jumps on with all arguments and the return address as they are. So it needs no
-// prototype, and serves every MPI library. In a process that replicates nothing, that jump is all.
+// prototype, and serves every MPI library. In a process that replicates nothing, that jump is all,
+// except for the few calls of which the runtime hears.
 #pragma once
 
 #include <array>

@@ -1,6 +1,8 @@
 // The functions of libc that write to memory, or hand it to the kernel, with what each does to its arguments.
 // The effects are in effects.h. A function whose effect holds memory for the call may have six arguments at most.
 // docs/replication.md lists them too.
+//
+// A third entry is the system call that the function makes. The runtime hears of those in every process.
 #pragma once
 
 // clang-format off
@@ -25,8 +27,16 @@
     X(getrusage, fills_records<1>) X(pipe, fills_records<0>) X(pipe2, fills_records<0>)                    \
     X(accept, fills_records<1, 2>) X(accept4, fills_records<1, 2>) X(waitpid, fills_records<1>)            \
     X(poll, polls) X(__poll_chk, polls) X(select, fills_records<1, 2, 3, 4>) X(epoll_wait, awaits_events)  \
-    X(madvise, advises) X(mprotect, keeps<0, 1>) X(pkey_mprotect, keeps<0, 1>)                             \
-    X(mlock, keeps<0, 1>) X(mlock2, keeps<0, 1>)                                                           \
+    X(madvise, advises, SYS_madvise) X(mprotect, keeps<0, 1>, SYS_mprotect)                                \
+    X(pkey_mprotect, keeps<0, 1>, SYS_pkey_mprotect)                                                       \
+    X(mlock, keeps<0, 1>, SYS_mlock) X(mlock2, keeps<0, 1>, SYS_mlock2) X(mlockall, nothing, SYS_mlockall) \
+    X(syscall, nothing, kAnySystemCall) X(prctl, nothing, SYS_prctl) X(capset, nothing, SYS_capset)        \
+    X(setrlimit, nothing, SYS_setrlimit) X(setrlimit64, nothing, SYS_setrlimit)                            \
+    X(prlimit, nothing, SYS_prlimit64) X(prlimit64, nothing, SYS_prlimit64)                                \
+    X(unshare, nothing, SYS_unshare) X(setns, nothing, SYS_setns) X(setgroups, nothing, SYS_setgroups)     \
+    X(setuid, nothing, SYS_setuid) X(seteuid, nothing, SYS_setresuid) X(setreuid, nothing, SYS_setreuid)   \
+    X(setgid, nothing, SYS_setgid) X(setegid, nothing, SYS_setresgid) X(setregid, nothing, SYS_setregid)   \
+    X(setresuid, nothing, SYS_setresuid) X(setresgid, nothing, SYS_setresgid)                              \
     X(setvbuf, keeps_block<1>) X(setbuf, keeps_block<1>) X(setbuffer, keeps_block<1>)                      \
     X(aio_read, reads_later) X(aio_read64, reads_later)                                                    \
     X(lio_listio, lists_reads) X(lio_listio64, lists_reads)                                                \

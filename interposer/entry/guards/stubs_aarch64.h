@@ -1,6 +1,8 @@
 // The guards' machine code. See guards.cpp.
 #pragma once
 
+#define MEMPLACE_FIRST_LIBC_VERSION "GLIBC_2.17"
+
 // x16 and x17 are the linker's to clobber between a call and its target.
 #define MEMPLACE_STUB_BODY                                     \
     "hint 34\n" /* bti c */                                    \

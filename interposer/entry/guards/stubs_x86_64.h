@@ -1,7 +1,9 @@
 // The guards' machine code. See guards.cpp.
 #pragma once
 
-// The dynamic loader clobbers r11 in the same place. Stubs are long enough for the patches of MPI's memory hooks.
+#define MEMPLACE_FIRST_LIBC_VERSION "GLIBC_2.2.5"
+
+// The dynamic loader clobbers r11 in the same place.
 #define MEMPLACE_STUB_BODY                               \
     "endbr64\n"                                          \
     "mov memplace_guard_targets+8*.Lguard(%rip), %r11\n" \

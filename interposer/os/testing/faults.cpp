@@ -1,5 +1,5 @@
-// Makes the preload's system calls fail. The linker puts it between the os layer and libc in libmemplace-faulty.so,
-// which only tests use.
+// Makes the preload's system calls fail. The linker puts it between the os layer and the kernel in
+// libmemplace-faulty.so, which only tests use.
 //
 // FAULT="CALL FIRST LAST ERROR" fails the FIRST to LAST calls with that number, counted from 1 in each process.
 // FAULT_LOG names a file that gets the number of each call that was failed, or without FAULT of every call, up to 200
@@ -11,13 +11,13 @@
 
 #include <array>
 #include <atomic>
-#include <cstdarg>
 
 #include "interposer/os/text.h"
 #include "policy/base/fields.h"
 #include "policy/plan/environment.h"
 
-extern "C" long __real_syscall(long number, ...);
+extern "C" long __real_memplace_system_call(long number, long first = 0, long second = 0, long third = 0,
+                                            long fourth = 0, long fifth = 0, long sixth = 0);
 
 namespace memplace::os {
 namespace {
@@ -26,12 +26,11 @@ constexpr std::uint64_t kMostLogged = 200;
 constinit std::array<std::atomic<std::uint64_t>, 1024> calls_made;
 
 void log_call(long number) {
-    const KeepErrno keep;
-    const char* path = plan::Environment(environ).get("FAULT_LOG").data();
-    const long file = __real_syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    const auto path = reinterpret_cast<long>(plan::Environment(environ).get("FAULT_LOG").data());
+    const long file = __real_memplace_system_call(SYS_openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_CLOEXEC);
     const Text<24> line = Text<24>() << number << '\n';
-    __real_syscall(SYS_write, file, line.c_str(), line.view().size());
-    __real_syscall(SYS_close, file);
+    __real_memplace_system_call(SYS_write, file, reinterpret_cast<long>(line.c_str()), std::ssize(line.view()));
+    __real_memplace_system_call(SYS_close, file);
 }
 
 bool is_to_fail(long number) {
@@ -51,16 +50,13 @@ bool is_to_fail(long number) {
 
 extern "C" {
 
-long __wrap_syscall(long number, ...) {
-    std::array<long, 6> words{};
-    va_list arguments;
-    va_start(arguments, number);
-    for (long& word : words) word = va_arg(arguments, long);
-    va_end(arguments);
+long __wrap_memplace_system_call(long number, long first, long second, long third, long fourth, long fifth,
+                                 long sixth) {
+    const KeepErrno keep;
     const bool fails = is_to_fail(number);
-    if (fails && number != SYS_close) return -1;  // Linux frees the descriptor even when close fails
-    const long result = __real_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
-    return fails ? -1 : result;
+    if (fails && number != SYS_close) return -errno;  // Linux frees the descriptor even when close fails
+    const long result = __real_memplace_system_call(number, first, second, third, fourth, fifth, sixth);
+    return fails ? -errno : result;
 }
 
 // The calls that the os layer makes through libc's own functions.
