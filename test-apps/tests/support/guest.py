@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import MPI_ENVIRONMENT, with_variables, words
+from harness.commands import MPI_ENVIRONMENT, mpirun, with_variables, words
 from harness.paths import BUILD, ROOT
 from support.needs import require_program
 from support.process import Result, run
@@ -23,12 +23,17 @@ OVER_RDMA = {
 }
 
 
+def mpirun_over_rdma(ranks, command):
+    """The variables go after the launcher, since `mpirun` sets UCX_TLS itself."""
+    return mpirun("mpich", ranks, with_variables(OVER_RDMA, command))
+
+
 def run_in_guest(commands, folder, *, shape="two-socket", rdma=False, timeout=300):
     """Runs {name: command} in order, each for at most `timeout` seconds, and returns {name: Result}.
 
     They start in `folder`, the only place where what they write outlives the guest. A command that a signal
     kills has the status 128 plus its number, and one that runs out of time has 124 or 137. With `rdma`, the
-    guest has a software RDMA device, and MPICH uses it.
+    guest has a software RDMA device, for commands from `mpirun_over_rdma`.
     """
     if platform.machine() != "x86_64":
         pytest.skip("the guest runs this machine's programs, and is x86-64")
@@ -45,8 +50,7 @@ def run_in_guest(commands, folder, *, shape="two-socket", rdma=False, timeout=30
     limit = 600 + 2 * timeout
     guest = [ROOT / "tools/numa-guest", "--shape", shape, "--timeout", limit, "--share", ROOT, "--share", BUILD]
     guest += ["--rdma"] if rdma else []
-    variables = MPI_ENVIRONMENT | (OVER_RDMA if rdma else {})
-    run([*guest, "--", *with_variables(variables, ["bash", logs / "script"])], cwd=folder, timeout=limit + 300)
+    run([*guest, "--", *with_variables(MPI_ENVIRONMENT, ["bash", logs / "script"])], cwd=folder, timeout=limit + 300)
 
     def read(n, kind):
         return (logs / f"{n}.{kind}").read_text(errors="backslashreplace")
