@@ -62,7 +62,9 @@ void examine_operators() {
         plain &= home_of(first) == ours;
         if (next_operators[i] == nullptr) continue;
         const std::string_view home = home_of(next_operators[i]);
-        plain &= home == allocator || match::names_module("libstdc++", home) || match::names_module("libc++*", home);
+        // The allocator's operators delete are redirected to us.
+        plain &= home == allocator || home == ours || match::names_module("libstdc++", home) ||
+                 match::names_module("libc++*", home);
     }
     // A program in C has no operators at all, so C++ code that it loads later binds to its own, or to its runtime's.
     // That must stay so. Those call malloc, where we see them anyway.

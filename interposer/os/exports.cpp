@@ -1,12 +1,13 @@
 #include "interposer/os/exports.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 
-#include "interposer/os/loader.h"
+#include "interposer/os/memory.h"
 #include "interposer/os/syscall.h"
 
 namespace memplace::os {
@@ -24,6 +25,48 @@ void* find_in_scope_of(const char* library, const char* name) {
     return own_object().extent().contains(address_of(definition)) ? nullptr : definition;
 }
 
+/// The rights that the loader has left on the page of `address`.
+int rights_at(const LoadedObject& object, Address address) {
+    const Range relro = object.segment(PT_GNU_RELRO);
+    if (address >= round_down(relro.begin, page_size()) && address < round_down(relro.end, page_size()))
+        return PROT_READ;
+    for (const match::ProgramHeader& header : object.headers) {
+        if (header.p_type != PT_LOAD || address - (object.bias + header.p_vaddr) >= header.p_memsz) continue;
+        return PROT_READ | ((header.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
+               ((header.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+    }
+    return PROT_READ;
+}
+
+/// Changes a field of one of the loader's tables, in this process's private copy of it.
+template <typename Field>
+bool overwrite(const LoadedObject& object, Field& field, const Field& value) {
+    const int rights = rights_at(object, address_of(&field));
+    const bool is_protected = (rights & PROT_WRITE) == 0;
+    const Address first_page = round_down(address_of(&field), page_size());
+    const Bytes size = address_of(&field + 1) - first_page;
+    if (is_protected && call(SYS_mprotect, first_page, size, rights | PROT_WRITE) < 0) return false;
+    field = value;
+    if (is_protected) call(SYS_mprotect, first_page, size, rights);
+    return true;
+}
+
+bool is_exported_function(const Elf64_Sym& symbol) {
+    return symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+}
+
+/// Calls `each` with every word of the object that the loader fills with the address of a symbol.
+void for_each_reference(const LoadedObject& object, Callback<Address&> each) {
+    for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
+        const std::span all(object.dynamic_table<Elf64_Rela>(table), object.dynamic_value(size) / sizeof(Elf64_Rela));
+        const std::size_t relative = table == DT_RELA ? object.dynamic_value(DT_RELACOUNT) : 0;  // these come first
+        for (const Elf64_Rela& relocation : all.subspan(std::min(relative, all.size()))) {
+            if (ELF64_R_SYM(relocation.r_info) != 0 && relocation.r_offset % alignof(Address) == 0)
+                each(*reinterpret_cast<Address*>(object.bias + relocation.r_offset));
+        }
+    }
+}
+
 }  // namespace
 
 void withdraw_exports_if(Callback<Address, bool&> judge) {
@@ -32,9 +75,7 @@ void withdraw_exports_if(Callback<Address, bool&> judge) {
     // The dynamic symbols lie in the first segment, of which this process has a private copy.
     const Range segment = own.segment(PT_LOAD);
     if (!segment.contains(address_of(symbols.data()))) return;
-    const std::uint32_t flags =
-        std::ranges::find(own.headers, std::uint32_t{PT_LOAD}, &match::ProgramHeader::p_type)->p_flags;
-    const int access = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+    const int access = rights_at(own, segment.begin);
     if (call(SYS_mprotect, segment.begin, segment.size(), access | PROT_WRITE) < 0) return;
     for (Elf64_Sym& symbol : symbols) {
         bool withdraw = false;
@@ -44,6 +85,35 @@ void withdraw_exports_if(Callback<Address, bool&> judge) {
         symbol.st_shndx = SHN_UNDEF;
     }
     call(SYS_mprotect, segment.begin, segment.size(), access);
+}
+
+LoadedObject loaded_libc() {
+    return find_loaded(address_of(gnu_get_libc_version())).value_or(LoadedObject{});
+}
+
+void for_each_export(const LoadedObject& library, Callback<std::string_view, Address> each) {
+    const char* names = library.dynamic_table<char>(DT_STRTAB);
+    for (const Elf64_Sym& symbol : library.dynamic_symbols()) {
+        if (is_exported_function(symbol)) each(names + symbol.st_name, library.bias + symbol.st_value);
+    }
+}
+
+bool redirect_exports(const LoadedObject& library, std::span<const Redirection> redirections) {
+    bool is_done = true;
+    const Range extent = library.extent();
+    const auto redirect = [&](const LoadedObject& holder, Address& field, Address base) {
+        if (!extent.contains(base + field)) return;
+        const auto found = std::ranges::find(redirections, base + field, &Redirection::from);
+        if (found != redirections.end()) is_done &= overwrite(holder, field, found->to - base);
+    };
+    for (Elf64_Sym& symbol : library.dynamic_symbols()) {
+        if (is_exported_function(symbol)) redirect(library, symbol.st_value, library.bias);
+    }
+    const Address own_bias = own_object().bias;
+    for_each_loaded([&](const LoadedObject& object) {
+        if (object.bias != own_bias) for_each_reference(object, [&](Address& word) { redirect(object, word, 0); });
+    });
+    return is_done;
 }
 
 void* find_in_any_scope(const char* name, const void* caller) {

@@ -1,5 +1,6 @@
 target_sources(memplace-runtime PRIVATE
     allocation.cpp
+    allocator_entries.cpp
     census.cpp
     collectives.cpp
     handover.cpp

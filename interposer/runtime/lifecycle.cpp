@@ -6,6 +6,7 @@
 
 #include "interposer/os/message.h"
 #include "interposer/pace/entries.h"
+#include "interposer/runtime/allocator_entries.h"
 #include "interposer/runtime/handover.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
@@ -136,6 +137,7 @@ void set_up() {
         return;
     }
     prepare_rules(*runtime);
+    redirect_allocator_entries();
     prepare_migration(*runtime);
     start_replication(*runtime);
     if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);

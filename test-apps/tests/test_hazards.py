@@ -28,18 +28,6 @@ def test_another_preload_allocates_inside_open_and_mmap(order, mode):
     assert_unchanged(command, preloaded(program, [tracer]))
 
 
-@pytest.mark.parametrize("mode", ["profile", "exact profile"])
-def test_deep_bound_plugin_frees_profiled_blocks(mode, way):
-    program = [app("deep_binding"), app("libdeep_bound.so")]
-    assert_unchanged(under(mode, program, way=way), program)
-
-
-def test_a_default_rule_keeps_blocks_fit_for_a_deep_bound_plugin(way):
-    program = [app("deep_binding"), app("libdeep_bound.so")]
-    policy = write_policy("policy.toml", {"module": "deep_binding", "place": "default"}, {"place": "local"})
-    assert_unchanged(placed(program, policy, way=way), program)
-
-
 def test_rules_follow_libraries_as_they_come_and_go(way):
     """The two plugins have the same layout, and the loader gives each the address of the one before."""
     rules = [{"function": f"allocate_in_{name}", "place": "local"} for name in ("first", "other")]

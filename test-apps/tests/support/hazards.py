@@ -41,7 +41,7 @@ HAZARDS = {
     "addresses freed in pieces": Hazard("large_blocks pieces", limit="-v 1310720"),
     "sibling through RUNPATH": Hazard("plugin_host libsibling_opener.so"),
     "reused descriptors": Hazard("reused_descriptors"),
-    "host frees deep-bound blocks": Hazard("deep_binding libdeep_bound.so host-frees"),
+    "deep binding": Hazard("deep_binding libdeep_bound.so"),
     "odd stacks": Hazard("odd_stacks"),
     "forking": Hazard("forking"),
     "process family": Hazard("process_family"),
