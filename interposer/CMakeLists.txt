@@ -1,7 +1,10 @@
 find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
 
 add_library(memplace-runtime STATIC
+    signals/masks.cpp
     signals/signals.cpp
+    signals/stacks.cpp
+    signals/thread_state.cpp
     site/frames.cpp
     site/image.cpp
     site/sites.cpp
@@ -28,11 +31,11 @@ target_link_libraries(memplace-runtime
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     find_package(zydis 4 REQUIRED)  # loaded at run time, too
-    target_sources(memplace-runtime PRIVATE code/decoder.cpp sample/stepper_x86_64.cpp)
+    target_sources(memplace-runtime PRIVATE code/decoder.cpp sample/stepper_x86_64.cpp signals/frame_x86_64.cpp)
     set_source_files_properties(code/decoder.cpp PROPERTIES
         COMPILE_DEFINITIONS MEMPLACE_ZYDIS_LIBRARY="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
 else()
-    target_sources(memplace-runtime PRIVATE sample/stepper_other.cpp)
+    target_sources(memplace-runtime PRIVATE sample/stepper_other.cpp signals/frame_other.cpp)
 endif()
 
 add_library(memplace-preload SHARED
@@ -42,6 +45,7 @@ add_library(memplace-preload SHARED
     entry/guards/guards.cpp
     entry/malloc.cpp
     entry/new.cpp
+    entry/old_signals.cpp
     entry/process.cpp
     entry/signals.cpp)
 target_compile_options(memplace-preload PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS} -fno-builtin)

@@ -17,4 +17,8 @@ const char* prepare_hooks();
 /// meanwhile. It never allocates, and never waits for another thread to leave the function.
 const char* hook_entry(Range function, void (*callback)(void*), void* argument);
 
+/// Gives up the addresses that are kept free for patches, before the program limits its address space. Any thread may
+/// call it. Functions can still be patched where the addresses that they need happen to be free.
+void release_spare_addresses();
+
 }  // namespace memplace::code

@@ -21,4 +21,6 @@ Address original_of_return(Address return_address) {
     return return_address;
 }
 
+void release_spare_addresses() {}
+
 }  // namespace memplace::code

@@ -33,6 +33,16 @@ void add_vital_signal(int signal) {
     vital |= mask_of(signal);
 }
 
+stack_t signal_stack() {
+    stack_t stack = kNoSignalStack;
+    call(SYS_sigaltstack, 0, &stack);
+    return stack;
+}
+
+Error set_signal_stack(const stack_t& stack) {
+    return error_of(call(SYS_sigaltstack, &stack, 0));
+}
+
 void send_again(const siginfo_t& info) {
     if (info.si_code > 0 || info.si_code == SI_TKILL) {
         call(SYS_rt_tgsigqueueinfo, process_id(), thread_id(), info.si_signo, &info);

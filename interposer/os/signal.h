@@ -35,6 +35,16 @@ void set_signal_mask(SignalMask mask);
 SignalMask vital_signals();
 void add_vital_signal(int signal);
 
+inline constexpr stack_t kNoSignalStack{nullptr, SS_DISABLE, 0};
+/// The calling thread's alternate signal stack.
+stack_t signal_stack();
+Error set_signal_stack(const stack_t& stack);
+/// Empty if it is disabled.
+inline Range range_of(const stack_t& stack) {
+    const Address begin = address_of(stack.ss_sp);
+    return (stack.ss_flags & SS_DISABLE) != 0 ? Range{} : Range{begin, begin + stack.ss_size};
+}
+
 /// Sends a signal that the thread has just taken once more: to the thread, or to the process if it was sent to that.
 void send_again(const siginfo_t& info);
 

@@ -61,6 +61,7 @@ void Keeper::run() {
 Outlook Keeper::tend_all() {
     signals::recover();  // a write to what we protect must come to us
     follow_threads();
+    if (const char* reason = steer::why_stopped()) realm_.why_not_steered = reason;
     Outlook outlook = Outlook::kSettled;
     for (Tender& tender : tenders_) {
         outlook = std::max(outlook, tender.tend({realm_.reachable, realm_.why_not_steered, library_.has_peers()}));
@@ -93,7 +94,6 @@ void Keeper::follow_threads() {
 
 void Keeper::record_steering() {
     const steer::Counts counts = steer::counts();
-    if (counts.why_stopped != nullptr) realm_.why_not_steered = counts.why_stopped;
     // The sampled shares change all the time.
     const bool has_news = counts.functions != recorded_.functions || counts.loads != recorded_.loads ||
                           counts.functions_left_alone != recorded_.functions_left_alone ||

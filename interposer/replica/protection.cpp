@@ -7,6 +7,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"
 #include "interposer/replica/pages.h"
+#include "interposer/steer/steering.h"
 
 namespace memplace::replica {
 namespace {
@@ -94,6 +95,10 @@ void Protection::withdraw_shadows(Range range, Chunk& chunk) const {
     if (!chunk.may_have_shadows) return;
     for (const Address distance : distances_) {
         const Range shadow{range.begin + distance, range.end + distance};
+        if (!steer::has_reservation()) {
+            os::unmap(shadow);
+            continue;
+        }
         if (os::map_zeroes_over(shadow, os::Access::kNone) == 0) continue;
         // This keeps the copy in memory until the chunk is sealed again, but nobody reads it.
         if (const os::Error error = os::protect(shadow, os::Access::kNone)) stop_rather_than_mislead(error);

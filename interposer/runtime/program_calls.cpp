@@ -3,8 +3,10 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "interposer/code/hook.h"
 #include "interposer/os/memory.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/steer/steering.h"
 
 namespace memplace::runtime {
 namespace {
@@ -16,6 +18,7 @@ Runtime* runtime_at_rest() {
 }
 
 void before_address_limit(Runtime& runtime, Bytes /*limit*/) {
+    code::release_spare_addresses();
     for (const arena::Arena* arena : runtime.arenas) {
         if (arena == nullptr) continue;
         for (arena::Heap& heap : arena->heaps()) heap.release_idle(kUnlimited);
@@ -28,6 +31,7 @@ void before_limit(std::uintptr_t resource, Address limits) {
     if (runtime == nullptr || !os::is_readable(limits)) return;
     const Busy busy;
     const rlim_t limit = reinterpret_cast<const rlimit*>(limits)->rlim_cur;
+    if (static_cast<int>(resource) == RLIMIT_AS) steer::give_way_to(limit);
     if (limit != RLIM_INFINITY) before_address_limit(*runtime, limit);
 }
 

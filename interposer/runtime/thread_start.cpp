@@ -7,6 +7,7 @@
 #include "interposer/runtime/replication.h"
 #include "interposer/sample/sampling.h"
 #include "interposer/signals/masks.h"
+#include "interposer/signals/signals.h"
 #include "interposer/steer/steering.h"
 
 namespace memplace::runtime {
@@ -18,13 +19,14 @@ template <typename Result>
 struct ThreadStart {
     Result (*body)(void*);
     void* argument;
+    signals::LastMask mask = signals::last_mask();
 };
 
 template <typename Result>
 Result begin_thread(void* record) {
     const auto start = *static_cast<ThreadStart<Result>*>(record);
     next.free(record);
-    signals::open_claimed_signals();
+    signals::begin_thread(start.mask);
     sample::begin_thread();
     steer::begin_thread();
     return start.body(start.argument);  // a tail call, which leaves no frame of ours

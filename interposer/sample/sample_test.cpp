@@ -7,21 +7,9 @@
 #include "interposer/os/memory.h"
 #include "interposer/record/object_index.h"
 #include "interposer/sample/sharing.h"
-#include "interposer/signals/masks.h"
 
 namespace memplace::sample {
 namespace {
-
-TEST(Masks, ReadBackAsTheProgramSetThem) {
-    const os::SignalMask claimed = os::mask_of(SIGSEGV) | os::mask_of(SIGTRAP);
-    for (const os::SignalMask some : {os::SignalMask{0}, claimed, os::mask_of(SIGSEGV), os::mask_of(SIGINT)}) {
-        for (const os::SignalMask mask : {some, ~some}) {
-            EXPECT_EQ(signals::for_kernel(mask, claimed) & claimed, 0);
-            EXPECT_EQ(signals::for_program(signals::for_kernel(mask, claimed), claimed), mask);
-            EXPECT_EQ(signals::for_kernel(mask, 0), mask);
-        }
-    }
-}
 
 TEST(ObjectIndex, FindsEachByteOfBlocksOfAnySizeAndNoOther) {
     record::ObjectIndex index;

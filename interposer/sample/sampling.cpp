@@ -11,6 +11,7 @@
 #include "interposer/os/signal.h"
 #include "interposer/sample/stepper.h"
 #include "interposer/signals/signals.h"
+#include "interposer/signals/stacks.h"
 
 namespace memplace::sample {
 namespace {
@@ -19,6 +20,8 @@ constexpr Nanoseconds kTick = 4 * kMillisecond;
 constexpr unsigned kStepsInBurst = 64;
 /// Where steps are slow, as in an emulator, ticks fall between them. A burst is given up after so many with no step.
 constexpr unsigned kMostTicksInStep = 8;
+/// What Go gives its threads. A tick takes a quarter of it, or half in a thread that uses AMX.
+constexpr Bytes kRoomyStack = 32 * kKiB;
 
 /// It passes to a new thread once its owner has ended.
 struct SampledThread {
@@ -40,6 +43,7 @@ constinit os::Chain<Listener> listeners;
 constinit os::Chain<SampledThread> threads;
 constinit std::atomic<std::uint32_t> thread_count{0};
 constinit std::atomic<bool> program_sends_traps{false};
+constinit std::atomic<bool> has_left_thread_out{false};
 constinit pid_t sampled_process = 0;
 constinit pthread_key_t end_of_thread{};
 constinit thread_local SampledThread* own = nullptr;
@@ -66,10 +70,19 @@ void step(SampledThread& thread, ucontext_t& context) {
     set_stepping(context, true);
 }
 
+void leave_thread_out(const char* reason) {
+    if (!has_left_thread_out.exchange(true)) os::say(reason, ", so that thread is not sampled");
+}
+
 void tick(SampledThread& thread, ucontext_t& context) {
     // With SIGTRAP blocked after the return, as when one was put off, the first step would be fatal.
     const bool can_trap = (os::mask_of(context.uc_sigmask) & os::mask_of(SIGTRAP)) == 0;
     if (signals::is_nested() || is_stepping(context) || !can_trap) return;
+    if (signals::thread_state() == nullptr) return;  // the thread is ending
+    if (os::range_of(context.uc_stack).size() < kRoomyStack) {
+        os::delete_timer(std::exchange(thread.timer, -1));
+        return leave_thread_out("the program has replaced the signal stack that memplace gave a thread");
+    }
     if (thread.in_burst && ++thread.ticks_in_step <= kMostTicksInStep) return;
     if (std::exchange(thread.in_burst, false)) ++thread.suspended_bursts;
     double share = 0;
@@ -143,6 +156,7 @@ const char* listen(Listener& listener) {
         if (os::is_traced()) return "a debugger or tracer is attached";
         if (!signals::claim(SIGTRAP, on_trap) || pthread_key_create(&end_of_thread, end_thread) != 0)
             return "SIGTRAP cannot be handled";
+        if (!signals::has_own_stack()) return "signals cannot be given a stack of their own";
         sampled_process = os::process_id();
         begin_thread();
     }
@@ -153,6 +167,7 @@ const char* listen(Listener& listener) {
 
 void begin_thread() {
     if (sampled_process != os::process_id()) return;
+    if (!signals::has_own_stack()) return leave_thread_out("there is no memory for a thread's signal stack");
     SampledThread* thread = take_record();
     if (thread == nullptr) return;
     thread->in_burst = false;

@@ -1,22 +1,23 @@
 // The program's view of a signal mask, and the kernel's. Safe anywhere.
 //
-// A claimed signal is never blocked. Where the program blocks it, a signal that nothing uses is blocked in its stead.
-// So the kernel keeps the program's wish, through handlers, siglongjmp, swapcontext and new threads alike.
+// A claimed signal is never blocked, so the program's wish to block it must be kept in another way. It is best kept in
+// the kernel's mask, which handlers, siglongjmp, swapcontext and new threads all carry along:
+// - A blanket mask, one that blocks most real-time signals, is taken to block the claimed signals as well.
+// - In any other mask, a real-time signal that the program has never used is blocked in the claimed one's stead. When
+//   the program comes to use that number, another takes over.
+// Where the kernel's mask cannot tell, the claimed signal counts as open, unless the thread has just set that very
+// mask.
 #pragma once
 
 #include <array>
+#include <bit>
 
 #include "interposer/os/signal.h"
+#include "interposer/signals/thread_state.h"
 
 namespace memplace::signals {
 
-struct StandIn {
-    int signal;
-    int stand_in;
-};
-inline constexpr std::array<StandIn, 2> kStandIns{{{SIGSEGV, SIGSTKFLT}, {SIGTRAP, 57}}};
-/// The stand-ins show as blocked when this one is, so that a full mask reads back as full.
-inline constexpr int kWitness = 58;
+inline constexpr std::array kClaimable{SIGSEGV, SIGTRAP};
 
 constexpr os::SignalMask with(os::SignalMask mask, int signal, bool is_in) {
     return is_in ? mask | os::mask_of(signal) : mask & ~os::mask_of(signal);
@@ -25,47 +26,86 @@ constexpr bool has(os::SignalMask mask, int signal) {
     return (mask & os::mask_of(signal)) != 0;
 }
 
-constexpr os::SignalMask for_kernel(os::SignalMask mask, os::SignalMask claimed) {
-    for (const auto [signal, stand_in] : kStandIns) {
-        if (has(claimed, signal)) mask = with(with(mask, stand_in, has(mask, signal)), signal, false);
-    }
-    return mask;
-}
+/// Translates masks, given what the program has done with signals so far. Plain data.
+struct Encoding {
+    /// Signals 34 to 64. libc keeps 32 and 33 for itself.
+    static constexpr os::SignalMask kRealTime = ~os::SignalMask{0} << 33;
 
-constexpr os::SignalMask for_program(os::SignalMask mask, os::SignalMask claimed) {
-    for (const auto [signal, stand_in] : kStandIns) {
-        if (!has(claimed, signal)) continue;
-        mask = with(with(mask, signal, has(mask, signal) || has(mask, stand_in)), stand_in, has(mask, kWitness));
+    static constexpr bool is_blanket(os::SignalMask mask) { return std::popcount(mask & kRealTime) >= 16; }
+
+    /// The program has used a signal if a mask of its own has singled it out.
+    constexpr void learn(os::SignalMask mask) { is_blanket(mask) ? left_open |= ~mask : used |= mask; }
+
+    /// Empty if the program has used every candidate. SIGSEGV has the odd numbers and SIGTRAP the even ones, so that
+    /// neither disturbs the other. Programs count from either end, so the search starts in the middle.
+    constexpr os::SignalMask stand_in(int signal) const {
+        constexpr os::SignalMask kOdd = 0x5555'5555'5555'5555;
+        constexpr int kMiddle = 48;
+        const os::SignalMask spare = kRealTime & ~(used | left_open) & (signal == SIGSEGV ? kOdd : ~kOdd);
+        const os::SignalMask from_middle = std::rotr(spare, kMiddle);
+        return std::rotl(from_middle & -from_middle, kMiddle);
     }
-    return mask;
-}
+
+    /// For a mask that has been learnt.
+    constexpr os::SignalMask for_kernel(os::SignalMask mask) const {
+        for (const int signal : kClaimable) {
+            if (has(mask & claimed, signal)) mask = with(mask, signal, false) | stand_in(signal);
+        }
+        return mask;
+    }
+
+    constexpr os::SignalMask for_program(os::SignalMask mask) const {
+        if (is_blanket(mask)) return mask | (claimed & ~left_open);
+        for (const int signal : kClaimable) {
+            if (has(claimed, signal) && (mask & stand_in(signal)) != 0)
+                mask = with(mask, signal, true) & ~stand_in(signal);
+        }
+        return mask;
+    }
+
+    os::SignalMask claimed = 0;
+    os::SignalMask used = 0;       ///< handled, or blocked by a mask that is no blanket
+    os::SignalMask left_open = 0;  ///< by a blanket
+};
 
 inline bool any_claimed() {
     return os::vital_signals() != 0;
 }
 
-/// A set that the program passes, as the kernel should get it.
-class KernelSet {
+/// This process's, at this moment.
+Encoding encoding();
+
+/// Learns from one of the program's masks, and returns it as the kernel should get it.
+os::SignalMask for_kernel(os::SignalMask mask);
+/// A mask of the calling thread, as the program has set it.
+os::SignalMask for_program(os::SignalMask mask);
+/// The same as `for_kernel`, for a mask that the calling thread is about to take.
+os::SignalMask for_thread(os::SignalMask mask);
+
+/// The program is about to handle `signal`, which can therefore stand in for no other.
+void leave_to_program(int signal);
+
+/// Of the calling thread.
+LastMask last_mask();
+/// For a new thread, with its creator's last mask. libc may have given it one that blocks a claimed signal.
+void inherit_mask(LastMask of_creator);
+
+/// The mask that the program passes to a call like sigsuspend, which holds while this lives.
+class WaitMask {
 public:
-    explicit KernelSet(const sigset_t* set) : given_(set != nullptr) {
-        if (given_) os::store_mask(set_, for_kernel(os::mask_of(*set), os::vital_signals()));
-    }
-    const sigset_t* get() const { return given_ ? &set_ : nullptr; }
+    explicit WaitMask(const sigset_t* set);
+    WaitMask(const WaitMask&) = delete;
+    ~WaitMask();
+
+    const sigset_t* for_kernel() const { return is_given_ ? &set_ : nullptr; }
 
 private:
-    bool given_;
+    bool is_given_;
     sigset_t set_{};
 };
 
-inline void show_to_program(sigset_t& set) {
-    os::store_mask(set, for_program(os::mask_of(set), os::vital_signals()));
-}
-
-/// For a thread whose mask has come from elsewhere. It also lets in a claimed signal that was put off.
-inline void open_claimed_signals() {
-    const os::SignalMask mask = os::signal_mask();
-    const os::SignalMask claimed = os::vital_signals();
-    if ((mask & claimed) != 0) os::set_signal_mask(for_kernel(for_program(mask, claimed), claimed));
-}
+/// The program's mask at the moment when a signal that was sent interrupted `context`. Within a wait, that is not the
+/// context's own. The signal ends the wait.
+os::SignalMask mask_when_interrupted(const ucontext_t& context);
 
 }  // namespace memplace::signals

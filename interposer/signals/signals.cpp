@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "interposer/os/process.h"
 #include "interposer/signals/masks.h"
+#include "interposer/signals/stacks.h"
 
 namespace memplace::signals {
 namespace {
@@ -21,7 +23,14 @@ struct Claim {
     std::size_t generation;
 };
 
-constinit std::array<Claim, kStandIns.size()> claims{};
+/// How the kernel's action for a signal that is not claimed differs from the program's.
+struct Adjustment {
+    std::atomic<InfoHandler> handler;          ///< the program's, where the kernel has `enter_on_program_stack`
+    std::atomic<os::SignalMask> flipped_bits;  ///< of the mask
+};
+
+constinit std::array<Claim, kClaimable.size()> claims{};
+constinit std::array<Adjustment, NSIG> adjustments{};
 constinit pid_t claiming_process = 0;
 constinit std::atomic<bool> actions_locked{false};
 constinit thread_local unsigned handlers_running = 0;
@@ -44,25 +53,24 @@ bool has_handler(const Action& action) {
     return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
+bool wants_alternate_stack(const Action& action) {
+    return has_handler(action) && (action.sa_flags & SA_ONSTACK) != 0;
+}
+
 template <std::size_t kGeneration>
 void dispatch(int signal, siginfo_t* info, void* context);
-constexpr std::array<void (*)(int, siginfo_t*, void*), kGenerations> kDispatchers{dispatch<0>, dispatch<1>, dispatch<2>,
-                                                                                  dispatch<3>};
+constexpr std::array<InfoHandler, kGenerations> kDispatchers{dispatch<0>, dispatch<1>, dispatch<2>, dispatch<3>};
 
-/// The kernel picks the stack and restarts calls before any handler runs, so ours takes those flags from the program's.
+/// The kernel decides whether to restart a call before any handler runs, so ours takes that flag from the program's.
 int install(int signal, const Action& of_program) {
     Claim& claim = claim_of(signal);
     claim.of_program[claim.generation] = of_program;
     Action ours{};
     ours.sa_sigaction = kDispatchers[claim.generation];
-    ours.sa_flags = SA_SIGINFO | SA_NODEFER |
-                    (has_handler(of_program) ? of_program.sa_flags & (SA_ONSTACK | SA_RESTART) : SA_RESTART);
-    // The stand-ins stay as they were when the signal came. In sigsuspend, the context has an older mask.
-    os::SignalMask held_back = ~os::SignalMask{0};
-    for (const auto [claimable, stand_in] : kStandIns)
-        held_back = with(with(held_back, claimable, false), stand_in, false);
-    // A fault may be handled on a small alternate stack, where a tick's frame would not fit as well.
-    os::store_mask(ours.sa_mask, with(held_back, SIGTRAP, signal == SIGSEGV));
+    ours.sa_flags = SA_SIGINFO | SA_NODEFER | (has_handler(of_program) ? of_program.sa_flags & SA_RESTART : SA_RESTART);
+    if (can_move_frames() || wants_alternate_stack(of_program)) ours.sa_flags |= SA_ONSTACK;
+    // A tick waits until a fault has been handled.
+    os::store_mask(ours.sa_mask, ~(os::mask_of(SIGSEGV) | os::mask_of(signal)));
     return os::libc_sigaction(signal, &ours, nullptr);
 }
 
@@ -104,24 +112,29 @@ Action take_action(Action& stored) {
     return action;
 }
 
+void deliver_claimed(int signal, siginfo_t* info, ucontext_t* context, Delivery delivery) {
+    os::set_signal_mask(delivery.mask);
+    delivery.handler(signal, info, context);  // as the kernel does, whichever form the handler has
+    // It may have blocked a claimed signal for the code that it returns to.
+    const os::SignalMask after = os::mask_of(context->uc_sigmask);
+    if ((after & os::vital_signals()) != 0) os::store_mask(context->uc_sigmask, for_thread(for_program(after)));
+}
+
 /// Does what the kernel would have done without us.
-void pass_on(int signal, Action& of_program, siginfo_t& info, ucontext_t& context) {
-    const os::SignalMask claimed = os::vital_signals();
-    const os::SignalMask blocked = for_program(os::mask_of(context.uc_sigmask), claimed);
+void pass_on(int signal, Action& of_program, siginfo_t& info, ucontext_t& context, const void* entry) {
     const bool is_fault = info.si_code > 0;
-    const bool is_held_back =
-        has(for_program(os::signal_mask(), claimed), signal) || (handlers_running > 0 && !is_fault);
-    if (is_held_back) return is_fault ? die_of(info) : put_off(info, context);
+    // A fault that is blocked is fatal, so only the kernel's own mask is trusted with that.
+    const os::SignalMask blocked =
+        is_fault ? encoding().for_program(os::mask_of(context.uc_sigmask)) : mask_when_interrupted(context);
+    if (is_fault && (has(blocked, signal) || was_moving_frame(context))) return die_of(info);
+    if (!is_fault && (has(blocked, signal) || handlers_running > 0)) return put_off(info, context);
     const Action action = take_action(of_program);
     if (action.sa_handler == SIG_IGN && !is_fault) return;
     if (!has_handler(action)) return die_of(info);
 
     const os::SignalMask itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : os::mask_of(signal);
-    os::set_signal_mask(for_kernel(blocked | os::mask_of(action.sa_mask) | itself, claimed));
-    action.sa_sigaction(signal, &info, &context);  // as the kernel does, whichever form the handler has
-    // It may have blocked a claimed signal for the code that it returns to.
-    const os::SignalMask after = os::mask_of(context.uc_sigmask);
-    if ((after & claimed) != 0) os::store_mask(context.uc_sigmask, for_kernel(for_program(after, claimed), claimed));
+    const Delivery delivery{action.sa_sigaction, for_kernel(blocked | os::mask_of(action.sa_mask) | itself)};
+    deliver_on_program_stack(signal, info, context, entry, wants_alternate_stack(action), deliver_claimed, delivery);
 }
 
 bool ask_handlers(int signal, siginfo_t& info, ucontext_t& context) {
@@ -139,29 +152,63 @@ template <std::size_t kGeneration>
 void dispatch(int signal, siginfo_t* info, void* context) {
     auto& interrupted = *static_cast<ucontext_t*>(context);
     if (!ask_handlers(signal, *info, interrupted))
-        pass_on(signal, claim_of(signal).of_program[kGeneration], *info, interrupted);
+        pass_on(signal, claim_of(signal).of_program[kGeneration], *info, interrupted, __builtin_frame_address(0));
 }
 
-/// Handlers that were installed before the claim may block the signal.
-void reinstall_other_actions(int claimed) {
-    for (int signal = 1; signal < NSIG; ++signal) {
-        Action action{};
-        if (has(os::vital_signals(), signal) || os::next_sigaction(signal, nullptr, &action) != 0) continue;
-        if (!has_handler(action) || !has(os::mask_of(action.sa_mask), claimed)) continue;
-        os::store_mask(action.sa_mask, for_kernel(os::mask_of(action.sa_mask), os::mask_of(claimed)));
-        os::next_sigaction(signal, &action, nullptr);
-    }
+/// Stands for each handler with SA_ONSTACK of a signal that is not claimed.
+void enter_on_program_stack(int signal, siginfo_t* info, void* context) {
+    const Deliverer call = [](int number, siginfo_t* moved_info, ucontext_t* moved_context, Delivery delivery) {
+        delivery.handler(number, moved_info, moved_context);
+    };
+    const InfoHandler handler = adjustments[static_cast<std::size_t>(signal)].handler;
+    deliver_on_program_stack(signal, *info, *static_cast<ucontext_t*>(context), __builtin_frame_address(0), true, call,
+                             {handler, 0});
+}
+
+/// Go preempts its goroutines by this signal, also where it is only a library.
+bool is_from_go(int signal, const Action& action) {
+    constexpr int kFlags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    return signal == SIGURG && (action.sa_flags & kFlags) == kFlags &&
+           Encoding::is_blanket(os::mask_of(action.sa_mask));
+}
+
+Action adjust(int signal, Action action) {
+    Adjustment& adjustment = adjustments[static_cast<std::size_t>(signal)];
+    adjustment.flipped_bits = 0;
+    if (!has_handler(action)) return action;
+    leave_to_program(signal);
+    if (is_from_go(signal, action)) leave_frames_on_alternate_stack();
+    const os::SignalMask mask = os::mask_of(action.sa_mask);
+    os::store_mask(action.sa_mask, for_kernel(mask));
+    adjustment.flipped_bits = mask ^ os::mask_of(action.sa_mask);
+    if (can_move_frames() && wants_alternate_stack(action) && action.sa_sigaction != enter_on_program_stack)
+        adjustment.handler = std::exchange(action.sa_sigaction, enter_on_program_stack);
+    return action;
 }
 
 int exchange_other_action(int signal, const Action* action, Action* before) {
+    const Adjustment& adjustment = adjustments[static_cast<std::size_t>(signal)];
+    const InfoHandler handler = adjustment.handler;
+    const os::SignalMask flipped_bits = adjustment.flipped_bits;
     Action adjusted{};
     if (action != nullptr) {
-        adjusted = *action;
-        adjusted.sa_mask = *KernelSet(&action->sa_mask).get();
+        adjusted = is_claiming_process() ? adjust(signal, *action) : *action;
+        action = &adjusted;
     }
-    const int result = os::next_sigaction(signal, action == nullptr ? nullptr : &adjusted, before);
-    if (result == 0 && before != nullptr) show_to_program(before->sa_mask);
-    return result;
+    const int result = os::next_sigaction(signal, action, before);
+    if (result != 0 || before == nullptr) return result;
+    if (before->sa_sigaction == enter_on_program_stack) before->sa_sigaction = handler;
+    os::store_mask(before->sa_mask, os::mask_of(before->sa_mask) ^ flipped_bits);
+    return 0;
+}
+
+/// Handlers that were installed before a claim may block the signal, or want the alternate stack.
+void reinstall_other_actions() {
+    for (int signal = 1; signal < NSIG; ++signal) {
+        Action action{};
+        if (!is_claimed(signal) && exchange_other_action(signal, nullptr, &action) == 0 && has_handler(action))
+            exchange_other_action(signal, &action, nullptr);
+    }
 }
 
 }  // namespace
@@ -173,14 +220,29 @@ bool claim(int signal, Handler handler) {
     auto* slot = std::ranges::find_if(claim.handlers, [&](Handler held) { return held == nullptr || held == handler; });
     if (slot == claim.handlers.end()) return false;
     slot->store(handler, std::memory_order_release);
-    if (has(os::vital_signals(), signal)) return true;
+    if (is_claimed(signal)) return true;
 
-    if (Action found{}; os::libc_sigaction(signal, nullptr, &found) != 0 || install(signal, found) != 0) return false;
+    if (claiming_process == 0 && prepare_thread_states()) begin_thread({});
     claiming_process = os::process_id();
+    if (Action found{}; os::libc_sigaction(signal, nullptr, &found) != 0 || install(signal, found) != 0) return false;
+    const os::SignalMask mask = for_program(os::signal_mask());
     os::add_vital_signal(signal);
-    reinstall_other_actions(signal);
-    open_claimed_signals();
+    os::set_signal_mask(for_thread(mask));
+    reinstall_other_actions();
     return true;
+}
+
+void begin_thread(LastMask of_creator) {
+    if (ThreadState* state = take_thread_state()) set_own_stack(*state);
+    inherit_mask(of_creator);
+}
+
+bool is_claimed(int signal) {
+    return signal > 0 && signal < NSIG && has(os::vital_signals(), signal);
+}
+
+bool is_claiming_process() {
+    return os::process_id() == claiming_process;
 }
 
 void recover() {
@@ -188,8 +250,8 @@ void recover() {
     const os::KeepErrno keep;
     const os::BlockedSignals blocked;
     const ActionsLock lock;
-    for (const StandIn& claimable : kStandIns) {
-        if (has(os::vital_signals(), claimable.signal)) current_action(claimable.signal);
+    for (const int signal : kClaimable) {
+        if (is_claimed(signal)) current_action(signal);
     }
 }
 
@@ -198,10 +260,8 @@ bool is_nested() {
 }
 
 int exchange_action(int signal, const Action* action, Action* before) {
-    if (!any_claimed()) return os::next_sigaction(signal, action, before);
-    // A child of vfork has actions of its own, but would write ours into its parent's memory.
-    const bool is_claimed = signal > 0 && signal < NSIG && has(os::vital_signals(), signal);
-    if (!is_claimed || os::process_id() != claiming_process) return exchange_other_action(signal, action, before);
+    if (!any_claimed() || signal <= 0 || signal >= NSIG) return os::next_sigaction(signal, action, before);
+    if (!is_claimed(signal) || !is_claiming_process()) return exchange_other_action(signal, action, before);
 
     const Action wanted = action == nullptr ? Action{} : *action;  // the program's memory may fault: not under the lock
     Action previous{};
@@ -215,8 +275,19 @@ int exchange_action(int signal, const Action* action, Action* before) {
     return 0;
 }
 
+sighandler_t note_handler(int signal, sighandler_t handler, sighandler_t before) {
+    if (!any_claimed() || before == SIG_ERR) return before;
+    Action action{};
+    action.sa_handler = handler;
+    if (is_claiming_process()) adjust(signal, action);
+    action.sa_handler = before;
+    if (action.sa_sigaction == enter_on_program_stack)
+        action.sa_sigaction = adjustments[static_cast<std::size_t>(signal)].handler;
+    return action.sa_handler;
+}
+
 void after_fork_in_child() {
-    claiming_process = os::process_id();
+    if (claiming_process != 0) claiming_process = os::process_id();
     actions_locked = false;
 }
 

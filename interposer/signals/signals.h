@@ -1,10 +1,12 @@
 // Shares SIGSEGV and SIGTRAP with the program. Once one is claimed it can always be delivered, our handlers see it
-// first, and the program has the rest as it asked: its own handler, mask and default action.
+// first, and the program has the rest as it asked: its own handler, mask, stack and default action.
 #pragma once
 
 #include <ucontext.h>
 
 #include <csignal>
+
+#include "interposer/signals/thread_state.h"
 
 namespace memplace::signals {
 
@@ -16,6 +18,14 @@ using Handler = bool (*)(siginfo_t&, ucontext_t&);
 /// claims, and a repeated claim changes nothing.
 bool claim(int signal, Handler handler);
 
+/// Each new thread of the program calls it, once a signal is claimed.
+void begin_thread(LastMask of_creator);
+
+/// For any number.
+bool is_claimed(int signal);
+/// False in a child of vfork, which has actions and an alternate stack of its own but shares our records of them.
+bool is_claiming_process();
+
 /// Takes the claimed signals back from code that has installed a handler past our wrappers, as UCX does up to 1.12.
 /// That handler becomes the program's. Any thread may call it.
 void recover();
@@ -25,6 +35,9 @@ bool is_nested();
 
 /// What the program's `sigaction` does.
 int exchange_action(int signal, const struct sigaction* action, struct sigaction* before);
+/// libc's `signal` has just installed `handler` for a signal that is not claimed, and has returned `before`. Returns
+/// what the program should get.
+sighandler_t note_handler(int signal, sighandler_t handler, sighandler_t before);
 
 void after_fork_in_child();
 

@@ -6,9 +6,36 @@
 #include <atomic>
 
 #include "interposer/os/process.h"
+#include "interposer/signals/masks.h"
 
 namespace memplace::signals {
 namespace {
+
+constexpr os::SignalMask kBoth = os::mask_of(SIGSEGV) | os::mask_of(SIGTRAP);
+
+TEST(Masks, TheKernelsMaskTellsWhatTheProgramBlocks) {
+    for (const os::SignalMask some : {os::SignalMask{0}, kBoth, os::mask_of(SIGSEGV), os::mask_of(SIGINT)}) {
+        for (const os::SignalMask mask : {some, ~some}) {
+            Encoding encoding{.claimed = kBoth};
+            encoding.learn(mask);
+            EXPECT_EQ(encoding.for_kernel(mask) & kBoth, 0);
+            EXPECT_EQ(encoding.for_program(encoding.for_kernel(mask)), mask);
+            EXPECT_EQ(Encoding{}.for_kernel(mask), mask);
+        }
+    }
+}
+
+TEST(Masks, NoSignalThatTheProgramSinglesOutStandsInForAnother) {
+    Encoding encoding{.claimed = kBoth};
+    for (int signal = 34; signal <= 64; ++signal) {
+        const os::SignalMask one = os::mask_of(signal);
+        encoding.learn(signal % 3 == 0 ? ~one : one);
+        EXPECT_EQ(encoding.for_kernel(one), one);
+        EXPECT_EQ(encoding.for_program(one), one);
+        EXPECT_EQ(encoding.for_kernel(kBoth) & one, 0);
+    }
+    EXPECT_EQ(encoding.for_kernel(kBoth), 0);
+}
 
 // Claims last for good, so each test makes its own in a child.
 

@@ -51,6 +51,16 @@ void expect_new_reads();
 /// held, about every 20 ms while there are copies. It returns at once if there is nothing to do.
 void work();
 
+/// Call it before the program limits its address space to `limit`. If the reservation would count against that,
+/// steering ends for good and the reservation is given up, with the copies in it. Safe anywhere.
+void give_way_to(Bytes limit);
+/// Once this is false, a copy is withdrawn by munmap.
+bool has_reservation();
+
+/// Why steering has ended for good after a successful start, or null. Copies are then of no use. It also notices a
+/// limit that another process has set for this one, so the helper should ask now and then.
+const char* why_stopped();
+
 /// The child reads the originals from then on, so it needs no copies.
 void after_fork_in_child();
 
@@ -60,8 +70,6 @@ struct Counts {
     std::uint64_t undone = 0;     ///< how often a load that faulted was sent back to the original
     std::uint64_t functions_left_alone = 0;
     const char* why_left_alone = nullptr;  ///< for the function among them that reads the most
-    /// Why steering has ended for good after a successful start. Copies are then of no use.
-    const char* why_stopped = nullptr;
 };
 
 /// Safe anywhere.

@@ -16,6 +16,16 @@ const Layout& layout() {
 void begin_thread() {}
 void expect_new_reads() {}
 void work() {}
+void give_way_to(Bytes /*limit*/) {}
+
+bool has_reservation() {
+    return false;
+}
+
+const char* why_stopped() {
+    return nullptr;
+}
+
 void after_fork_in_child() {}
 
 Counts counts() {

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "interposer/code/hook.h"
 #include "interposer/code/original.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/gs_base_x86_64.h"
+#include "interposer/os/memory.h"
+#include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/process.h"
 #include "interposer/sample/sampling.h"
@@ -19,6 +22,7 @@ namespace {
 using code::FunctionCopy;
 
 constexpr const char* kGsInUse = "the program uses the GS segment itself";
+constexpr const char* kLimited = "the program has limited its address space, of which steering needs 47 TiB";
 
 // For some bursts after each piece of news, threads are stepped eagerly in code that is unexplored. Otherwise they are
 // stepped just enough to notice the next.
@@ -26,6 +30,9 @@ constexpr double kEagerShare = 0.1;
 constexpr double kIdleShare = 0.004;
 constexpr int kBurstsAfterNewCopies = 50;
 constexpr int kBurstsAfterNewLoad = 200;
+
+/// An address-space limit that leaves the program 33 TiB beside the reservation.
+constexpr Bytes kHarmlessLimit = 80 * kTiB;
 
 constexpr Nanoseconds kShadowCheckInterval = 5 * kSecond;
 
@@ -50,6 +57,7 @@ public:
 
     void follow_thread();
     void work();
+    void give_way_to(Bytes limit);
     void expect_new_reads() {
         copies_made_at_ = os::now();
         explored_.forget();
@@ -61,11 +69,9 @@ public:
     }
 
     const Layout& layout() const { return layout_; }
-    Counts counts() const {
-        Counts counts = loads_.counts();
-        counts.why_stopped = why_stopped_.load();
-        return counts;
-    }
+    Counts counts() const { return loads_.counts(); }
+    const char* why_stopped() const { return why_stopped_.load(); }
+    bool has_reservation() const { return has_reservation_.load(); }
 
 private:
     bool is_active() const { return copies_made_at_.load() != 0 && !is_child_ && why_stopped_.load() == nullptr; }
@@ -85,6 +91,7 @@ private:
     std::atomic<int> eager_bursts_{0};
     Explored explored_;
     std::atomic<const char*> why_stopped_{nullptr};
+    std::atomic<bool> has_reservation_{true};
     bool is_child_ = false;
     bool has_unsteered_all_ = false;
     Nanoseconds next_shadow_check_ = 0;
@@ -172,6 +179,18 @@ void Steering::work() {
     });
 }
 
+/// Loads stay steered until the helper's next round. Meanwhile they fault on the hole as they did on the reservation:
+/// the kernel hands out addresses from the top down, and the limit runs out long before it comes this far.
+void Steering::give_way_to(Bytes limit) {
+    const bool leaves_room = limit >= kHarmlessLimit;
+    // A child of vfork has a limit of its own, but its parent's addresses.
+    if (leaves_room || !signals::is_claiming_process() || !has_reservation_.exchange(false)) return;
+    if (is_active()) os::say(kLimited, ", so loads are no longer steered");
+    why_stopped_ = kLimited;
+    release_shadows(layout_);
+    code::release_spare_addresses();
+}
+
 }  // namespace
 
 const char* start(const Setup& setup) {
@@ -209,6 +228,20 @@ void expect_new_reads() {
 
 void work() {
     if (steering != nullptr) steering->work();
+}
+
+void give_way_to(Bytes limit) {
+    if (steering != nullptr) steering->give_way_to(limit);
+}
+
+bool has_reservation() {
+    return steering != nullptr && steering->has_reservation();
+}
+
+const char* why_stopped() {
+    if (steering == nullptr) return nullptr;
+    if (steering->has_reservation()) steering->give_way_to(os::address_space_limit());
+    return steering->why_stopped();
 }
 
 void after_fork_in_child() {

@@ -10,9 +10,12 @@ set_source_files_properties(own_new.cpp PROPERTIES COMPILE_OPTIONS -Wno-sized-de
 set_source_files_properties(no_unwind_tables.c PROPERTIES
     COMPILE_OPTIONS "-g0;-fno-asynchronous-unwind-tables;-fno-unwind-tables;-fomit-frame-pointer")
 
+add_library(hazard-warm-up OBJECT warm_up.c)
+target_link_libraries(hazard-warm-up PRIVATE hazard-common)
+
 function(memplace_hazard name)
     add_executable(${name} ${ARGN})
-    target_link_libraries(${name} PRIVATE hazard-common)
+    target_link_libraries(${name} PRIVATE hazard-warm-up hazard-common)
     memplace_test_output(${name})
 endfunction()
 
@@ -33,6 +36,7 @@ endforeach()
 memplace_hazard(allocator_entries allocator_entries.c)
 memplace_hazard(large_blocks large_blocks.c)
 memplace_hazard(munmap_hook munmap_hook.c)
+memplace_hazard(own_signals own_signals.c)
 memplace_hazard(own_traps own_traps.c)
 memplace_hazard(vfork_allocates vfork_allocates.c)
 memplace_hazard(whole_life whole_life.c)

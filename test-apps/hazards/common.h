@@ -27,6 +27,9 @@ size_t varied_size(size_t index);
 // Allocates, checks and frees `count` blocks of varied sizes, each through a different call stack from `first` on.
 void churn(size_t first, size_t count);
 
+// 1 MiB of ones. A program may change the even bytes. Only programs have it, not plugins: see warm_up.c.
+char* early_table(void);
+
 pthread_t start_thread(void* (*work)(void*), size_t number);
 void join_thread(pthread_t thread);
 

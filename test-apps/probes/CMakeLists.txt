@@ -29,3 +29,8 @@ foreach(build known_heap known_heap_unoptimised)
 endforeach()
 target_compile_options(known_heap PRIVATE -O2 -g -fno-optimize-sibling-calls)
 target_compile_options(known_heap_unoptimised PRIVATE -O0)
+
+add_library(witness SHARED witness.c)
+target_compile_definitions(witness PRIVATE _GNU_SOURCE)
+target_link_libraries(witness PRIVATE ${CMAKE_DL_LIBS})
+memplace_test_output(witness)

@@ -8,7 +8,7 @@ import pytest
 from harness.commands import placed
 from harness.paths import BUILD, TEST_BIN
 from harness.policies import read_rules, write_policy
-from support.hazards import HAZARDS
+from support.hazards import HAZARDS, SIGNAL_HAZARDS
 from support.migration import BOXES, busiest_phase, checksums, migrated, migrating_policy, read_migration, with_flags
 from support.modes import assert_unchanged
 from support.process import memplace, run
@@ -114,11 +114,21 @@ def test_following_survives_free_realloc_and_fork(tmp_path):
     assert read_migration("s.json")["space_bytes"] == 1 << 20
 
 
-@pytest.mark.parametrize("name", ["short threads", "exit while busy", "loader lock", "odd stacks", "signals", "abort"])
+def is_followed():
+    """The summary has the space from the moment when a thread is seen at a block."""
+    return Path("s.json").exists() and read_migration("s.json")["space_bytes"] > 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["short threads", "exit while busy", "loader lock", "odd stacks", "signals", "abort", "coroutines", "old-calls"],
+)
 def test_hazard_while_the_program_is_followed(name):
-    hazard = HAZARDS[name]
+    hazard = (HAZARDS | SIGNAL_HAZARDS)[name]
     policy = write_policy("p.toml", {"min_size": "32 KiB", "place": "migrate", "budget": "1 MiB", "nodes": "dram"})
-    assert_unchanged(placed(hazard.command, policy), hazard.command, status=hazard.status, killed=hazard.status < 0)
+    command = placed(hazard.command, policy, summary="s.json")
+    ending = {"status": hazard.status, "killed": hazard.status < 0}
+    assert_unchanged(command, hazard.command, **ending, messages=["followed and nothing moves"], once=is_followed)
 
 
 @pytest.mark.parametrize("helpers", [0, 2])

@@ -1,26 +1,20 @@
 """--access agrees with a program whose reads and writes are known, and leaves programs their own signals."""
 
+import json
 import platform
-import signal
 
 import pytest
 
 from harness.commands import profiled, with_variables
-from support.hazards import HAZARDS, Hazard
+from support.hazards import HAZARDS, SIGNAL_HAZARDS, sampler_messages
 from support.modes import assert_unchanged
 from support.needs import app
-from support.process import run
+from support.process import memplace, run
 from support.reports import main_site, report
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 lets a thread single-step itself")
 
-OWN_TRAPS = {
-    **dict.fromkeys(["profiling-timer", "breakpoints", "guard-page", "blocked", "suspended", "waits", "exec"], 0),
-    "crash": -signal.SIGSEGV,
-    "fault-while-blocked": -signal.SIGSEGV,
-    "unhandled-trap": -signal.SIGTRAP,
-}
-PROGRAMS = HAZARDS | {name: Hazard(f"own_traps {name}", status, "-c 0") for name, status in OWN_TRAPS.items()}
+PROGRAMS = HAZARDS | SIGNAL_HAZARDS
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +73,15 @@ def test_without_iterations_and_under_a_bare_preload():
     assert table["read_only"] and not grid["read_only"]
 
 
+def has_samples():
+    result = memplace("report", "profile", "--format", "json", status=None)
+    return result.status == 0 and json.loads(result.stdout).get("access_samples", 0) > 0
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_behaves_as_it_does_without_us(name):
     """The hook claims SIGSEGV, as the sampler does SIGTRAP."""
     program = PROGRAMS[name]
     command = profiled(program.command, "profile", access=True, phases=["compute", "churn"])
-    assert_unchanged(program.limited(command), program.limited(program.command), status=program.status)
+    commands = program.limited(command), program.limited(program.command)
+    assert_unchanged(*commands, status=program.status, messages=sampler_messages(name), once=has_samples)

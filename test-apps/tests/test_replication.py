@@ -1,5 +1,6 @@
 """Tables are sealed when they are quiet, and whatever changes them later is seen."""
 
+import platform
 import time
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness.commands import mpirun, placed
 from harness.paths import BUILD
 from harness.policies import read_rules, write_policy
 from harness.tables import MIB, TABLES, TWO_COPIES, Shell, eventually, fresh_seed
-from support.hazards import HAZARDS
+from support.hazards import HAZARDS, SIGNAL_HAZARDS, sampler_messages
 from support.modes import assert_unchanged
 from support.needs import app, require_program
 from support.process import run
@@ -54,12 +55,27 @@ def test_the_process_ends_with_its_last_thread(way):
     assert run(replicated([app("last_thread")], way=way, summary="summary.json"), timeout=200).stdout == "flushed"
 
 
+def has_reached(figure):
+    return Path("summary.json").exists() and read_rules("summary.json")[0]["replicas"][figure] > 0
+
+
 # The first allows fewer mappings than sealing makes, and racing_writes forks for the second at less cost.
-@pytest.mark.parametrize("name", [name for name in HAZARDS if name not in ("many blocks", "forking")])
+@pytest.mark.parametrize("name", [name for name in HAZARDS | SIGNAL_HAZARDS if name not in ("many blocks", "forking")])
 def test_hazard(name):
-    hazard = HAZARDS[name]
-    command = hazard.limited(replicated(hazard.command, EVERYTHING))
-    assert_unchanged(command, hazard.limited(hazard.command), status=hazard.status, killed=hazard.status < 0)
+    """Each program starts with a table that is sealed, and where it can be, with a load that is steered."""
+    hazard = (HAZARDS | SIGNAL_HAZARDS)[name]
+    can_steer = platform.machine() == "x86_64" and not hazard.limit.startswith("-v")
+    messages = sampler_messages(name) if can_steer else ["so the data is interleaved"]
+    if can_steer and name == "address-limit":
+        messages = ["the program has limited its address space"]
+    assert_unchanged(
+        hazard.limited(replicated(hazard.command, EVERYTHING, summary="summary.json")),
+        hazard.limited(hazard.command),
+        status=hazard.status,
+        killed=hazard.status < 0,
+        messages=messages,
+        once=lambda: has_reached("steered_loads" if can_steer else "sealed_bytes"),
+    )
 
 
 def test_data_that_keeps_being_written_is_not_replicated():

@@ -298,7 +298,9 @@ class TestThePreloadsLinkage:
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
         process = "_exit _Exit dlclose execv execve execvp pthread_create thrd_create"
         signals = "sigaction signal __sysv_signal sigprocmask pthread_sigmask sigsuspend ppoll pselect epoll_pwait"
-        signals += " sysv_signal bsd_signal"
+        signals += " sysv_signal bsd_signal ssignal epoll_pwait2 sigaltstack __longjmp_chk setcontext swapcontext"
+        signals += " sigset sigignore sighold sigrelse sigpause __sigpause __xpg_sigpause"
+        signals += " sigblock sigsetmask siggetmask"
         guards = ROOT / "interposer/entry/guards"
         guarded = re.findall(r"\bX\((\w+),", "".join(file.read_text() for file in guards.glob("*_calls.h")))
         guarded += ["__recvfrom_chk", "__ppoll_chk"]

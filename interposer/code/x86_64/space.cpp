@@ -4,10 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "interposer/code/hook.h"
 #include "interposer/os/executable.h"
 #include "interposer/os/loader.h"
+#include "interposer/os/lock.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/proc.h"
+#include "interposer/os/process.h"
 
 namespace memplace::code {
 namespace {
@@ -26,6 +31,7 @@ constinit std::array<Area, 64> areas{};
 constinit std::size_t area_count = 0;
 /// Kept free below the libraries, where the jumps at their functions' entries can lead: see detour.h.
 constinit Range ground;
+constinit std::atomic<bool> ground_is_busy{false};
 
 bool reaches(Range room, Range reach) {
     return std::max(room.end, reach.end) - std::min(room.begin, reach.begin) <= kLongestReach;
@@ -81,7 +87,22 @@ void prepare_space() {
         if (!free.empty()) add_library(free.begin);
     }
     add_library(0);
-    ground = os::map_inaccessible(512 * kMiB);
+    if (os::address_space_limit() == kUnlimited) ground = os::map_inaccessible(512 * kMiB);
+}
+
+void release_spare_addresses() {
+    constexpr int kMostTries = 1000;  // a forked child may find it busy for ever
+    for (int tries = 0; tries < kMostTries; ++tries, os::sleep(kMillisecond)) {
+        const os::TryLock lock(ground_is_busy);
+        if (!lock) continue;
+        const Range spare = std::exchange(ground, {});
+        if (spare.empty()) return;
+        os::for_each_mapping([&](const os::Mapping& mapping) {
+            if (mapping.rights.starts_with("---"))
+                os::unmap({std::max(mapping.range.begin, spare.begin), std::min(mapping.range.end, spare.end)});
+        });
+        return;
+    }
 }
 
 Room take_room(Range reach, Bytes size) {
@@ -98,7 +119,8 @@ Room take_room_in_library(Range reach, Bytes size) {
 
 bool take_exactly(Range range) {
     const Range pages{round_down(range.begin, os::page_size()), round_up(range.end, os::page_size())};
-    if (!ground.contains(pages.begin) || pages.end > ground.end) return may_map(pages) && os::map_code(pages);
+    const os::TryLock lock(ground_is_busy);
+    if (!lock || !ground.contains(pages.begin) || pages.end > ground.end) return may_map(pages) && os::map_code(pages);
     return !os::is_readable(pages.begin) && !os::is_readable(pages.end - sizeof(Address)) && os::WritableCode(pages);
 }
 

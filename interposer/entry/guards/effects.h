@@ -129,12 +129,6 @@ inline void lists_reads(const Arguments& a, ForeignWrites& writes) {
     }
 }
 
-inline void sets_signal_stack(const Arguments& a, ForeignWrites& writes) {
-    for (const stack_t& stack : list_at<stack_t>(a[0], 1)) {
-        if ((stack.ss_flags & SS_DISABLE) == 0) writes.pin(address_of(stack.ss_sp), stack.ss_size);
-    }
-}
-
 inline void makes_context(const Arguments& a, ForeignWrites& writes) {
     // swapcontext has the kernel store the signal mask in the context.
     writes.pin_block(a[0]);

@@ -40,6 +40,6 @@
     X(setvbuf, keeps_block<1>) X(setbuf, keeps_block<1>) X(setbuffer, keeps_block<1>)                      \
     X(aio_read, reads_later) X(aio_read64, reads_later)                                                    \
     X(lio_listio, lists_reads) X(lio_listio64, lists_reads)                                                \
-    X(sigaltstack, sets_signal_stack) X(makecontext, makes_context)                                        \
+    X(makecontext, makes_context)                                                                          \
     X(pthread_attr_setstack, keeps<1, 2>) X(clone, clones)
 // clang-format on

@@ -63,6 +63,30 @@ HAZARDS = {
     "producer and consumer": Hazard("producer_consumer"),
 }
 
+# These matter only where memplace takes signals.
+_OWN_TRAPS = {
+    **dict.fromkeys(["profiling-timer", "breakpoints", "guard-page", "blocked", "suspended", "waits", "exec"], 0),
+    **dict.fromkeys(["crash", "fault-while-blocked"], -signal.SIGSEGV),
+    "unhandled-trap": -signal.SIGTRAP,
+}
+_OWN_SIGNALS = {
+    **dict.fromkeys(["coroutines", "blocked-coroutine", "handler-stacks", "forgotten-stack", "interrupted-sums"], 0),
+    **dict.fromkeys(["awaited-signals", "handled-signals", "signals-past-a-worker", "old-calls"], 0),
+    **dict.fromkeys(["caught-overflow", "address-limit", "address-limit-in-child"], 0),
+    "fatal-overflow": -signal.SIGSEGV,
+}
+SIGNAL_HAZARDS = {
+    name: Hazard(f"{program} {name}", status, "-c 0")
+    for program, scenarios in [("own_traps", _OWN_TRAPS), ("own_signals", _OWN_SIGNALS)]
+    for name, status in scenarios.items()
+}
+SENDING_TRAPS = ("breakpoints", "blocked", "suspended", "unhandled-trap", "handler-stacks")
+
+
+def sampler_messages(name):
+    """What the sampler has to say about a hazard."""
+    return ["the program sends SIGTRAP"] if name in SENDING_TRAPS else []
+
 
 def half_of_the_cases(half):
     """Each hazard in each mode, by the CLI and by a bare preload in turns. The other half takes the other way."""
