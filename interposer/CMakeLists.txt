@@ -41,8 +41,10 @@ endif()
 add_library(memplace-preload SHARED
     entry/cxx_runtime.cpp
     entry/exec.cpp
+    entry/guards/datatypes.cpp
     entry/guards/fortified.cpp
     entry/guards/guards.cpp
+    entry/guards/kernel_calls.cpp
     entry/malloc.cpp
     entry/new.cpp
     entry/old_signals.cpp

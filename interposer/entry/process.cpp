@@ -1,4 +1,4 @@
-// The events of a process's life that concern us. dlopen is not among them: it looks at who calls it, for $ORIGIN.
+// The events of a process's life that concern us. dlopen has only a guard: it looks at who calls it, for $ORIGIN.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -55,6 +55,11 @@ MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
     memplace::runtime::after_dlclose();
     memplace::entry::forget_late_definitions();
     return result;
+}
+
+/// The start-up code of nearly every library calls this if it exists, before the library's constructors.
+MEMPLACE_EXPORT void __gmon_start__() {  // NOLINT(*-reserved-identifier,*-naming)
+    memplace::runtime::replication_after_load();
 }
 
 /// What memplace/marks.h looks for.

@@ -115,7 +115,8 @@ MEMPLACE_EXPORT sighandler_t ssignal(int number, sighandler_t handler) noexcept 
 }
 
 MEMPLACE_EXPORT int sigaltstack(const stack_t* stack, stack_t* before) noexcept {
-    const ForeignWrites writes;
+    ForeignWrites writes;
+    writes.hold(before, sizeof *before);
     if (stack != nullptr) writes.pin(os::range_of(*stack).begin, os::range_of(*stack).size());
     if (!signals::has_own_stack() || !signals::is_claiming_process()) return next_sigaltstack(stack, before);
     const os::Error error = signals::exchange_stack(stack, before);

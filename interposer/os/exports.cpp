@@ -17,10 +17,10 @@ LoadedObject own_object() {
     return find_loaded(reinterpret_cast<Address>(&withdraw_exports_if)).value_or(LoadedObject{});
 }
 
-void* find_in_scope_of(const char* library, const char* name) {
+void* find_in_scope_of(const char* library, const char* name, const char* version) {
     void* handle = *library == '\0' ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) return nullptr;
-    void* definition = dlsym(handle, name);
+    void* definition = find_in(handle, name, version);
     dlclose(handle);
     return own_object().extent().contains(address_of(definition)) ? nullptr : definition;
 }
@@ -116,9 +116,17 @@ bool redirect_exports(const LoadedObject& library, std::span<const Redirection> 
     return is_done;
 }
 
-void* find_in_any_scope(const char* name, const void* caller) {
+void* find_in(void* handle, const char* name, const char* version) {
+    // Before glibc 2.36, dlsym gives the oldest version for RTLD_NEXT. dlvsym passes over a wrapper that has none.
+    void* any = dlsym(handle, name);
+    void* exact = version == nullptr ? nullptr : dlvsym(handle, name, version);
+    if (any == nullptr || exact == nullptr || any == exact) return exact == nullptr ? any : exact;
+    return find_loaded(address_of(exact)).value_or(LoadedObject{}).extent().contains(address_of(any)) ? exact : any;
+}
+
+void* find_in_any_scope(const char* name, const void* caller, const char* version) {
     Dl_info info{};
-    void* definition = dladdr(caller, &info) == 0 ? nullptr : find_in_scope_of(info.dli_fname, name);
+    void* definition = dladdr(caller, &info) == 0 ? nullptr : find_in_scope_of(info.dli_fname, name, version);
     // One library at a time, since dlopen must not be called under the lock of dl_iterate_phdr.
     struct Cursor {
         std::size_t left;
@@ -133,7 +141,7 @@ void* find_in_any_scope(const char* name, const void* caller) {
             return 1;
         };
         if (dl_iterate_phdr(step, &cursor) == 0) break;
-        definition = find_in_scope_of(cursor.library.c_str(), name);
+        definition = find_in_scope_of(cursor.library.c_str(), name, version);
     }
     return definition;
 }

@@ -32,8 +32,12 @@ struct Redirection {
 /// our next definition, which may be that wrapper. Only for our start. False if the kernel refuses a change.
 bool redirect_exports(const LoadedObject& library, std::span<const Redirection> redirections);
 
+/// dlsym for one version of a function, or for the usual one if `version` is null. A library that defines the function
+/// without versions stands for any, as it does when the loader binds a call.
+void* find_in(void* handle, const char* name, const char* version);
+
 /// A definition other than ours in the scope of the library that holds `caller`, or else in that of any library.
 /// It may allocate, and changes what dlerror tells.
-void* find_in_any_scope(const char* name, const void* caller);
+void* find_in_any_scope(const char* name, const void* caller, const char* version = nullptr);
 
 }  // namespace memplace::os

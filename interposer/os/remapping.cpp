@@ -64,6 +64,20 @@ bool has_resident_pages(Range range) {
            std::ranges::any_of(resident, [](unsigned char page) { return (page & 1) != 0; });
 }
 
+std::bitset<512> own_pages(Range range) {
+    constexpr std::uint64_t kMappedOnce = std::uint64_t{1} << 56;
+    constexpr std::uint64_t kOfFile = std::uint64_t{1} << 61;
+    constexpr std::uint64_t kSwapped = std::uint64_t{1} << 62;
+    std::array<std::uint64_t, 512> entries{};
+    const Bytes count = std::min(range.size() / page_size(), entries.size());
+    File("/proc/thread-self/pagemap", File::Mode::kRead)
+        .read_at(range.begin / page_size() * sizeof entries[0], entries.data(), count * sizeof entries[0]);
+    std::bitset<512> own;
+    for (Bytes page = 0; page < count; ++page)
+        own[page] = (entries[page] & kOfFile) == 0 && (entries[page] & (kMappedOnce | kSwapped)) != 0;
+    return own;
+}
+
 std::uint64_t most_mappings() {
     constexpr std::uint64_t kUsual = 65530;
     std::array<char, 24> text{};

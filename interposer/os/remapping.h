@@ -2,6 +2,7 @@
 // the new one, and never a hole. Safe in a signal handler; none allocates or changes errno.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 
 #include "interposer/os/error.h"
@@ -27,6 +28,9 @@ Range map_wiped_on_fork(Bytes size);
 void populate_for_reading(Range range);
 /// Whether any page of at most 2 MiB is in memory.
 bool has_resident_pages(Range range);
+/// Which pages of at most 2 MiB take memory of this process's own, rather than a file's or none. Those that it shares
+/// with a forked child do not count, and neither does any if the kernel will not say.
+std::bitset<512> own_pages(Range range);
 /// How many mappings a process may have.
 std::uint64_t most_mappings();
 

@@ -127,6 +127,10 @@ void Profile::note_time(Nanoseconds now) const {
     raise_to(file_.header().duration, now);
 }
 
+void Profile::note_unseen_writers(std::uint32_t bits) {
+    if (is_open_) std::atomic_ref(file_.header().flags).fetch_or(bits << format::Header::kFirstUnseenWriter);
+}
+
 void Profile::flush() {
     if (!is_open_) return;
     note_time(os::now() - started_);

@@ -63,6 +63,7 @@ public:
     void note_time(Nanoseconds now) const;
 
     /// These take no lock, so they are safe in a signal handler.
+    void note_unseen_writers(std::uint32_t bits);
     void flush();
     void finish();
 

@@ -24,7 +24,7 @@ struct Chunk {
     enum class State : std::uint8_t {
         kOpen,     ///< ordinary writable memory
         kWatched,  ///< the same, but write-protected
-        kSealed,   ///< write-protected, and any part of it may be a mapping of a copy
+        kSealed,   ///< any part of it may be a mapping of a copy; write-protected unless `is_writable`
     };
 
     bool is_pinned() const {
@@ -36,7 +36,9 @@ struct Chunk {
     std::atomic<State> state;
     std::atomic<bool> has_copies;  ///< all shadows are in place
     bool may_have_shadows;
-    bool maps_file;  ///< though it is open, since there was no memory for a copy of its own
+    /// It is sealed with one copy, and has been left to copy-on-write. So it may have pages that were written since.
+    bool is_writable;
+    bool maps_file;  ///< though it is open, since its pages could not be replaced
     Habits habits;
     std::atomic<std::uint32_t> openings;
     std::atomic<std::uint32_t> holds;  ///< calls under way in which the kernel may write here

@@ -1,6 +1,7 @@
 #include "interposer/replica/cover.h"
 
 #include "interposer/os/memory.h"
+#include "interposer/os/remapping.h"
 #include "interposer/replica/pages.h"
 
 namespace memplace::replica {
@@ -120,6 +121,26 @@ private:
 };
 
 }  // namespace
+
+bool is_too_sparse(Address chunk) {
+    const Bytes size = os::page_size();
+    const std::bitset<kMostPages> own = os::own_pages(chunk_at(chunk));
+    std::size_t touched = 0;
+    std::size_t padding = 0;
+    std::size_t zeroes = 0;     // in the current run
+    std::size_t untouched = 0;  // of those
+    const auto end_run = [&] {
+        if (zeroes * size < kLongestGap) padding += untouched;
+        zeroes = untouched = 0;
+    };
+    for (Bytes index = 0; index < kChunk / size; ++index) {
+        const bool has_data = !is_zero({chunk + index * size, chunk + (index + 1) * size});
+        ++(has_data || own[index] ? touched : untouched);
+        has_data ? end_run() : static_cast<void>(++zeroes);
+    }
+    end_run();
+    return !is_small_waste(padding, touched);
+}
 
 Range Piece::in(Address chunk) const {
     return {chunk + first * os::page_size(), chunk + end() * os::page_size()};

@@ -31,6 +31,10 @@ struct Piece {
     Piece* next = nullptr;
 };
 
+/// Whether a copy of a write-protected chunk would be much larger than what the program has touched of it. Short runs
+/// of zeroes are copied too, since each piece takes a mapping.
+bool is_too_sparse(Address chunk);
+
 /// The pieces of one chunk in one place, in order. They mark their files' pages as used. All zeroes is an empty one.
 class Cover {
 public:

@@ -12,7 +12,7 @@
 namespace memplace::replica {
 
 /// Why a rule gets less than it asks for.
-enum class Obstacle : std::uint8_t { kNoSteering, kNoRoom, kNoCopies, kNoMappings, kNoSignal, kCount };
+enum class Obstacle : std::uint8_t { kNoSteering, kNoRoom, kNoCopies, kNoMappings, kNoSignal, kUnseenWriter, kCount };
 inline constexpr std::size_t kObstacles = static_cast<std::size_t>(Obstacle::kCount);
 
 /// A text that is set once, by whoever comes first. All zeroes is an empty one.
@@ -43,6 +43,7 @@ struct Amounts {
     Count interleaved;                            ///< of the sealed bytes
     Count written;                                ///< not sealed, since it keeps being written
     Count pinned;                                 ///< not sealed, since others may write to it
+    Count sparse;                                 ///< not sealed, since a copy would hold many untouched pages
     std::array<Count, plan::kMaxCopies> by_copy;  ///< under the first copy that each place serves
 };
 
@@ -59,6 +60,7 @@ struct Figures {
         bytes.interleaved += now.interleaved - before.interleaved;
         bytes.written += now.written - before.written;
         bytes.pinned += now.pinned - before.pinned;
+        bytes.sparse += now.sparse - before.sparse;
         for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy)
             bytes.by_copy[copy] += now.by_copy[copy] - before.by_copy[copy];
         ++revision;

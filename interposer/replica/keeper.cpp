@@ -2,6 +2,8 @@
 
 #include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
+#include "interposer/os/proc.h"
+#include "interposer/replica/unseen_writers.h"
 #include "interposer/signals/signals.h"
 
 namespace memplace::replica {
@@ -60,6 +62,7 @@ void Keeper::run() {
 
 Outlook Keeper::tend_all() {
     signals::recover();  // a write to what we protect must come to us
+    look_for_unseen_writers();
     follow_threads();
     if (const char* reason = steer::why_stopped()) realm_.why_not_steered = reason;
     Outlook outlook = Outlook::kSettled;
@@ -71,6 +74,21 @@ Outlook Keeper::tend_all() {
     // Processes that start together meet within the first moments. Later ones are seen when there is sealing to do.
     if (!library_.has_peers() && os::coarse_now() - started_at_ < 2 * kSecond) library_.look_around(std::nullopt);
     return outlook;
+}
+
+/// The guards note most signs before their writer begins. This finds those that came about past them.
+void Keeper::look_for_unseen_writers() {
+    if (realm_.protection.has_ended()) return;
+    std::uint64_t library_size = 0;
+    os::for_each_status([&](std::string_view key, std::uint64_t size) {
+        if (key == "VmLib:") library_size = size;
+    });
+    if (std::exchange(library_size_, library_size) != library_size) unseen_writers::look_at_modules();
+    if (unseen_writers::has_unexpected_pins()) unseen_writers::note(format::UnseenWriter::kPinnedPages);
+    if (const Nanoseconds start = os::now(); start >= rings_due_) {
+        unseen_writers::look_for_rings();
+        rings_due_ = start + 500 * (os::now() - start);
+    }
 }
 
 void Keeper::follow_threads() {

@@ -16,6 +16,7 @@ struct Realm {
     std::atomic<const char*> why_not_steered;
     std::atomic<CopySet> reachable;  ///< the copies of the CPUs on which the program's threads may run
     std::atomic<bool> is_ending{false};
+    Remark unseen_writer{};  ///< why protection has ended
 };
 
 /// The copies of the CPUs on which a thread may run; 0 is the caller.
@@ -31,6 +32,7 @@ public:
 private:
     bool begin();
     Tender::Outlook tend_all();
+    void look_for_unseen_writers();
     void follow_threads();
     void record_steering();
 
@@ -42,6 +44,8 @@ private:
     Nanoseconds started_at_ = os::coarse_now();
     Nanoseconds followed_at_ = 0;
     Nanoseconds recorded_at_ = 0;
+    Nanoseconds rings_due_ = 0;
+    std::uint64_t library_size_ = ~std::uint64_t{0};
     std::array<Nanoseconds, plan::kMaxCopies> reachable_at_{};
     steer::Counts recorded_;
 };

@@ -14,6 +14,11 @@ inline bool is_zero(Range page) {
     return bytes[0] == 0 && std::memcmp(bytes, bytes + 1, page.size() - 1) == 0;
 }
 
+/// Whether so many pages that the program never touched may take memory beside those that it did.
+constexpr bool is_small_waste(std::size_t untouched, std::size_t touched) {
+    return untouched <= touched / 8;
+}
+
 inline bool is_equal(Range page, Address other) {
     return std::memcmp(page.data(), reinterpret_cast<const void*>(other), page.size()) == 0;
 }

@@ -1,5 +1,6 @@
 #include "interposer/replica/protection.h"
 
+#include <bitset>
 #include <cstdlib>
 #include <cstring>
 
@@ -7,6 +8,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"
 #include "interposer/replica/pages.h"
+#include "interposer/replica/unseen_writers.h"
 #include "interposer/steer/steering.h"
 
 namespace memplace::replica {
@@ -63,7 +65,7 @@ bool Protection::watch(Address address) {
     if (chunk.state != State::kOpen) return false;
     // Others first announce themselves and then look at the state, so one of us sees the other.
     chunk.state = State::kWatched;
-    if (chunk.holds != 0 || chunk.used == 0 || chunk.is_pinned()) {
+    if (chunk.holds != 0 || chunk.used == 0 || chunk.is_pinned() || has_ended_) {
         chunk.state = State::kOpen;
         return false;
     }
@@ -81,13 +83,22 @@ void Protection::open(Address address, Chunk& chunk) {
     const Range range = chunk_at(address);
     withdraw_shadows(range, chunk);
     // On a mapping of a file, MADV_DONTNEED would not give zeroes, and the file would stay in memory.
-    const bool is_remapped = chunk.state == State::kSealed && make_anonymous(range, chunk.used != 0);
+    const bool is_remapped =
+        chunk.state == State::kSealed && stop_writes(range, chunk) && make_anonymous(range, chunk.used != 0);
     if (chunk.state == State::kSealed) chunk.maps_file = !is_remapped;
     const os::Error error = is_remapped ? 0 : os::protect(range, os::Access::kReadWrite);
     if (error != 0 && !make_anonymous(range, true)) stop_rather_than_mislead(error);
+    chunk.is_writable = false;
     chunk.since = os::coarse_now();
     ++chunk.openings;
     chunk.state = State::kOpen;
+}
+
+/// Returns whether the pages of a sealed chunk can be replaced without losing a write.
+bool Protection::stop_writes(Range range, const Chunk& chunk) const {
+    if (!chunk.is_writable || chunk.used == 0) return true;
+    // Once it is protected, the kernel pins no more of it for writing.
+    return !keeps_pages_ && os::protect(range, os::Access::kRead) == 0 && !unseen_writers::has_unexpected_pins();
 }
 
 void Protection::withdraw_shadows(Range range, Chunk& chunk) const {
@@ -109,10 +120,14 @@ void Protection::withdraw_shadows(Range range, Chunk& chunk) const {
 bool Protection::make_anonymous(Range range, bool keep_contents) {
     const Range fresh = os::map_aligned(kChunk);
     if (fresh.empty()) return false;
-    owner_.prepare(fresh, range.begin);
-    for (Bytes offset = 0; keep_contents && offset < kChunk; offset += kSmallPage) {
-        const Range page{range.begin + offset, range.begin + offset + kSmallPage};
-        if (!is_zero(page)) std::memcpy(reinterpret_cast<void*>(fresh.begin + offset), page.data(), kSmallPage);
+    const auto page = [](Range chunk, Bytes index) {
+        return Range{chunk.begin + index * kSmallPage, chunk.begin + (index + 1) * kSmallPage};
+    };
+    std::bitset<kMostPages> has_data;
+    for (Bytes index = 0; keep_contents && index < kMostPages; ++index) has_data[index] = !is_zero(page(range, index));
+    owner_.prepare(fresh, range.begin, is_small_waste(kMostPages - has_data.count(), has_data.count()));
+    for (Bytes index = 0; index < kMostPages; ++index) {
+        if (has_data[index]) std::memcpy(page(fresh, index).data(), page(range, index).data(), kSmallPage);
     }
     return os::replace_with_draft(fresh, range.begin) == 0;
 }
@@ -169,6 +184,16 @@ bool Protection::is_pinned(Address address) const {
     return chunk != nullptr && (chunk->pinned[page / 64] >> page % 64 & 1) != 0;
 }
 
+bool Protection::detach_from_files(Range range) {
+    bool is_detached = true;
+    for_each_chunk(range, [&](Range part, const Chunk& chunk) {
+        if (!chunk.maps_file) return;
+        os::announce_release(part);
+        is_detached &= os::map_zeroes_over(part, os::Access::kReadWrite) == 0;
+    });
+    return is_detached;
+}
+
 bool Protection::take(Range range) {
     for (Address begin = range.begin; begin < range.end; begin = chunk_at(begin).end) {
         if (chunks_.make(begin) == nullptr) return false;
@@ -181,6 +206,8 @@ bool Protection::take(Range range) {
 
 void Protection::give_back(Range range) {
     for_each_chunk(range, [&](Range part, Chunk& chunk) {
+        // MPI keeps a buffer registered after its last use, and sealing may replace the pages once they are free.
+        if (chunk.is_pinned()) os::announce_release(part);
         const Lock lock(*this, part.begin);
         if (chunk.is_pinned()) {  // and so open
             os::make_writable(part);
@@ -196,9 +223,7 @@ void Protection::give_back(Range range) {
 
 bool Protection::discard(Range range) {
     const Range held = hold(range);
-    bool maps_file = false;
-    for_each_chunk(range, [&](Range, const Chunk& chunk) { maps_file |= chunk.maps_file; });
-    const bool discarded = !maps_file && os::discard_used(range) == 0;
+    const bool discarded = detach_from_files(range) && os::discard_used(range) == 0;
     release(held);
     return discarded;
 }

@@ -18,8 +18,9 @@ public:
     /// What the chunks' owner adds.
     class Owner {
     public:
-        /// Gives `fresh` memory the policy and the page size that suit the chunk at `address`.
-        virtual void prepare(Range fresh, Address address) = 0;
+        /// Gives `fresh` memory the policy and the page size that suit the chunk at `address`. `is_dense`: nearly all
+        /// of it is about to be written.
+        virtual void prepare(Range fresh, Address address, bool is_dense) = 0;
         virtual void on_sealed_written(Address address) = 0;
 
     protected:
@@ -35,7 +36,8 @@ public:
     /// Null for an address where there has never been a block.
     Chunk* find(Address address) const { return chunks_.find(address); }
 
-    /// While it lives, the chunk keeps its state. So if that is not kOpen, it keeps its contents and stays mapped.
+    /// While it lives, the chunk keeps its state. So if that is not kOpen, it stays mapped, and keeps its contents
+    /// unless it is writable.
     class Lock {
     public:
         Lock(const Protection& protection, Address address)
@@ -46,10 +48,20 @@ public:
         os::UngatedLock lock_;
     };
 
-    /// Write-protects an open chunk, unless it is empty, held or pinned.
+    /// Write-protects an open chunk, unless it is empty, held or pinned, or protection has ended.
     bool watch(Address address);
-    /// For these two, the caller has its Lock.
+    /// No chunk is protected from now on. The caller then opens those that are.
+    /// `is_late`: the writer may have hold of writable pages already, so those stay where they are.
+    void end(bool is_late) {
+        if (is_late) keeps_pages_ = true;
+        has_ended_ = true;
+    }
+    bool has_ended() const { return has_ended_; }
+
+    /// For these three, the caller has its Lock.
     void open(Address address, Chunk& chunk);
+    /// It also counts the write, so that the chunk is left alone for a while.
+    void open_for_write(Address address, Chunk& chunk);
     void withdraw_shadows(Range range, Chunk& chunk) const;
 
     /// Whether a fault at that address was caused by us. The access can then be made again.
@@ -61,6 +73,9 @@ public:
     /// Keeps the range open until it is returned.
     void pin(Range range);
     bool is_pinned(Address address) const;
+    /// Puts zeroes in the parts of a held range that still map a copy, which discarding would bring back. False if
+    /// that fails.
+    bool detach_from_files(Range range);
 
     // For the heap: see arena::Warden. The first returns false if the range cannot be looked after.
     bool take(Range range);
@@ -70,7 +85,7 @@ public:
 private:
     template <typename Each>
     void for_each_chunk(Range range, const Each& each) const;
-    void open_for_write(Address address, Chunk& chunk);
+    bool stop_writes(Range range, const Chunk& chunk) const;
     bool make_anonymous(Range range, bool keep_contents);
 
     Range range_;
@@ -78,6 +93,8 @@ private:
     Owner& owner_;
     ByChunk<Chunk> chunks_;
     std::span<os::Mutex> locks_;  ///< all free in a forked child
+    std::atomic<bool> has_ended_{false};
+    std::atomic<bool> keeps_pages_{false};
 };
 
 }  // namespace memplace::replica

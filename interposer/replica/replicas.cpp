@@ -1,6 +1,7 @@
 #include "interposer/replica/replicas.h"
 
 #include "interposer/arena/lanes.h"
+#include "interposer/replica/foreign_writes.h"
 #include "interposer/signals/signals.h"
 
 namespace memplace::replica {
@@ -83,6 +84,7 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
     if (count == 0) return nullptr;
     replicas->realm_.subjects = subjects.first(count);
     replicas->report_obstacles();
+    ForeignWrites::prepare();
     return instance_ = replicas;
 }
 
@@ -104,8 +106,22 @@ RuleWarden* Replicas::warden_at(Address address) const {
     return nullptr;
 }
 
-void Replicas::prepare(Range fresh, Address address) {
-    warden_at(address)->prepare(fresh);
+void Replicas::prepare(Range fresh, Address address, bool is_dense) {
+    warden_at(address)->prepare(fresh, is_dense);
+}
+
+void Replicas::yield_to(format::UnseenWriter writer, std::string_view module) {
+    protection_.end(os::thread_id() == keeper_thread_);
+    Remark::Text text;
+    text << "the program " << describe(writer);
+    if (!module.empty()) text << " (" << module << ')';
+    realm_.unseen_writer.set((text << ", whose writes memplace cannot see, so the data is interleaved").view());
+    for (const Subject* subject : realm_.subjects) {
+        for (Address address = subject->lane.begin; address < subject->top; address += kChunk) {
+            const Protection::Lock lock(protection_, address);
+            if (Chunk* chunk = protection_.find(address)) protection_.open(address, *chunk);
+        }
+    }
 }
 
 void Replicas::on_sealed_written(Address address) {
@@ -175,6 +191,10 @@ void Replicas::supervise() {
 
 void Replicas::report_obstacles() {
     for (Subject* subject : realm_.subjects) {
+        // A sign concerns only the rules that have taken a block.
+        const std::string_view unseen_writer = realm_.unseen_writer.view();
+        if (!unseen_writer.empty() && subject->top != subject->lane.begin)
+            subject->note(Obstacle::kUnseenWriter, unseen_writer);
         for (std::size_t kind = 0; kind < kObstacles; ++kind) {
             const std::string_view text = subject->obstacles[kind].view();
             if (!text.empty() && !subject->reported[kind].exchange(true))

@@ -3,6 +3,7 @@
 
 #include "interposer/os/latch.h"
 #include "interposer/replica/rule_warden.h"
+#include "profiler/format/unseen_writers.h"
 
 namespace memplace::replica {
 
@@ -39,6 +40,13 @@ public:
     RuleWarden* warden_of(std::size_t rule) const;
     Protection& protection() { return protection_; }
 
+    std::span<Subject* const> subjects() const { return realm_.subjects; }
+
+    /// Whether a helper has begun to protect memory, or is about to.
+    bool is_at_work() const { return has_work_.is_open(); }
+    /// Opens all memory for good. Safe in a signal handler.
+    void yield_to(format::UnseenWriter writer, std::string_view module);
+
     /// Reports those that are new. A helper does that too, a few times a second.
     void report_obstacles();
 
@@ -46,7 +54,7 @@ public:
     void after_fork_in_child();
 
 private:
-    void prepare(Range fresh, Address address) override;
+    void prepare(Range fresh, Address address, bool is_dense) override;
     void on_sealed_written(Address address) override;
     RuleWarden* warden_at(Address address) const;
     static void on_read(const steer::Read& read);

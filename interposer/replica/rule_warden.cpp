@@ -1,6 +1,7 @@
 #include "interposer/replica/rule_warden.h"
 
 #include "interposer/arena/lanes.h"
+#include "interposer/arena/page_map.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/page_moves.h"
 
@@ -25,9 +26,10 @@ void RuleWarden::bind(Range range) {
     }
 }
 
-void RuleWarden::prepare(Range fresh) {
+void RuleWarden::prepare(Range fresh, bool is_dense) {
     bind(fresh);
-    if (rule.placement.huge_pages != plan::HugePages::kAsSystem) os::advise_huge_pages(fresh, wants_huge_pages());
+    if (rule.placement.huge_pages != plan::HugePages::kAsSystem && (is_dense || !wants_huge_pages()))
+        os::advise_huge_pages(fresh, wants_huge_pages());
 }
 
 void RuleWarden::on_taken(Range range) {
@@ -36,6 +38,10 @@ void RuleWarden::on_taken(Range range) {
         return note(Obstacle::kNoCopies,
                     "the addresses for replicated data are taken or used up, so some of it is not replicated");
     }
+    // A block that grows in place stays pinned as a whole.
+    const arena::Span* span = arena::PageMap::at(range.end - arena::PageMap::kPage);
+    if (span != nullptr && span->range.begin < range.begin && realm_.protection.is_pinned(span->range.begin))
+        realm_.protection.pin(range);
     for (Address highest = top; highest < range.end && !top.compare_exchange_weak(highest, range.end);) {
     }
 }

@@ -20,7 +20,7 @@ public:
     bool holds(Address mapping) const override;
 
     /// As the heap prepares its own mappings.
-    void prepare(Range fresh);
+    void prepare(Range fresh, bool is_dense);
     void count(const steer::Read& read) const;
 
 private:

@@ -5,6 +5,7 @@
 
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
+#include "interposer/replica/unseen_writers.h"
 
 namespace memplace::replica {
 namespace {
@@ -86,8 +87,29 @@ void Sealer::for_each_protected(const Batch& batch, const Each& each) {
     }
 }
 
+/// Afterwards the chunks of the batch are write-protected and fit to be replaced, or else open.
+void Sealer::admit(const Batch& batch) {
+    for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
+        if (chunk.is_writable && (protection_.has_ended() || os::protect(chunk_at(address), os::Access::kRead) != 0))
+            return protection_.open(address, chunk);
+        account.is_sparse = chunk.state == Chunk::State::kWatched && is_too_sparse(address);
+        if (account.is_sparse) protection_.open(address, chunk);
+    });
+    // No page can be pinned for writing from here on, so this look misses none.
+    if (unseen_writers::has_unexpected_pins()) unseen_writers::note(format::UnseenWriter::kPinnedPages);
+}
+
+/// With one copy nothing is steered, so the kernel's copy-on-write serves every writer, the kernel itself too.
+void Sealer::leave_writable(Address address, Chunk& chunk, Account& account) {
+    protection_.withdraw_shadows(chunk_at(address), chunk);
+    account.own_pages = static_cast<std::uint32_t>(os::own_pages(chunk_at(address)).count());
+    chunk.is_writable = true;
+    os::protect(chunk_at(address), os::Access::kReadWrite);  // what it leaves protected is opened by a fault
+}
+
 os::Error Sealer::seal(const Batch& batch) {
     for (const Address address : batch.chunks) forget(*account_of(address));
+    admit(batch);
     // The first place replaces the originals, which makes room for the others.
     for (std::size_t place = 0; place < batch.arrangement.count; ++place) {
         os::Error error = cover(batch, place);
@@ -97,7 +119,7 @@ os::Error Sealer::seal(const Batch& batch) {
         if (error != 0) return error;
     }
     for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
-        if (!batch.arrangement.has_shadows()) protection_.withdraw_shadows(chunk_at(address), chunk);
+        if (!batch.arrangement.has_shadows()) leave_writable(address, chunk, account);
         chunk.has_copies = batch.arrangement.has_shadows();
         account.version = batch.version;
         account.covered_at = os::now();
@@ -183,6 +205,7 @@ os::Error Sealer::install(const Batch& batch, std::size_t place, Address address
     mappings_ += mappings;
 
     if (chunk.state.exchange(Chunk::State::kSealed) != Chunk::State::kSealed) chunk.since = os::coarse_now();
+    chunk.is_writable = false;
     chunk.may_have_shadows |= shadows != 0;
     os::Error error = place == 0 ? show(cover, address, 0) : 0;
     for (CopySet rest = shadows; rest != 0 && error == 0; rest &= rest - 1)

@@ -14,8 +14,11 @@ namespace memplace::replica {
 struct Account {
     std::array<Cover, plan::kMaxCopies> covers;  ///< by place
     std::uint32_t mappings;
-    std::uint32_t version;  ///< of the arrangement that is wholly in place, or 0
-    bool is_ours;           ///< this keeper has protected it, and not that of a parent process
+    std::uint32_t version;      ///< of the arrangement that is wholly in place, or 0
+    bool is_ours;               ///< this keeper has protected it, and not that of a parent process
+    std::uint32_t own_pages;    ///< that it had when it was left writable
+    bool is_sparse;             ///< too much so for a copy, when it was last quiet
+    Nanoseconds checked_until;  ///< for writes, while it is writable
     Nanoseconds covered_at;
     Nanoseconds due;  ///< for sealing while it is watched; else for the next look
 };
@@ -45,6 +48,8 @@ public:
 private:
     template <typename Each>
     void for_each_protected(const Batch& batch, const Each& each);
+    void admit(const Batch& batch);
+    void leave_writable(Address address, Chunk& chunk, Account& account);
     os::Error cover(const Batch& batch, std::size_t place);
     unsigned find_covers(const Batch& batch, std::size_t place);
     bool await_turn(std::uint64_t place, os::Name& turn);

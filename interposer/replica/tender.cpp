@@ -11,6 +11,9 @@
 namespace memplace::replica {
 namespace {
 
+/// A chunk that is too sparse to copy may be filled later.
+constexpr Nanoseconds kSparseRest = 5 * kSecond;
+
 /// Small batches keep the peak low, and large ones the number of files.
 std::size_t batch_size(std::size_t sealed_chunks) {
     return std::clamp<std::size_t>(sealed_chunks / 16, 8, kMostSlots);
@@ -91,11 +94,13 @@ void Tender::survey(const Conditions& conditions) {
     ready_count_ = watched_count_ = pending_ = 0;
     std::size_t sealed = 0;
     Bytes unsealable = 0;
-    for_each_chunk([&](Address address, const Chunk& chunk, Account& account) {
+    for_each_chunk([&](Address address, Chunk& chunk, Account& account) {
+        if (account.version != 0 && !has_shadows() && now >= account.checked_until)
+            look_for_writes(address, chunk, account);
         if (chunk.state == Chunk::State::kOpen && std::exchange(account.is_ours, false)) {
             has_changed_ |= account.mappings > 0;
             sealer_.forget(account);
-            account.due = chunk.since + chunk.habits.rest();
+            account.due = chunk.since + (account.is_sparse ? kSparseRest : chunk.habits.rest());
         }
         if (chunk.used == 0 || (!account.is_ours && chunk.state == Chunk::State::kSealed)) return;
         if (account.version == version_ && !should_move(account, arrangement_.count)) {
@@ -105,7 +110,7 @@ void Tender::survey(const Conditions& conditions) {
         if (!account.is_ours && now >= std::max(account.due, paused_until_))
             consider(address, chunk, account, conditions.has_peers);
         if (account.is_ours && now >= account.due && ready_count_ < most_ready) ready_[ready_count_++] = address;
-        const bool is_hopeless = chunk.habits.keeps_being_written() || chunk.is_pinned();
+        const bool is_hopeless = chunk.habits.keeps_being_written() || chunk.is_pinned() || account.is_sparse;
         (is_hopeless ? unsealable : pending_) += chunk.used;
         watched_count_ += account.is_ours ? 1 : 0;
     });
@@ -114,12 +119,21 @@ void Tender::survey(const Conditions& conditions) {
     is_rushed_ = false;
 }
 
+/// A write to a writable chunk gives it a page of its own beside the copy's. Opening it lets the copy go.
+void Tender::look_for_writes(Address address, Chunk& chunk, Account& account) {
+    // A look takes about 20 microseconds, so those at a large heap are spread out.
+    account.checked_until = os::coarse_now() + 200 * kMillisecond + sealed_count_ * 4 * kMillisecond;
+    if (os::own_pages(chunk_at(address)).count() <= account.own_pages) return;
+    const Protection::Lock lock(protection_, address);
+    if (chunk.is_writable) protection_.open_for_write(address, chunk);
+}
+
 /// Starts to watch an open chunk, if that is worth it.
 void Tender::consider(Address address, const Chunk& chunk, Account& account, bool eager) {
     const Nanoseconds now = os::coarse_now();
     // Asking again takes a system call for each chunk, so it is rarer in a large heap.
     account.due = now + 100 * kMillisecond + (subject_.top - subject_.lane.begin) / kChunk * 20'000;
-    if (chunk.is_pinned() || !os::has_resident_pages(chunk_at(address))) return;
+    if (protection_.has_ended() || chunk.is_pinned() || !os::has_resident_pages(chunk_at(address))) return;
     const std::size_t mappings = 1 + (has_shadows() ? protection_.distances().size() : 0);
     if (!sealer_.has_mappings_for((watched_count_ + 1) * mappings)) {
         return subject_.note(Obstacle::kNoMappings,
@@ -182,6 +196,8 @@ void Tender::record() {
             amounts.pinned += chunk.used;
         } else if (chunk.habits.keeps_being_written()) {
             amounts.written += chunk.used;
+        } else if (account.is_sparse) {
+            amounts.sparse += chunk.used;
         }
     });
     // The figures stay those of the peak, until a new arrangement is wholly in place.
@@ -190,6 +206,7 @@ void Tender::record() {
         const Amounts<Bytes> now = std::exchange(amounts, recorded_);
         amounts.pinned = now.pinned;
         amounts.written = now.written;
+        amounts.sparse = now.sparse;
     } else {
         recorded_version_ = version_;
         for (const Place& place : arrangement_.places())

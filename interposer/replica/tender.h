@@ -32,6 +32,7 @@ private:
     void for_each_chunk(const Each& each);
     void rearrange(const Conditions& conditions);
     void survey(const Conditions& conditions);
+    void look_for_writes(Address address, Chunk& chunk, Account& account);
     void consider(Address address, const Chunk& chunk, Account& account, bool eager);
     void seal_ready();
     bool fits(const Place& place);

@@ -7,6 +7,7 @@
 #include "interposer/pace/entries.h"
 #include "interposer/pace/pace.h"
 #include "interposer/replica/replicas.h"
+#include "interposer/replica/unseen_writers.h"
 #include "interposer/runtime/runtime.h"
 #include "policy/plan/variables.h"
 
@@ -16,8 +17,10 @@ namespace {
 using replica::Obstacle;
 using replica::Replicas;
 using replica::Subject;
+namespace unseen_writers = replica::unseen_writers;
 
 constinit Runtime* replicating = nullptr;
+constinit Runtime* profiling = nullptr;
 constinit std::array<Range, 2> system_code{};
 constinit std::uint64_t summarised_revision = 0;
 constinit bool is_forked = false;
@@ -27,7 +30,8 @@ void report_obstacle(std::size_t rule, Obstacle kind, std::string_view text) {
     const Job& job = replicating->job;
     const plan::Rule& planned = replicating->plan.rules[rule];
     const bool is_news = !job.all().entry(rule).replicas.said[static_cast<std::size_t>(kind)].exchange(true);
-    const bool hits_all_ranks = kind == Obstacle::kNoSteering || kind == Obstacle::kNoSignal;
+    const bool hits_all_ranks =
+        kind == Obstacle::kNoSteering || kind == Obstacle::kNoSignal || kind == Obstacle::kUnseenWriter;
     const bool is_fatal = replicating->plan.strict && !is_finishing;
     if (is_fatal || (is_news && (!hits_all_ranks || job.speaks_for(planned))))
         os::say("rule \"", planned.name.view(), "\": ", text, is_fatal ? "; stopping, as --strict asks" : "");
@@ -70,6 +74,17 @@ void note_missing_signal(Subject& subject) {
     }
 }
 
+void record_unseen_writers() {
+    if (profiling == nullptr) return;
+    if (record::Profile* profile = profiling->watcher->profile()) profile->note_unseen_writers(unseen_writers::noted());
+}
+
+void on_unseen_writer(format::UnseenWriter writer, std::string_view module) {
+    const os::KeepErrno keep;
+    if (Replicas* replicas = Replicas::instance()) replicas->yield_to(writer, module);
+    record_unseen_writers();
+}
+
 Range extent_of(Address code) {
     return os::find_loaded(code).value_or(os::LoadedObject{}).extent();
 }
@@ -77,6 +92,10 @@ Range extent_of(Address code) {
 }  // namespace
 
 void start_replication(Runtime& runtime) {
+    if (runtime.records && runtime.plan.samples_access) {
+        profiling = &runtime;
+        unseen_writers::begin(on_unseen_writer);
+    }
     if (runtime.plan.readers.copies == 0) return;
     replicating = &runtime;
     const Replicas* replicas =
@@ -87,6 +106,7 @@ void start_replication(Runtime& runtime) {
                                        .report = report_obstacle,
                                        .begin_helper = [] { this_thread.busy = true; }});
     if (replicas == nullptr) return;
+    if (profiling == nullptr) unseen_writers::begin(on_unseen_writer);
     system_code = {extent_of(address_of(dlsym(RTLD_NEXT, "gnu_get_libc_version"))), extent_of(getauxval(AT_BASE))};
     for (std::size_t rule = 0; rule < runtime.arenas.size(); ++rule) {
         replica::RuleWarden* warden = replicas->warden_of(rule);
@@ -96,7 +116,16 @@ void start_replication(Runtime& runtime) {
     }
 }
 
+void replication_after_load() {
+    // A helper looks at all modules before it protects anything, so a process without one is spared the time.
+    const Replicas* replicas = Replicas::instance();
+    if (this_thread.busy || (profiling == nullptr && (replicas == nullptr || !replicas->is_at_work()))) return;
+    const Busy busy;
+    unseen_writers::look_at_modules();
+}
+
 void start_replication_helpers() {
+    if (profiling != nullptr) replication_after_load();
     const Busy busy;
     if (Replicas* replicas = Replicas::instance()) replicas->allow_helpers();
 }
@@ -121,6 +150,11 @@ bool has_replication_news() {
 
 void finish_replication() {
     is_finishing = true;
+    if (profiling != nullptr) {
+        unseen_writers::look_for_rings();
+        if (unseen_writers::has_unexpected_pins()) unseen_writers::note(format::UnseenWriter::kPinnedPages);
+        record_unseen_writers();  // a forked child has inherited some
+    }
     Replicas* replicas = Replicas::instance();
     if (replicas == nullptr) return;
     for (std::size_t rule = 0; rule < replicating->plan.rules.size() && !is_forked; ++rule) {

@@ -7,8 +7,12 @@ namespace memplace::runtime {
 
 struct Runtime;
 
-/// At our start, once the arenas are made and before functions are hooked.
+/// At our start, once the arenas are made and before functions are hooked. In a profile with sampled accesses it only
+/// looks for what would rule replication out.
 void start_replication(Runtime& runtime);
+
+/// A library has been loaded, and none of its code has run yet.
+void replication_after_load();
 
 /// For our constructor.
 void start_replication_helpers();

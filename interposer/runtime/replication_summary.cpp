@@ -33,6 +33,7 @@ void write_copies(JsonWriter& json, const replica::Figures& figures) {
 bool is_only_interleaved(const replica::Figures& figures) {
     const auto copies = std::ranges::count_if(figures.bytes.by_copy, [](const auto& bytes) { return bytes != 0; });
     const bool is_unsteered = !figures.obstacle(replica::Obstacle::kNoSteering).view().empty();
+    if (!figures.obstacle(replica::Obstacle::kUnseenWriter).view().empty()) return true;
     return copies < 2 && (is_unsteered || figures.bytes.interleaved != 0);
 }
 
@@ -53,6 +54,7 @@ void write_replicas(JsonWriter& json, const replica::Figures& figures) {
     field("saved_bytes") << figures.bytes.saved.load();
     field("written_bytes") << figures.bytes.written.load();
     field("pinned_bytes") << figures.bytes.pinned.load();
+    field("sparse_bytes") << figures.bytes.sparse.load();
     field("writes_after_sealing") << figures.sealed_writes.load();
     field("steered_functions") << figures.steered_functions.load();
     field("steered_loads") << figures.steered_loads.load();

@@ -24,6 +24,10 @@ std::string advise(const analysis::Model& model, const Target& target, Rules whi
             "The profile does not say who reads and writes what, so nothing is replicated or interleaved. For that, "
             "make it with \"memplace profile --access\".");
     }
+    if (!needs.unseen_writer().empty() && (needs.has_threads_on_several_nodes() || ranks_on_a_host(model) > 1)) {
+        advice.notes.push_back("Nothing is replicated, since " + needs.unseen_writer() +
+                               ", whose writes memplace cannot see.");
+    }
     choose_tiers(model, target, advice);
     if (which == Rules::kThatChangeSomething) prune(model, needs, advice);
     return policy_text(model, advice, target.huge_pages);

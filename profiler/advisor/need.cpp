@@ -1,9 +1,11 @@
 #include "profiler/advisor/need.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "profiler/advisor/advisor.h"
 #include "profiler/analysis/wording.h"
+#include "profiler/format/unseen_writers.h"
 
 namespace memplace::advisor {
 namespace {
@@ -39,6 +41,18 @@ double equal_bytes_of(const Sites& sites) {
     return bytes;
 }
 
+/// A small helper of the job, such as a launcher that is written in Go, does not hold the tables.
+std::string find_unseen_writer(const analysis::Model& model) {
+    double largest = 0;
+    for (const read::Process& process : model.processes) largest = std::max(largest, process.peak_bytes);
+    for (const read::Process& process : model.processes) {
+        if (process.unseen_writers == 0 || process.peak_bytes < 0.1 * largest) continue;
+        const auto writer = static_cast<format::UnseenWriter>(std::countr_zero(process.unseen_writers));
+        return "the program " + std::string(describe(writer));
+    }
+    return "";
+}
+
 }  // namespace
 
 std::string place_for(Need need) {
@@ -46,7 +60,10 @@ std::string place_for(Need need) {
 }
 
 Needs::Needs(const analysis::Model& model, const Target& target)
-    : model_(model), ranks_on_a_host_(ranks_on_a_host(model)), threads_may_move_(target.is_described) {
+    : model_(model),
+      ranks_on_a_host_(ranks_on_a_host(model)),
+      unseen_writer_(find_unseen_writer(model)),
+      threads_may_move_(target.is_described) {
     NodeSet near;
     for (const topology::CpuGroup& group : target.machine.cpu_groups()) {
         if (const auto node = target.machine.nearest(group, topology::Tier::kDram)) near.insert(*node);
@@ -80,7 +97,9 @@ Need Needs::of(const Sites& sites, bool short_lived) const {
     if (!model_.has_access) return Need::kNothingKnown;
     const Access access = access_of(sites);
     const double peak = peak_in_a_rank(sites);
-    if (ranks_on_a_host_ > 1 && !is_written(access) && equal_bytes_of(sites) >= 0.4 * peak && peak > 0) {
+    const bool may_replicate = unseen_writer_.empty();
+    if (may_replicate && ranks_on_a_host_ > 1 && !is_written(access) && equal_bytes_of(sites) >= 0.4 * peak &&
+        peak > 0) {
         return Need::kCopyForAllRanks;
     }
     if (!is_well_sampled(access)) return Need::kNothingKnown;
@@ -89,7 +108,8 @@ Need Needs::of(const Sites& sites, bool short_lived) const {
         // Each node holds a whole copy beside its part of the rest.
         const double rest = (model_.host_peak_bytes - peak) / static_cast<double>(nodes_);
         const bool copies_fit = smallest_node_ == 0 || peak + rest <= 0.8 * smallest_node_;
-        return access.read_only && may_be_shared(access) && copies_fit ? Need::kCopyForEachNode : Need::kInterleave;
+        return may_replicate && access.read_only && may_be_shared(access) && copies_fit ? Need::kCopyForEachNode
+                                                                                        : Need::kInterleave;
     }
     return is_randomly_read(access) ? Need::kHugePages : Need::kNothingKnown;
 }
@@ -116,9 +136,10 @@ std::string Needs::reason(const Sites& sites, Need need) const {
             return "Randomly read (" + analysis::format_count(100 * access.scattered_share) +
                    "% of repeated reads jump a page or more), so huge pages spare TLB misses.";
         case Need::kInterleave:
-            return (!may_be_shared(access) ? "First touch puts it far from threads "
-                    : is_written(access)   ? "Written by threads "
-                                           : "Too large for a copy on each node, and shared by threads ") +
+            return (!may_be_shared(access)    ? "First touch puts it far from threads "
+                    : is_written(access)      ? "Written by threads "
+                    : !unseen_writer_.empty() ? "Shared by threads "
+                                              : "Too large for a copy on each node, and shared by threads ") +
                    nodes + ", so interleaving spreads the load.";
         case Need::kCopyForEachNode:
             return "Read-only, and shared by threads " + nodes + ", so each node gets a copy.";

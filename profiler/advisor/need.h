@@ -45,6 +45,9 @@ public:
     /// Whether one process's threads may run on several nodes of the target.
     bool has_threads_on_several_nodes() const { return nodes_ > 1 && threaded_ && ranks_on_a_host_ < nodes_; }
 
+    /// What the program does that rules replication out, as a clause; or empty.
+    const std::string& unseen_writer() const { return unseen_writer_; }
+
 private:
     bool spans_nodes(const analysis::Access& access) const;
     double peak_in_a_rank(const Sites& sites) const;
@@ -54,6 +57,7 @@ private:
     std::size_t nodes_ = 0;  ///< that CPUs have for their own
     double smallest_node_ = 0;
     bool threaded_ = false;
+    std::string unseen_writer_;
     bool threads_may_move_;  ///< on the target they need not run where the profile saw them
 };
 

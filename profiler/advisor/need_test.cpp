@@ -74,6 +74,13 @@ TEST(Needs, TablesAreReplicatedTalliesInterleavedAndOwnPartsLeftAlone) {
     EXPECT_THAT(places(model, sockets(1)), ElementsAre(kRest));
 }
 
+TEST(Needs, NothingIsReplicatedWhereAWriterCannotBeSeen) {
+    Model model = sampled(transport(), {used(0, 0.9)});
+    model.processes[0].unseen_writers = 1;
+    EXPECT_THAT(places(model, sockets(2)), ElementsAre("tables: interleave", kRest));
+    EXPECT_THAT(advise(model, sockets(2)), HasSubstr("the program uses io_uring"));
+}
+
 TEST(Needs, OwnPartsThatFirstTouchMisplacesAreInterleaved) {
     Access far = used(500, 0);
     far.remote_share = 0.5;

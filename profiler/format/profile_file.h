@@ -25,6 +25,8 @@ struct Header {
         kFinished = 1,   ///< the process reached exit or _exit; not set after a signal or an exec
         kTruncated = 2,  ///< the file could not grow, so later sites are missing
     };
+    /// The flags from this bit on are those of unseen_writers.h. Only a profile with sampled accesses has them.
+    static constexpr unsigned kFirstUnseenWriter = 8;
 
     std::array<char, 8> magic = kMagic;
     std::uint32_t version = kVersion;

@@ -41,7 +41,8 @@ Process process_of(const std::string& file, const format::Header& header) {
             .sample_period = header.sample_period,
             .peak_bytes = level(header.peak_bytes),
             .end = (header.flags & format::Header::kFinished) != 0 ? Process::End::kExit : Process::End::kUnknown,
-            .truncated = (header.flags & format::Header::kTruncated) != 0};
+            .truncated = (header.flags & format::Header::kTruncated) != 0,
+            .unseen_writers = header.flags >> format::Header::kFirstUnseenWriter};
 }
 
 void add_surroundings(Process& process) {

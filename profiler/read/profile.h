@@ -69,7 +69,8 @@ struct Process {
     unsigned threads = 0;          ///< the most that were seen at work together
     unsigned unbound_threads = 0;  ///< of those, the ones that may run on every CPU, or on more than a node has
     End end = End::kExit;
-    bool truncated = false;  ///< the file could not grow, so later sites are missing
+    bool truncated = false;            ///< the file could not grow, so later sites are missing
+    std::uint32_t unseen_writers = 0;  ///< a bit for each format::UnseenWriter
     std::vector<Usage> usages;
     Trace trace;
     std::any digest;  ///< what a later step has made of the trace, in its place

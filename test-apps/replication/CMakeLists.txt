@@ -3,9 +3,28 @@
 add_library(tables STATIC tables.c)
 target_link_libraries(tables PUBLIC hazard-common)
 
-foreach(name last_thread later_writes plugin_main racing_writes table_shell)
+foreach(name kernel_writes last_thread later_writes plugin_main racing_writes reused_buffer table_shell unseen_writes)
     memplace_hazard(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE tables)
+endforeach()
+
+set_target_properties(reused_buffer PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(reused_buffer PRIVATE two_versions)
+
+memplace_hazard_plugin(two_versions two_versions.c)
+target_link_options(two_versions PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugins/two_versions.map)
+memplace_hazard(symbol_versions symbol_versions.c)
+target_link_libraries(symbol_versions PRIVATE two_versions)
+
+memplace_hazard_plugin(plain_reader plain_reader.c)
+memplace_hazard_plugin(inline_reader inline_reader.c)
+memplace_hazard_plugin(peer_writer peer_writer.c)
+foreach(library uring aio)
+    find_library(${library}_LIBRARY ${library})
+    if(${library}_LIBRARY)
+        memplace_hazard_plugin(${library}_reader ${library}_reader.c)
+        target_link_libraries(${library}_reader PRIVATE ${${library}_LIBRARY})
+    endif()
 endforeach()
 
 foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
@@ -29,6 +48,8 @@ endforeach()
 add_custom_target(received-fortran ALL DEPENDS ${fortran_programs})
 
 memplace_pytest(replication ../tests/test_replication.py)
+memplace_pytest(unseen-writers ../tests/test_unseen_writers.py)
+memplace_pytest(unseen-writers-sweep ../tests/test_unseen_writers_sweep.py SLOW)
 memplace_pytest(replication-sharing ../tests/test_replication_sharing.py)
 memplace_pytest(replication-guest ../tests/test_replication_guest.py)
 memplace_pytest(replication-applications ../tests/test_replication_applications.py SLOW)

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -13,10 +14,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -185,6 +188,7 @@ static void by_cancelled_read(uint64_t* target) {
     while (is_file_backed(target)) sleep_milliseconds(5);
     void* result = NULL;
     CHECK(pthread_cancel(reader) == 0 && pthread_join(reader, &result) == 0 && result == PTHREAD_CANCELED);
+    await_file_backed(target);
     by_store(target);
 }
 
@@ -203,6 +207,43 @@ static void by_getrandom(uint64_t* target) {
 
 static void by_fstat(uint64_t* target) {
     CHECK(fstat(file, (struct stat*)target) == 0 && ((struct stat*)target)->st_size == kNewSize);
+}
+
+static void by_syscall(uint64_t* target) {
+    CHECK(syscall(SYS_pread64, file, target, kNewSize, 0) == kNewSize);
+    check_news(target);
+}
+
+// As Python's ctypes calls it.
+static void by_function_from_handle(uint64_t* target) {
+    const Function function = plugin_function(open_plugin("libc.so.6", RTLD_NOW), "pread");
+    CHECK(((ssize_t(*)(int, void*, size_t, off_t))function)(file, target, kNewSize, 0) == kNewSize);
+    check_news(target);
+}
+
+// The program switches stacks by its own code, so the fault comes with no stack to handle it on.
+static void by_own_stack(uint64_t* target) {
+    uint64_t* end = target + 1024;
+#ifdef __x86_64__
+    __asm__ volatile("xchg %0, %%rsp; pushq $42; add $8, %%rsp; xchg %0, %%rsp" : "+r"(end) : : "memory");
+#else
+    __asm__ volatile("mov x9, sp; mov sp, %0; stp xzr, %1, [sp, -16]!; mov sp, x9"
+                     :
+                     : "r"(end), "r"(42L)
+                     : "x9", "memory");
+#endif
+    CHECK(read_word(target, 1023) == 42);
+}
+
+static void by_ioctl(uint64_t* target) {
+    CHECK(lseek(file, 0, SEEK_SET) == 0 && ioctl(file, FIONREAD, target) == 0 && *(int*)target == kNewSize);
+}
+
+// The record that the driver is given only leads to the table.
+static void by_ioctl_with_buffer(uint64_t* target) {
+    struct ifconf list = {.ifc_len = kNewSize, .ifc_buf = (char*)target};
+    CHECK(ioctl(sockets[0], SIOCGIFCONF, &list) == 0);
+    CHECK(list.ifc_len == 0 || strcmp(list.ifc_req->ifr_name, "lo") == 0);
 }
 
 static void by_epoll(uint64_t* target) {
@@ -238,11 +279,8 @@ static void by_store_after_library_handler(uint64_t* target) {
     *(void**)&libc_sigaction = dlsym(dlopen("libc.so.6", RTLD_NOW), "sigaction");
     struct sigaction before;
     CHECK(libc_sigaction(SIGSEGV, &(struct sigaction){.sa_handler = _exit}, &before) == 0);
-    uint64_t* newer = load_table(kTableSize, 98);
-    await_file_backed(newer + kWords - 1);
     by_store(target);
     CHECK(libc_sigaction(SIGSEGV, &before, NULL) == 0);
-    free(newer);
 }
 
 static long coroutine_sum;
@@ -291,6 +329,11 @@ static void (*const kWays[])(uint64_t*) = {
     by_getrandom,
     by_cancelled_read,
     by_fstat,
+    by_syscall,
+    by_function_from_handle,
+    by_own_stack,
+    by_ioctl,
+    by_ioctl_with_buffer,
     by_epoll,
     by_madvise,
     by_mprotect,

@@ -9,14 +9,26 @@
 #include "test-apps/replication/tables.h"
 
 enum { kTableSize = 4 << 20, kWords = kTableSize / 8 };
-enum Way { kReceive, kProfilingName, kLateReceive, kBroadcast, kScatter, kWindow, kWays };
+enum Way { kReceive, kProfilingName, kLateReceive, kBroadcast, kScatter, kWindow, kFromBottom, kFromOtherBlock, kWays };
 
 static int rank;
+
+// The buffer that the call names is not the table: the datatype leads there.
+static void receive_from(void* base, uint64_t* table) {
+    MPI_Datatype type;
+    MPI_Type_create_hindexed(1, (int[]){kWords}, (MPI_Aint[]){(MPI_Aint)table - (MPI_Aint)base}, MPI_UINT64_T, &type);
+    MPI_Type_commit(&type);
+    MPI_Request request;
+    MPI_Irecv(base, 1, type, 0, 0, MPI_COMM_WORLD, &request);
+    CHECK(!is_file_backed(table) && !is_file_backed(table + kWords - 1));
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Type_free(&type);
+}
 
 static void transfer(enum Way way, uint64_t* table, uint64_t* news) {
     MPI_Request request;
     MPI_Win window;
-    if (way <= kLateReceive && rank == 0) {
+    if ((way <= kLateReceive || way >= kFromBottom) && rank == 0) {
         sleep_milliseconds(way == kLateReceive ? 2000 : 0);
         MPI_Send(news, kWords, MPI_UINT64_T, 1, 0, MPI_COMM_WORLD);
     } else if (way == kReceive || way == kProfilingName) {
@@ -25,6 +37,8 @@ static void transfer(enum Way way, uint64_t* table, uint64_t* news) {
         MPI_Irecv(table, kWords, MPI_UINT64_T, 0, 0, MPI_COMM_WORLD, &request);
         sleep_milliseconds(2000);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (way >= kFromBottom) {
+        receive_from(way == kFromBottom ? MPI_BOTTOM : news, table);
     } else if (way == kBroadcast) {
         MPI_Bcast(rank == 0 ? news : table, kWords, MPI_UINT64_T, 0, MPI_COMM_WORLD);
     } else if (way == kScatter) {

@@ -1,6 +1,7 @@
 // Keeps tables, and does with them what each line of its input says. It answers each with one line.
 //
 //   load COUNT SIZE SEED    allocates and fills COUNT more tables; answers with the address of the first
+//   sparse SIZE STEP        allocates one more table, and writes a word every STEP bytes
 //   sum                     the sum of all tables
 //   set TABLE WORD VALUE    writes a word
 //   scatter TABLE STEP      writes the process's id to every STEP-th word
@@ -35,6 +36,11 @@ static uint64_t load(size_t count, size_t size, uint64_t seed) {
     CHECK(count > 0 && table_count + count <= COUNT(tables));
     for (size_t i = 0; i < count; ++i) tables[table_count++] = (struct Table){load_table(size, seed + i), size / 8};
     return (uintptr_t)tables[table_count - count].words;
+}
+
+static uint64_t load_sparsely(size_t size, size_t step) {
+    tables[table_count] = (struct Table){load_sparse_table(size, step), size / 8};
+    return table_count++;
 }
 
 __attribute__((noinline)) uint64_t transport(void) {
@@ -80,6 +86,7 @@ static uint64_t hand_over_to_child(void) {
 
 static uint64_t obey(const char* command, const uint64_t arguments[3]) {
     if (strcmp(command, "load") == 0) return load(arguments[0], arguments[1], arguments[2]);
+    if (strcmp(command, "sparse") == 0) return load_sparsely(arguments[0], arguments[1]);
     if (strcmp(command, "sum") == 0) return sum_all();
     if (strcmp(command, "transport") == 0) return transport();
     if (strcmp(command, "move") == 0) return bind_to(arguments[0]);

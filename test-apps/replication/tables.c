@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "test-apps/hazards/common.h"
@@ -18,6 +19,13 @@ __attribute__((noinline)) uint64_t* load_table(size_t size, uint64_t seed) {
     return table;
 }
 
+__attribute__((noinline)) uint64_t* load_sparse_table(size_t size, size_t step) {
+    uint64_t* table = malloc(size);
+    CHECK(table != NULL);
+    for (size_t i = 0; i < size / sizeof *table; i += step / sizeof *table) table[i] = table_word(1, i);
+    return table;
+}
+
 __attribute__((noinline)) uint64_t read_word(const uint64_t* table, size_t index) {
     return ((const volatile uint64_t*)table)[index];
 }
@@ -28,20 +36,35 @@ __attribute__((noinline)) uint64_t sum_words(const uint64_t* table, size_t count
     return sum;
 }
 
-bool is_file_backed(const void* address) {
-    FILE* maps = fopen("/proc/thread-self/maps", "r");
+typedef struct {
+    bool is_writable;
+    bool is_of_file;
+} Mapping;
+
+static Mapping mapping_at(const char* path, const void* address) {
+    FILE* maps = fopen(path, "r");
     CHECK(maps != NULL);
-    bool found = false;
-    for (char line[4352]; !found && fgets(line, sizeof line, maps) != NULL;) {
+    Mapping found = {0};
+    for (char line[4352]; fgets(line, sizeof line, maps) != NULL;) {
         char* rest = line;
         const uintptr_t begin = strtoul(rest, &rest, 16);
         const uintptr_t end = strtoul(rest + 1, &rest, 16);
-        if ((uintptr_t)address < begin || (uintptr_t)address >= end || rest[2] == 'w') continue;
-        while (*rest != '\0' && *rest != '/') ++rest;
-        found = *rest == '/';
+        if ((uintptr_t)address < begin || (uintptr_t)address >= end) continue;
+        found = (Mapping){rest[2] == 'w', strchr(rest, '/') != NULL};
+        break;
     }
     fclose(maps);
     return found;
+}
+
+bool is_file_backed(const void* address) {
+    return mapping_at("/proc/thread-self/maps", address).is_of_file;
+}
+
+bool is_writable(int process, const void* address) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", process);
+    return mapping_at(path, address).is_writable;
 }
 
 void await_file_backed(const void* address) {

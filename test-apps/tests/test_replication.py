@@ -18,6 +18,11 @@ from support.process import run
 EVERYTHING = {"place": "replicate", "copies": 2}
 
 
+def huge_pages_are_always_on():
+    setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    return setting.exists() and "[always]" in setting.read_text()
+
+
 def replicated(command, rule=TWO_COPIES, **keys):
     return placed(command, write_policy("policy.toml", rule), **keys)
 
@@ -25,7 +30,7 @@ def replicated(command, rule=TWO_COPIES, **keys):
 @pytest.mark.parametrize("rule", [TABLES, EVERYTHING], ids=["tables", "everything"])
 def test_every_way_of_writing_is_seen(rule):
     result = run(replicated([app("later_writes")], rule, summary="summary.json"), timeout=600)
-    assert result.stdout == "24 ways\n"
+    assert result.stdout == "29 ways\n"
     assert read_rules("summary.json")[0]["replicas"]["writes_after_sealing"] >= 20
 
 
@@ -68,6 +73,8 @@ def test_hazard(name):
     messages = sampler_messages(name) if can_steer else ["so the data is interleaved"]
     if can_steer and name == "address-limit":
         messages = ["the program has limited its address space"]
+    if name == "deep binding":
+        messages = [*messages, "RTLD_DEEPBIND"]
     assert_unchanged(
         hazard.limited(replicated(hazard.command, EVERYTHING, summary="summary.json")),
         hazard.limited(hazard.command),
@@ -85,6 +92,21 @@ def test_data_that_keeps_being_written_is_not_replicated():
         shell("rewrite", 0)
         eventually(lambda: shell.rule["replicas"]["written_bytes"] == 8 * MIB)
         eventually(lambda: (shell("sealed", 0), shell("sealed", 1)) == (0, 1))
+
+
+@pytest.mark.parametrize("rule", [TABLES, TWO_COPIES], ids=["one copy", "two copies"])
+@pytest.mark.parametrize("step", [40 << 10, 512 << 10])
+def test_a_sparsely_touched_table_takes_little_memory(rule, step):
+    size = 128 * MIB
+    touched = size // step * 4096
+    small_pages = {"huge_pages": False} if step < 64 << 10 or huge_pages_are_always_on() else {}
+    with Shell(rule=rule | {"function": "load_sparse_table"} | small_pages) as shell:
+        shell("sparse", size, step)
+        eventually(lambda: (found := shell.rule["replicas"])["sealed_bytes"] + found["sparse_bytes"] > 0.9 * size)
+        assert (shell.rule["replicas"]["sparse_bytes"] > 0) == (step < 64 << 10)
+        assert shell.pss() < 2.3 * touched + 8 * MIB
+        shell("scatter", 0, step // 8)
+        assert shell.pss() < 3.3 * touched + 8 * MIB
 
 
 def test_freed_tables_take_their_copies_along():

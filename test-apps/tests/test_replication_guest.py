@@ -6,10 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import with_variables
+from harness.commands import placed, with_variables
 from harness.paths import BUILD
-from harness.tables import MIB
+from harness.policies import write_policy
+from harness.tables import MIB, TWO_COPIES
 from support.guest import run_in_guest
+from support.kernel_calls import PRINT_TABLE, call_numbers, writing_calls
+from support.needs import app
+from support.process import run
 
 SIZE = 16 * MIB
 
@@ -23,11 +27,23 @@ ON_BOTH = [{"node": 0, "bytes": about(SIZE)}, {"node": 1, "bytes": about(SIZE)}]
 
 
 @pytest.fixture(scope="module")
-def seen(tmp_path_factory):
+def results(tmp_path_factory):
     script = [sys.executable, "-BS", Path(__file__).parent / "support/replicas_in_guest.py"]
-    commands = {"script": with_variables({"MEMPLACE_BUILD": BUILD}, script)}
-    results = run_in_guest(commands, tmp_path_factory.mktemp("guest"), timeout=900)
+    commands = {"script": with_variables({"MEMPLACE_BUILD": BUILD}, script), "calls": PRINT_TABLE}
+    return run_in_guest(commands, tmp_path_factory.mktemp("guest"), timeout=900)
+
+
+@pytest.fixture(scope="module")
+def seen(results):
     return json.loads(results["script"].expect(0).stdout)
+
+
+def test_every_call_through_which_the_kernel_writes_opens_the_memory(results):
+    calls = list(writing_calls(results["calls"].expect(0).stdout))
+    assert len(calls) > 200
+    control = f"{call_numbers()['write']} write ntn\n"
+    command = placed([app("kernel_writes")], write_policy("policy.toml", TWO_COPIES))
+    assert run(command, stdin="".join([*calls, control]), timeout=600).stdout == control
 
 
 def test_each_socket_holds_one_copy_for_its_ranks_and_threads(seen):

@@ -287,7 +287,7 @@ class TestThePreloadsLinkage:
     def test_exports(self):
         listing = run([require_program("nm", "binutils"), "-DC", "--defined-only", "-j", PRELOAD]).stdout
         names = {name.partition("@")[0] for name in listing.splitlines()}
-        names = {name for name in names if not name.startswith(("memplace_", "MEMPLACE_", "GLIBC_"))}
+        names = {name for name in names if not name.startswith(("memplace_", "MEMPLACE_", "GLIBC_", "IBVERBS_"))}
         aligned, nothrow = ["", ", std::align_val_t"], ", std::nothrow_t const&"
         operators = set()
         for array in ("", "[]"):
@@ -302,7 +302,9 @@ class TestThePreloadsLinkage:
         signals += " sigset sigignore sighold sigrelse sigpause __sigpause __xpg_sigpause"
         signals += " sigblock sigsetmask siggetmask"
         guards = ROOT / "interposer/entry/guards"
-        guarded = re.findall(r"\bX\((\w+),", "".join(file.read_text() for file in guards.glob("*_calls.h")))
+        lists = "".join(file.read_text() for file in guards.glob("*_calls.h"))
+        guarded = re.findall(r"(?:\bX\(|(?:TO_LIBC|OLD_STAT)\(X, )(?!P?MPI_|name\b)(\w+),", lists)
+        guarded += [f"{name}64" for name in guarded if "xstat" in name] + ["__gmon_start__"]
         guarded += ["__recvfrom_chk", "__ppoll_chk"]
         names = {name for name in names if not name.startswith(("MPI_", "PMPI_"))}
         assert names == {*f"{functions} malloc_usable_size {process} {signals}".split(), *operators, *guarded}

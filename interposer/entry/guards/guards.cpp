@@ -6,8 +6,7 @@
 #include <dlfcn.h>
 #include <sys/syscall.h>
 
-#include <tuple>
-
+#include "interposer/entry/guards/datatypes.h"
 #include "interposer/entry/guards/effects.h"
 #include "interposer/entry/guards/libc_calls.h"
 #include "interposer/entry/guards/sharing_calls.h"
@@ -27,6 +26,7 @@
 
 #define MEMPLACE_FUNCTION(name, body) ".type " name ", %function\n" name ":\n" body ".size " name ", . - " name "\n"
 #define MEMPLACE_STUB(name, ...) "guard_export " #name "\n"
+#define MEMPLACE_VERSIONED_STUB(name, at, version, ...) "guard_version \"" #name at version "\"\n"
 
 // MPI libraries patch the code of whichever madvise dlsym gives them, to hear when pages go. That must be libc's, which
 // its malloc calls directly. So ours has only a hidden version, which a linked call binds to and dlsym passes over.
@@ -37,10 +37,13 @@ asm(".macro guard_stub name\n"
     MEMPLACE_FUNCTION("\\name", MEMPLACE_STUB_BODY)
     ".set .Lguard, .Lguard + 1\n"
     ".endm\n"
+    ".macro guard_version name\n"
+    "guard_stub memplace_versioned_\\@\n"
+    ".symver memplace_versioned_\\@, \\name\n"
+    ".endm\n"
     ".macro guard_export name\n"
     ".ifc \\name,madvise\n"
-    "guard_stub memplace_madvise\n"
-    ".symver memplace_madvise, madvise@" MEMPLACE_FIRST_LIBC_VERSION "\n"
+    MEMPLACE_VERSIONED_STUB(madvise, "@", MEMPLACE_LIBC_SINCE("2.2.5"))
     ".else\n"
     "guard_stub \\name\n"
     ".endif\n"
@@ -53,6 +56,9 @@ asm(".macro guard_stub name\n"
     "memplace_guard_stubs:\n"
     ".cfi_startproc\n"
     MEMPLACE_LIBC_CALLS(MEMPLACE_STUB)
+    MEMPLACE_VERSIONED_LIBC_CALLS(MEMPLACE_VERSIONED_STUB)
+    MEMPLACE_OTHER_LIBRARY_CALLS(MEMPLACE_STUB)
+    MEMPLACE_VERSIONED_OTHER_LIBRARY_CALLS(MEMPLACE_VERSIONED_STUB)
     MEMPLACE_SHARING_CALLS(MEMPLACE_STUB)
     MEMPLACE_FUNCTION("memplace_guard_detour", MEMPLACE_DETOUR_BODY)
     ".cfi_endproc\n"
@@ -63,6 +69,7 @@ namespace memplace::entry {
 namespace {
 
 using namespace effects;  // NOLINT(google-build-using-namespace): the list names them bare
+using Word = std::uintptr_t;
 
 constexpr Bytes kStubSize = 32;
 constexpr std::int8_t kNone = -1;
@@ -73,13 +80,20 @@ constexpr long kUnheard = -1;
 /// Of `syscall`, whose first argument is the number.
 constexpr long kAnySystemCall = -2;
 
-struct LibcCall {
+struct Call {
     const char* name;
+    const char* version;  ///< or null
     Effect effect;
     long system_call = kUnheard;
 };
-#define MEMPLACE_DESCRIBE(name, ...) LibcCall{#name, __VA_ARGS__},
-constexpr auto kLibcCalls = std::to_array({MEMPLACE_LIBC_CALLS(MEMPLACE_DESCRIBE)});
+#define MEMPLACE_DESCRIBE(name, ...) Call{#name, nullptr, __VA_ARGS__},
+#define MEMPLACE_DESCRIBE_VERSIONED(name, at, version, ...) Call{#name, version, __VA_ARGS__},
+// clang-format off
+constexpr auto kLibcCalls = std::to_array({
+    MEMPLACE_LIBC_CALLS(MEMPLACE_DESCRIBE) MEMPLACE_VERSIONED_LIBC_CALLS(MEMPLACE_DESCRIBE_VERSIONED)});
+constexpr auto kOtherLibraryCalls = std::to_array({
+    MEMPLACE_OTHER_LIBRARY_CALLS(MEMPLACE_DESCRIBE) MEMPLACE_VERSIONED_OTHER_LIBRARY_CALLS(MEMPLACE_DESCRIBE_VERSIONED)});
+// clang-format on
 
 /// Without pointers, so that the loader has nothing to do for so many.
 struct SharingCall {
@@ -90,7 +104,8 @@ struct SharingCall {
 #define MEMPLACE_DESCRIBE_SHARING(name, receives, sends) SharingCall{#name, receives, sends},
 constexpr auto kSharingCalls = std::to_array({MEMPLACE_SHARING_CALLS(MEMPLACE_DESCRIBE_SHARING)});
 
-constexpr std::size_t kGuards = kLibcCalls.size() + kSharingCalls.size();
+constexpr std::size_t kFirstSharing = kLibcCalls.size() + kOtherLibraryCalls.size();
+constexpr std::size_t kGuards = kFirstSharing + kSharingCalls.size();
 using Definitions = std::array<std::atomic<void*>, kGuards>;
 
 constinit Definitions definitions{};
@@ -103,29 +118,22 @@ constinit bool sends_pin = false;
 extern "C" {
 [[gnu::visibility("hidden")]] extern const char memplace_guard_stubs[];
 [[gnu::used]] constinit Definitions memplace_guard_targets{};
-/// Returns where to jump; or null if it has made the call, whose result is then the first argument.
-[[gnu::used]] void* memplace_guard(std::size_t index, Arguments& arguments, const void* caller);
+/// Returns where to jump; or null if it has made the call, whose result is then in the first register.
+[[gnu::used]] void* memplace_guard(std::size_t index, Word* registers, const void* caller, const Word* stack);
 }
 
 namespace {
 
-/// Before glibc 2.36 dlsym gives a function's oldest version. Of ours, only lio_listio's differ.
-void* find_next(const char* name) {
-    void* definition =
-        std::string_view(name).starts_with("lio_listio") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.4") : nullptr;
-    return definition != nullptr ? definition : dlsym(RTLD_NEXT, name);
+Call call_at(std::size_t index) {
+    if (index >= kFirstSharing) return {kSharingCalls[index - kFirstSharing].name, nullptr, nothing};
+    return index < kLibcCalls.size() ? kLibcCalls[index] : kOtherLibraryCalls[index - kLibcCalls.size()];
 }
 
-/// The library may be one that only the caller's own dlopen has loaded.
-void* find_late(const char* name, const void* caller) {
-    const os::KeepErrno keep;
-    const runtime::Busy busy;
-    const os::KeepLoaderError keep_message;
-    void* definition = find_next(name);
-    if (definition == nullptr) definition = os::find_in_any_scope(name, caller);
-    if (definition != nullptr) return definition;
-    os::say("the program calls ", name, ", which none of its libraries defines");
-    os::exit_now(kExitUndefinedSymbol);
+/// Whether a guard has work in a process that replicates nothing. A profile records the signs that some of them see.
+bool is_always_needed(const Call& call) {
+    constexpr std::array<Effect, 4> kSeeSigns{controls_device, makes_timer, loads, loads_apart};
+    return call.system_call != kUnheard ||
+           (unseen_writers::are_looked_for() && std::ranges::count(kSeeSigns, call.effect) != 0);
 }
 
 void tell_runtime(long system_call, const Arguments& a) {
@@ -134,30 +142,66 @@ void tell_runtime(long system_call, const Arguments& a) {
 }
 
 void pin_shared(const SharingCall& call, const Arguments& arguments, const ForeignWrites& writes) {
-    if (call.receives != kNone) writes.pin_block(arguments[static_cast<std::size_t>(call.receives)]);
-    if (call.sends != kNone && sends_pin) writes.pin_block(arguments[static_cast<std::size_t>(call.sends)]);
+    for (const std::int8_t buffer : {call.receives, sends_pin ? call.sends : kNone}) {
+        if (buffer == kNone) continue;
+        writes.pin_block(arguments[static_cast<std::size_t>(buffer)]);
+        datatypes::pin_reach(arguments, static_cast<std::size_t>(buffer), writes);
+    }
+}
+
+/// A program may take a function from libc's own handle, as Python's ctypes and Julia's ccall do, and UCX up to 1.12
+/// takes sigaction from behind itself. Those look-ups then give ours.
+void redirect_libc() {
+    constexpr std::array kSignalCalls{"sigaction", "signal",  "sigprocmask", "pthread_sigmask",
+                                      "ppoll",     "pselect", "epoll_pwait", "sigaltstack"};
+    const os::LoadedObject libc = os::loaded_libc();
+    std::array<os::Redirection, kLibcCalls.size() + kSignalCalls.size()> redirections{};
+    std::size_t count = 0;
+    // Ours must go straight on to libc, or a wrapper in between would be led back to us.
+    const auto add = [&](const void* next, Address ours) {
+        if (libc.extent().contains(address_of(next))) redirections[count++] = {address_of(next), ours};
+    };
+    for (std::size_t index = 0; index < kLibcCalls.size(); ++index) {
+        // MPI's hooks must find libc's own code.
+        if (kLibcCalls[index].system_call != SYS_madvise)
+            add(definitions[index], address_of(memplace_guard_stubs) + index * kStubSize);
+    }
+    const os::LoadedObject own = os::find_loaded(address_of(memplace_guard_stubs)).value_or(os::LoadedObject{});
+    os::for_each_export(own, [&](std::string_view name, Address ours) {
+        if (std::ranges::count(kSignalCalls, name) != 0) add(dlsym(RTLD_NEXT, name.data()), ours);
+    });
+    os::redirect_exports(libc, std::span(redirections).first(count));
 }
 
 }  // namespace
 
-void* memplace_guard(std::size_t index, Arguments& arguments, const void* caller) {
-    const bool is_libc = index < kLibcCalls.size();
+/// The library may be one that only the caller's own dlopen has loaded.
+void* find_definition(const char* name, const char* version, const void* caller) {
+    const os::KeepErrno keep;
+    const runtime::Busy busy;
+    const os::KeepLoaderError keep_message;
+    void* definition = os::find_in(RTLD_NEXT, name, version);
+    return definition != nullptr ? definition : os::find_in_any_scope(name, caller, version);
+}
+
+void* memplace_guard(std::size_t index, Word* registers, const void* caller, const Word* stack) {
+    const Arguments a({registers, MEMPLACE_ARGUMENT_REGISTERS}, stack, caller);
+    const Call call = call_at(index);
     void* definition = definitions[index].load(std::memory_order_relaxed);
+    if (definition == nullptr) definitions[index] = definition = find_definition(call.name, call.version, caller);
     if (definition == nullptr) {
-        definition =
-            find_late(is_libc ? kLibcCalls[index].name : kSharingCalls[index - kLibcCalls.size()].name, caller);
-        definitions[index] = definition;
+        os::say("the program calls ", call.name, ", which none of its libraries defines");
+        os::exit_now(kExitUndefinedSymbol);
     }
-    const bool is_heard = is_libc && kLibcCalls[index].system_call != kUnheard;
-    if (is_heard) tell_runtime(kLibcCalls[index].system_call, arguments);
-    if (guards_are_idle) return is_heard ? definition : memplace_guard_targets[index] = definition;
+    if (call.system_call != kUnheard) tell_runtime(call.system_call, a);
+    if (guards_are_idle && !is_always_needed(call)) return memplace_guard_targets[index] = definition;
+    if (guards_are_idle && !unseen_writers::are_looked_for()) return definition;
 
     ForeignWrites writes;
-    is_libc ? kLibcCalls[index].effect(arguments, writes)
-            : pin_shared(kSharingCalls[index - kLibcCalls.size()], arguments, writes);
+    index < kFirstSharing ? call.effect(a, writes) : pin_shared(kSharingCalls[index - kFirstSharing], a, writes);
     if (!writes.holds_any()) return definition;
-    using Word = std::uintptr_t;
-    arguments[0] = std::apply(reinterpret_cast<Word (*)(Word, Word, Word, Word, Word, Word)>(definition), arguments);
+    registers[0] = reinterpret_cast<Word (*)(Word, Word, Word, Word, Word, Word, Word)>(definition)(
+        a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
     return nullptr;
 }
 
@@ -165,21 +209,23 @@ void prepare_guards() {
     guards_are_idle = replica::Replicas::instance() == nullptr;
     const os::KeepLoaderError keep_message;
     // Now, since a signal handler may be the first to call one.
-    for (std::size_t index = 0; index < kLibcCalls.size(); ++index) {
-        definitions[index] = find_next(kLibcCalls[index].name);
-        if (guards_are_idle && kLibcCalls[index].system_call == kUnheard)
-            memplace_guard_targets[index] = definitions[index].load();
+    for (std::size_t index = 0; const Call& call : kLibcCalls) {
+        void* definition = definitions[index] = os::find_in(RTLD_NEXT, call.name, call.version);
+        if (guards_are_idle && !is_always_needed(call)) memplace_guard_targets[index] = definition;
+        ++index;
     }
     // A program may look a function up to learn whether it has the library.
     os::withdraw_exports_if([&](Address definition, bool& withdraw) {
         const std::size_t index = (definition - address_of(memplace_guard_stubs)) / kStubSize;
         withdraw = index < kLibcCalls.size() ? definitions[index] == nullptr : index < kGuards && guards_are_idle;
     });
+    if (!guards_are_idle) redirect_libc();
     constexpr std::array kNetworkDevices{"/dev/infiniband", "/dev/cxi0", "/dev/hfi1_0", "/dev/xpmem", "/dev/knem"};
     sends_pin = !guards_are_idle && std::ranges::any_of(kNetworkDevices, os::exists);
 }
 
 void forget_late_definitions() {
+    datatypes::forget_library();
     for (std::size_t index = kLibcCalls.size(); index < kGuards; ++index) {
         void* definition = definitions[index].load(std::memory_order_relaxed);
         if (definition != nullptr && !os::find_loaded(address_of(definition)))

@@ -6,13 +6,32 @@
 // except for the few calls of which the runtime hears.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <span>
 
 namespace memplace::entry {
 
-/// A call's first arguments, as integers.
-using Arguments = std::array<std::uintptr_t, 6>;
+/// A call's arguments, as integers.
+class Arguments {
+public:
+    /// As the detour has saved them, and as the caller has left the rest on the stack.
+    Arguments(std::span<const std::uintptr_t> registers, const std::uintptr_t* stack, const void* caller)
+        : registers_(registers), stack_(stack), caller_(caller) {}
+
+    std::uintptr_t operator[](std::size_t index) const {
+        return index < registers_.size() ? registers_[index] : stack_[index - registers_.size()];
+    }
+    Arguments without_first() const { return {registers_.subspan(1), stack_, caller_}; }
+    const void* caller() const { return caller_; }
+
+private:
+    std::span<const std::uintptr_t> registers_;
+    const std::uintptr_t* stack_;
+    const void* caller_;
+};
+
+/// What the caller would reach without us; null if there is none. `version` may be null. It may allocate.
+void* find_definition(const char* name, const char* version, const void* caller);
 
 /// For our constructor, once it is known whether a rule replicates.
 void prepare_guards();

@@ -1,5 +1,6 @@
 // The functions of other libraries after which a device or another process may write to a block at any time.
-// Each comes with the number of the argument that receives, and of the one that sends; kNone if there is no such.
+// Each of MPI's transfers comes with the number of the argument that receives, and of the one that sends; kNone if
+// there is no such.
 #pragma once
 
 // clang-format off
@@ -52,8 +53,6 @@
     MEMPLACE_MPI_COLLECTIVE(X, Neighbor_alltoall, Ineighbor_alltoall, 3) \
     MEMPLACE_MPI_COLLECTIVE(X, Neighbor_alltoallv, Ineighbor_alltoallv, 4) \
     MEMPLACE_MPI_COLLECTIVE(X, Neighbor_alltoallw, Ineighbor_alltoallw, 4) \
-    MEMPLACE_MPI_CALL(X, Win_create, 0, kNone) \
-    MEMPLACE_MPI_CALL(X, Win_attach, 1, kNone) \
     MEMPLACE_MPI_RECEIVE(X, Get, Rget, 0) \
     MEMPLACE_MPI_SEND(X, Put, Rput) \
     MEMPLACE_MPI_SEND(X, Accumulate, Raccumulate) \
@@ -64,7 +63,21 @@
     MEMPLACE_MPI_RECEIVE(X, File_read_all, File_iread_all, 1) \
     MEMPLACE_MPI_RECEIVE(X, File_read_at_all, File_iread_at_all, 2) \
     MEMPLACE_MPI_CALL(X, File_read_all_begin, 1, kNone) \
-    MEMPLACE_MPI_CALL(X, File_read_at_all_begin, 2, kNone) \
-    X(ibv_reg_mr, 1, kNone) X(ibv_reg_mr_iova, 1, kNone) X(ibv_reg_mr_iova2, 1, kNone) \
-    X(cudaHostRegister, 0, kNone) X(cuMemHostRegister_v2, 0, kNone) X(hipHostRegister, 0, kNone)
+    MEMPLACE_MPI_CALL(X, File_read_at_all_begin, 2, kNone)
+
+/// These come with an effect, as in libc_calls.h. A program takes an address from MPI to put it in a datatype.
+#define MEMPLACE_OTHER_LIBRARY_CALLS(X) \
+    X(MPI_Type_commit, datatypes::commits) X(PMPI_Type_commit, datatypes::commits) \
+    X(MPI_Type_dup, datatypes::duplicates) X(PMPI_Type_dup, datatypes::duplicates) \
+    X(MPI_Get_address, keeps_block<0>) X(PMPI_Get_address, keeps_block<0>) \
+    X(MPI_Win_create, exposes<0, 1>) X(PMPI_Win_create, exposes<0, 1>) \
+    X(MPI_Win_create_c, exposes<0, 1>) X(PMPI_Win_create_c, exposes<0, 1>) \
+    X(MPI_Win_attach, exposes<1, 2>) X(PMPI_Win_attach, exposes<1, 2>) \
+    X(ibv_reg_mr_iova, registers<1, 2>) X(ibv_reg_mr_iova2, registers<1, 2>) X(ibv_rereg_mr, registers<3, 4>) \
+    X(cudaHostRegister, registers<0, 1>) X(cuMemHostRegister_v2, registers<0, 1>) X(hipHostRegister, registers<0, 1>) \
+    X(make_fcontext, makes_fiber)
+
+/// The two versions take other structs.
+#define MEMPLACE_VERSIONED_OTHER_LIBRARY_CALLS(X) \
+    X(ibv_reg_mr, "@", "IBVERBS_1.0", registers<1, 2>) X(ibv_reg_mr, "@@", "IBVERBS_1.1", registers<1, 2>)
 // clang-format on

@@ -1,7 +1,9 @@
 // The guards' machine code. See guards.cpp.
 #pragma once
 
-#define MEMPLACE_FIRST_LIBC_VERSION "GLIBC_2.17"
+// No version is older than the port.
+#define MEMPLACE_LIBC_SINCE(version) "GLIBC_2.17"
+#define MEMPLACE_ARGUMENT_REGISTERS 8
 
 // x16 and x17 are the linker's to clobber between a call and its target.
 #define MEMPLACE_STUB_BODY                                     \
@@ -26,6 +28,7 @@
     "mov x0, x17\n"                \
     "add x1, sp, 16\n"             \
     "mov x2, x30\n"                \
+    "add x3, sp, 80\n"             \
     "bl memplace_guard\n"          \
     "mov x16, x0\n"                \
     "ldp x0, x1, [sp, 16]\n"       \

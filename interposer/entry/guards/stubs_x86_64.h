@@ -1,7 +1,8 @@
 // The guards' machine code. See guards.cpp.
 #pragma once
 
-#define MEMPLACE_FIRST_LIBC_VERSION "GLIBC_2.2.5"
+#define MEMPLACE_LIBC_SINCE(version) "GLIBC_" version
+#define MEMPLACE_ARGUMENT_REGISTERS 6
 
 // The dynamic loader clobbers r11 in the same place.
 #define MEMPLACE_STUB_BODY                               \
@@ -27,6 +28,7 @@
     "mov %r11, %rdi\n"             \
     "mov %rsp, %rsi\n"             \
     "mov 56(%rsp), %rdx\n"         \
+    "lea 64(%rsp), %rcx\n"         \
     "call memplace_guard\n"        \
     "mov %rax, %r11\n"             \
     "mov (%rsp), %rdi\n"           \

@@ -1,0 +1,36 @@
+// Looks for signs that something may write to the process's memory with neither a fault nor a guarded call, or keep
+// hold of its pages. Protecting or replacing pages could then fail a call or lose a write. A sign stays for good.
+//
+// Any thread may call these, and none looks for anything until `begin`. Only `look_at_modules` is unsafe in a signal
+// handler.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "profiler/format/unseen_writers.h"
+
+namespace memplace::replica::unseen_writers {
+
+using format::UnseenWriter;
+
+/// At our start. `on_sign` hears of each kind of sign before its writer goes on, and perhaps from several threads.
+/// `module` is the file in which it was found, or empty.
+void begin(void (*on_sign)(UnseenWriter writer, std::string_view module));
+bool are_looked_for();
+
+void note(UnseenWriter writer, std::string_view module = {});
+/// A bit for each that has been noted.
+std::uint32_t noted();
+
+/// A guard has seen the program hand memory to a device, so pinned pages are no longer a sign.
+void expect_pinned_pages();
+/// Whether the kernel holds pages of the process that no guard knows of. It notes nothing.
+bool has_unexpected_pins();
+
+/// Reads the code and the symbols of the modules that are new, under the loader's lock.
+void look_at_modules();
+/// Reads the list of mappings, which takes long if there are many.
+void look_for_rings();
+
+}  // namespace memplace::replica::unseen_writers

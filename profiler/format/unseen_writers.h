@@ -1,0 +1,40 @@
+// The signs that something may write to a process's memory with neither a fault nor a call that the preload sees. The
+// data of such a process is not replicated. A profile stores them as bits with these numbers. Safe inside malloc.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace memplace::format {
+
+enum class UnseenWriter : std::uint8_t {
+    kIoUring,
+    kLinuxAio,
+    kOwnSystemCalls,
+    kTimerThread,
+    kDeepBinding,
+    kPeerProcesses,
+    kPinnedPages,
+    kGpu,
+    kBlockedFaults,
+};
+
+/// What follows "the program".
+constexpr std::string_view describe(UnseenWriter writer) {
+    constexpr std::array<std::string_view, 9> kTexts{
+        "uses io_uring",
+        "uses Linux AIO",
+        "makes system calls past libc",
+        "has a SIGEV_THREAD timer",
+        "loads a library with RTLD_DEEPBIND or dlmopen",
+        "lets other processes write to its memory past MPI's shared library",
+        "has had the kernel pin pages for a device",
+        "uses a GPU",
+        "blocks SIGSEGV past libc",
+    };
+    const auto index = static_cast<std::size_t>(writer);
+    return index < kTexts.size() ? kTexts[index] : "has a writer that a later release of memplace knows";
+}
+
+}  // namespace memplace::format

@@ -1,0 +1,72 @@
+// unseen_writes now|sealed WAY [PLUGIN]: loads a table anew from a file, at once or when it is mapped from a copy, in a
+// way that takes neither a fault nor a call of libc's. A plugin is loaded only then.
+
+#include <dlfcn.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "test-apps/hazards/common.h"
+#include "test-apps/replication/tables.h"
+
+enum { kTableSize = 4 << 20, kWords = kTableSize / 8, kNewSize = 32 << 10, kNewWords = kNewSize / 8 };
+
+static uint64_t news[kNewWords];
+static sem_t stored;
+
+static void store(union sigval target) {
+    memcpy(target.sival_ptr, news, kNewSize);
+    sem_post(&stored);
+}
+
+static void store_in_timer_thread(void* target) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_value.sival_ptr = target};
+    event.sigev_notify_function = store;
+    timer_t timer = NULL;
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000}, NULL) == 0);
+    while (sem_wait(&stored) != 0) {
+    }
+}
+
+static void store_with_faults_blocked(void* target) {
+    const uint64_t mask = 1U << (SIGSEGV - 1);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, NULL, sizeof mask) == 0);
+    store((union sigval){.sival_ptr = target});
+}
+
+static void read_by_plugin(const char* way, const char* path, void* target) {
+    const int file = fileno(tmpfile());
+    CHECK(write(file, news, kNewSize) == kNewSize);
+    void* plugin = strcmp(way, "dlmopen") == 0
+                       ? dlmopen(LM_ID_NEWLM, path, RTLD_NOW)
+                       : open_plugin(path, RTLD_NOW | (strcmp(way, "deepbind") == 0 ? RTLD_DEEPBIND : 0));
+    CHECK(plugin != NULL);
+    ((void (*)(void*, size_t, int))plugin_function(plugin, "read_into"))(target, kNewSize, file);
+}
+
+int main(int count, char** arguments) {
+    CHECK(count >= 3 && sem_init(&stored, 0, 0) == 0);
+    for (size_t i = 0; i < kNewWords; ++i) news[i] = ~table_word(7, i);
+    uint64_t* table = load_table(kTableSize, (uint64_t)getpid());
+    uint64_t* target = table + kWords / 4;
+    if (strcmp(arguments[1], "sealed") == 0) await_file_backed(target);
+
+    const char* way = arguments[2];
+    if (strcmp(way, "timer") == 0) {
+        store_in_timer_thread(target);
+    } else if (strcmp(way, "blocked") == 0) {
+        store_with_faults_blocked(target);
+    } else {
+        read_by_plugin(way, arguments[3], target);
+    }
+    for (size_t i = 0; i < kNewWords; ++i) CHECK(read_word(target, i) == news[i]);
+    for (size_t i = kWords / 2; i < kWords; ++i) CHECK(read_word(table, i) == table_word((uint64_t)getpid(), i));
+    puts("reloaded");
+    free(table);
+}

@@ -1,0 +1,89 @@
+"""A writer that takes no fault is either seen, or ends all protection before it begins."""
+
+import ctypes
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from harness.commands import placed, profiled
+from harness.paths import PRELOAD
+from harness.policies import write_policy
+from harness.tables import MIB, TABLES, TWO_COPIES, Shell, eventually, fresh_seed, on_one_node
+from support.needs import app, require_program
+from support.process import run
+from support.reports import advise
+from support.unseen_writers import assert_reloaded, reader
+
+WAYS = {
+    "io_uring": (lambda: ["dlopen", reader("uring")], "uses io_uring"),
+    "aio": (lambda: ["dlopen", reader("aio")], "uses Linux AIO"),
+    "inline": (lambda: ["dlopen", reader("inline")], "makes system calls past libc (libinline_reader.so)"),
+    "peer": (lambda: ["dlopen", app("libpeer_writer.so")], "lets other processes write"),
+    "deepbind": (lambda: ["deepbind", reader("plain")], "RTLD_DEEPBIND"),
+    "dlmopen": (lambda: ["dlmopen", reader("plain")], "dlmopen"),
+    "timer": (lambda: ["timer"], "SIGEV_THREAD"),
+    "blocked": (lambda: ["blocked"], "blocks SIGSEGV"),
+}
+
+
+@pytest.mark.parametrize("rule", [TABLES, TWO_COPIES], ids=["one copy", "two copies"])
+@pytest.mark.parametrize("name", WAYS)
+def test_a_sealed_table_is_loaded_anew(name, rule):
+    arguments, sign = WAYS[name]
+    assert_reloaded(rule, arguments(), sign)
+
+
+@pytest.mark.parametrize("name", [*WAYS, "none"])
+def test_a_profile_has_the_sign_and_the_advice_gives_it(name):
+    arguments, sign = WAYS.get(name, (lambda: ["dlopen", reader("plain")], ""))
+    for rank in (0, 1):
+        command = profiled([app("unseen_writes"), "now", *arguments()], "profile", access=True)
+        run(command, env={"PMI_RANK": rank, "PMI_SIZE": 2}, status=None)
+    advise()
+    advice = " ".join(Path("policy.toml").read_text().replace("#", "").split())
+    assert ("Nothing is replicated, since" in advice) == (name != "none")
+    assert sign.partition(" (")[0] in advice
+
+
+def test_one_copy_stays_writable_and_goes_when_it_is_rewritten():
+    with Shell(before=on_one_node()) as shell:
+        table = shell("load", 1, 32 * MIB, fresh_seed())
+        shell.await_sealed(32 * MIB)
+        mappings = re.findall(
+            r"^(\w+)-(\w+) (\S+) .*replica", Path(f"/proc/{shell.pid}/maps").read_text(), re.MULTILINE
+        )
+        assert [rights for begin, end, rights in mappings if int(begin, 16) <= table < int(end, 16)] == ["rw-p"]
+        shell("scatter", 0, 512)
+        total = shell("sum")
+        eventually(lambda: shell.rule["replicas"]["writes_after_sealing"] >= 16)
+        shell("await", 0)
+        assert shell("sum") == total
+        eventually(lambda: shell.pss() < 40 * MIB)
+
+
+def test_a_registration_that_outlives_its_block_is_told():
+    assert run(placed([app("reused_buffer")], write_policy("policy.toml", TABLES)), timeout=200).stdout == "heard\n"
+
+
+@pytest.mark.parametrize("place", ["replicate", "pool"])
+def test_each_caller_reaches_its_own_version(place):
+    policy = write_policy("policy.toml", {"min_size": "1 MiB", "place": place})
+    assert run(placed([app("symbol_versions")], policy)).stdout == "11 10\n"
+
+
+def exports(library):
+    listing = run([require_program("nm", "binutils"), "-D", "--defined-only", library]).stdout
+    return re.findall(r"^(\w+) [TWi] (\w+)(\S*)$", listing, re.MULTILINE)
+
+
+def test_no_function_whose_versions_differ_is_wrapped_without_one():
+    ctypes.CDLL("libc.so.6")
+    libc = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
+    definitions = defaultdict(set)
+    for address, name, _ in exports(libc):
+        definitions[name].add(address)
+    unversioned = {name for _, name, version in exports(PRELOAD) if not version}
+    assert "read" in unversioned
+    assert {name for name in unversioned if len(definitions[name]) > 1} == set()
