@@ -49,6 +49,7 @@ add_library(memplace-preload SHARED
     entry/new.cpp
     entry/old_signals.cpp
     entry/process.cpp
+    entry/sanitizers.cpp
     entry/signals.cpp)
 target_compile_options(memplace-preload PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS} -fno-builtin)
 # libc comes last, after every archive that may need it.

@@ -1,6 +1,7 @@
 #include "interposer/areas/area.h"
 
 #include <algorithm>
+#include <system_error>
 
 #include "interposer/os/memory.h"
 #include "policy/base/error.h"
@@ -10,8 +11,6 @@
 
 namespace memplace::areas {
 namespace {
-
-constexpr Bytes kHugePage = 2 * kMiB;
 
 config::NodeChoice choice_of(std::string_view nodes) {
     config::NodeChoice choice{.tier = topology::tier_named(nodes), .all = nodes == "all"};
@@ -46,18 +45,29 @@ FittedRule::FittedRule(const config::Rule& rule) {
 
 Pages::Pages(Bytes size, plan::Binding binding, const NodeSet& nodes, plan::HugePages huge_pages) {
     if (size > 64 * kTiB) throw std::bad_alloc();
-    const Bytes alignment = size >= kHugePage ? kHugePage : os::page_size();
+    const Bytes alignment = size >= os::huge_page_size() ? os::huge_page_size() : os::page_size();
     size = round_up(std::max<Bytes>(size, 1), os::page_size());
     mapping_ = os::map(size + alignment - os::page_size());
     if (mapping_.empty()) throw std::bad_alloc();
     range_ = {round_up(mapping_.begin, alignment), round_up(mapping_.begin, alignment) + size};
-    if (binding != plan::Binding::kNone) os::bind(mapping_, binding, nodes);
+    if (binding != plan::Binding::kNone) bind_error_ = os::bind(mapping_, binding, nodes);
     if (huge_pages != plan::HugePages::kAsSystem)
         os::advise_huge_pages(mapping_, huge_pages != plan::HugePages::kNever);
 }
 
 Pages::~Pages() {
     os::unmap_used(mapping_);
+}
+
+std::string Pages::with_trouble(std::string_view reason) const {
+    if (is_bound_as_asked()) return std::string(reason);
+    return std::string(reason) + (reason.empty() ? "" : "; ") + "the kernel refused to bind memory (" +
+           std::generic_category().message(bind_error_) + "), so pages go where the kernel puts them";
+}
+
+const char* Area::reason() const {
+    const std::scoped_lock lock(mutex_);
+    return later_reason_.empty() ? fitted_.rule().reason.c_str() : later_reason_.c_str();
 }
 
 Area::Area(std::string_view place, std::string_view nodes) : fitted_(rule_for(place, nodes)) {}
@@ -67,6 +77,8 @@ void* Area::allocate(Bytes size) {
     auto pages = std::make_unique<Pages>(size, placement.binding, placement.nodes, placement.huge_pages);
     const Range range = pages->range();
     const std::scoped_lock lock(mutex_);
+    if (later_reason_.empty() && !pages->is_bound_as_asked())
+        later_reason_ = pages->with_trouble(fitted_.rule().reason.view());
     blocks_[range.begin] = std::move(pages);
     return range.data();
 }

@@ -32,10 +32,14 @@ public:
     ~Pages();
 
     Range range() const { return range_; }
+    bool is_bound_as_asked() const { return bind_error_ == 0; }
+    /// `reason`, and after it why the pages are not bound, if they are not.
+    std::string with_trouble(std::string_view reason) const;
 
 private:
     Range mapping_;
     Range range_;
+    int bind_error_ = 0;
 };
 
 class Area {
@@ -43,14 +47,16 @@ public:
     /// `nodes` may be empty. Throws InputError.
     Area(std::string_view place, std::string_view nodes);
 
-    const char* reason() const { return fitted_.rule().reason.c_str(); }
+    /// The text lasts as long as the area.
+    const char* reason() const;
     void* allocate(Bytes size);
     /// Throws InputError if the block is not this area's.
     void free(void* block);
 
 private:
     FittedRule fitted_;
-    std::mutex mutex_;
+    mutable std::mutex mutex_;
+    std::string later_reason_;  ///< set once, when a block cannot be bound
     std::map<Address, std::unique_ptr<Pages>> blocks_;
 };
 

@@ -31,6 +31,8 @@ ReplicaSet::ReplicaSet(Bytes size, topology::Criterion criterion) : size_(size) 
             if ((place.serves & replica::only(readers.copy_of(cpu))) != 0) by_cpu_[cpu] = copy.data();
         }
     }
+    const auto astray = std::ranges::find_if_not(copies_, &Pages::is_bound_as_asked);
+    if (astray != copies_.end()) reason_ = astray->with_trouble(reason_);
 }
 
 replica::Arrangement ReplicaSet::arrange(const plan::Rule& rule) {

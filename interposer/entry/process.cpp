@@ -9,7 +9,9 @@
 #include "interposer/entry/exec.h"
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
+#include "interposer/entry/sanitizers.h"
 #include "interposer/entry/signals.h"
+#include "interposer/os/next_definition.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
@@ -18,7 +20,11 @@
 
 namespace {
 
+constinit memplace::os::NextDefinition<pid_t()> next_fork{"fork"};
+
 [[gnu::constructor]] void on_load(int /*count*/, char** arguments) {
+    memplace::entry::note_program_has_started();
+    next_fork.get();
     memplace::entry::look_up_exec_calls();
     memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
@@ -48,6 +54,12 @@ MEMPLACE_EXPORT void _exit(int status) {
 }
 MEMPLACE_EXPORT void _Exit(int status) noexcept {
     finish_and_exit(status);
+}
+
+// A library's constructor may fork before ours runs. The child must then join this process's job, not start its own.
+MEMPLACE_EXPORT pid_t fork() noexcept {
+    memplace::runtime::start_early(memplace::address_of(__builtin_return_address(0)));
+    return next_fork();
 }
 
 MEMPLACE_EXPORT int dlclose(void* handle) noexcept {

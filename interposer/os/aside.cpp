@@ -3,6 +3,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
@@ -22,6 +23,9 @@ namespace {
 constexpr Bytes kSpareStackSize = 2 * kMiB;
 constexpr Bytes kChildStackSize = 256 * kKiB;
 
+/// Slurm adds up the resident memory of a job's processes, also of those that share it. From this size on that matters.
+constexpr Bytes kLargeProcess = 128 * kMiB;
+
 constinit const char* helper_path = "";
 
 /// Lies at the bottom of a spare stack, since it is too large for the caller's.
@@ -36,14 +40,14 @@ void enter_spare_stack(unsigned high, unsigned low) {  // makecontext passes onl
 }
 
 /// Returns once the child has ended or become another program. Signals are blocked.
-pid_t start_child(Callback<> work, int exit_signal) {
+pid_t start_child(Callback<> work, int flags) {
     const Range stack = map(kChildStackSize);
     if (stack.empty()) return -1;
     const auto enter = [](void* argument) {
         (*static_cast<Callback<>*>(argument))();
         return 0;
     };
-    const pid_t child = clone(enter, reinterpret_cast<void*>(stack.end), CLONE_VM | CLONE_VFORK | exit_signal, &work);
+    const pid_t child = clone(enter, reinterpret_cast<void*>(stack.end), CLONE_VM | CLONE_VFORK | flags, &work);
     unmap(stack);
     return child;
 }
@@ -52,6 +56,20 @@ int wait_for(pid_t child) {
     int status = 0;
     const bool ended = child > 0 && call(SYS_wait4, child, &status, __WALL, 0) == child;
     return ended && WIFEXITED(status) ? WEXITSTATUS(status) : Helper::kDidNotRun;
+}
+
+/// Whether orphans among our descendants become this process's children.
+bool adopts_orphans() {
+    int is_subreaper = 0;
+    return process_id() == 1 || call(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper) < 0 || is_subreaper != 0;
+}
+
+/// Returns how much has come when the pipe is closed or `into` is full.
+Bytes drain(int pipe, std::span<char> into) {
+    Bytes size = 0;
+    for (long count = 0; (count = call(SYS_read, pipe, into.data() + size, into.size() - size)) > 0;)
+        size += static_cast<Bytes>(count);
+    return size;
 }
 
 [[noreturn]] void become_helper(std::span<const char* const> arguments, int output) {
@@ -65,8 +83,9 @@ int wait_for(pid_t child) {
         const char** environment = std::ranges::copy(arguments, words + 1).out + 1;
         std::copy_if(environ, environ + variables, environment,
                      [](const char* entry) { return !plan::Environment::sets(entry, "LD_PRELOAD"); });
-        if (output == STDOUT_FILENO || call(SYS_dup3, output, STDOUT_FILENO, 0) >= 0)
-            call(SYS_execve, helper_path, words, environment);
+        const long kept =
+            output == STDOUT_FILENO ? call(SYS_fcntl, output, F_SETFD, 0) : call(SYS_dup3, output, STDOUT_FILENO, 0);
+        if (kept >= 0) call(SYS_execve, helper_path, words, environment);
     }
     exit_now(Helper::kDidNotRun);
 }
@@ -94,7 +113,11 @@ bool SpareStack::run(Callback<> work) {
 bool run_with_own_descriptors(Callback<> work) {
     const KeepErrno keep;
     const BlockedSignals blocked;
-    return wait_for(start_child(work, 0)) == 0;  // without an exit signal, the program's own waits pass it over
+    const pid_t thread = start_child(work, CLONE_THREAD | CLONE_SIGHAND);
+    if (thread < 0) return false;
+    // The program may need to be without it at once, as for unshare. A debugger may keep it listed for long.
+    for (int attempt = 0; attempt < 1000 && thread_exists(thread); ++attempt) sleep(kMillisecond / 20);
+    return true;
 }
 
 /// Followed by the output. It lies in shared memory, since emulators run our children as plain forks.
@@ -107,22 +130,32 @@ Helper::Helper(std::span<const char* const> arguments, Bytes most_output)
     : memory_(map_shared(sizeof(Result) + most_output)) {
     if (memory_.empty()) return;
     auto* result = new (memory_.data()) Result;
+    const std::span output(reinterpret_cast<char*>(result + 1), most_output);
     // An exec gives a process SIGCHLD as its exit signal, so the helper is a child of our child, not of the program.
-    const auto collect = [&] {
+    // Our child has no exit signal, so the program's own waits pass it over.
+    const auto start_helper = [&](int pipe) {
         const std::array<long, 4> default_action{};
-        std::array<int, 2> pipe{};
         call(SYS_rt_sigaction, SIGCHLD, default_action.data(), 0, sizeof(std::uint64_t));
+        return start_child([&] { become_helper(arguments, pipe); }, SIGCHLD);
+    };
+    const auto collect = [&] {
+        std::array<int, 2> pipe{};
         if (call(SYS_pipe2, pipe.data(), 0) < 0) return;
-        const pid_t helper = start_child([&] { become_helper(arguments, pipe[1]); }, SIGCHLD);
+        const pid_t helper = start_helper(pipe[1]);
         call(SYS_close, pipe[1]);
-        auto* output = reinterpret_cast<char*>(result + 1);
-        for (long count = 0;
-             (count = call(SYS_read, pipe[0], output + result->size, most_output - result->size)) > 0;) {
-            result->size += static_cast<Bytes>(count);
-        }
+        result->size = drain(pipe[0], output);
         if (result->size == most_output && helper > 0) call(SYS_kill, helper, SIGKILL);
         result->status = wait_for(helper);
     };
+    // Our child shares the program's memory, so in a large process it ends at once, and a thread takes the output.
+    const auto collect_from_orphan = [&] {
+        std::array<int, 2> pipe{};
+        if (call(SYS_pipe2, pipe.data(), O_CLOEXEC) < 0) return;
+        result->status = wait_for(start_child([&] { start_helper(pipe[1]); }, 0));
+        call(SYS_close, pipe[1]);
+        result->size = drain(pipe[0], output);
+    };
+    if (resident_bytes() >= kLargeProcess && !adopts_orphans() && run_with_own_descriptors(collect_from_orphan)) return;
     const KeepErrno keep;
     const BlockedSignals blocked;
     pid_t child = start_child(collect, 0);

@@ -21,8 +21,8 @@ private:
     Range memory_;
 };
 
-/// Runs `work` in a short-lived process that shares our memory but has a copy of the descriptor table, and waits for
-/// it. The program then cannot close or reuse a descriptor under it, and sees neither a child nor a SIGCHLD.
+/// Runs `work` in a short-lived thread that has a copy of the descriptor table and the caller's thread-locals, and
+/// waits for it. The program then cannot close or reuse a descriptor under it. False if there can be no such thread.
 bool run_with_own_descriptors(Callback<> work);
 
 /// Runs the memplace command that is installed beside this library, without the preload, and collects its output.
@@ -37,6 +37,7 @@ public:
     static const char* path();
 
     static constexpr int kDidNotRun = 127;
+    /// A large process does not learn it, and gets 0. So the output itself must show whether it is whole.
     int status() const;
     std::string_view output() const;
 

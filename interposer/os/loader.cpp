@@ -6,7 +6,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
+
+#include "interposer/os/inspect.h"
 
 namespace memplace::os {
 namespace {
@@ -37,6 +40,68 @@ std::optional<LoadedObject> search_under_loader_lock(const Predicate& wanted) {
         },
         &search);
     return search.found;
+}
+
+template <typename Record>
+bool copy_safely(const void* from, Record& into) {
+    return read_safely(address_of(from), std::as_writable_bytes(std::span(&into, 1)));
+}
+
+LoadedObject executable_of(const link_map& map) {
+    return {map.l_name,
+            map.l_addr,
+            {reinterpret_cast<const match::ProgramHeader*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)}};
+}
+
+/// The object of an entry in the loader's list, if its headers can be found. Another thread may be unloading it.
+std::optional<LoadedObject> object_if_holds(const link_map* entry, Address address, bool& is_understood) {
+    link_map map{};
+    link_map before{};
+    ElfW(Ehdr) header{};
+    std::array<match::ProgramHeader, 32> room;
+    is_understood = false;
+    if (!copy_safely(entry, map) || !copy_safely(map.l_prev, before) || before.l_next != entry ||
+        !copy_safely(reinterpret_cast<const void*>(map.l_addr), header) ||
+        std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > room.size())
+        return std::nullopt;
+    const std::span headers(room.data(), header.e_phnum);
+    if (!read_safely(map.l_addr + header.e_phoff, std::as_writable_bytes(headers))) return std::nullopt;
+    const LoadedObject copy{"", map.l_addr, headers};
+    is_understood = copy.segment(PT_DYNAMIC).begin == address_of(map.l_ld);
+    if (!is_understood || !copy.extent().contains(address)) return std::nullopt;
+    // The caller knows that the object at this address stays loaded.
+    return LoadedObject{map.l_name,
+                        map.l_addr,
+                        {reinterpret_cast<const match::ProgramHeader*>(map.l_addr + header.e_phoff), header.e_phnum}};
+}
+
+/// The thread that holds the loader's lock may be waiting for this one: a callback of dl_iterate_phdr that is written
+/// in Python waits for the interpreter's lock. So this follows the loader's list for debuggers, with reads that cannot
+/// fault. It takes the lock only where the kernel refuses those, or the nearest object has an unusual layout.
+std::optional<LoadedObject> search_list(Address address) {
+    constexpr unsigned kMostObjects = 1U << 16;  // an entry that has been freed may lead in circles
+    static constinit std::array<std::atomic<const link_map*>, 256> found_before{};
+    if (const LoadedObject executable = executable_of(*_r_debug.r_map); executable.extent().contains(address))
+        return executable;
+
+    bool is_understood = false;
+    std::atomic<const link_map*>& hint = found_before[address / kMiB % found_before.size()];
+    if (auto object = object_if_holds(hint, address, is_understood)) return object;
+    const link_map* nearest = nullptr;
+    Address nearest_start = 0;
+    link_map map = *_r_debug.r_map;
+    for (unsigned count = 0; map.l_next != nullptr && count < kMostObjects; ++count) {
+        const link_map* entry = map.l_next;
+        if (!copy_safely(entry, map)) break;
+        if (map.l_addr > address || map.l_addr < nearest_start) continue;
+        nearest = entry;
+        nearest_start = map.l_addr;
+    }
+    is_understood = true;
+    const auto object = nearest == nullptr ? std::nullopt : object_if_holds(nearest, address, is_understood);
+    if (object) hint = nearest;
+    if (object || (is_understood && map.l_next == nullptr)) return object;
+    return search_under_loader_lock([&](const LoadedObject& other) { return other.extent().contains(address); });
 }
 
 std::size_t count_symbols(const LoadedObject& object) {
@@ -96,20 +161,16 @@ void prepare_loader_queries() {
 }
 
 std::optional<LoadedObject> find_loaded(Address address) {
-    const auto holds_address = [&](const LoadedObject& object) { return object.extent().contains(address); };
-    if (find_object == nullptr) return search_under_loader_lock(holds_address);
+    if (find_object == nullptr) return search_list(address);
     FoundObject found{};
     if (find_object(address, &found) != 0) return std::nullopt;
-    LoadedObject object{found.map->l_name, found.map->l_addr};
-    if (found.map->l_prev == nullptr && object.name.empty()) {  // an executable with gaps is found segment by segment
-        object.headers = {reinterpret_cast<const match::ProgramHeader*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
-    } else if (std::memcmp(found.start->e_ident, ELFMAG, SELFMAG) == 0 && found.start->e_phoff < 2 * kKiB) {
-        object.headers = {reinterpret_cast<const match::ProgramHeader*>(address_of(found.start) + found.start->e_phoff),
-                          found.start->e_phnum};
-    } else {
-        return search_under_loader_lock(holds_address);  // patchelf may have moved the headers to the end
-    }
-    return object;
+    // An executable with gaps is found segment by segment.
+    if (found.map->l_prev == nullptr && *found.map->l_name == '\0') return executable_of(*found.map);
+    // patchelf may have moved the headers to the end.
+    if (std::memcmp(found.start->e_ident, ELFMAG, SELFMAG) != 0 || found.start->e_phoff >= 2 * kKiB)
+        return search_list(address);
+    const auto* headers = reinterpret_cast<const match::ProgramHeader*>(address_of(found.start) + found.start->e_phoff);
+    return LoadedObject{found.map->l_name, found.map->l_addr, {headers, found.start->e_phnum}};
 }
 
 void for_each_loaded(Callback<const LoadedObject&> each) {

@@ -50,7 +50,7 @@ private:
 /// Call it once, before find_loaded, while the loader may be asked.
 void prepare_loader_queries();
 
-/// From glibc 2.35 on this takes no lock. Before, it takes the loader's, so the caller must hold none of ours.
+/// For an address that stays mapped. In rare cases this takes the loader's lock, so the caller must hold none of ours.
 std::optional<LoadedObject> find_loaded(Address address);
 
 /// Under the loader's lock, so that each object stays loaded during its call.

@@ -8,9 +8,11 @@
 #include <sys/utsname.h>
 
 #include "interposer/os/aside.h"
+#include "interposer/os/chain.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/lock.h"
+#include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
@@ -26,9 +28,50 @@ constexpr const char* kHelperName = "memplace-helper";
 struct HelperStart {
     void* (*body)(void*);
     void* argument;
+    pid_t process;
+    std::atomic<pid_t> thread;  ///< 0 until it runs
+    HelperStart* next;
 };
+constinit Chain<HelperStart> helpers;
+constinit std::atomic<bool> helpers_are_dismissed{false};
+
+bool is_alive(const HelperStart& helper) {
+    return helper.process == process_id() && (helper.thread == 0 || thread_exists(helper.thread));
+}
+
+bool has_helpers() {
+    for (const HelperStart& helper : helpers) {
+        if (is_alive(helper)) return true;
+    }
+    return false;
+}
+
+/// Nothing without /proc.
+std::optional<unsigned> count_programs_threads_but(pid_t ignored) {
+    const pid_t process = process_id();
+    std::optional<unsigned> found;
+    run_with_own_descriptors([&] {
+        unsigned count = 0;
+        const pid_t self = thread_id();
+        const bool is_listed = for_each_thread(process, [&](pid_t thread) {
+            if (thread != ignored && thread != self && !is_helper_thread(process, thread)) ++count;
+        });
+        if (is_listed) found = count;
+    });
+    return found;
+}
+
+/// A main thread that has ended is still listed. But it has no executable, nor the list that libc gives each thread.
+bool main_thread_runs() {
+    char letter = 0;
+    if (call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) >= 0) return true;
+    void* list = nullptr;
+    std::size_t size = 0;
+    return call(SYS_get_robust_list, process_id(), &list, &size) == 0 && list != nullptr;
+}
 
 void* run_helper(void* start) {
+    static_cast<HelperStart*>(start)->thread = thread_id();
     call(SYS_prctl, PR_SET_NAME, kHelperName);
     be_patient_with_forks();
     return static_cast<HelperStart*>(start)->body(static_cast<HelperStart*>(start)->argument);
@@ -72,17 +115,27 @@ bool is_helper_thread(pid_t process, pid_t thread) {
 }
 
 bool is_last_thread() {
-    // A main thread that has ended is still listed, but has no executable.
-    char letter = 0;
-    if (call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) >= 0) return false;
-    const pid_t main_thread = process_id();
-    bool any_other = false;
-    run_with_own_descriptors([&] {
-        for_each_thread(main_thread, [&](pid_t thread) {
-            any_other |= thread != main_thread && !is_helper_thread(main_thread, thread);
-        });
-    });
-    return !any_other;
+    if (helpers_are_dismissed) return true;
+    if (main_thread_runs()) return false;
+    const std::optional<unsigned> others = count_programs_threads_but(process_id());
+    static constinit std::atomic<bool> has_said{false};
+    if (!others && !has_said.exchange(true)) {
+        say("the main thread has ended, and /proc cannot be read to tell when the others do; our helper threads end "
+            "now, so nothing more is replicated or migrated, and the summary waits for the end");
+    }
+    return others.value_or(0) == 0;
+}
+
+bool dismiss_helpers() {
+    constexpr Nanoseconds kLongestWait = 30 * kSecond;
+    if (!has_helpers() || count_programs_threads_but(thread_id()).value_or(0) != 0) return false;
+    helpers_are_dismissed = true;
+    // It looks twice, since a helper may start another just before it ends.
+    for (const Nanoseconds deadline = now() + kLongestWait; now() < deadline; sleep(kMillisecond)) {
+        if (!has_helpers() && !has_helpers()) break;  // NOLINT(misc-redundant-expression)
+    }
+    helpers_are_dismissed = false;
+    return true;
 }
 
 Text<64> host_name() {
@@ -127,8 +180,9 @@ bool start_thread(void* (*body)(void*), void* argument) {
     pthread_attr_init(&detached);
     pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
     pthread_t thread{};
-    auto* start = create<HelperStart>(body, argument);
+    auto* start = create<HelperStart>(body, argument, process_id(), 0, nullptr);
     const bool started = start != nullptr && next_pthread_create(&thread, &detached, run_helper, start) == 0;
+    if (started) helpers.add(*start);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     pthread_attr_destroy(&detached);
     return started;

@@ -22,8 +22,11 @@ bool thread_exists(pid_t thread);
 /// These two open files under /proc. The first returns false if it cannot.
 bool for_each_thread(pid_t process, Callback<pid_t> each);
 bool is_helper_thread(pid_t process, pid_t thread);
-/// Whether all of the program's threads have ended, the main one by pthread_exit. Our helpers must then end too.
+/// Whether a helper must end: all of the program's threads have, the main one by pthread_exit, or it is dismissed.
 bool is_last_thread();
+/// If the caller is the program's only thread, ends the helpers of start_thread, and waits until the kernel no longer
+/// counts them. Returns whether there were any. New ones may be started afterwards.
+bool dismiss_helpers();
 
 Text<64> host_name();
 /// The last part of the path by which the program was started.

@@ -27,6 +27,12 @@ Segment Segment::attach(int id, Bytes size) {
     return address < 0 ? Segment{} : Segment{id, reinterpret_cast<void*>(address)};
 }
 
+bool Segment::is_foreign(int id) {
+    shmid_ds status{};
+    const long result = call(SYS_shmctl, id, IPC_STAT, &status);
+    return result == -EACCES || (result == 0 && status.shm_perm.cuid != call(SYS_geteuid));
+}
+
 void Segment::detach() const {
     call(SYS_shmdt, memory);
 }

@@ -14,6 +14,8 @@ struct Segment {
     static Segment create_unshared(Bytes size);
     /// Null unless the segment exists, has that size and was made by this user.
     static Segment attach(int id, Bytes size);
+    /// Whether it exists, and was made by another user.
+    static bool is_foreign(int id);
     void detach() const;
 
     int id = kUnshared;

@@ -134,12 +134,17 @@ void Profile::note_unseen_writers(std::uint32_t bits) {
 void Profile::flush() {
     if (!is_open_) return;
     note_time(os::now() - started_);
-    file_.flush();
+    const os::Error error = file_.flush();
+    if (error != 0 && !has_failed_to_save_.exchange(true))
+        os::say("cannot save ", file_.path().view(), ": ", os::Cause{error}, "; it is tried again later");
 }
 
 void Profile::finish() {
-    if (is_open_) std::atomic_ref(file_.header().flags).fetch_or(format::Header::kFinished);
-    flush();
+    if (!is_open_) return;
+    std::atomic_ref(file_.header().flags).fetch_or(format::Header::kFinished);
+    note_time(os::now() - started_);
+    if (const os::Error error = file_.flush_last())
+        os::say("cannot save ", file_.path().view(), ": ", os::Cause{error}, "; the end of the run is not in it");
 }
 
 }  // namespace memplace::record

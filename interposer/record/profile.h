@@ -92,6 +92,7 @@ private:
     Nanoseconds started_since_1970_;
     os::Mutex mutex_;
     bool has_failed_ = false;
+    std::atomic<bool> has_failed_to_save_{false};
     std::atomic<bool> is_open_{false};
     std::array<NumberedImage*, 256> images_{};  ///< by a hash of their identity
     format::RunRecord* run_ = nullptr;

@@ -6,6 +6,7 @@
 #include "interposer/os/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
+#include "interposer/os/process.h"
 
 namespace memplace::record {
 
@@ -24,8 +25,7 @@ os::Error RecordFile::create(const os::Path& path, const format::Header& header)
     }
     header_ = new (room_.data()) format::Header(header);
     room_.begin += sizeof header;
-    flush();
-    return 0;
+    return flush();
 }
 
 bool RecordFile::grow() {
@@ -65,21 +65,38 @@ void RecordFile::publish(Bytes size) {
     std::atomic_ref(header_->used).fetch_add(size, std::memory_order_release);
 }
 
-void RecordFile::flush() {
+os::Error RecordFile::flush() {
     const os::TryLock lock(flushing_);
-    if (is_mapped_ || !lock) return;
+    return is_mapped_ || !lock ? 0 : save(false);
+}
+
+os::Error RecordFile::flush_last() {
+    constexpr int kMostAttempts = 2000;
+    if (is_mapped_) return 0;
+    // A flush under way gives up at its next step. It never does if it hangs, or if our caller has interrupted it.
+    is_ending_ = true;
+    for (int attempt = 0; attempt < kMostAttempts && flushing_; ++attempt) os::sleep(kMillisecond);
+    return save(true);
+}
+
+os::Error RecordFile::save(bool is_last) const {
     // The header goes last, as it was at first, so that it never covers a record that has not been saved.
     const Bytes used = std::atomic_ref(header_->used).load(std::memory_order_acquire);
     format::Header header = *header_;
     header.used = used;
     const os::File file(path_.c_str(), Mode::kUpdate);
+    os::Error error = file.error();
+    const auto write = [&](Bytes offset, const void* from, Bytes size) {
+        if (error == 0 && (is_last || !is_ending_))
+            error = file.write_at(offset, {static_cast<const char*>(from), size});
+    };
     for (const Chunk& chunk : chunks_) {
         const Bytes skipped = chunk.offset == 0 ? sizeof header : 0;
-        const std::string_view bytes(static_cast<const char*>(chunk.memory.data()) + skipped,
-                                     chunk.memory.size() - skipped);
-        if (file.write_at(chunk.offset + skipped, bytes) != 0) return;
+        write(chunk.offset + skipped, static_cast<const char*>(chunk.memory.data()) + skipped,
+              chunk.memory.size() - skipped);
     }
-    file.write_at(0, {reinterpret_cast<const char*>(&header), sizeof header});
+    write(0, &header, sizeof header);
+    return error;
 }
 
 }  // namespace memplace::record

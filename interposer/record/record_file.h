@@ -28,8 +28,9 @@ public:
     /// Why it could not.
     os::Error error() const { return error_; }
 
-    /// Any thread may call it, in a signal handler too.
-    void flush();
+    /// Any thread may call these, in a signal handler too. The first does nothing if another thread is at it.
+    os::Error flush();
+    os::Error flush_last();
 
 private:
     struct Chunk {
@@ -40,6 +41,7 @@ private:
 
     bool grow();
     void publish(Bytes size);
+    os::Error save(bool is_last) const;
 
     os::Path path_;
     bool is_mapped_ = false;
@@ -49,6 +51,7 @@ private:
     Range room_;
     Bytes size_ = 0;
     std::atomic<bool> flushing_{false};
+    std::atomic<bool> is_ending_{false};
 };
 
 }  // namespace memplace::record

@@ -26,6 +26,7 @@ Job::Job(const plan::Plan& plan)
     const bool is_first = !all_;
     if (is_first) {
         has_lost_ledger_ = !id_of_all.empty();
+        is_cut_off_ = has_lost_ledger_ && os::Segment::is_foreign(static_cast<int>(number_in(id_of_all)));
         all_ = Ledger::create(plan, inheritable);
         if (!all_) return;
         auto& name = all_.header().job;

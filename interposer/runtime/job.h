@@ -37,6 +37,11 @@ public:
 
     /// Its ledger went with the last process that had it. That is what an exec does, when no child is running.
     bool has_lost_ledger() const { return has_lost_ledger_; }
+    /// Whether the job starts with this program, so that stopping it loses no work.
+    bool is_start() const { return owns(all_) && !has_lost_ledger_; }
+    /// Whether this process can judge the whole job at its end. One that runs as another user than its parent knows
+    /// only of itself.
+    bool has_last_word() const { return owns(all_) && !is_cut_off_; }
 
     bool owns(const Ledger& ledger) const { return ledger.header().owner == pid_; }
     /// False in a child of vfork or of a bare clone, which still has its parent's state.
@@ -52,6 +57,7 @@ private:
     std::optional<plan::Rank> rank_;
     bool is_launcher_;
     bool has_lost_ledger_ = false;
+    bool is_cut_off_ = false;
     Ledger all_;
     Ledger summarised_;
 };

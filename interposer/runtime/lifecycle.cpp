@@ -28,7 +28,7 @@ constinit Runtime* instance = nullptr;
 
 /// An output that cannot be written stops a job at its start. Later it must not kill one of the job's processes.
 void stop_if_first(const Runtime& runtime) {
-    if (runtime.job.owns(runtime.job.all())) os::exit_now(plan::kExitOwnFailure);
+    if (runtime.job.is_start()) os::exit_now(plan::kExitOwnFailure);
 }
 
 /// Whether calls to malloc come to us at all: the executable, or a library that is preloaded first, may keep them.

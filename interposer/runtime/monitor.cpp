@@ -1,12 +1,21 @@
 #include "interposer/runtime/monitor.h"
 
 #include "interposer/os/clock.h"
+#include "interposer/os/message.h"
+#include "interposer/replica/replicas.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {
 namespace {
 
 constexpr Nanoseconds kMonitorInterval = 500 * kMillisecond;
+
+bool needs_one_thread(long number, std::uintptr_t first, std::uintptr_t second) {
+    constexpr int kNewTime = 0x80;  // CLONE_NEWTIME, of Linux 5.6
+    if (number == SYS_unshare) return (first & (CLONE_NEWUSER | CLONE_THREAD | CLONE_SIGHAND | CLONE_VM)) != 0;
+    const auto kinds = static_cast<int>(second);  // with none, setns takes that of the descriptor
+    return kinds == 0 || (kinds & (CLONE_NEWUSER | CLONE_NEWNS | kNewTime)) != 0;
+}
 
 }  // namespace
 
@@ -35,15 +44,27 @@ void Monitor::watch() {
     }
 }
 
+void Monitor::before_namespace_call(long number, std::uintptr_t first, std::uintptr_t second) {
+    if (!needs_one_thread(number, first, second) || !os::dismiss_helpers()) return;
+    threadless_since_ = os::now();
+    const bool had_other_work =
+        runtime_.tiers.needs_tending() || runtime_.migrator != nullptr || replica::Replicas::instance() != nullptr;
+    if (had_other_work && runtime_.job.is_first_rank()) {
+        os::say(os::program_name(),
+                " must have one thread to enter a namespace, so our helper threads end: from here "
+                "on, its data may not be replicated or moved between tiers");
+    }
+}
+
 void Monitor::after_fork_in_child() {
-    forked_at_ = os::now();
+    threadless_since_ = os::now();
 }
 
 void Monitor::catch_up() {
     // At intervals that grow with the child's age, so that a signal loses at most about a fifth of its life.
     const Nanoseconds now = os::now();
     if (now < next_due_.load(std::memory_order_relaxed)) return;
-    next_due_ = now + std::clamp((now - forked_at_) / 4, 2 * kMillisecond, 60 * kSecond);
+    next_due_ = now + std::clamp((now - threadless_since_) / 4, 2 * kMillisecond, 60 * kSecond);
     if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
     if (has_profile_to_flush()) runtime_.watcher->profile()->flush();
 }

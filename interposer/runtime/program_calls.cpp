@@ -38,6 +38,10 @@ void before_limit(std::uintptr_t resource, Address limits) {
 }  // namespace
 
 void before_program_call(long number, std::uintptr_t first, std::uintptr_t second, std::uintptr_t third) {
+    if (Runtime* runtime = number == SYS_unshare || number == SYS_setns ? runtime_at_rest() : nullptr) {
+        const Busy busy;
+        runtime->monitor.before_namespace_call(number, first, second);
+    }
     switch (number) {
         case SYS_setrlimit:
             return before_limit(first, second);

@@ -165,7 +165,7 @@ void Reporter::report_overflows() const {
 void Reporter::finish() {
     if (finishing_.exchange(true) || (plan_.policy_path.empty() && !has_summary() && !plan_.dry_run)) return;
     for (int attempt = 0; attempt < 2000 && !refresh(Occasion::kExit); ++attempt) os::sleep(kMillisecond);
-    if (job_.owns(job_.all()) && job_.all().header().processes > 0) report_on_job();
+    if (job_.has_last_word() && job_.all().header().processes > 0) report_on_job();
 }
 
 void Reporter::report_on_job() const {

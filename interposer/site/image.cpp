@@ -58,9 +58,11 @@ void Image::read_source_ranges() {
         }
     }
     const os::Helper helper(words, kMostSourceRanges);
-    if (helper.status() != 0) os::say("cannot read the line tables of ", path_, "; no file in it will match");
-    source_ranges_ = os::create_array<plan::SourceRange>(helper.output().size() / sizeof(plan::SourceRange));
-    std::copy_n(helper.output().begin(), source_ranges_.size_bytes(), reinterpret_cast<char*>(source_ranges_.data()));
+    const auto answer = os::create_array<plan::SourceRange>(helper.output().size() / sizeof(plan::SourceRange));
+    std::copy_n(helper.output().begin(), answer.size_bytes(), reinterpret_cast<char*>(answer.data()));
+    if (answer.empty() || answer.back().rule != plan::SourceRange::kEnd)
+        return os::say("cannot read the line tables of ", path_, "; no file in it will match");
+    source_ranges_ = answer.first(answer.size() - 1);
 }
 
 const KeyWord* Image::keys_at(Address code) const {

@@ -17,6 +17,10 @@ std::string_view Environment::get(std::string_view name) const {
     return {};
 }
 
+bool Environment::is_on(std::string_view name) const {
+    return get(name).find_first_of("1tTyY") != std::string_view::npos || get(name) == "on" || get(name) == "ON";
+}
+
 std::optional<Rank> Environment::rank() const {
     // Slurm comes last: under mpirun in a batch job, its variable numbers the launcher's daemons.
     for (const char* name :

@@ -16,8 +16,10 @@ public:
 
     /// Empty if it is not set.
     std::string_view get(std::string_view name) const;
+    /// Whether a variable that the command has accepted as a switch is on.
+    bool is_on(std::string_view name) const;
 
-    /// The MPI rank, as the launcher gave it.
+    /// The rank, as the launcher gave it.
     std::optional<Rank> rank() const;
     /// Rank 0, or no rank at all: the process that speaks for the job.
     bool is_first_rank() const { return rank().value_or(0) == 0; }

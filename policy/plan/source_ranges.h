@@ -9,7 +9,10 @@
 namespace memplace::plan {
 
 /// The answer is an array of these, sorted by rule and then by address. The ranges of one rule do not overlap.
+/// One more, of the rule `kEnd`, shows that the answer is whole.
 struct SourceRange {
+    static constexpr std::uint64_t kEnd = ~std::uint64_t{0};
+
     std::uint64_t rule = 0;
     Range code;  ///< as the ELF file numbers it
 };

@@ -47,6 +47,7 @@ int print_source_ranges(const std::vector<std::string>& words) {
             merged.push_back(range);
         merged.back().code.end = std::max(merged.back().code.end, range.code.end);
     }
+    merged.push_back({plan::SourceRange::kEnd, {}});
     write_file("", {reinterpret_cast<const char*>(merged.data()), merged.size() * sizeof(plan::SourceRange)});
     return 0;
 }

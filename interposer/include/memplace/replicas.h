@@ -28,7 +28,7 @@ typedef struct memplace_area memplace_area;
 /* `place` is "local", "bind", "interleave", "dram", "hbm" or "pm", and `nodes` is null, "0-3,8", a tier or "all", as in
  * a policy. What this machine cannot do becomes the nearest thing that it can. */
 int memplace_area_create(memplace_area** area, const char* place, const char* nodes);
-/* Why the area is not what was asked for, or "". */
+/* Why the area is not what was asked for, or "". An allocation that the kernel refuses to bind adds to it. */
 const char* memplace_area_reason(const memplace_area* area);
 /* Whole zeroed pages. Null on failure. */
 void* memplace_area_allocate(memplace_area* area, size_t size);
@@ -51,7 +51,7 @@ int memplace_replicaset_init(memplace_replicaset* set, const void* data);
  * often. */
 const void* memplace_replicaset_closest(const memplace_replicaset* set);
 int memplace_replicaset_copies(const memplace_replicaset* set);
-/* Why there are fewer copies than nodes, or "". */
+/* Why there are fewer copies than nodes, or why a copy is not on its node, or "". */
 const char* memplace_replicaset_reason(const memplace_replicaset* set);
 /* Null is allowed. */
 void memplace_replicaset_destroy(memplace_replicaset* set);
