@@ -33,14 +33,19 @@ def parse(known: dict[str, ModuleType]) -> argparse.Namespace:
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: all")
     parser.add_argument("--only", action="append", default=[], metavar="WORD", help="only rows with WORD in their name")
-    parser.add_argument("--rounds", type=int, metavar="N", help="interleaved rounds (default: 7, or 2 with --quick)")
+    parser.add_argument(
+        "--rounds", type=int, metavar="N", help="interleaved rounds (default: 7, or fewer with --quick or --stress)"
+    )
     parser.add_argument("--quick", action="store_true", help="shrink the work, only to see that a suite runs")
     parser.add_argument("--instructions", action="store_true", help="count instructions even where that is slow")
+    parser.add_argument("--stress", action="store_true", help="everyday: check output under replication and sampling")
     parser.add_argument("--no-build", action="store_true", help="use the build as it is")
     arguments = parser.parse_args()
     for name in arguments.suites:
         if name not in known:
             parser.error(f"unknown suite {name!r}; choose from {', '.join(known)}")
+    if arguments.stress and arguments.suites != ["everyday"]:
+        parser.error("--stress is for the suite everyday alone")
     if arguments.rounds is not None and arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     return arguments
@@ -65,14 +70,16 @@ def main() -> int:
     arguments = parse(known)
     if not (arguments.no_build or build()):
         return 1
-    rounds = arguments.rounds or (2 if arguments.quick else 7)
+    rounds = arguments.rounds or (1 if arguments.stress else 2 if arguments.quick else 7)
     print(describe_machine(), "Ranges are 95% confidence intervals.")
     if arguments.quick:
         print("This is a quick run: its figures mean little.")
     status = 0
     for name in arguments.suites or known:
         with tempfile.TemporaryDirectory(prefix=f"memplace-{name}-") as scratch:
-            options = Options(rounds, arguments.only, arguments.quick, arguments.instructions, Path(scratch))
+            options = Options(
+                rounds, arguments.only, arguments.quick, arguments.instructions, arguments.stress, Path(scratch)
+            )
             try:
                 for table in known[name].run(options):
                     if table.rows or not arguments.only:

@@ -29,14 +29,21 @@ class Sample:
     """One run. The counts cover the command and the children that it waited for."""
 
     seconds: float
+    cpu_seconds: float  # user and system
     page_faults: int
     peak_bytes: int  # resident, in the largest process; never below this interpreter's own, which a child inherits
+    status: int  # minus the signal's number, if one killed it
     stdout: str
+    stderr: str
 
 
-def measure(command: Command, cwd: Path | None = None, timeout: float = 600) -> Sample:
+def measure(command: Command, cwd: Path | None = None, timeout: float = 600, *, check: bool = True) -> Sample:
+    """With `check`, a command that fails or runs out of time is an error."""
     line, environment = words(command), clean_environment()
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+    with (
+        tempfile.TemporaryFile("w+", errors="backslashreplace") as stdout,
+        tempfile.TemporaryFile("w+", errors="backslashreplace") as stderr,
+    ):
         start = time.perf_counter()
         process = subprocess.Popen(
             line, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
@@ -51,10 +58,18 @@ def measure(command: Command, cwd: Path | None = None, timeout: float = 600) -> 
         process.returncode = os.waitstatus_to_exitcode(status)
         stdout.seek(0)
         stderr.seek(0)
-        if process.returncode != 0:
+        if check and process.returncode != 0:
             cause = f"no end after {timeout} s" if seconds >= timeout else f"exit status {process.returncode}"
             raise BenchmarkError(f"{cause}: {shlex.join(line)}\n{stderr.read()[-2000:]}")
-        return Sample(seconds, usage.ru_minflt + usage.ru_majflt, usage.ru_maxrss * 1024, stdout.read())
+        return Sample(
+            seconds=seconds,
+            cpu_seconds=usage.ru_utime + usage.ru_stime,
+            page_faults=usage.ru_minflt + usage.ru_majflt,
+            peak_bytes=usage.ru_maxrss * 1024,
+            status=process.returncode,
+            stdout=stdout.read(),
+            stderr=stderr.read(),
+        )
 
 
 def interleave(trials: Mapping[Key, Callable[[], Value]], rounds: int) -> dict[Key, list[Value]]:

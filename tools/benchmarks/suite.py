@@ -16,6 +16,7 @@ class Options:
     only: Sequence[str]
     quick: bool  # shrink the work: shows that the suite runs, and measures nothing worth keeping
     instructions: bool  # also count instructions where that is slow
+    stress: bool  # only check results, under replication and sampling
     scratch: Path  # an empty folder, removed afterwards
 
     def wants(self, row: str) -> bool:

@@ -7,6 +7,9 @@ from typing import Any
 
 Keys = Mapping[str, object]
 
+# The hardest case for replication: it takes written data too, and steers threads even on a machine with one node.
+REPLICATE_ALL: Keys = {"min_size": "32 KiB", "place": "replicate", "copies": 2}
+
 
 def write_policy(path: Path | str, *rules: Keys, options: Keys | None = None, tiers: Keys | None = None) -> Path:
     """Returns the file's absolute path. JSON spells strings, numbers, booleans and lists as TOML does."""
