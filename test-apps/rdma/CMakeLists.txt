@@ -1,0 +1,7 @@
+# MPI over the guest's RDMA device, which MPICH reaches through UCX.
+if(mpich IN_LIST MEMPLACE_MPI_FLAVOURS)
+    memplace_hazard(reused_buffers reused_buffers.c)
+    target_link_libraries(reused_buffers PRIVATE mpi::mpich)
+endif()
+
+memplace_pytest(rdma-guest ../tests/test_rdma_guest.py)
