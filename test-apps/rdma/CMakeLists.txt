@@ -5,3 +5,4 @@ if(mpich IN_LIST MEMPLACE_MPI_FLAVOURS)
 endif()
 
 memplace_pytest(rdma-guest ../tests/test_rdma_guest.py)
+memplace_pytest(rdma-guest-sweep ../tests/test_rdma_guest_sweep.py SLOW)
