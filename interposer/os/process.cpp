@@ -77,6 +77,22 @@ void* run_helper(void* start) {
     return static_cast<HelperStart*>(start)->body(static_cast<HelperStart*>(start)->argument);
 }
 
+/// Calls `each` with the names in a folder that are numbers.
+bool for_each_number_in(const char* path, Callback<int> each) {
+    const long folder = call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return false;
+    alignas(dirent64) std::array<char, 512> buffer;
+    for (long size = 0; (size = call(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
+        for (const char* next = buffer.data(); next < buffer.data() + size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(next);
+            if (entry->d_name[0] != '.') each(static_cast<int>(number_in(entry->d_name)));
+            next += entry->d_reclen;
+        }
+    }
+    call(SYS_close, folder);
+    return true;
+}
+
 }  // namespace
 
 pid_t process_id() {
@@ -93,19 +109,18 @@ bool thread_exists(pid_t thread) {
 }
 
 bool for_each_thread(pid_t process, Callback<pid_t> each) {
-    const auto path = Text<255>() << "/proc/" << process << "/task";
-    const long folder = call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) return false;
-    alignas(dirent64) std::array<char, 512> buffer;
-    for (long size = 0; (size = call(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
-        for (const char* next = buffer.data(); next < buffer.data() + size;) {
-            const auto* entry = reinterpret_cast<const dirent64*>(next);
-            if (const auto thread = static_cast<pid_t>(number_in(entry->d_name))) each(thread);
-            next += entry->d_reclen;
-        }
-    }
-    call(SYS_close, folder);
-    return true;
+    return for_each_number_in((Text<255>() << "/proc/" << process << "/task").c_str(), each);
+}
+
+bool has_descriptor_for(std::string_view link) {
+    bool found = false;
+    for_each_number_in("/proc/self/fd", [&](int number) {
+        std::array<char, 64> target;
+        const long size = call(SYS_readlinkat, AT_FDCWD, (Text<31>() << "/proc/self/fd/" << number).c_str(),
+                               target.data(), target.size());
+        found |= size > 0 && std::string_view(target.data(), static_cast<std::size_t>(size)) == link;
+    });
+    return found;
 }
 
 bool is_helper_thread(pid_t process, pid_t thread) {

@@ -22,6 +22,8 @@ bool thread_exists(pid_t thread);
 /// These two open files under /proc. The first returns false if it cannot.
 bool for_each_thread(pid_t process, Callback<pid_t> each);
 bool is_helper_thread(pid_t process, pid_t thread);
+/// Whether one of the main thread's descriptors has that link under /proc.
+bool has_descriptor_for(std::string_view link);
 /// Whether a helper must end: all of the program's threads have, the main one by pthread_exit, or it is dismissed.
 bool is_last_thread();
 /// If the caller is the program's only thread, ends the helpers of start_thread, and waits until the kernel no longer

@@ -84,10 +84,9 @@ void Keeper::look_for_unseen_writers() {
         if (key == "VmLib:") library_size = size;
     });
     if (std::exchange(library_size_, library_size) != library_size) unseen_writers::look_at_modules();
-    if (unseen_writers::has_unexpected_pins()) unseen_writers::note(format::UnseenWriter::kPinnedPages);
-    if (const Nanoseconds start = os::now(); start >= rings_due_) {
-        unseen_writers::look_for_rings();
-        rings_due_ = start + 500 * (os::now() - start);
+    if (const Nanoseconds start = os::now(); start >= process_due_) {
+        unseen_writers::look_at_process();
+        process_due_ = start + 500 * (os::now() - start);
     }
 }
 

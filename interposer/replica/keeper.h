@@ -44,7 +44,7 @@ private:
     Nanoseconds started_at_ = os::coarse_now();
     Nanoseconds followed_at_ = 0;
     Nanoseconds recorded_at_ = 0;
-    Nanoseconds rings_due_ = 0;
+    Nanoseconds process_due_ = 0;
     std::uint64_t library_size_ = ~std::uint64_t{0};
     std::array<Nanoseconds, plan::kMaxCopies> reachable_at_{};
     steer::Counts recorded_;

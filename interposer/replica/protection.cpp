@@ -98,7 +98,7 @@ void Protection::open(Address address, Chunk& chunk) {
 bool Protection::stop_writes(Range range, const Chunk& chunk) const {
     if (!chunk.is_writable || chunk.used == 0) return true;
     // Once it is protected, the kernel pins no more of it for writing.
-    return !keeps_pages_ && os::protect(range, os::Access::kRead) == 0 && !unseen_writers::has_unexpected_pins();
+    return !keeps_pages_ && os::protect(range, os::Access::kRead) == 0 && !unseen_writers::may_hold_pages();
 }
 
 void Protection::withdraw_shadows(Range range, Chunk& chunk) const {

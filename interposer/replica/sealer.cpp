@@ -96,7 +96,7 @@ void Sealer::admit(const Batch& batch) {
         if (account.is_sparse) protection_.open(address, chunk);
     });
     // No page can be pinned for writing from here on, so this look misses none.
-    if (unseen_writers::has_unexpected_pins()) unseen_writers::note(format::UnseenWriter::kPinnedPages);
+    unseen_writers::look_for_held_pages();
 }
 
 /// With one copy nothing is steered, so the kernel's copy-on-write serves every writer, the kernel itself too.

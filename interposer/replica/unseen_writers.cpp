@@ -14,11 +14,14 @@
 #include "interposer/os/lock.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/proc.h"
+#include "interposer/os/process.h"
 #include "policy/base/hash.h"
 #include "policy/match/glob.h"
 
 namespace memplace::replica::unseen_writers {
 namespace {
+
+constexpr std::string_view kRing = "anon_inode:[io_uring]";
 
 /// The loader's lock guards it.
 struct Modules {
@@ -106,6 +109,15 @@ void examine_symbols(const os::LoadedObject& object) {
     if (reaches_peers && !is_python && modules->reaches_peers.view().empty()) modules->reaches_peers << name_of(object);
 }
 
+std::optional<UnseenWriter> find_holder_of_pages() {
+    if (listener == nullptr) return std::nullopt;
+    // VmPin does not always count a ring's buffers.
+    if (os::has_descriptor_for(kRing)) return UnseenWriter::kIoUring;
+    bool has_pins = false;
+    os::for_each_status([&](std::string_view key, std::uint64_t size) { has_pins |= key == "VmPin:" && size != 0; });
+    return has_pins && !expects_pins ? std::optional(UnseenWriter::kPinnedPages) : std::nullopt;
+}
+
 }  // namespace
 
 void begin(void (*on_sign)(UnseenWriter, std::string_view)) {
@@ -136,11 +148,12 @@ void expect_pinned_pages() {
     if (!expects_pins.load(std::memory_order_relaxed)) expects_pins = true;
 }
 
-bool has_unexpected_pins() {
-    if (listener == nullptr || expects_pins) return false;
-    bool has_pins = false;
-    os::for_each_status([&](std::string_view key, std::uint64_t size) { has_pins |= key == "VmPin:" && size != 0; });
-    return has_pins && !expects_pins;
+bool may_hold_pages() {
+    return find_holder_of_pages().has_value();
+}
+
+void look_for_held_pages() {
+    if (const std::optional<UnseenWriter> writer = find_holder_of_pages()) note(*writer);
 }
 
 void look_at_modules() {
@@ -162,11 +175,12 @@ void look_at_modules() {
     });
 }
 
-void look_for_rings() {
+void look_at_process() {
     if (listener == nullptr) return;
+    look_for_held_pages();
     std::array<char, 256> buffer;
     os::File("/proc/thread-self/maps", os::File::Mode::kRead).read_lines(buffer, [](std::string_view line) {
-        if (line.ends_with(" anon_inode:[io_uring]")) note(UnseenWriter::kIoUring);
+        if (line.ends_with(kRing)) note(UnseenWriter::kIoUring);
         if (line.ends_with(" /[aio] (deleted)")) note(UnseenWriter::kLinuxAio);
     });
 }

@@ -25,12 +25,14 @@ std::uint32_t noted();
 
 /// A guard has seen the program hand memory to a device, so pinned pages are no longer a sign.
 void expect_pinned_pages();
-/// Whether the kernel holds pages of the process that no guard knows of. It notes nothing.
-bool has_unexpected_pins();
+/// Whether the kernel may hold pages of the process that no guard knows of. It notes nothing.
+bool may_hold_pages();
+/// The same, but it notes the sign.
+void look_for_held_pages();
 
 /// Reads the code and the symbols of the modules that are new, under the loader's lock.
 void look_at_modules();
-/// Reads the list of mappings, which takes long if there are many.
-void look_for_rings();
+/// Looks for held pages, and for rings among the mappings. That takes long if there are many.
+void look_at_process();
 
 }  // namespace memplace::replica::unseen_writers

@@ -151,8 +151,7 @@ bool has_replication_news() {
 void finish_replication() {
     is_finishing = true;
     if (profiling != nullptr) {
-        unseen_writers::look_for_rings();
-        if (unseen_writers::has_unexpected_pins()) unseen_writers::note(format::UnseenWriter::kPinnedPages);
+        unseen_writers::look_at_process();
         record_unseen_writers();  // a forked child has inherited some
     }
     Replicas* replicas = Replicas::instance();

@@ -246,6 +246,12 @@ static void by_ioctl_with_buffer(uint64_t* target) {
     CHECK(list.ifc_len == 0 || strcmp(list.ifc_req->ifr_name, "lo") == 0);
 }
 
+// A driver may keep a buffer that it is told of, and write to it at any time.
+static void by_driver(uint64_t* target) {
+    uint64_t record[2] = {kNewSize, (uintptr_t)target};
+    CHECK(ioctl(-1, _IOWR('x', 1, record), record) == -1 && !is_file_backed(target));
+}
+
 static void by_epoll(uint64_t* target) {
     const int epoll = epoll_create1(0);
     CHECK(epoll_ctl(epoll, EPOLL_CTL_ADD, sockets[0], &(struct epoll_event){EPOLLOUT, {.u64 = 42}}) == 0);
@@ -334,6 +340,7 @@ static void (*const kWays[])(uint64_t*) = {
     by_own_stack,
     by_ioctl,
     by_ioctl_with_buffer,
+    by_driver,
     by_epoll,
     by_madvise,
     by_mprotect,

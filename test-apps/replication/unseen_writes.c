@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -62,6 +63,11 @@ int main(int count, char** arguments) {
         store_in_timer_thread(target);
     } else if (strcmp(way, "blocked") == 0) {
         store_with_faults_blocked(target);
+    } else if (strcmp(way, "gpu") == 0) {
+        uint64_t version = 0;
+        ioctl(-1, _IOR('K', 1, uint64_t), &version);  // as AMD's runtime begins, but with no device
+        CHECK(is_writable(getpid(), target));
+        store((union sigval){.sival_ptr = target});
     } else {
         read_by_plugin(way, arguments[3], target);
     }

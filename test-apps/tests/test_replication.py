@@ -30,7 +30,7 @@ def replicated(command, rule=TWO_COPIES, **keys):
 @pytest.mark.parametrize("rule", [TABLES, EVERYTHING], ids=["tables", "everything"])
 def test_every_way_of_writing_is_seen(rule):
     result = run(replicated([app("later_writes")], rule, summary="summary.json"), timeout=600)
-    assert result.stdout == "29 ways\n"
+    assert result.stdout == "30 ways\n"
     assert read_rules("summary.json")[0]["replicas"]["writes_after_sealing"] >= 20
 
 

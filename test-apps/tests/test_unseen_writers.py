@@ -1,6 +1,6 @@
 """A writer that takes no fault is either seen, or ends all protection before it begins."""
 
-import ctypes
+import platform
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -23,6 +23,7 @@ WAYS = {
     "peer": (lambda: ["dlopen", app("libpeer_writer.so")], "lets other processes write"),
     "deepbind": (lambda: ["deepbind", reader("plain")], "RTLD_DEEPBIND"),
     "dlmopen": (lambda: ["dlmopen", reader("plain")], "dlmopen"),
+    "gpu": (lambda: ["gpu"], "uses a GPU"),
     "timer": (lambda: ["timer"], "SIGEV_THREAD"),
     "blocked": (lambda: ["blocked"], "blocks SIGSEGV"),
 }
@@ -33,6 +34,12 @@ WAYS = {
 def test_a_sealed_table_is_loaded_anew(name, rule):
     arguments, sign = WAYS[name]
     assert_reloaded(rule, arguments(), sign)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the generated code is for x86-64")
+@pytest.mark.parametrize("rule", [TABLES, TWO_COPIES], ids=["one copy", "two copies"])
+def test_a_registration_that_shows_no_sign_beforehand_fails_or_keeps_its_pages(rule):
+    assert_reloaded(rule, ["dlopen", reader("generated")], "uses io_uring")
 
 
 @pytest.mark.parametrize("name", [*WAYS, "none"])
@@ -79,7 +86,6 @@ def exports(library):
 
 
 def test_no_function_whose_versions_differ_is_wrapped_without_one():
-    ctypes.CDLL("libc.so.6")
     libc = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
     definitions = defaultdict(set)
     for address, name, _ in exports(libc):

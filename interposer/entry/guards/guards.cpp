@@ -168,7 +168,8 @@ void redirect_libc() {
     }
     const os::LoadedObject own = os::find_loaded(address_of(memplace_guard_stubs)).value_or(os::LoadedObject{});
     os::for_each_export(own, [&](std::string_view name, Address ours) {
-        if (std::ranges::count(kSignalCalls, name) != 0) add(dlsym(RTLD_NEXT, name.data()), ours);
+        if (const auto* call = std::ranges::find(kSignalCalls, name); call != kSignalCalls.end())
+            add(dlsym(RTLD_NEXT, *call), ours);
     });
     os::redirect_exports(libc, std::span(redirections).first(count));
 }

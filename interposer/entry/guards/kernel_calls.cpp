@@ -95,6 +95,7 @@ Effect effect_of(long number) {
 #define MEMPLACE_CASE(name, ...) \
     case SYS_##name:             \
         return first_of(__VA_ARGS__);
+    // NOLINTBEGIN(bugprone-branch-clone): many calls have the same effect
     switch (number) {
         MEMPLACE_KERNEL_CALLS(MEMPLACE_CASE)
         MEMPLACE_BARE_CALLS(MEMPLACE_CASE)
@@ -111,6 +112,7 @@ Effect effect_of(long number) {
         default:
             return number >= kFirstNewCall ? fills_blocks<0, 1, 2, 3, 4, 5> : nothing;
     }
+    // NOLINTEND(bugprone-branch-clone)
 }
 
 /// A registration's address lies in one of the command's attributes, or in the record that the attribute leads to.

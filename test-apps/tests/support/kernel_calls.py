@@ -15,51 +15,13 @@ PRINT_TABLE = [
 RENAMED = {"newfstat": "fstat", "newlstat": "lstat", "newstat": "stat", "newuname": "uname", "sendfile64": "sendfile"}
 
 # The prototypes lack `const` for these, though the kernel only reads them. A number picks one argument.
-ONLY_READ = [
-    "bind",
-    "connect",
-    "epoll_ctl",
-    "futimesat",
-    "getcpu:2",
-    "init_module",
-    "kexec_load",
-    "mount",
-    "mq_open",
-    "msgsnd",
-    "nanosleep:0",
-    "pselect6:5",
-    "reboot",
-    "rt_sigprocmask:1",
-    "rt_sigqueueinfo",
-    "rt_sigsuspend",
-    "rt_tgsigqueueinfo",
-    "sched_setaffinity",
-    "sched_setparam",
-    "sched_setscheduler",
-    "semop",
-    "semtimedop",
-    "sendmsg",
-    "sendto",
-    "setdomainname",
-    "setgroups",
-    "sethostname",
-    "setitimer:1",
-    "setrlimit",
-    "setsockopt",
-    "settimeofday",
-    "shmat",
-    "shmdt",
-    "signalfd",
-    "signalfd4",
-    "timer_create:1",
-    "umount",
-    "utime",
-    "utimensat",
-    "utimes",
-    "open_by_handle_at",
-    "mount_setattr",
-    "pidfd_send_signal",
-]
+ONLY_READ = """
+    bind connect epoll_ctl futimesat getcpu:2 init_module kexec_load mount mount_setattr mq_open msgsnd nanosleep:0
+    open_by_handle_at pidfd_send_signal pselect6:5 reboot rt_sigprocmask:1 rt_sigqueueinfo rt_sigsuspend
+    rt_tgsigqueueinfo sched_setaffinity sched_setparam sched_setscheduler semop semtimedop sendmsg sendto
+    setdomainname setgroups sethostname setitimer:1 setrlimit setsockopt settimeofday shmat shmdt signalfd signalfd4
+    timer_create:1 umount utime utimensat utimes
+"""
 
 # The prototypes give these as integers.
 UNTYPED = {"ioctl": [2], "fcntl": [2], "prctl": [1], "ptrace": [3], "semctl": [3], "keyctl": [2], "arch_prctl": [1]}
@@ -84,7 +46,7 @@ def writing_calls(table):
         # Calls that are newer than this machine's headers are all guarded alike, as some of those before them are.
         for index, kind in enumerate(types if name in numbers else []):
             is_written = ("*" in kind and not kind.startswith("const")) or index in UNTYPED.get(name, [])
-            if not is_written or name in ONLY_READ or f"{name}:{index}" in ONLY_READ:
+            if not is_written or {name, f"{name}:{index}"} & set(ONLY_READ.split()):
                 continue
             kinds = "".join("t" if n == index else "p" if "*" in other else "n" for n, other in enumerate(types))
             yield f"{numbers[name]} - {kinds} {name}\n"
