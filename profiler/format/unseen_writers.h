@@ -17,7 +17,7 @@ enum class UnseenWriter : std::uint8_t {
     kPeerProcesses,
     kPinnedPages,
     kGpu,
-    kBlockedFaults,
+    kHiddenFaults,
 };
 
 /// What follows "the program".
@@ -31,7 +31,7 @@ constexpr std::string_view describe(UnseenWriter writer) {
         "lets other processes write to its memory past MPI's shared library",
         "has had the kernel pin pages for a device",
         "uses a GPU",
-        "blocks SIGSEGV past libc",
+        "blocks or handles SIGSEGV past libc",
     };
     const auto index = static_cast<std::size_t>(writer);
     return index < kTexts.size() ? kTexts[index] : "has a writer that a later release of memplace knows";

@@ -63,6 +63,9 @@ int main(int count, char** arguments) {
         store_in_timer_thread(target);
     } else if (strcmp(way, "blocked") == 0) {
         store_with_faults_blocked(target);
+    } else if (strcmp(way, "reset") == 0) {
+        CHECK(syscall(SYS_rt_sigaction, SIGSEGV, (uint64_t[4]){0}, NULL, sizeof(uint64_t)) == 0);
+        store((union sigval){.sival_ptr = target});
     } else if (strcmp(way, "gpu") == 0) {
         uint64_t version = 0;
         ioctl(-1, _IOR('K', 1, uint64_t), &version);  // as AMD's runtime begins, but with no device

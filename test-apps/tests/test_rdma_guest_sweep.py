@@ -2,7 +2,11 @@
 
 import pytest
 
-from harness.policies import read_rules
+from harness.commands import placed
+from harness.policies import read_rules, write_policy
+from harness.tables import TABLES, TWO_COPIES
+from support.guest import mpirun_over_rdma, run_in_guest
+from support.needs import app, require_mpi
 from support.rdma import MODES, exchange
 
 CASES = ["heap", "blocks", "large", "sleeping"]
@@ -30,3 +34,13 @@ def test_the_budget_spilled(exchanges):
 
 def test_pages_were_sealed(exchanges):
     assert read_rules(exchanges["replicate"].output)[0]["replicas"]["sealed_bytes"] > 0
+
+
+def test_tables_that_were_sealed_are_right_on_the_device(tmp_path):
+    require_mpi("mpich")
+    commands = {
+        name: mpirun_over_rdma(2, placed([app("sealed_buffers")], write_policy(tmp_path / f"{name}.toml", rule)))
+        for name, rule in {"usual": TABLES, "two copies": TWO_COPIES}.items()
+    }
+    for result in run_in_guest(commands, tmp_path, rdma=True, timeout=900).values():
+        assert (result.expect(0).stdout, result.messages) == ("0 wrong\n0 wrong\nkept\n", [])

@@ -25,7 +25,8 @@ WAYS = {
     "dlmopen": (lambda: ["dlmopen", reader("plain")], "dlmopen"),
     "gpu": (lambda: ["gpu"], "uses a GPU"),
     "timer": (lambda: ["timer"], "SIGEV_THREAD"),
-    "blocked": (lambda: ["blocked"], "blocks SIGSEGV"),
+    "blocked": (lambda: ["blocked"], "SIGSEGV past libc"),
+    "reset": (lambda: ["reset"], "SIGSEGV past libc"),
 }
 
 

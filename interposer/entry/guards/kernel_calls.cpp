@@ -43,11 +43,16 @@ void uses_futex(const Arguments& a, ForeignWrites& writes) {
     fills_records<0, 4>(a, writes);
 }
 
+void sets_action(const Arguments& a, ForeignWrites& writes) {
+    fills_records<2>(a, writes);
+    if (static_cast<int>(a[0]) == SIGSEGV && a[1] != 0) unseen_writers::note(UnseenWriter::kHiddenFaults);
+}
+
 void masks_signals(const Arguments& a, ForeignWrites& writes) {
     fills_records<2>(a, writes);
     if (static_cast<int>(a[0]) != SIG_BLOCK && static_cast<int>(a[0]) != SIG_SETMASK) return;
     for_each_word(a[1], sizeof(Address), [](Address mask) {
-        if ((mask >> (SIGSEGV - 1) & 1) != 0) unseen_writers::note(UnseenWriter::kBlockedFaults);
+        if ((mask >> (SIGSEGV - 1) & 1) != 0) unseen_writers::note(UnseenWriter::kHiddenFaults);
     });
 }
 
@@ -74,7 +79,7 @@ void clones_by_record(const Arguments& a, ForeignWrites& writes) {
 #define MEMPLACE_BARE_CALLS(X) \
     X(newfstatat, fills_records<2>) X(syslog, fills_blocks<1>) X(mq_getsetattr, fills_records<2>) \
     X(ppoll, polls_with_timeout) X(pselect6, selects) X(epoll_pwait, awaits_events) X(futex, uses_futex) \
-    X(rt_sigaction, fills_records<2>) X(rt_sigprocmask, masks_signals) X(rt_sigpending, fills_records<0>) \
+    X(rt_sigaction, sets_action) X(rt_sigprocmask, masks_signals) X(rt_sigpending, fills_records<0>) \
     X(rt_sigtimedwait, fills_records<1>) X(timer_create, fills_records<2>) X(timer_gettime, fills_records<1>) \
     X(timer_settime, fills_records<3>) X(sched_getaffinity, fills<2, 1>) X(sched_getattr, fills<1, 2>) \
     X(sched_setattr, fills_records<1>) X(get_mempolicy, fills_blocks<0, 1>) X(move_pages, fills_blocks<4>) \
