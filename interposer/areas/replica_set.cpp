@@ -5,6 +5,7 @@
 
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
+#include "interposer/os/reclaim.h"
 #include "interposer/os/remapping.h"
 #include "interposer/os/room.h"
 #include "policy/config/places.h"
@@ -26,6 +27,7 @@ ReplicaSet::ReplicaSet(Bytes size, topology::Criterion criterion) : size_(size) 
                               place.nodes, placement.huge_pages)
                 .range();
         os::populate(copy);  // so that the next set sees less room
+        if (placement.binding != plan::Binding::kNone) os::gather_on(place.nodes, copy);
         os::protect(copy, os::Access::kRead);
         for (std::size_t cpu = 0; cpu < by_cpu_.size(); ++cpu) {
             if ((place.serves & replica::only(readers.copy_of(cpu))) != 0) by_cpu_[cpu] = copy.data();

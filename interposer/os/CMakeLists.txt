@@ -23,6 +23,7 @@ target_sources(memplace-runtime PRIVATE
     page_moves.cpp
     proc.cpp
     process.cpp
+    reclaim.cpp
     remapping.cpp
     room.cpp
     segment.cpp

@@ -140,6 +140,18 @@ Error bind(Range range, plan::Binding binding, const NodeSet& nodes) {
                          has_nodes ? NodeSet::kMaxNodeArgument : 0, 0));
 }
 
+Policy policy_at(Address address) {
+    using enum plan::Binding;
+    int mode = MPOL_DEFAULT;
+    Policy policy;
+    call(SYS_get_mempolicy, &mode, policy.nodes.mask(), NodeSet::kMaxNodeArgument, address, MPOL_F_ADDR);
+    if (mode == kPreferredMany) mode = MPOL_PREFERRED;
+    for (const plan::Binding binding : {kLocal, kPrefer, kBind, kInterleave}) {
+        if (policy_mode(binding, {0}) == mode) policy.binding = binding;
+    }
+    return policy;
+}
+
 std::optional<NodeSet> allowed_nodes() {
     NodeSet nodes;
     if (call(SYS_get_mempolicy, 0, nodes.mask(), NodeSet::kMaxNodeArgument, 0, MPOL_F_MEMS_ALLOWED) < 0) return {};

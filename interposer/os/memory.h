@@ -55,6 +55,14 @@ Bytes address_space_limit();
 int policy_mode(plan::Binding binding, const NodeSet& nodes);
 /// Governs the pages that are faulted in from now on.
 Error bind(Range range, plan::Binding binding, const NodeSet& nodes);
+struct Policy {
+    bool operator==(const Policy&) const = default;
+
+    plan::Binding binding = plan::Binding::kNone;
+    NodeSet nodes;
+};
+/// Of the mapping at that address. It has no binding if the kernel will not say.
+Policy policy_at(Address address);
 /// Nothing if the kernel will not say.
 std::optional<NodeSet> allowed_nodes();
 Error advise_huge_pages(Range range, bool wanted);

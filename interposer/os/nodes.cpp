@@ -28,13 +28,17 @@ Error bind_to_level(Range range, const plan::Level& level, const plan::Tiers& ti
 
 bool Mover::move(Range range, const plan::Level& level, const plan::Tiers& tiers) {
     if (level.nodes.empty()) return true;
+    const auto move_batches = [&] {
+        const Bytes step = kBatch * page_size();
+        bool is_done = true;
+        for (Address begin = range.begin; begin < range.end && is_done; begin += step)
+            is_done = move_batch({begin, std::min(begin + step, range.end)}, level, tiers);
+        return is_done;
+    };
     // mbind would take all to the node that is nearest to this thread. It is still the better way where there is no
     // choice, and the only one where that node is full or a container refuses move_pages.
-    bool is_done = level.nodes.size() > 1 && level.binding != Binding::kInterleave;
-    const Bytes step = kBatch * page_size();
-    for (Address begin = range.begin; begin < range.end && is_done; begin += step)
-        is_done = move_batch({begin, std::min(begin + step, range.end)}, level, tiers);
-    if (is_done) return true;
+    const bool has_choice = level.nodes.size() > 1 && level.binding != Binding::kInterleave;
+    if (has_choice && move_batches()) return true;
     const Binding binding = level.binding == Binding::kLocal ? Binding::kPrefer : level.binding;
     const NodeSet nodes = nodes_for_kernel({binding, level.pot, level.nodes}, tiers);
     const auto bind_with = [&](unsigned flags) {
@@ -42,7 +46,8 @@ bool Mover::move(Range range, const plan::Level& level, const plan::Tiers& tiers
                     NodeSet::kMaxNodeArgument, flags);
     };
     bind_with(MPOL_MF_MOVE);
-    return bind_with(MPOL_MF_STRICT) == 0;  // together with a move, this would overlook pages that are shared
+    if (bind_with(MPOL_MF_STRICT) == 0) return true;  // together with a move, this would overlook pages that are shared
+    return !has_choice && move_batches();             // unlike mbind, it drops page cache to make room
 }
 
 bool Mover::move_batch(Range range, const plan::Level& level, const plan::Tiers& tiers) {

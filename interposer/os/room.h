@@ -1,16 +1,36 @@
-// How much more memory there is. Any thread may call these; none allocates or changes errno.
+// How much more memory there is, and where. Any thread may call these; none allocates or changes errno.
 #pragma once
+
+#include <algorithm>
+#include <optional>
 
 #include "policy/base/node_set.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {
 
-/// Free or in the page cache, less a sixteenth of the node (1 GiB at most) that is left to others. kUnlimited if the
-/// kernel will not say.
+/// All zeroes if the kernel will not say.
+struct NodeMemory {
+    /// What is left to others.
+    Bytes margin() const { return std::min(total / 16, kGiB); }
+
+    Bytes total = 0;
+    Bytes free = 0;
+    Bytes cache = 0;        ///< the pages of files
+    Bytes clean_cache = 0;  ///< those of them that need not be written first
+};
+NodeMemory memory_of(Node node);
+
+/// What faults can take before the kernel sends them to another node.
+Bytes free_on_node(Node node);
+
+/// Free or in the page cache, less the margin. kUnlimited if the kernel will not say.
 Bytes room_on_node(Node node);
 
 /// Likewise under the tightest limit of this process's memory cgroups.
 Bytes room_in_cgroup();
+
+/// By the kernel's table of distances. Nothing if `among` is empty.
+std::optional<Node> nearest_node(Node from, const NodeSet& among);
 
 }  // namespace memplace::os

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "interposer/os/memory.h"
+#include "interposer/os/reclaim.h"
 #include "interposer/replica/pages.h"
 
 namespace memplace::replica {
@@ -153,12 +154,20 @@ void CopyWriter::write(Range part) {
     const Bytes offset = (next_slot_ - 1) * kChunk + part.begin % kChunk;
     if (error_ == 0) error_ = file_.write_at(offset, part.data(), part.size());
     if (error_ != 0) return;
+    if (bound_) gather({view_.begin + offset, view_.begin + offset + part.size()});
     const Bytes size = os::page_size();
     auto page = static_cast<FilePage>(offset / size);
     for (Address begin = part.begin; begin < part.end; begin += size, ++page, ++contents().present) {
         const std::uint32_t print = contents().fingerprints()[page] = fingerprint({begin, begin + size});
         if (std::uint32_t* entry = contents().entry_for(print); *entry == 0) *entry = page + 1;
     }
+}
+
+/// A node that is full of page cache has sent the pages elsewhere. They can move only while no other process maps them.
+void CopyWriter::gather(Range written) const {
+    for (Address page = written.begin; page < written.end; page += os::page_size())
+        static_cast<void>(*reinterpret_cast<const volatile char*>(page));
+    os::gather_on(os::policy_at(written.begin).nodes, written);
 }
 
 os::MemoryFile CopyWriter::finish() {

@@ -79,6 +79,7 @@ public:
 
 private:
     CopyFile::Contents& contents() const;
+    void gather(Range written) const;
 
     const Place& place_;
     bool bound_;

@@ -1,6 +1,9 @@
 #include "interposer/replica/cover.h"
 
+#include <algorithm>
+
 #include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
 #include "interposer/os/remapping.h"
 #include "interposer/replica/pages.h"
 
@@ -144,6 +147,18 @@ bool is_too_sparse(Address chunk) {
 
 Range Piece::in(Address chunk) const {
     return {chunk + first * os::page_size(), chunk + end() * os::page_size()};
+}
+
+void Piece::count_strays(Address chunk, const NodeSet& place) {
+    std::array<Address, kMostPages> pages;
+    std::array<int, kMostPages> nodes;
+    for (unsigned index = 0; index < count; ++index) pages[index] = in(chunk).begin + index * os::page_size();
+    if (os::locate_pages({pages.data(), count}, nodes) != 0) return;
+    const auto is_at_home = [&](int node) { return node < 0 || place.contains(static_cast<Node>(node)); };
+    const std::span elsewhere(nodes.begin(), std::remove_if(nodes.begin(), nodes.begin() + count, is_at_home));
+    strays = static_cast<unsigned>(elsewhere.size());
+    std::ranges::sort(elsewhere);
+    if (strays > 0) node_of_strays = static_cast<Node>(elsewhere[strays / 2]);
 }
 
 bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Library& library, os::Recycler<Piece>& spare) {

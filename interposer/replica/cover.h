@@ -21,6 +21,8 @@ struct Piece {
 
     unsigned end() const { return first + count; }
     Range in(Address chunk) const;
+    /// The piece is mapped in `chunk`, and its pages are in the page table.
+    void count_strays(Address chunk, const NodeSet& place);
 
     Kind kind = Kind::kMissing;
     unsigned first = 0;
@@ -28,6 +30,9 @@ struct Piece {
     Holding* holding = nullptr;
     FilePage file_page = 0;
     std::bitset<kMostPages> differing;  ///< by page of the chunk; each mapping has its own copy of these
+    /// By the kernel's account when it was mapped: how many pages lie outside their place, and where most of those do.
+    unsigned strays = 0;
+    Node node_of_strays = 0;
     Piece* next = nullptr;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "interposer/os/text.h"
+#include "policy/base/node_set.h"
 #include "policy/base/units.h"
 #include "policy/plan/replication.h"
 
@@ -45,6 +46,7 @@ struct Amounts {
     Count pinned;                                 ///< not sealed, since others may write to it
     Count sparse;                                 ///< not sealed, since a copy would hold many untouched pages
     std::array<Count, plan::kMaxCopies> by_copy;  ///< under the first copy that each place serves
+    std::array<Count, kMaxNodes> strays_by_node;  ///< the parts of copies that the kernel has put on other nodes
 };
 
 /// All zeroes is a rule that has done nothing.
@@ -63,6 +65,10 @@ struct Figures {
         bytes.sparse += now.sparse - before.sparse;
         for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy)
             bytes.by_copy[copy] += now.by_copy[copy] - before.by_copy[copy];
+        for (Node node = 0; node < kMaxNodes; ++node) {
+            if (const Bytes change = now.strays_by_node[node] - before.strays_by_node[node])
+                bytes.strays_by_node[node] += change;
+        }
         ++revision;
     }
 

@@ -214,8 +214,10 @@ os::Error Sealer::install(const Batch& batch, std::size_t place, Address address
     // Once for each place, so that the kernel's account of the process shows it.
     const Address distance =
         place == 0 ? 0 : protection_.distances()[static_cast<std::size_t>(std::countr_zero(shadows))];
-    for (const Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) {
-        if (piece->kind == Piece::Kind::kInFile) os::populate_for_reading(piece->in(address + distance));
+    for (Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) {
+        if (piece->kind != Piece::Kind::kInFile) continue;
+        os::populate_for_reading(piece->in(address + distance));
+        piece->count_strays(address + distance, batch.arrangement.all[place].nodes);
     }
     return 0;
 }

@@ -39,7 +39,9 @@ void add_sealed(const Arrangement& arrangement, const Account& account, Bytes us
         Bytes held = 0;
         for (const Piece* piece = account.covers[index++].pieces(); piece != nullptr; piece = piece->next) {
             if (piece->holding == nullptr) continue;
-            held += piece->count * os::page_size();
+            const Bytes astray = place.is_interleaved() ? 0 : piece->strays * os::page_size();
+            held += piece->count * os::page_size() - astray;
+            amounts.strays_by_node[piece->node_of_strays] += astray;
             if (!piece->holding->is_own) amounts.saved += (piece->count - piece->differing.count()) * os::page_size();
         }
         (place.is_interleaved() ? amounts.interleaved
@@ -215,6 +217,10 @@ void Tender::record() {
     }
     amounts.pinned = std::max(amounts.pinned, recorded_.pinned);
     amounts.written = std::max(amounts.written, recorded_.written);
+    if (const Bytes& most = *std::ranges::max_element(amounts.strays_by_node); most > amounts.sealed / 100) {
+        subject_.note(Obstacle::kNoRoom, "the kernel has put part of a copy on node ",
+                      &most - amounts.strays_by_node.data(), ", since the node that it was meant for is full");
+    }
     subject_.figures().add(amounts, recorded_);
     recorded_ = amounts;
 }

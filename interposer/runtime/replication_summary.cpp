@@ -18,13 +18,14 @@ void write_share(JsonWriter& json, std::uint64_t part, std::uint64_t whole) {
 
 void write_copies(JsonWriter& json, const replica::Figures& figures) {
     std::string_view separator;
+    const auto write = [&](Node node, Bytes bytes) {
+        if (bytes > 0)
+            json << std::exchange(separator, ", ") << "{\"node\": " << node << ", \"bytes\": " << bytes << '}';
+    };
     json << '[';
-    for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy) {
-        const Bytes bytes = figures.bytes.by_copy[copy];
-        if (bytes == 0) continue;
-        json << std::exchange(separator, ", ") << "{\"node\": " << figures.node_of_copy[copy].load()
-             << ", \"bytes\": " << bytes << '}';
-    }
+    for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy)
+        write(figures.node_of_copy[copy], figures.bytes.by_copy[copy]);
+    for (Node node = 0; node < kMaxNodes; ++node) write(node, figures.bytes.strays_by_node[node]);
     json << ']';
 }
 
