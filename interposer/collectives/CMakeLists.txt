@@ -9,7 +9,7 @@ foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     set(preload memplace-mpi-${flavour})
     add_library(${preload} SHARED
         mpi/across_hosts.cpp mpi/calls.cpp mpi/communicator.cpp mpi/datatype.cpp mpi/kernels.cpp mpi/library.cpp
-        mpi/named_type.cpp mpi/operation.cpp mpi/registry.cpp)
+        mpi/membership.cpp mpi/named_type.cpp mpi/operation.cpp mpi/registry.cpp)
     # The MPI's headers, but not its library: the program brings that, or has no use for it.
     target_link_libraries(${preload} PRIVATE
         memplace-mpi-common memplace-os-core memplace-policy-collectives memplace-policy-core

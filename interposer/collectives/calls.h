@@ -25,6 +25,12 @@ Outcome try_allreduce(const void* send, void* receive, Count count, Handle type,
 Outcome try_allgather(const void* send, Count send_count, Handle send_type, void* receive, Count receive_count,
                       Handle receive_type, Handle comm);
 
+// Call it when MPI_Init has returned. It waits for all ranks to get here, which those without our preload never do.
+void await_all_ranks();
+
+// Call it before MPI_Intercomm_merge, which may bring processes of another job into a communicator.
+void note_merge();
+
 // Has the library free the communicator, by `release`.
 int free_communicator(void* comm, int (*release)(void*));
 

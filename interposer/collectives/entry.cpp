@@ -76,6 +76,18 @@ int release(const Route& route, void* comm) {
     return route.ours ? free_communicator(comm, next) : next(comm);
 }
 
+template <typename... Arguments>
+int initialize(const Route& route, Arguments... arguments) {
+    const int error = reinterpret_cast<int (*)(Arguments...)>(route.next)(arguments...);
+    if (route.ours && error == 0) await_all_ranks();
+    return error;
+}
+
+int merge(const Route& route, Handle comm, int is_high, void* merged) {
+    note_merge();
+    return reinterpret_cast<int (*)(Handle, int, void*)>(route.next)(comm, is_high, merged);
+}
+
 }  // namespace
 
 #define MEMPLACE_EXPORT(name, parameters, body)                     \
@@ -103,6 +115,10 @@ int release(const Route& route, void* comm) {
                     Handle comm),                                                                                    \
                    dispatch(route, try_allgather, send, send_count, send_type, receive, count, type, comm))
 
+MEMPLACE_ENTRY(Init, (int* count, char*** arguments), initialize(route, count, arguments))
+MEMPLACE_ENTRY(Init_thread, (int* count, char*** arguments, int wanted, int* provided),
+               initialize(route, count, arguments, wanted, provided))
+MEMPLACE_ENTRY(Intercomm_merge, (Handle comm, int is_high, void* merged), merge(route, comm, is_high, merged))
 MEMPLACE_ENTRY(Barrier, (Handle comm), dispatch(route, try_barrier, comm))
 MEMPLACE_ENTRIES_WITH_COUNT(, int)
 MEMPLACE_ENTRIES_WITH_COUNT(_c, Count)

@@ -2,6 +2,9 @@
 
 add_library(collectives-refuse MODULE refuse.c)
 add_library(collectives-yield-when-idle MODULE yield_when_idle.c)
+add_library(collectives-device MODULE device.c)
+target_link_libraries(collectives-device PRIVATE ${CMAKE_DL_LIBS})
+memplace_test_output(collectives-device)
 add_library(collectives-other-mpi SHARED other_mpi.c)
 add_executable(collectives-other-mpi-program other_mpi.c)
 target_compile_definitions(collectives-other-mpi-program PRIVATE PROGRAM)

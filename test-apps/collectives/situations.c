@@ -1,12 +1,15 @@
 // situations NAME [NUMBER]: uses MPI in ways that a replacement for its collectives could get wrong.
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "test-apps/collectives/device.h"
 
 static int rank;
 static int size;
@@ -222,6 +225,44 @@ static void pages(int count) {
     fclose(out);
 }
 
+// After its first collectives the program loads a GPU driver, and passes memory that only the MPI library can reach.
+static void late_gpu(int count) {
+    each_collective(1);
+    expect(dlopen("./libcuda.so.1", RTLD_NOW) != NULL, "loading the driver");
+    int* mine = calloc((size_t)count, sizeof *mine);
+    int* all = calloc((size_t)count * (size_t)size, sizeof *all);
+    const int last = count - 1;
+    mine[last] = rank + 1;
+    MPI_Allgather(on_device(mine), count, MPI_INT, on_device(all), count, MPI_INT, MPI_COMM_WORLD);
+    expect(all[last] == 1 && all[count * size - 1] == size, "gathering on the device");
+    MPI_Reduce(on_device(mine), on_device(all), count, MPI_INT, MPI_MAX, 0, MPI_COMM_WORLD);
+    MPI_Bcast(on_device(all), count, MPI_INT, 0, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, on_device(mine), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    expect(all[last] == size && mine[last] == size * (size + 1) / 2, "reducing on the device");
+    free(mine);
+    free(all);
+}
+
+// The job starts one more process, which has no preload, and merges with it.
+static void spawn(int unused) {
+    (void)unused;
+    MPI_Comm other = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&other);
+    const int is_child = other != MPI_COMM_NULL;
+    if (!is_child) {
+        char program[4096] = "";
+        expect(readlink("/proc/self/exe", program, sizeof program - 1) > 0, "finding the program");
+        char* arguments[] = {"-u", "LD_PRELOAD", program, "spawn", NULL};
+        MPI_Comm_spawn("env", arguments, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
+    }
+    MPI_Comm merged = MPI_COMM_NULL;
+    MPI_Intercomm_merge(other, is_child, &merged);
+    MPI_Comm_size(merged, &size);
+    count_ranks(merged);
+    MPI_Comm_free(&merged);
+    MPI_Comm_disconnect(&other);
+}
+
 int main(int argc, char** argv) {
     static const struct {
         const char* name;
@@ -230,6 +271,7 @@ int main(int argc, char** argv) {
                       {"churn", churn},          {"hoard", hoard},
                       {"callbacks", callbacks},  {"errors", errors},
                       {"file-io", file_io},      {"linger", linger},
+                      {"late-gpu", late_gpu},    {"spawn", spawn},
                       {"pages", pages},          {"brief-then-long", brief_then_long}};
     for (size_t at = 0; argc > 1 && at < sizeof situations / sizeof *situations; ++at) {
         if (strcmp(argv[1], situations[at].name) != 0) continue;

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import stat
+import threading
 from pathlib import Path
 
 import pytest
@@ -182,6 +183,37 @@ def test_with_a_gpu_driver_in_one_rank_all_hand_over(flavour, tmp_path):
     driver.write_bytes(app("libcollectives-refuse.so").read_bytes())
     each = situation(flavour, "each")
     assert_all_hand_over(flavour, [sped_up(each), sped_up(each, preloads=[driver])], "gpu", "GPU")
+
+
+@pytest.mark.parametrize("count", [3, 100_000])
+def test_a_gpu_driver_that_comes_late_is_noticed(flavour, count):
+    Path("libcuda.so.1").write_bytes(app("libcollectives-refuse.so").read_bytes())
+    policy = write_policy({name: f'"{algorithms[0]}"' for name, algorithms in ALGORITHMS.items()})
+    result = run_ranks(
+        flavour, 2, situation(flavour, "late-gpu", count), policy=policy, preloads=[app("libcollectives-device.so")]
+    )
+    assert ["GPU driver was loaded after" in message for message in result.messages] == [True]
+    assert calls_by_path("shared_memory") == dict.fromkeys(ALGORITHMS, 2) | {"barrier": 1}
+
+
+def test_a_rank_that_waits_for_one_without_the_flag_says_so(flavour):
+    each = situation(flavour, "each")
+    job = start(mpirun(flavour, 1, [*sped_up(each), ":", "-n", 1, "nice", *each]))
+    watchdog = threading.Timer(60, stop, [job])
+    watchdog.start()
+    try:
+        assert "rank 0 has waited 5 s" in next(line for line in job.stderr if line.startswith("memplace:"))
+    finally:
+        watchdog.cancel()
+        stop(job)
+        finish(job)
+
+
+def test_a_communicator_with_a_spawned_process_is_the_librarys():
+    require_mpi("openmpi")  # Debian's MPICH cannot spawn
+    loopback = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
+    run_ranks("openmpi", 2, situation("openmpi", "spawn"), options=loopback, timeout=60)
+    assert counts()["allreduce"]["library"] == {"intercommunicator": 1}
 
 
 def test_ten_thousand_communicators_leave_memory_flat(flavour):

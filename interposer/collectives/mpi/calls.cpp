@@ -69,6 +69,19 @@ private:
     Communicator* communicator_;
 };
 
+// A communicator gets shared memory only while no rank has a GPU driver. If one comes later, the other ranks cannot be
+// told in time to take another path. So this rank stays on theirs, with copies in host memory that the library makes.
+bool buffers_may_be_on_device() {
+    if (!has_gpu_driver()) [[likely]]
+        return false;
+    static std::atomic<bool> has_said = false;
+    if (!has_said.exchange(true) && is_first_rank()) {
+        say("a GPU driver was loaded after the first collective, so buffers now pass through copies in host memory; "
+            "this program is better off without --collectives");
+    }
+    return true;
+}
+
 bool describes_data(Count count, Handle type) {
     const auto handle = from_handle<MPI_Datatype>(type);
     return count >= 0 && handle != mpi.null_type && handle != MPI_Datatype{};
@@ -89,7 +102,7 @@ Outcome reduce_to(const Call& call, const void* send, void* receive, Count count
                   int root) {
     if (!describes_data(count, type_handle)) return call.hand_over(Handover::kArguments);
     Communicator& communicator = call.communicator();
-    const Datatype type(from_handle<MPI_Datatype>(type_handle));
+    const Datatype type(from_handle<MPI_Datatype>(type_handle), buffers_may_be_on_device());
     const bool due = root == kAllRanks || root == communicator.rank();
     if (due && send == MPI_IN_PLACE) send = receive;
     if (!is_buffer(send, count, type) || (due && !is_buffer(receive, count, type))) {
@@ -106,14 +119,16 @@ Outcome reduce_to(const Call& call, const void* send, void* receive, Count count
 
     const Packed mine(send, items, type);
     const Packed result(receive, due ? items : 0, type);
-    if (call.spans_hosts()) {
-        return reduce_across_hosts(communicator, *algorithm, mine.data(), result.data(), bytes, *combine, type, op,
-                                   root);
-    }
     mine.load();
-    reduce(communicator.team(), *algorithm, mine.data(), result.data(), bytes, *combine, root);
+    int error = MPI_SUCCESS;
+    if (call.spans_hosts()) {
+        error =
+            reduce_across_hosts(communicator, *algorithm, mine.data(), result.data(), bytes, *combine, type, op, root);
+    } else {
+        reduce(communicator.team(), *algorithm, mine.data(), result.data(), bytes, *combine, root);
+    }
     result.store();
-    return MPI_SUCCESS;
+    return error;
 }
 
 }  // namespace
@@ -132,7 +147,7 @@ Outcome try_broadcast(void* buffer, Count count, Handle type_handle, int root, H
     const Call call(Collective::kBroadcast, comm);
     if (!call.has_shared_memory()) return std::nullopt;
     if (!describes_data(count, type_handle) || !call.is_rank(root)) return call.hand_over(Handover::kArguments);
-    const Datatype type(from_handle<MPI_Datatype>(type_handle));
+    const Datatype type(from_handle<MPI_Datatype>(type_handle), buffers_may_be_on_device());
     if (!is_buffer(buffer, count, type)) return call.hand_over(Handover::kArguments);
     const auto items = static_cast<std::size_t>(count);
     const std::size_t bytes = items * type.size();
@@ -177,8 +192,9 @@ Outcome try_allgather(const void* send, Count send_count, Handle send_type, void
         return call.hand_over(Handover::kArguments);
     }
     Communicator& communicator = call.communicator();
-    const Datatype type(from_handle<MPI_Datatype>(type_handle));
-    const Datatype own_type = in_place ? type : Datatype(from_handle<MPI_Datatype>(send_type));
+    const bool may_be_on_device = buffers_may_be_on_device();
+    const Datatype type(from_handle<MPI_Datatype>(type_handle), may_be_on_device);
+    const Datatype own_type = in_place ? type : Datatype(from_handle<MPI_Datatype>(send_type), may_be_on_device);
     if (in_place) {
         send = displaced(receive, communicator.rank() * count * type.extent());
         send_count = count;
@@ -198,7 +214,7 @@ Outcome try_allgather(const void* send, Count send_count, Handle send_type, void
     const Packed all(receive, static_cast<std::size_t>(count) * ranks, type);
     const auto* mine = static_cast<const std::byte*>(send);
     // Libraries let a rank send less than the others expect, so we must not read past what it has.
-    if (!own_type.dense() || own_bytes < bytes) {
+    if (!own_type.direct() || own_bytes < bytes) {
         std::byte* const block = all.data() + static_cast<std::size_t>(communicator.rank()) * bytes;
         own_type.pack(send, static_cast<std::size_t>(send_count), block);
         mine = block;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "interposer/collectives/mpi/membership.h"
 #include "interposer/collectives/process/link.h"
 #include "interposer/collectives/shm/cpu.h"
 
@@ -91,6 +92,7 @@ std::optional<Handover> Communicator::set_up() {
     mpi.Comm_rank(comm_, &rank_);
     mpi.Comm_size(comm_, &size_);
     if (size_ == 1) return Handover::kAloneOnHost;
+    if (spans_jobs(comm_)) return Handover::kIntercommunicator;
     if (calls_ == 1 && comm_ != mpi.world) {
         next_attempt_ = agree_on_probation(comm_);
         if (next_attempt_ != 0) return Handover::kProbation;

@@ -81,11 +81,11 @@ void Datatype::unpack(const std::byte* packed, std::size_t count, void* typed) c
 void Datatype::convert(Direction direction, std::byte* typed, std::size_t count, std::byte* packed) const {
     const bool packing = direction == Direction::kPack;
     if (count == 0 || size_ == 0) return;
-    if (dense_) {
+    if (direct()) {
         std::memmove(packing ? packed : typed, packing ? typed : packed, count * size_);
         return;
     }
-    if (named_ != nullptr) return convert_pairs(direction, typed, count, packed);
+    if (named_ != nullptr && !may_be_on_device_) return convert_pairs(direction, typed, count, packed);
 
     const std::size_t batch = std::max<std::size_t>(INT_MAX / size_, 1);
     for (std::size_t done = 0; done < count; done += batch) {
@@ -93,7 +93,7 @@ void Datatype::convert(Direction direction, std::byte* typed, std::size_t count,
         std::byte* const from = displaced(typed, static_cast<std::ptrdiff_t>(done) * extent_);
         std::byte* const run = packed + done * size_;
         // MPI_Pack counts bytes in an int, and MPICH's refuses MPI_BOTTOM.
-        if (size_ > INT_MAX || from == nullptr) {
+        if (size_ > INT_MAX || from == nullptr || may_be_on_device_) {
             convert_by_message(direction, from, items, run);
             continue;
         }

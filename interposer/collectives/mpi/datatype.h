@@ -13,8 +13,9 @@ namespace memplace::collectives {
 
 class Datatype {
 public:
-    // `handle` is not the null type.
-    explicit Datatype(MPI_Datatype handle) : handle_(handle), named_(find_named_type(handle)) {
+    // `handle` is not the null type. If buffers may be on a device, only the MPI library touches them.
+    explicit Datatype(MPI_Datatype handle, bool may_be_on_device = false)
+        : handle_(handle), named_(find_named_type(handle)), may_be_on_device_(may_be_on_device) {
         if (named_ == nullptr) {
             describe_derived();
             return;
@@ -30,6 +31,8 @@ public:
     std::ptrdiff_t extent() const { return extent_; }
     // An array of them is its own packed form.
     bool dense() const { return dense_; }
+    // An array of them can be used where it lies.
+    bool direct() const { return dense_ && !may_be_on_device_; }
 
     void pack(const void* typed, std::size_t count, std::byte* packed) const;
     void unpack(const std::byte* packed, std::size_t count, void* typed) const;
@@ -44,6 +47,7 @@ private:
 
     MPI_Datatype handle_;
     const NamedType* named_;
+    bool may_be_on_device_;
     std::size_t size_ = 0;
     std::ptrdiff_t extent_ = 0;
     bool dense_ = false;
@@ -68,23 +72,23 @@ private:
     std::byte* data_;
 };
 
-// `count` items as bytes: the buffer itself if its type is dense, or else room for a packed copy.
+// `count` items as bytes: the buffer itself if its type is direct, or else room for a packed copy.
 class Packed {
 public:
     Packed(const void* buffer, std::size_t count, const Datatype& type)
         : buffer_(const_cast<void*>(buffer)),
           count_(count),
           type_(type),
-          copy_(type.dense() ? 0 : count * type.size()) {}
+          copy_(type.direct() ? 0 : count * type.size()) {}
 
-    std::byte* data() const { return type_.dense() ? static_cast<std::byte*>(buffer_) : copy_.data(); }
+    std::byte* data() const { return type_.direct() ? static_cast<std::byte*>(buffer_) : copy_.data(); }
 
     // Bring data() up to date with the buffer, and the reverse.
     void load() const {
-        if (!type_.dense()) type_.pack(buffer_, count_, copy_.data());
+        if (!type_.direct()) type_.pack(buffer_, count_, copy_.data());
     }
     void store() const {
-        if (!type_.dense()) type_.unpack(copy_.data(), count_, buffer_);
+        if (!type_.direct()) type_.unpack(copy_.data(), count_, buffer_);
     }
 
 private:

@@ -24,6 +24,7 @@
     X(Comm_create_keyval)         \
     X(Comm_free)                  \
     X(Comm_get_attr)              \
+    X(Comm_group)                 \
     X(Comm_rank)                  \
     X(Comm_set_attr)              \
     X(Comm_size)                  \
@@ -32,6 +33,9 @@
     X(Comm_test_inter)            \
     X(Finalized)                  \
     X(Get_library_version)        \
+    X(Group_free)                 \
+    X(Group_translate_ranks)      \
+    X(Ibarrier)                   \
     X(Initialized)                \
     X(Iprobe)                     \
     X(Op_commutative)             \
@@ -40,6 +44,7 @@
     X(Reduce)                     \
     X(Reduce_local)               \
     X(Sendrecv)                   \
+    X(Test)                       \
     X(Type_commit)                \
     X(Type_contiguous)            \
     X(Type_create_struct)         \

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <optional>
 #include <string_view>
 
@@ -72,13 +73,22 @@ bool write_process(pid_t pid, std::byte* theirs, const std::byte* ours, std::siz
 }
 
 bool has_gpu_driver() {
-    const auto is_driver = [](dl_phdr_info* info, std::size_t /*size*/, void* /*data*/) -> int {
+    // The loader counts what it has loaded, so the names need a look only when that count has changed.
+    static std::atomic<unsigned long long> loads_seen = 0;
+    static std::atomic<bool> found = false;
+    unsigned long long loads = 0;
+    const auto visit = [](dl_phdr_info* info, std::size_t /*size*/, void* count) -> int {
         constexpr std::array<std::string_view, 3> kDrivers = {"/libcuda.so", "/libhsa-runtime64.so",
                                                               "/libze_loader.so"};
+        *static_cast<unsigned long long*>(count) = info->dlpi_adds;
+        if (info->dlpi_adds == loads_seen.load(std::memory_order_acquire)) return 1;
         const std::string_view path = info->dlpi_name;
-        return std::ranges::any_of(kDrivers, [&](auto name) { return path.find(name) != std::string_view::npos; });
+        if (std::ranges::any_of(kDrivers, [&](auto name) { return path.find(name) != std::string_view::npos; }))
+            found = true;
+        return 0;
     };
-    return dl_iterate_phdr(is_driver, nullptr) != 0;
+    if (dl_iterate_phdr(visit, &loads) == 0) loads_seen.store(loads, std::memory_order_release);
+    return found.load(std::memory_order_relaxed);
 }
 
 }  // namespace memplace::collectives
