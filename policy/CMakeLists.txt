@@ -60,6 +60,7 @@ memplace_unit_test(policy-test
     SOURCES
         base/hash_test.cpp
         base/kernel_files_test.cpp
+        base/page_sample_test.cpp
         base/text_test.cpp
         config/fit_test.cpp
         config/function_pattern_test.cpp

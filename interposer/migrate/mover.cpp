@@ -19,7 +19,7 @@ os::Error Mover::carry_out(Moves& moves) {
     // The kernel gives up a call at a huge page that it cannot move, so each frame behind that gets a call of its own.
     bool is_behind = false;
     for (Move& move : moves.all()) {
-        if (is_behind && move.refused > 0 && frame_ >= 2 * kMiB) attempt({&move, 1}, moves.inward);
+        if (is_behind && move.refused > 0 && frame_ >= os::huge_page_size()) attempt({&move, 1}, moves.inward);
         is_behind |= move.refused > 0;
     }
     return 0;

@@ -2,6 +2,7 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
 #include "policy/base/fields.h"
 #include "policy/base/numa_maps.h"
 
@@ -15,11 +16,25 @@ Bytes resident_bytes() {
     return number_in(fields) * page_size();
 }
 
-bool for_each_resident(Callback<Address, Node, Bytes> each) {
+PageCount for_each_resident(Callback<Address, bool&> choose, Callback<Address, Node, Bytes> each) {
+    const auto for_each_chosen = [&](const auto& visit) {
+        for_each_mapping([&](const Mapping& mapping) {
+            bool is_chosen = false;
+            if (!mapping.rights.starts_with("---")) choose(mapping.range.begin, is_chosen);
+            if (is_chosen) visit(mapping.range);
+        });
+    };
+    const auto locate = [](std::span<const Address> pages, std::span<int> nodes) {
+        return locate_pages(pages, nodes) == 0;
+    };
+    const Bytes resident = resident_bytes();
+    if (resident > kMostCountedExactly && sample_pages(page_size(), for_each_chosen, locate, each))
+        return PageCount::kSampled;
+    if (resident > kMostCountedAtAll) return PageCount::kRefused;
     std::array<char, 16 * kKiB> buffer;
     const File file("/proc/thread-self/numa_maps", File::Mode::kRead);
     file.read_lines(buffer, [&](std::string_view line) { for_each_node_in(line, each); });
-    return file.error() == 0;
+    return file.error() == 0 ? PageCount::kExact : PageCount::kRefused;
 }
 
 void for_each_mapping(Callback<const Mapping&> each) {

@@ -6,6 +6,7 @@
 #include "interposer/os/callback.h"
 #include "interposer/os/text.h"
 #include "policy/base/node_set.h"
+#include "policy/base/page_sample.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {
@@ -13,9 +14,9 @@ namespace memplace::os {
 /// 0 without /proc.
 Bytes resident_bytes();
 
-/// Calls `each` with the start of a mapping, a node, and how many of its bytes lie there. False if the kernel will not
-/// say. This reads numa_maps, which takes huge pages in one step, and works in containers that refuse move_pages.
-bool for_each_resident(Callback<Address, Node, Bytes> each);
+/// Calls `each` with the start of a mapping, a node, and how many of its bytes lie there. In a large process that is
+/// estimated from a sample, and only for the mappings whose start `choose` sets its flag for.
+PageCount for_each_resident(Callback<Address, bool&> choose, Callback<Address, Node, Bytes> each);
 
 struct Mapping {
     Range range;

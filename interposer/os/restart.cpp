@@ -91,7 +91,7 @@ void restart_without_preloads(std::string_view name) {
     list << kPreloadVariable << '=';
     bool has_dropped = false;
     for (std::string_view rest = plan::Environment(first_environment()).get(kPreloadVariable); !rest.empty();) {
-        const std::string_view entry(rest.data(), std::min(rest.find_first_of(": "), rest.size()));
+        const std::string_view entry(rest.begin(), rest.begin() + std::min(rest.find_first_of(": "), rest.size()));
         rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
         const bool is_dropped = match::base_name(entry).starts_with(name);
         if (!is_dropped) list << (list.view().ends_with('=') ? "" : ":") << entry;

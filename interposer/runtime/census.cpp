@@ -43,22 +43,24 @@ void Census::note_release() {
         counts_[rule].most_in_use = std::max(counts_[rule].most_in_use.load(), bytes_in_use(arenas_[rule]));
 }
 
-bool Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
+PageCount Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
     const Nanoseconds start = os::now();
     if (std::ranges::none_of(arenas_.first(counts_.size()),
                              [](const arena::Arena* arena) { return bytes_in_use(arena) > 0; }))
-        return true;
+        return PageCount::kExact;
 
     std::size_t last = 0;  // a rule's mappings mostly follow each other
-    const auto holds = [&](std::size_t rule, Address start_of_mapping) {
-        return arenas_[rule] != nullptr && arenas_[rule]->holds(start_of_mapping);
-    };
-    const bool answered = os::for_each_resident([&](Address mapping, Node node, Bytes bytes) {
+    const auto count_of = [&](Address mapping) -> Count* {
         for (std::size_t tried = 0; tried < counts_.size(); ++tried, last = (last + 1) % counts_.size()) {
-            if (!holds(last, mapping)) continue;
-            counts_[last].now[node] += bytes;
-            counts_[last].total += bytes;
-            return;
+            if (arenas_[last] != nullptr && arenas_[last]->holds(mapping)) return &counts_[last];
+        }
+        return nullptr;
+    };
+    const auto choose = [&](Address mapping, bool& is_chosen) { is_chosen = count_of(mapping) != nullptr; };
+    const PageCount answered = os::for_each_resident(choose, [&](Address mapping, Node node, Bytes bytes) {
+        if (Count* count = count_of(mapping)) {
+            count->now[node] += bytes;
+            count->total += bytes;
         }
     });
     for (std::size_t rule = 0; rule < counts_.size(); ++rule) {

@@ -8,6 +8,7 @@
 #include "interposer/arena/arena.h"
 #include "interposer/os/callback.h"
 #include "interposer/runtime/ledger.h"
+#include "policy/base/page_sample.h"
 
 namespace memplace::runtime {
 
@@ -26,8 +27,7 @@ public:
     void note_release();
 
     /// Calls `on_peak` with the old and the new counts of each rule that is at its most so far.
-    /// False if the kernel will not say.
-    bool take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak);
+    PageCount take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak);
 
     /// Starts again from nothing.
     void clear();

@@ -33,6 +33,7 @@ public:
         os::Path summary_path;
         std::atomic<std::uint32_t> processes;  ///< launchers aside
         std::atomic<bool> has_iterated;
+        std::atomic<bool> pages_are_sampled;
         std::atomic<std::uint64_t> revision;  ///< counts the changes
         collectives::Counts collective_calls;
         migrate::Report migration;

@@ -77,7 +77,7 @@ void prepare_migration(Runtime& runtime) {
         if (runtime.arenas[claim.rule] == nullptr || arenas.empty()) continue;
         arenas[count++] = runtime.arenas[claim.rule];
         space += runtime.tiers.reserve_migration_space(claim);
-        if (runtime.plan.rules[claim.rule].placement.huge_pages != plan::HugePages::kNever) page = 2 * kMiB;
+        if (runtime.plan.rules[claim.rule].placement.huge_pages != plan::HugePages::kNever) page = os::huge_page_size();
     }
     if (count == 0) return;
     if (space < std::max(plan::kSmallestMigrationSpace, 2 * page))

@@ -111,7 +111,7 @@ void Reporter::count_before_release() {
 
 void Reporter::count_pages() {
     const Ledger& ledger = job_.summarised();
-    const bool answered = census_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
+    const PageCount count = census_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
         for (Node node = 0; node < kMaxNodes; ++node) {
             if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
         }
@@ -119,7 +119,9 @@ void Reporter::count_pages() {
             overflowed_[rule] = lies_astray(plan_.rules[rule].placement, tiers_.account(rule), now);
         has_news_ = true;
     });
-    for (std::size_t rule = 0; rule < plan_.rules.size() && !answered; ++rule) ledger.entry(rule).census_refused = true;
+    if (count == PageCount::kSampled) ledger.header().pages_are_sampled = true;
+    for (std::size_t rule = 0; rule < plan_.rules.size() && count == PageCount::kRefused; ++rule)
+        ledger.entry(rule).census_refused = true;
 }
 
 void Reporter::publish_counts() {

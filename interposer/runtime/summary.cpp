@@ -132,6 +132,7 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         ledger.header().rank ? json << *ledger.header().rank : json << "null";
         json << ",\n  \"dry_run\": " << truth(plan.dry_run);
         json << ",\n  \"page_size\": " << os::page_size();
+        json << ",\n  \"pages_sampled\": " << truth(ledger.header().pages_are_sampled);
         if (plan.collectives.enabled)
             write_collectives(json << ",\n  \"collectives\": ", ledger.header().collective_calls);
         if (!plan.migration.claims.empty()) write_migration(json << ",\n  \"migration\": ", ledger.header().migration);

@@ -10,12 +10,19 @@
 namespace memplace::stage {
 namespace {
 
-constexpr Bytes kHugePage = 2 * kMiB;
+/// A huge page of 512 MiB is too much for a small buffer.
+Bytes page_for(Bytes size) {
+    constexpr Bytes kNegligible = 2 * kMiB;
+    return os::huge_page_size() <= std::max(size, kNegligible) ? os::huge_page_size() : os::page_size();
+}
+
+Range map_in_pages(Bytes size, Bytes page) {
+    return os::trim_to_alignment(os::map(round_up(std::max<Bytes>(size, 1), page) + page), page);
+}
 
 }  // namespace
 
-Buffer::Buffer(Bytes size, std::optional<Node> node)
-    : mapping_(os::trim_to_alignment(os::map(round_up(std::max<Bytes>(size, 1), kHugePage) + kHugePage), kHugePage)) {
+Buffer::Buffer(Bytes size, std::optional<Node> node) : mapping_(map_in_pages(size, page_for(size))) {
     if (mapping_.empty())
         throw std::system_error(ENOMEM, std::generic_category(), "cannot map " + std::to_string(size) + " bytes");
     if (!node) {

@@ -17,7 +17,7 @@ public:
     Buffer(const Buffer&) = delete;
     ~Buffer();
 
-    /// Aligned to a huge page.
+    /// Aligned to a huge page, unless that is far larger than the buffer.
     std::byte* data() const;
 
 private:

@@ -82,6 +82,7 @@ TEST_F(Fit, WithoutNumaCallsOnlyTheBindingIsLost) {
 
 TEST_F(Fit, HugePagesDegradeStepByStep) {
     EXPECT_EQ(fitted("huge_pages = '1 GiB'").placement.huge_pages, HugePages::kReserved);
+    EXPECT_EQ(fitted("huge_pages = '512 MiB'").placement.reserved_page, 512 * kMiB);
     kernel.reserved_pages = {};
     EXPECT_EQ(fitted("huge_pages = '1 GiB'").placement.huge_pages, HugePages::kTransparent);
     kernel.transparent_huge_pages = false;

@@ -125,6 +125,7 @@ TEST(RanksOnHost, ComeFromTheLauncher) {
     EXPECT_EQ(ranks("SLURM_STEP_TASKS_PER_NODE=4(x3),2", "SLURM_NODEID=2"), 4);
     EXPECT_EQ(ranks("SLURM_STEP_TASKS_PER_NODE=4(x3),2", "SLURM_NODEID=3"), 2);
     EXPECT_EQ(ranks("SLURM_STEP_TASKS_PER_NODE=4(x3),2", "SLURM_NODEID=4"), std::nullopt);
+    EXPECT_EQ(ranks("TORCHELASTIC_RUN_ID=none", "LOCAL_WORLD_SIZE=8"), 8);
     EXPECT_EQ(ranks("MPI_LOCALNRANKS=many"), std::nullopt);
 }
 

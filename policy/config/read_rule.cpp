@@ -6,6 +6,7 @@
 #include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
 #include "policy/config/places.h"
+#include "policy/topology/kernel.h"
 
 namespace memplace::config {
 namespace {
@@ -41,8 +42,8 @@ void read_huge_pages(const Value& value, Rule& rule) {
         value.type() == Value::Type::kText && std::isalpha(static_cast<unsigned char>(value.text()[0]));
     rule.huge_pages = plan::HugePages::kReserved;
     rule.reserved_page = is_word ? 0 : value.bytes();
-    if (rule.reserved_page != 2 * kMiB && rule.reserved_page != kGiB) {
-        value.fail(R"(huge_pages must be true, false, "2 MiB" or "1 GiB")");
+    if (std::ranges::count(topology::kReservedPageSizes, rule.reserved_page) == 0) {
+        value.fail(R"(huge_pages must be true, false, or the size of a reserved page, such as "2 MiB" or "1 GiB")");
     }
 }
 

@@ -21,6 +21,8 @@ public:
 
     /// The rank, as the launcher gave it.
     std::optional<Rank> rank() const;
+    /// Its variables, such as RANK, have names that any script might use, so they count only beside this sign.
+    bool is_under_torchrun() const { return !get("TORCHELASTIC_RUN_ID").empty(); }
     /// Rank 0, or no rank at all: the process that speaks for the job.
     bool is_first_rank() const { return rank().value_or(0) == 0; }
 

@@ -51,6 +51,11 @@ TEST(Environment, TrustsTheMpiLauncherBeforeSlurm) {
     EXPECT_EQ(rank({"SLURM_PROCID=1", "OMPI_COMM_WORLD_RANK=5"}), 5);
     EXPECT_EQ(rank({"SLURM_PROCID=1", "PMI_RANK=6"}), 6);
     EXPECT_EQ(rank({"SLURM_PROCID=1", "PMI_RANK="}), 1);
+    EXPECT_EQ(rank({"SLURM_JOB_ID=7", "SLURM_PROCID=1", "SLURM_STEP_ID=0"}), 1);
+    EXPECT_EQ(rank({"SLURM_JOB_ID=7", "SLURM_PROCID=0"}), std::nullopt) << "a batch script";
+    EXPECT_EQ(rank({"SLURM_JOB_ID=7", "SLURM_PROCID=0", "SLURM_STEP_ID=4294967290"}), std::nullopt) << "salloc";
+    EXPECT_EQ(rank({"SLURM_PROCID=1", "RANK=9", "TORCHELASTIC_RUN_ID=none"}), 9);
+    EXPECT_EQ(rank({"RANK=9"}), std::nullopt);
     EXPECT_EQ(rank({"PMI_RANKS=4"}), std::nullopt);
 }
 

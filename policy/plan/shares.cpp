@@ -33,6 +33,8 @@ unsigned slurm_tasks(std::string_view list, unsigned host) {
 }  // namespace
 
 std::optional<unsigned> ranks_on_host(const Environment& environment) {
+    std::string_view workers = environment.is_under_torchrun() ? environment.get("LOCAL_WORLD_SIZE") : "";
+    if (const unsigned ranks = take_number(workers); ranks > 0) return ranks;
     for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
                              "PMI_LOCAL_SIZE", "PALS_LOCAL_SIZE"}) {
         std::string_view text = environment.get(name);

@@ -7,7 +7,7 @@
 
 namespace memplace::topology {
 
-HwlocTopology load_hwloc(const std::string& xml_path, bool with_caches) {
+HwlocTopology load_hwloc(const std::string& xml_path, bool with_caches, bool with_disallowed) {
     // hwloc's plugins find GPUs and PCI devices, and loading them costs more than all the rest of a process's start.
     constexpr const char* kPluginPath = "HWLOC_PLUGINS_PATH";
     const bool users_choice = std::getenv(kPluginPath) != nullptr;
@@ -17,6 +17,7 @@ HwlocTopology load_hwloc(const std::string& xml_path, bool with_caches) {
     if (!users_choice) unsetenv(kPluginPath);
     if (status != 0) throw std::bad_alloc();
     HwlocTopology topology(handle, hwloc_topology_destroy);
+    if (with_disallowed) hwloc_topology_set_flags(handle, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
 
     if (xml_path.empty()) {
         // The x86 component would move this thread to each CPU in turn, to learn nothing that Linux does not tell.

@@ -1,6 +1,7 @@
 // What the kernel lets this process do with its memory.
 #pragma once
 
+#include <array>
 #include <set>
 #include <string>
 
@@ -9,6 +10,9 @@
 
 namespace memplace::topology {
 
+/// The sizes from 2 MiB in which Linux reserves huge pages on x86-64, aarch64 and POWER. Each kernel has two or three.
+inline constexpr std::array kReservedPageSizes{2 * kMiB, 16 * kMiB, 32 * kMiB, 512 * kMiB, kGiB, 16 * kGiB};
+
 /// The defaults allow everything, which suits a machine that is only described.
 struct Kernel {
     std::string binding_refusal;  ///< why memory cannot be bound to nodes; empty if it can
@@ -16,8 +20,9 @@ struct Kernel {
     bool several_nodes = true;
     bool demotes = false;  ///< it moves pages to the slow tier when DRAM is short
     bool transparent_huge_pages = true;
-    std::set<Bytes> reserved_pages{2 * kMiB, kGiB};  ///< the page sizes whose reserved pools are not empty
-    Capacity capacity;                               ///< probe_kernel leaves it as it is
+    /// The page sizes whose reserved pools are not empty.
+    std::set<Bytes> reserved_pages{kReservedPageSizes.begin(), kReservedPageSizes.end()};
+    Capacity capacity;  ///< probe_kernel leaves it as it is
 };
 
 /// Finds out by trying: libnuma calls NUMA available where a container refuses every call.

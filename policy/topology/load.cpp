@@ -54,10 +54,27 @@ void add_kernel_evidence(Machine& machine) {
     globfree(&found);
 }
 
+void restrict_to_allowed(hwloc_topology_t topology, Machine& machine) {
+    const auto is_others_cpu = [&](unsigned cpu) {
+        return hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(topology), cpu) == 0;
+    };
+    const auto is_others_node = [&](Node node) {
+        return hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(topology), node) == 0;
+    };
+    std::erase_if(machine.cpus, is_others_cpu);
+    std::erase_if(machine.nodes, [&](const MemoryNode& node) { return is_others_node(node.id); });
+    for (MemoryNode& node : machine.nodes) std::erase_if(node.cpus, is_others_cpu);
+    std::erase_if(machine.distances, [&](const auto& entry) {
+        return is_others_node(entry.first.first) || is_others_node(entry.first.second);
+    });
+}
+
 }  // namespace
 
 Machine load_machine(const std::string& xml_path) {
-    const HwlocTopology owner = load_hwloc(xml_path, false);
+    // Tiers are judged on the whole machine. Within a job's cpuset hwloc drops the speeds that were stated for other
+    // CPUs, and the DRAM that a node is compared with may be missing.
+    const HwlocTopology owner = load_hwloc(xml_path, false, true);
     hwloc_topology_t topology = owner.get();
     Machine machine;
     machine.cpus = members_of(hwloc_topology_get_topology_cpuset(topology));
@@ -80,6 +97,7 @@ Machine load_machine(const std::string& xml_path) {
     read_distances(topology, machine);
     if (hwloc_topology_is_thissystem(topology) != 0) add_kernel_evidence(machine);
     machine.infer_tiers();
+    restrict_to_allowed(topology, machine);
     return machine;
 }
 

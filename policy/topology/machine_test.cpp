@@ -1,6 +1,7 @@
 #include "policy/topology/machine.h"
 
 #include <gmock/gmock.h>
+#include <hwloc.h>
 #include <unistd.h>
 
 #include "policy/base/error.h"
@@ -34,6 +35,41 @@ TEST(Machines, AFileThatIsNoneIsAnError) {
     EXPECT_THAT([] { load_machine("/no/such.xml"); }, ThrowsMessage<InputError>(HasSubstr("No such file")));
     EXPECT_THAT([] { load_machine(MEMPLACE_SOURCE_DIR "/CMakeLists.txt"); },
                 ThrowsMessage<InputError>(HasSubstr("lstopo")));
+}
+
+/// Two sockets, each with DRAM and then HBM that only its bandwidth tells apart, as a job with these masks sees them.
+Machine two_sockets_with_hbm(unsigned long allowed_cpus, unsigned long allowed_nodes) {
+    hwloc_topology_t topology = nullptr;
+    hwloc_topology_init(&topology);
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    hwloc_topology_set_synthetic(topology, "package:2 [numa(memory=8GB indexes=0,2,1,3)] [numa(memory=1GB)] pu:2");
+    hwloc_topology_load(topology);
+    for (hwloc_obj_t node = nullptr; (node = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node));) {
+        hwloc_location from{.type = HWLOC_LOCATION_TYPE_CPUSET, .location = {.cpuset = node->cpuset}};
+        hwloc_memattr_set_value(topology, HWLOC_MEMATTR_ID_BANDWIDTH, node, &from, 0, node->os_index < 2 ? 250 : 700);
+    }
+    const std::array masks{hwloc_bitmap_alloc(), hwloc_bitmap_alloc()};
+    hwloc_bitmap_from_ulong(masks[0], allowed_cpus);
+    hwloc_bitmap_from_ulong(masks[1], allowed_nodes);
+    hwloc_topology_allow(topology, masks[0], masks[1], HWLOC_ALLOW_FLAG_CUSTOM);
+    const std::string path = testing::TempDir() + "cpuset." + std::to_string(getpid()) + ".xml";
+    hwloc_topology_export_xml(topology, path.c_str(), 0);
+    std::ranges::for_each(masks, hwloc_bitmap_free);
+    hwloc_topology_destroy(topology);
+    Machine machine = load_machine(path);
+    unlink(path.c_str());
+    return machine;
+}
+
+TEST(Machines, ACpusetChangesNoNodesTier) {
+    const Machine first_socket = two_sockets_with_hbm(0b0011, 0b1111);
+    EXPECT_EQ(format_nodes(first_socket.nodes_of(Tier::kHbm)), "2-3");
+    EXPECT_THAT(first_socket.cpus, testing::ElementsAre(0, 1));
+    EXPECT_EQ(first_socket.nearest(first_socket.cpu_groups().at(0), Tier::kHbm), 2);
+
+    const Machine without_dram = two_sockets_with_hbm(0b1100, 0b1000);
+    EXPECT_EQ(format_nodes(without_dram.node_ids()), "3");
+    EXPECT_EQ(format_nodes(without_dram.nodes_of(Tier::kHbm)), "3");
 }
 
 struct Described {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.commands import with_variables
 from harness.paths import ROOT
 from support.collectives import ALGORITHMS, assert_ranks_agree, calls_by_path, sped_up
 from support.needs import app, require_program
@@ -28,7 +29,8 @@ class Mpi:
     def build(self, name, compiler, *sources):
         if not (self.programs / name).exists():
             command = [self.prefix / "bin" / compiler, f"-I{ROOT}", *sources, "-o", self.programs / name]
-            run(command, env=SYSTEM_COMPILERS, timeout=600)
+            run([*command, f"-Wl,-rpath,{self.prefix}/lib"], env=SYSTEM_COMPILERS, timeout=600)
+            assert f"=> {self.prefix}/lib/libmpi.so" in run(["ldd", self.programs / name]).stdout
         return self.programs / name
 
     def situation(self, *arguments):
@@ -52,7 +54,9 @@ def mpi(request, tmp_path_factory):
 def test_the_results_are_the_librarys(mpi, ranks):
     program = mpi.build("differential", "mpicxx", "-std=c++20", *SOURCES.glob("differential/*.cpp"))
     parts = ["sizes", "operations", "datatypes", "user-operations", "rounding"]
-    result = mpi.run(ranks, sped_up([program, ranks, *parts]))
+    # With or without us, MPICH 5.0's own reduction in shared memory aborts on one of the derived types.
+    variables = {"MPIR_CVAR_REDUCE_POSIX_INTRA_ALGORITHM": "mpir"}
+    result = mpi.run(ranks, with_variables(variables, sped_up([program, ranks, *parts])))
     assert "checks passed" in result.stdout and result.messages == []
     assert all(calls_by_path("shared_memory").values())
     assert_ranks_agree(ranks)

@@ -120,7 +120,7 @@ def test_a_program_without_mpi_gets_no_new_libraries():
 
 def test_the_preload_exports_only_its_mpi_functions(flavour):
     listing = run([require_program("nm", "binutils"), "-D", "--defined-only", mpi_preload(flavour)]).stdout
-    names = ["Barrier", "Comm_free", "Comm_disconnect"]
+    names = ["Barrier", "Init", "Init_thread", "Intercomm_merge", "Comm_free", "Comm_disconnect"]
     names += [name + form for name in ["Bcast", "Reduce", "Allreduce", "Allgather"] for form in ["", "_c"]]
     expected = {prefix + name for name in names for prefix in ["MPI_", "PMPI_"]} | {"memplace_mpi_preload"}
     assert {line.split()[-1] for line in listing.splitlines()} == expected

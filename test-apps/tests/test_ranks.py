@@ -77,6 +77,7 @@ def test_a_profile_holds_every_rank_and_no_launcher(flavour, position):
         ({"SLURM_PROCID": 0, "OMPI_COMM_WORLD_RANK": 5}, 5),
         ({"SLURM_PROCID": 0, "PMI_RANK": 5}, 5),
         ({"SLURM_PROCID": 4}, 4),
+        ({"SLURM_PROCID": 4, "RANK": 5, "TORCHELASTIC_RUN_ID": "none"}, 5),
         ({}, 0),
     ],
     ids=str,

@@ -88,7 +88,12 @@ def test_diff_between_two_builds(found):
 
 def test_ranks_merge_and_show_their_imbalance():
     for rank, mode in enumerate(["threads", "lives", "threads"]):
-        run(with_variables({"SLURM_JOB_ID": 7, "SLURM_PROCID": rank}, profiled([app("known_heap"), mode], "profile")))
+        run(
+            with_variables(
+                {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank},
+                profiled([app("known_heap"), mode], "profile"),
+            )
+        )
     whole = report()
     assert whole["ranks"] == [0, 1, 2] and whole["imbalance"] > 2
     assert re.search(r"Rank 1 holds 2\.\d\d times", written("text"))

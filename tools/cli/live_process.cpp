@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +14,9 @@
 
 #include "policy/base/error.h"
 #include "policy/base/numa_maps.h"
+#include "policy/base/page_sample.h"
 #include "policy/plan/plan.h"
+#include "tools/cli/command.h"
 
 namespace memplace::cli {
 namespace {
@@ -102,6 +105,28 @@ void count_pages(LiveProcess& process) {
         });
         (owner != process.rules.end() ? owner->resident : process.elsewhere)[node] += bytes;
     };
+    const auto page = static_cast<Bytes>(getpagesize());
+    Bytes mapped_pages = 0;
+    Bytes resident_pages = 0;
+    std::ifstream(proc_path(process.pid, "statm")) >> mapped_pages >> resident_pages;
+    const auto for_each_mapping = [&](const auto& visit) {
+        std::ifstream maps(proc_path(process.pid, "maps"));
+        for (std::string text; std::getline(maps, text);) {
+            std::string_view line = text;
+            const Range range{number_in(next_field(line, '-'), 16), number_in(next_field(line, ' '), 16)};
+            if (!line.starts_with("---")) visit(range);
+        }
+    };
+    const auto locate = [&](std::span<const Address> pages, std::span<int> nodes) {
+        return syscall(SYS_move_pages, process.pid, pages.size(), pages.data(), nullptr, nodes.data(), 0) == 0;
+    };
+    process.pages_are_sampled =
+        resident_pages * page > kMostCountedExactly && sample_pages(page, for_each_mapping, locate, add);
+    if (process.pages_are_sampled) return;
+    if (resident_pages * page > kMostCountedAtAll) {
+        return say("the pages of process " + std::to_string(process.pid) +
+                   " are left out: the kernel refuses move_pages, and a full count would hold the process up");
+    }
     std::ifstream numa_maps(proc_path(process.pid, "numa_maps"));
     for (std::string line; std::getline(numa_maps, line);) for_each_node_in(line, add);
 }

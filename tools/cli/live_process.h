@@ -34,6 +34,7 @@ struct LiveProcess {
     Bytes migration_space = 0;
     Bytes migration_use = 0;
     std::vector<LiveRule> rules;
+    bool pages_are_sampled = false;
     Residence elsewhere;  ///< all of the process that is no rule's
 };
 

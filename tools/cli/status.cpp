@@ -60,6 +60,7 @@ std::string status_as_text(const LiveProcess& process) {
         if (process.shares.of(pot) != kUnlimited)
             text += ", " + (name + (" budget " + format_bytes(process.shares.of(pot))));
     }
+    if (process.pages_are_sampled) text += "; its pages are estimated from a sample";
     const auto size = [](Bytes bytes) { return bytes == 0 ? "-" : format_bytes(bytes); };
     analysis::Table spaces({"space", "size", "in DRAM now"});
     for (const SpaceStatus& space : spaces_of(process))
@@ -90,6 +91,7 @@ nlohmann::ordered_json status_as_json(const LiveProcess& process) {
               {"rank", process.rank ? Json(*process.rank) : Json()},
               {"dram_budget", share(plan::Pot::kDram)},
               {"hbm_budget", share(plan::Pot::kHbm)},
+              {"pages_sampled", process.pages_are_sampled},
               {"rules", Json::array()},
               {"other_bytes_by_node", nodes(process.elsewhere)}};
     for (const SpaceStatus& space : spaces_of(process))

@@ -183,7 +183,7 @@ def many_ranks(options: Options) -> Table:
     profile = options.scratch / "ranks"
     for rank in range(ranks):
         line: Command = [MEMPLACE, "profile", "-o", profile, "--", TEST_BIN / "many-sites"]
-        measure(with_variables({"SLURM_JOB_ID": 1, "SLURM_PROCID": rank}, line))
+        measure(with_variables({"SLURM_JOB_ID": 1, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank}, line))
     commands = [["report", "--format", name] for name in ("text", "json", "html", "csv", "folded", "pprof")]
     for command in [*commands, ["advise"]]:
         sample = measure([MEMPLACE, *command, profile, "-o", options.scratch / "output"])
