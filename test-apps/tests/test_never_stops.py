@@ -1,8 +1,12 @@
 """A program that would have run does run, and what memplace says of it is true."""
 
+import contextlib
+import fcntl
 import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -215,6 +219,36 @@ def test_a_profile_that_cannot_be_saved_at_the_end_says_so():
     """Where the file system is unknown, the profile is not mapped but written."""
     command = profiled(python("import shutil; shutil.rmtree('profile')"), "profile")
     assert "the end of the run is not in it" in run([app("refuse_call"), "fstatfs", *command]).messages[-1]
+
+
+def takes_lease(file):
+    try:
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except BlockingIOError:  # a save has the file open
+        return False
+    return True
+
+
+def test_the_last_save_of_a_profile_waits_for_one_under_way():
+    """A lease on the file holds up the monitor's save, as a slow file system would, while the program ends."""
+    process = start([app("refuse_call"), "fstatfs", *profiled(["cat"], "profile")])
+    process.stdin.write("started\n")
+    process.stdin.flush()
+    process.stdout.readline()
+    [path] = Path("profile").iterdir()
+    before = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    with path.open() as file:
+        while not takes_lease(file):
+            time.sleep(0.01)
+        while fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_UNLCK:
+            time.sleep(0.01)
+        process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+    signal.signal(signal.SIGIO, before)
+    process.stdin = None
+    assert finish(process, stdin=None).expect(0).messages == []
+    assert not report()["partial"]
 
 
 def test_an_area_says_when_the_kernel_does_not_bind_a_block():
