@@ -46,6 +46,7 @@ add_library(memplace-preload SHARED
     entry/guards/guards.cpp
     entry/guards/kernel_calls.cpp
     entry/malloc.cpp
+    entry/malloc_control.cpp
     entry/new.cpp
     entry/old_signals.cpp
     entry/process.cpp
@@ -65,6 +66,7 @@ set_target_properties(memplace-preload PROPERTIES OUTPUT_NAME memplace LINK_DEPE
 memplace_unit_test(interposer-test
     SOURCES
         arena/arena_test.cpp
+        arena/recycling_test.cpp
         os/counters_test.cpp
         os/lock_test.cpp
         record/record_test.cpp

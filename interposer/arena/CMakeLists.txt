@@ -1,20 +1,26 @@
 target_sources(memplace-runtime PRIVATE
     arena.cpp
     backing.cpp
+    block_cache.cpp
     budget.cpp
     budget_upkeep.cpp
     bulletin.cpp
     cells.cpp
     directory.cpp
+    evidence.cpp
     free_spans.cpp
+    huge_pages.cpp
     lanes.cpp
     page_heap.cpp
     page_map.cpp
     page_release.cpp
-    pool_keeper.cpp
+    recycling.cpp
+    scavenger.cpp
     slab_heap.cpp
     span_table.cpp
+    speculation.cpp
     stripes.cpp
-    thread_cache.cpp)
+    thread_cache.cpp
+    upkeep.cpp)
 
 memplace_unit_test(budget-test SOURCES budget_test.cpp LIBRARIES memplace-runtime)

@@ -1,7 +1,13 @@
 #include "interposer/arena/arena.h"
 
+#include <bit>
+
+#include "interposer/arena/huge_pages.h"
+#include "interposer/arena/stripes.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
+#include "interposer/os/page_state.h"
+#include "policy/base/hash.h"
 
 namespace memplace::arena {
 namespace {
@@ -9,94 +15,161 @@ namespace {
 /// Beyond this, sums of sizes could overflow, and the next allocator gives the program its usual error.
 constexpr Bytes kLargestRequest = 32 * kTiB;
 
+SiteKey site_of(const Request& request) {
+    const auto order = static_cast<Address>(std::bit_width(request.size));
+    return request.caller == 0 ? kNoSite : static_cast<SiteKey>(slot_of(request.caller + (order << 40), 31) | 1U << 31);
+}
+
+/// Copies into pages that nobody has touched, and leaves alone those that would get only zeroes. The old pages go as
+/// they are copied, so the peak stays as low as if they had been remapped.
+void copy_sparsely(Address to, Range from, const Backing& source) {
+    constexpr Bytes kDiscardedAtOnce = 8 * kMiB;
+    const Bytes page = os::page_size();
+    Address discarded_to = round_up(from.begin, page);
+    for (Address begin = from.begin; begin < from.end;) {
+        const Address end = std::min(round_up(begin + 1, page), from.end);
+        if (end - begin < page || !os::holds_only_zeroes(begin))
+            std::memcpy(reinterpret_cast<void*>(to + begin - from.begin), reinterpret_cast<void*>(begin), end - begin);
+        begin = end;
+        if (begin < discarded_to + kDiscardedAtOnce) continue;
+        source.discard({discarded_to, discarded_to + kDiscardedAtOnce});
+        discarded_to += kDiscardedAtOnce;
+    }
+}
+
 }  // namespace
 
 bool Arena::choose_heap(ThreadCache& cache) {
     const os::KeepErrno keep;
     const int cpu = os::current_cpu();
-    const Node home = heap_for_each_node_ ? os::current_node() : 0;
+    std::optional<Node> home;
+    if (heap_for_each_node_)
+        home = backing_.placement().binding == plan::Binding::kNone ? os::first_touch_node() : os::current_node();
     Heap* heap = heap_of(home);
     if (heap != nullptr) cache.serve(*heap, cpu);
     return heap != nullptr;
 }
 
-Heap* Arena::heap_of(Node home) {
+Heap* Arena::heap_of(std::optional<Node> home) {
     const os::Lock lock(adding_);
     for (Heap& heap : heaps_) {
-        if (heap.home == home) return &heap;
+        if (heap.home() == home) return &heap;
     }
     auto* heap = os::create<Heap>(backing_, home);
     if (heap != nullptr) heaps_.add(*heap);
     return heap;
 }
 
-void* Arena::allocate_large(const Request& request, ThreadCache& cache) const {
+void* Arena::allocate_large(Request request, ThreadCache& cache) const {
     if (request.size > kLargestRequest || request.alignment > kLargestRequest) return nullptr;
-    const Bytes page = os::page_size();
-    const Bytes size = round_up(std::max<Bytes>(request.size, 1), page);
-    Bytes alignment = std::max(request.alignment, page);
-    // Outside a pool, pages come and go with their block, and a huge page that two blocks shared would be split.
     const plan::Placement& placement = backing_.placement();
-    if (placement.huge_pages == plan::HugePages::kTransparent && !placement.pool && size >= backing_.granule()) {
-        alignment = std::max(alignment, backing_.granule());
+    request.size = std::max<Bytes>(request.size, 1);
+    // A granule migrates or is sealed whole, so two large blocks should not share one.
+    const bool goes_by_granules = placement.replicate || (placement.migrate && placement.takes_huge_pages_at_once());
+    if (goes_by_granules && request.size >= backing_.granule())
+        request.alignment = std::max(request.alignment, backing_.granule());
+    // Slack would take a further page of the reserved pool, which the user has counted out.
+    if (backing_.has_reserved_pages() && request.size % backing_.granule() == 0)
+        return allocate_span(request, {request.size, 0}, *cache.heap());
+    // Processes share replicated pages that are equal, so there a block always starts at the same offset.
+    const Bytes turn = placement.replicate ? 0 : cache.next_turn();
+    return allocate_span(request, lay_out_block(request.size, request.alignment, os::page_size(), turn), *cache.heap());
+}
+
+void* Arena::allocate_span(const Request& request, BlockLayout layout, Heap& heap) const {
+    const Bytes page = os::page_size();
+    const Use use{.requested = request.size, .site = site_of(request), .is_zeroed = request.zeroed};
+    PageHeap::Taken taken;
+    if (layout.size <= BlockCache::kLargest && request.alignment <= page && heap.takes_any_pages(request.size)) {
+        if (Span* cached = heap.cache.take(layout.size)) {
+            taken = {cached, cached->range.end};
+            cached->use = use;
+            cached->use.is_recycled = true;
+        }
     }
-    Heap& heap = *cache.heap();
-    Span* kept = cache.take_medium(size, alignment);
-    PageHeap::Taken taken =
-        kept != nullptr ? PageHeap::Taken{kept, kept->range.end} : heap.take(size, alignment, Span::State::kBlock);
-    if (taken.span == nullptr && heap.release_idle(kUnlimited) > 0)
-        taken = heap.take(size, alignment, Span::State::kBlock);
+    const PageHeap::Request pages{layout.size, std::max(request.alignment, page), round_down(layout.offset, page), use};
+    if (taken.span == nullptr) taken = heap.take(pages);
+    if (taken.span == nullptr && heap.release_idle(kUnlimited) > 0) taken = heap.take(pages);
     if (taken.span == nullptr) return nullptr;
-    const Range range = taken.span->range;
-    if (!request.zeroed) return range.data();
-    const bool is_emptied = size >= kSmallestMappedByGlibc && taken.zero_from > range.begin &&
-                            backing_.discard({range.begin, taken.zero_from});
-    return is_emptied ? range.data()
-                      : std::memset(range.data(), 0, std::min(taken.zero_from - range.begin, request.size));
+
+    Span& span = *taken.span;
+    PageMap::begin_block(span, span.range.begin + layout.offset);
+    Range cleared{span.block, std::min(taken.zero_from, span.block + (request.zeroed ? request.size : 0))};
+    if (span.use.is_mapped) cleared = {span.range.begin, taken.zero_from};
+    if (!cleared.empty()) std::memset(cleared.data(), 0, cleared.size());
+    return reinterpret_cast<void*>(span.block);
 }
 
 void Arena::release(void* block, Span& span, ThreadCache* cache) {
     Heap& heap = Heap::of(span);
-    if (cache != nullptr && cache->heap() == nullptr) choose_heap(*cache);  // for a thread that only frees
-    const bool is_at_home = cache != nullptr && cache->heap() == &heap;
-    if (span.state == Span::State::kBlock) {
-        if (!is_at_home || !cache->keep_medium(span)) heap.give_back(span);
-    } else if (is_at_home) {
-        cache->give(span.size_class, block);
-    } else {
-        heap.slabs.give_back(span.size_class, {&block, 1});
+    if (span.state == Span::State::kSlab) {
+        if (cache != nullptr && cache->heap() == nullptr) choose_heap(*cache);  // for a thread that only frees
+        if (cache != nullptr && cache->heap() == &heap) return cache->give(span.size_class, block);
+        return heap.slabs.give_back(span.size_class, {&block, 1});
     }
+    if (span.block != address_of(block)) abort_on_double_free(span.use.requested);
+    if (span.range.size() > BlockCache::kLargest || !heap.is_plain(span)) return heap.give_back(span);
+    PageMap::end_block(span);
+    if (Span* displaced = heap.cache.keep(span)) heap.give_back(*displaced);
 }
 
 bool Arena::resize(Span& span, Bytes size) const {
     const Bytes usable = usable_size(span);
-    const bool sliced = backing_.placement().striping == plan::Striping::kSlices && span.state == Span::State::kBlock;
-    if (size <= usable && size >= usable / 2 && !sliced) return true;
-    if (span.state == Span::State::kSlab || size <= kLargestSmall || size > kLargestRequest) return false;
-    return span.heap->resize(span, round_up(size, os::page_size()));
+    if (span.state == Span::State::kSlab) return size <= usable && size + kQuantum >= usable - usable / 8;
+    if (size < kLargestSmall || size > kLargestRequest) return false;
+    if (backing_.placement().striping == plan::Striping::kSlices && size != span.use.requested) return false;
+
+    const Bytes needed = span_size_for(size, span.block - span.range.begin, os::page_size());
+    const Bytes surplus = span.range.size() - std::min(needed, span.range.size());
+    // A block that grows keeps its headroom, and a little surplus is not worth a lock.
+    const bool stays = size >= span.use.requested || surplus < std::min(usable / 16, kFirstMmapThreshold);
+    if (size > usable || !stays) return span.heap->resize(span, needed, size);
+    span.use.requested = size;
+    return true;
 }
 
+/// What to ask for when a growing block has to move, so that it need not move again soon.
 Bytes Arena::with_headroom(Bytes size) const {
     // Headroom is free only where pages come as they are touched.
     const plan::Placement& placement = backing_.placement();
     const bool is_free = placement.striping == plan::Striping::kNone && !placement.lock &&
-                         !backing_.has_reserved_pages() && backing_.account() == nullptr;
-    return is_free && size > kLargestSmall && size < kLargestRequest ? size + size / 4 : size;
+                         !backing_.has_reserved_pages() && backing_.account() == nullptr &&
+                         !process_settings.are_addresses_scarce();
+    return is_free ? size + size / 4 : size;
 }
 
-void Arena::move_to(const Arena& target, void* to, const void* from, Bytes size) const {
-    // glibc remaps a large block: its pages stay on their nodes, and untouched ones stay so. Where that cannot be done,
-    // the old pages go as they are copied, which at least keeps the peak as low.
-    constexpr Bytes kStep = 8 * kMiB;
-    Bytes done = 0;
-    for (; size >= kSmallestMappedByGlibc && size - done >= kStep; done += kStep) {
-        const Range piece{address_of(from) + done, address_of(from) + done + kStep};
-        if (&target != this || !backing_.move_pages(address_of(to) + done, piece)) {
-            std::memcpy(static_cast<char*>(to) + done, piece.data(), kStep);
-        }
-        backing_.discard(piece);
+void* Arena::move_here(void* block, Span& span, const Request& request, ThreadCache& cache) {
+    const Bytes kept = std::min(request.size, usable_size(span));
+    const Backing& source = span.heap->backing();
+    void* moved = nullptr;
+    if (&source == &backing_ && span.state == Span::State::kBlock && request.size > kept) {
+        if (request.size > kLargestRequest || (!is_current(cache) && !choose_heap(cache))) return nullptr;
+        // At the same offset in its first page, so that its pages can be remapped. They then say nothing of this site.
+        const Bytes offset = span.block - span.range.begin;
+        const Request growing{.size = request.size,
+                              .caller = request.size < kLargestMmapThreshold ? request.caller : 0};
+        moved = allocate_span(growing, {span_size_for(with_headroom(request.size), offset, os::page_size()), offset},
+                              *cache.heap());
+    } else {
+        moved = allocate(request, cache);
     }
-    std::memcpy(static_cast<char*>(to) + done, static_cast<const char*>(from) + done, size - done);
+    if (moved == nullptr) return nullptr;
+    Span& target = *PageMap::owner_of(moved);
+    if (kept < kFirstMmapThreshold || !target.use.is_mapped) return std::memcpy(moved, block, kept);
+
+    // glibc remaps such a block: its pages stay on their nodes, and untouched ones stay so.
+    const bool can_remap = &source == &backing_ && request.size > kept && backing_.can_remap() &&
+                           span.heap->is_in_lane(span.range.begin) && claim_mappings(2);
+    if (can_remap) {
+        target.mappings += 2;
+        withdraw_huge_pages(span.range);
+        withdraw_huge_pages(target.range);
+        // The old span may be a hole afterwards. This mark has it mapped anew when it is released.
+        PageMap::mark({span.range.begin, span.range.begin + 1}, PageMap::Mark::kAdvised);
+        if (backing_.remap(span.range, target.range)) return moved;
+    }
+    copy_sparsely(address_of(moved), {address_of(block), address_of(block) + kept}, source);
+    return moved;
 }
 
 bool Arena::holds(Address address) const {

@@ -14,6 +14,7 @@ struct Request {
     Bytes size = 0;
     Bytes alignment = kQuantum;  ///< a power of two
     bool zeroed = false;
+    Address caller = 0;  ///< any word that tells the call site from others; 0 if nothing is to be learned of it
 };
 
 class Arena {
@@ -25,7 +26,7 @@ public:
     [[gnu::always_inline]] void* allocate(const Request& request, ThreadCache& cache) {
         if (!is_current(cache) && !choose_heap(cache)) [[unlikely]]
             return nullptr;
-        if (request.size > kLargestSmall || request.alignment > PageMap::kPage) return allocate_large(request, cache);
+        if (request.size >= kLargestSmall || request.alignment > PageMap::kPage) return allocate_large(request, cache);
         void* block = cache.take(class_of(round_up(std::max<Bytes>(request.size, 1), request.alignment)));
         return request.zeroed && block != nullptr ? std::memset(block, 0, request.size) : block;
     }
@@ -35,10 +36,9 @@ public:
 
     /// Whether a block of `span` now has `size` bytes, where it lies.
     bool resize(Span& span, Bytes size) const;
-    /// What to ask for when a growing block has to move, so that it need not move again soon.
-    Bytes with_headroom(Bytes size) const;
-    /// Moves the contents of a block that is about to be released into a new one of `target`.
-    void move_to(const Arena& target, void* to, const void* from, Bytes size) const;
+    /// A new block with the contents of `block`, which the caller then releases. That lies in `span`, of any arena.
+    /// Null if there is no memory.
+    void* move_here(void* block, Span& span, const Request& request, ThreadCache& cache);
 
     void set_warden(Warden& warden) { backing_.set_warden(warden); }
     void join(Budget& budget) { backing_.join(budget); }
@@ -52,8 +52,10 @@ private:
         return cache.heap() != nullptr && (!heap_for_each_node_ || cache.cpu() == os::current_cpu());
     }
     bool choose_heap(ThreadCache& cache);
-    Heap* heap_of(Node home);
-    void* allocate_large(const Request& request, ThreadCache& cache) const;
+    Heap* heap_of(std::optional<Node> home);
+    void* allocate_large(Request request, ThreadCache& cache) const;
+    void* allocate_span(const Request& request, BlockLayout layout, Heap& heap) const;
+    Bytes with_headroom(Bytes size) const;
 
     Backing backing_;
     /// Small blocks share pages, so threads on different nodes must not share slabs, nor reuse each other's pages.

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "interposer/arena/lanes.h"
@@ -55,6 +56,9 @@ public:
 
     char* allocate(const Request& request) const { return static_cast<char*>(arena->allocate(request, cache())); }
     void release(void* block) const { arena->release(block, *PageMap::owner_of(block), &cache()); }
+    char* move_here(void* block, Bytes size) const {
+        return static_cast<char*>(arena->move_here(block, *PageMap::owner_of(block), {size}, cache()));
+    }
     Heap& heap() const { return *arena->heaps().begin(); }
 
     Arena* arena;
@@ -74,8 +78,12 @@ void as_plain(plan::Placement&) {}
 void as_first_touch(plan::Placement& placement) {
     placement.by_first_touch = true;
 }
+void as_first_touch_pool(plan::Placement& placement) {
+    placement.pool = placement.by_first_touch = true;
+}
 void as_huge(plan::Placement& placement) {
     placement.huge_pages = plan::HugePages::kTransparent;
+    placement.huge_by_default = true;
 }
 void as_reserved(plan::Placement& placement) {  // with none reserved, it still keeps to their rules
     placement.huge_pages = plan::HugePages::kReserved;
@@ -84,7 +92,8 @@ void as_reserved(plan::Placement& placement) {  // with none reserved, it still 
 
 Bytes resident_in(const void* block, Bytes size) {
     std::vector<unsigned char> pages(size / os::page_size());
-    if (mincore(const_cast<void*>(block), size, pages.data()) != 0) return 0;  // not mapped any more
+    if (mincore(reinterpret_cast<void*>(round_down(address_of(block), os::page_size())), size, pages.data()) != 0)
+        return 0;  // not mapped any more
     return static_cast<Bytes>(std::ranges::count_if(pages, [](unsigned char page) { return (page & 1) != 0; })) *
            os::page_size();
 }
@@ -110,29 +119,34 @@ void check_against_model(const Subject& subject, unsigned seed) {
     for (int step = 0; step < 4000 && !testing::Test::HasFailure(); ++step) {
         if (random() % 200 >= live.size()) {
             const Request request{random_size(), random() % 8 == 0 ? kQuantum << random() % 19 : kQuantum,
-                                  random() % 2 == 0};
+                                  random() % 2 == 0, random() % 4};
             char* block = subject.allocate(request);
             ASSERT_TRUE(block != nullptr && address_of(block) % request.alignment == 0 && !live.contains(block));
-            if (request.zeroed) marked_bytes(block, request.size, [](char byte) { ASSERT_EQ(byte, 0); });
+            if (request.zeroed || request.size >= kLargestMmapThreshold)
+                marked_bytes(block, request.size, [](char byte) { ASSERT_EQ(byte, 0); });
             enter(block, request.size);
             continue;
         }
         const auto [block, size] = *std::next(live.begin(), static_cast<long>(random() % live.size()));
         marked_bytes(block, size, [mark = mark_of(block)](char byte) { ASSERT_EQ(byte, mark); });
-        if (const Bytes wanted = random_size() + 1;
-            random() % 4 == 0 && subject.arena->resize(*PageMap::owner_of(block), wanted)) {
+        const Bytes wanted = random() % 4 == 0 ? random_size() + 1 : 0;
+        if (wanted > 0 && subject.arena->resize(*PageMap::owner_of(block), wanted)) {
             enter(block, wanted);
-        } else {
-            live.erase(block);
-            subject.release(block);
+            continue;
         }
+        char* moved = wanted > 0 ? subject.move_here(block, wanted) : nullptr;
+        if (wanted >= size && moved != nullptr)
+            marked_bytes(moved, size, [mark = mark_of(block)](char byte) { ASSERT_EQ(byte, mark); });
+        live.erase(block);
+        subject.release(block);
+        if (moved != nullptr) enter(moved, wanted);
     }
     for (const auto& [block, size] : live) subject.release(block);
 }
 
 void check_each_kind_on_two_threads() {
     unsigned seed = 0;
-    for (const auto configure : {as_pool, as_plain, as_first_touch, as_huge, as_reserved}) {
+    for (const auto configure : {as_pool, as_plain, as_first_touch, as_first_touch_pool, as_huge, as_reserved}) {
         const Subject subject(configure);
         std::thread other(check_against_model, subject, ++seed);
         check_against_model(subject, ++seed);
@@ -163,8 +177,7 @@ TEST(Arena, BlocksSurviveChangesOfThreadAndArena) {
         const Bytes words = block[0];
         const Subject& home = subjects[words % 2];
         const Subject& other = subjects[1 - words % 2];
-        auto* moved = reinterpret_cast<Bytes*>(other.allocate({words * sizeof(Bytes)}));
-        home.arena->move_to(*other.arena, moved, block, words * sizeof(Bytes));
+        auto* moved = reinterpret_cast<Bytes*>(other.move_here(block, words * sizeof(Bytes)));
         EXPECT_TRUE(moved[0] == words && moved[words - 1] == words);
         is_first ? home.release(block) : home.arena->release(block, *PageMap::owner_of(block), nullptr);
         other.release(moved);
@@ -176,7 +189,10 @@ TEST(Arena, BlocksSurviveChangesOfThreadAndArena) {
             auto* block = reinterpret_cast<Bytes*>(subjects[words % 2].allocate({words * sizeof(Bytes)}));
             block[0] = block[words - 1] = words;
             if (Bytes* old = slots[random() % slots.size()].exchange(block)) retire(old, seed == 1);
-            if (step % 500 == 0) subjects[words % 2].heap().release_idle(kUnlimited);
+            Heap& heap = subjects[words % 2].heap();
+            if (step % 100 == 0)
+                heap.release_idle(kUnlimited, seed == 1 ? Heap::Caller::kProgram : Heap::Caller::kHelper);
+            if (step % 300 == 0) heap.finish_releases();
         }
     };
     std::thread other(work, 1);
@@ -196,30 +212,67 @@ TEST(Arena, OwnsOnlyItsLiveBlocks) {
     EXPECT_EQ(PageMap::owner_of(block), nullptr);
 }
 
+constexpr Address kSite = 0x1000;
+
+/// Allocates, fills and frees blocks, and returns how much of them is resident then.
+Bytes kept_of_round(const Subject& subject, Bytes size, std::size_t count) {
+    std::vector<void*> blocks(count);
+    for (void*& block : blocks) block = std::memset(subject.allocate({.size = size, .caller = kSite}), 1, size);
+    for (void* block : blocks) subject.release(block);
+    Bytes kept = 0;
+    for (void* block : blocks) kept += resident_in(block, size);
+    return kept;
+}
+
 TEST(Arena, OnlyAPoolKeepsFreedPages) {
     for (const auto configure : {as_pool, as_plain, as_first_touch}) {
         const Subject subject(configure);
-        void* block = std::memset(subject.allocate({24 * kMiB}), 1, 24 * kMiB);
-        subject.release(block);
-        if (configure != as_pool) {
-            EXPECT_LE(resident_in(block, 24 * kMiB), configure == as_plain ? 4 * kMiB : 0);
-            continue;
-        }
-        EXPECT_EQ(resident_in(block, 24 * kMiB), 24 * kMiB);
-        EXPECT_EQ(subject.allocate({30 * kMiB}), block) << "a larger block grows over the same pages";
+        EXPECT_EQ(kept_of_round(subject, 2 * kMiB, 12), 0) << "the site has not come back yet";
+        const Bytes kept = kept_of_round(subject, 2 * kMiB, 12);
+        EXPECT_GE(kept, configure == as_pool ? 24 * kMiB : 0);
+        EXPECT_LE(kept, configure == as_pool ? 24 * kMiB : configure == as_plain ? 5 * kMiB : 0);
     }
 }
 
 TEST(Arena, APoolStaysNearItsPeakWhenItsGapsDoNotFit) {
     const Subject subject(as_pool);
-    std::vector<char*> blocks;
+    kept_of_round(subject, 2 * kMiB, 1);
+    std::vector<void*> blocks;
     for (int i = 0; i < 32; ++i) {
-        blocks.push_back(subject.allocate({2 * kMiB}));
+        blocks.push_back(std::memset(subject.allocate({.size = 2 * kMiB, .caller = kSite}), 1, 2 * kMiB));
         subject.allocate({64 * kKiB});
     }
-    for (char* block : blocks) subject.release(block);
+    for (void* block : blocks) subject.release(block);
+    EXPECT_GE(subject.heap().idle_bytes(), 64 * kMiB);
     subject.allocate({60 * kMiB});
     EXPECT_LE(subject.heap().idle_bytes(), 13 * kMiB);
+}
+
+TEST(Arena, ABlockThatTheProgramHasAlteredIsNotKept) {
+    const Subject subject(as_pool);
+    char* block = static_cast<char*>(std::memset(subject.allocate({64 * kKiB, os::page_size()}), 1, 64 * kKiB));
+    PageMap::mark({address_of(block), address_of(block) + 1}, PageMap::Mark::kProtected);
+    ASSERT_EQ(mprotect(block, 1, PROT_NONE), 0);
+    subject.release(block);
+    EXPECT_EQ(block[0], 0);
+}
+
+TEST(BlockLayout, LeavesSlackAndStaggersStarts) {
+    for (const Bytes page : {4 * kKiB, 64 * kKiB}) {
+        for (const Bytes size : {32 * kKiB, 36 * kKiB - 128, 36 * kKiB - 1, 128 * kKiB, kMiB - 1, 64 * kMiB}) {
+            for (Bytes alignment = kQuantum; alignment <= page; alignment *= 2) {
+                std::set<Bytes> offsets;
+                for (Bytes turn = 0; turn < 32; ++turn) {
+                    const auto [span, offset] = lay_out_block(size, alignment, page, turn);
+                    ASSERT_TRUE(offset >= kSlack && offset % alignment == 0 && offset + size + kSlack <= span);
+                    offsets.insert(offset);
+                }
+                if (std::has_single_bit(size) && alignment <= kSlack) {
+                    EXPECT_EQ(offsets.size(), 32);
+                }
+            }
+        }
+    }
 }
 
 TEST(Arena, FreeingSmallBlocksDoesNotWriteToThem) {

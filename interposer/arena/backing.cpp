@@ -1,6 +1,7 @@
 #include "interposer/arena/backing.h"
 
 #include "interposer/arena/budget.h"
+#include "interposer/arena/glibc.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::arena {
@@ -37,6 +38,11 @@ void Backing::announce(Range territory) const {
     if (budget_ != nullptr) budget_->bulletin().add_territory(rule_, territory);
 }
 
+Bytes Backing::granule() const {
+    if (has_reserved_pages()) return placement_.reserved_page;
+    return placement_.huge_pages == HugePages::kAlways ? os::huge_page_size() : 2 * kMiB;
+}
+
 Range Backing::map(Bytes size, Address hint) const {
     if (has_reserved_pages()) {
         if (const Range range = map_reserved(size, hint); !range.empty()) return range;
@@ -50,12 +56,14 @@ Range Backing::map(Bytes size, Address hint) const {
 
 void Backing::prepare(Range range) const {
     bind(range);
-    if (placement_.huge_pages != HugePages::kAsSystem) {
-        const bool wanted = placement_.huge_pages != HugePages::kNever;
-        const os::Error error = os::advise_huge_pages(range, wanted);
-        if (error != 0 && wanted) report(Trouble::kHugePagesRefused, error);
-    }
+    advise(range);
     lock(range);
+}
+
+void Backing::advise(Range range) const {
+    if (placement_.huge_pages == HugePages::kAsSystem) return;
+    const os::Error error = os::advise_huge_pages(range, placement_.takes_huge_pages_at_once());
+    if (error != 0 && placement_.huge_pages != HugePages::kNever) report(Trouble::kHugePagesRefused, error);
 }
 
 Range Backing::map_aligned(Bytes size, Address hint, Bytes huge_page) const {
@@ -92,23 +100,49 @@ void Backing::lock(Range range) const {
     report(pins ? Trouble::kPinRefused : Trouble::kLockRefused, error);
 }
 
-bool Backing::discard(Range range) const {
-    if (warden_ != nullptr) return warden_->discard(range);
-    if (keeps_pages()) return false;
+Backing::Outcome Backing::discard(Range range) const {
+    if (warden_ != nullptr) return warden_->discard(range) ? Outcome::kEmptied : Outcome::kKept;
+    if (keeps_pages()) return Outcome::kKept;
     if (placement_.lock) os::unlock_pages(range);
     const bool discarded = os::discard_used(range) == 0;  // not if the program has locked them itself
     lock(range);
-    return discarded;
+    return discarded ? Outcome::kEmptied : Outcome::kKept;
 }
 
-bool Backing::move_pages(Address to, Range from) const {
+Backing::Outcome Backing::renew(Range range) const {
+    const bool may_map = warden_ == nullptr && !keeps_pages() && !process_settings.locks_all;
+    if (may_map) {
+        os::announce_release(range);
+        if (os::map_again(range)) {
+            prepare(range);
+            reassert(range);
+            return Outcome::kEmptied;
+        }
+    }
+    if (warden_ == nullptr) os::make_writable(range);
+    os::forget_advice(range);
+    if (!placement_.lock && !process_settings.locks_all) os::unlock_pages(range);
+    if (account_ == nullptr) bind(range);
+    advise(range);
+    const Outcome outcome = discard(range);
+    return may_map && outcome == Outcome::kKept ? Outcome::kLost : outcome;
+}
+
+void Backing::discard_unannounced(Range range) const {
+    if (warden_ == nullptr && !keeps_pages()) os::discard(range);
+}
+
+bool Backing::can_remap() const {
     if (warden_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
     if (placement_.migrate) return false;                         // and these would leave the migration space unseen
-    if (has_reserved_pages() || placement_.lock || placement_.striping != plan::Striping::kNone) return false;
-    const Range target{to, to + from.size()};
-    discard(target);  // where an MPI library can see it
-    if (os::move_pages_to(to, from)) return true;
-    if (os::map_again(target)) prepare(target);
+    return !has_reserved_pages() && !placement_.lock && placement_.striping == plan::Striping::kNone &&
+           !process_settings.locks_all;
+}
+
+bool Backing::remap(Range from, Range to) const {
+    os::announce_release(from);
+    if (os::remap(from, to)) return true;
+    if (os::map_again(to)) prepare(to);
     return false;
 }
 

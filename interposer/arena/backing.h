@@ -35,7 +35,7 @@ public:
     void announce(Range territory) const;
 
     /// Ranges are mapped and unmapped in multiples of this.
-    Bytes granule() const { return has_reserved_pages() ? placement_.reserved_page : 2 * kMiB; }
+    Bytes granule() const;
     bool has_reserved_pages() const { return placement_.huge_pages == plan::HugePages::kReserved; }
     /// Whether pages go back only by being unmapped, in granules.
     bool keeps_pages() const { return has_reserved_pages() || placement_.tiering.uses_directory(); }
@@ -44,10 +44,26 @@ public:
     Range map(Bytes size, Address hint) const;
     /// Gives the range the rule's own policy, again.
     void bind(Range range) const;
-    /// Gives the pages back and keeps the addresses. False if they stay as they are. The caller holds no lock.
-    bool discard(Range range) const;
-    /// Moves pages within the rule's memory without copying them. If it cannot, `to` is left as zeroes or as it was.
-    bool move_pages(Address to, Range from) const;
+    /// Gives the range the rule's own advice on huge pages, again.
+    void advise(Range range) const;
+
+    // For those that follow, the caller holds no lock.
+    enum class Outcome : std::uint8_t {
+        kEmptied,  ///< the range reads as zeroes
+        kKept,     ///< its pages stay as they are
+        kLost,     ///< it may not be mapped any more
+    };
+    /// Gives the pages back and keeps the addresses.
+    Outcome discard(Range range) const;
+    /// The same, and undoes all that the program has done to the range.
+    Outcome renew(Range range) const;
+    /// Gives the pages back, if it can, where no MPI library hears of it. `discard` must follow before they are used.
+    void discard_unannounced(Range range) const;
+
+    bool can_remap() const;
+    /// Moves the pages of `from` to the start of `to`, which is empty, and leaves `from` unmapped. If it cannot, both
+    /// are as they were.
+    bool remap(Range from, Range to) const;
 
 private:
     void prepare(Range range) const;

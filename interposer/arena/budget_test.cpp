@@ -66,7 +66,11 @@ public:
         }
     }
 
-    void* allocate(std::size_t rule, Bytes size) const { return arenas_[rule]->allocate({size}, cache(rule)); }
+    /// A block that takes `size` with its slack.
+    void* allocate(std::size_t rule, Bytes size) const {
+        const Bytes slack = size < kFirstMmapThreshold ? 0 : span_size_for(size, kSlack, os::page_size()) - size;
+        return arenas_[rule]->allocate({size - slack}, cache(rule));
+    }
     void release(void* block) const {
         Span& span = *PageMap::owner_of(block);
         arenas_[Heap::of(span).rule]->release(block, span, &cache(Heap::of(span).rule));

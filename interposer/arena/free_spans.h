@@ -28,6 +28,18 @@ public:
         return nullptr;
     }
 
+    /// One from `least` to `most` bytes that `wanted` accepts, or null. It gives up after some hundreds.
+    template <typename Predicate>
+    Span* find_sized(Bytes least, Bytes most, const Predicate& wanted) const {
+        unsigned patience = 256;
+        for (unsigned bin = bin_of(least); bin <= bin_of(most); ++bin) {
+            for (Span* span = bins_[bin].front(); span != nullptr && patience > 0; span = span->next, --patience) {
+                if (span->range.size() >= least && span->range.size() <= most && wanted(*span)) return span;
+            }
+        }
+        return nullptr;
+    }
+
     Bytes bytes() const { return bytes_; }
 
 private:

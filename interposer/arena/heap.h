@@ -1,25 +1,32 @@
 // The memory of one rule for the threads of one node, or for all threads where the node makes no difference.
 #pragma once
 
+#include "interposer/arena/block_cache.h"
+#include "interposer/arena/block_layout.h"
 #include "interposer/arena/page_heap.h"
 #include "interposer/arena/slab_heap.h"
 
 namespace memplace::arena {
 
 struct Heap : PageHeap {
-    Heap(const Backing& backing, Node home_node) : PageHeap(backing), rule(backing.rule()), home(home_node) {}
+    Heap(const Backing& backing, std::optional<Node> home_node) : PageHeap(backing, home_node), rule(backing.rule()) {}
 
     static Heap& of(const Span& span) { return static_cast<Heap&>(*span.heap); }
 
+    void drain_cache() {
+        cache.drain([&](Span& span) { give_back(span); });
+    }
+
     std::size_t rule;
-    Node home;
     SlabHeap slabs{*this};
     Heap* next = nullptr;
+    BlockCache cache;
 };
 
 /// How much of a block in `span` the program may use.
 inline Bytes usable_size(const Span& span) {
-    return span.state == Span::State::kSlab ? size_of(span.size_class) : span.range.size();
+    if (span.state == Span::State::kSlab) return size_of(span.size_class);
+    return std::max(span.range.end - span.block - kSlack, span.use.requested);
 }
 
 }  // namespace memplace::arena

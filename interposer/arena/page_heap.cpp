@@ -3,107 +3,135 @@
 #include <algorithm>
 #include <utility>
 
+#include "interposer/arena/huge_pages.h"
 #include "interposer/arena/lanes.h"
 #include "interposer/arena/page_map.h"
+#include "interposer/arena/speculation.h"
 #include "interposer/arena/stripes.h"
+#include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
 
 namespace memplace::arena {
 namespace {
 
-/// Where first touch decides the node, smaller blocks may get pages that a thread of the same node has used.
-constexpr Bytes kSmallestFirstTouched = 256 * kKiB;
-
-/// How large a span must be to hold the block, wherever it starts.
-Bytes worst_case(Bytes size, Bytes alignment) {
-    return size + alignment - os::page_size();
+/// How large a span must be to hold the request, wherever it starts.
+Bytes worst_case(const PageHeap::Request& request) {
+    return request.size + request.alignment - os::page_size();
 }
 
-Range aligned_in(const Span& span, Bytes size, Bytes alignment) {
-    const Address begin = round_up(span.range.begin, alignment);
-    return {begin, begin + size};
+Range aligned_in(const Span& span, const PageHeap::Request& request) {
+    const Address begin = round_up(span.range.begin + request.lead, request.alignment) - request.lead;
+    return {begin, begin + request.size};
 }
 
 }  // namespace
 
-PageHeap::PageHeap(const Backing& backing)
-    : backing_(backing), smallest_untouched_(smallest_laid_out_alone(backing.placement())) {
-    const plan::Placement& placement = backing.placement();
-    if (placement.by_first_touch && !placement.pool && !backing.keeps_pages())
-        smallest_untouched_ = kSmallestFirstTouched;
-}
+PageHeap::PageHeap(const Backing& backing, std::optional<Node> home)
+    : backing_(backing),
+      home_(home),
+      recycling_(backing.placement(), smallest_laid_out_alone(backing.placement()), backing.keeps_pages()) {}
 
-PageHeap::Taken PageHeap::take(Bytes size, Bytes alignment, State use) {
+PageHeap::Taken PageHeap::take(const Request& request) {
     Taken taken;
+    Recycling::Grant grant;
+    bool is_all_reused = false;
     {
         const os::Lock lock(mutex_);
         if (!table_.reserve()) return {};
-        if (may_reuse(size, use)) taken = reuse_idle(size, alignment);
-        if (taken.span == nullptr) taken = take_clean(size, alignment);
+        grant = recycling_.on_take(request.use, idle_bytes(), room_below_peak(), os::coarse_now());
+        const Bytes idle_before = table_.idle_bytes();
+        if (grant.source == Recycling::Source::kIdle) taken = reuse_idle(request);
+        if (grant.source == Recycling::Source::kReserved) taken = reuse_reserved(request);
+        const Bytes reused = idle_before - table_.idle_bytes();
+        if (taken.span == nullptr) taken = take_clean(request);
         if (taken.span == nullptr) return {};
-        taken.span->state = use;
-        if (use == State::kSlab) PageMap::set_inner(taken.span->range, taken.span);
-        count(size, 0);
+
+        Span& span = *taken.span;
+        is_all_reused = reused == span.range.size();
+        recycling_.note_reuse(reused);
+        span.use = request.use;
+        span.use.is_mapped = grant.is_mapped;
+        span.use.is_recycled = reused > 0;
+        span.use.is_spread = reused > 0 && grant.source == Recycling::Source::kReserved;
+        span.state = request.use.requested == 0 ? State::kSlab : State::kBlock;
+        if (span.state == State::kSlab) PageMap::set_inner(span.range, &span);
+        count(span.use, span.range.size(), 0);
     }
     trim();
-    const Range range = taken.span->range;
-    if (!taken.is_all_reused) backing_.occupy(range);
-    if (Warden* warden = backing_.warden()) warden->on_taken(range);
-    if (use == State::kBlock || backing_.placement().striping == plan::Striping::kWeighted) {
-        taken.span->mappings = lay_out(backing_, range, {taken.zero_from, range.end});
-        if (backing_.placement().striping != plan::Striping::kNone) backing_.reassert(range);
+    Span& span = *taken.span;
+    if (!is_all_reused) backing_.occupy(span.range);
+    if (Warden* warden = backing_.warden()) warden->on_taken(span.range);
+    if (span.state == State::kBlock || backing_.placement().striping == plan::Striping::kWeighted) {
+        span.mappings = lay_out(backing_, span.range, {taken.zero_from, span.range.end});
+        if (backing_.placement().striping != plan::Striping::kNone) backing_.reassert(span.range);
     }
+    // glibc writes its header there. Should advice split a mapping that has no page yet, the parts never join again.
+    if (grant.is_mapped && !backing_.keeps_pages() && request.use.requested >= os::huge_page_size())
+        *static_cast<volatile char*>(span.range.data()) = 0;
+    if (!is_all_reused) choose_page_size(span, span.range, grant.is_trusted);
+    if (grant.is_trusted && backing_.placement().huge_pages == plan::HugePages::kTransparent)
+        begin_speculation(span.range);
     return taken;
 }
 
-bool PageHeap::may_reuse(Bytes size, State use) const {
-    if (needs_untouched_pages(size, use)) return false;
-    if (size < kSmallestMappedByGlibc || !backing_.placement().by_first_touch) return true;
-    // The program counts on first touch here. A temporary that recurs is used alike each time, but another array is
-    // not.
-    return std::ranges::any_of(lately_freed_,
-                               [&](Bytes freed) { return size <= freed + freed / 8 && freed <= size + size / 8; });
+/// `fresh` is the part of the span that is new to its block.
+void PageHeap::choose_page_size(Span& span, Range fresh, bool is_trusted) const {
+    const plan::Placement& placement = backing_.placement();
+    if (placement.huge_pages != plan::HugePages::kTransparent) return;
+    // Where the system gives huge pages to all, a block gets those that glibc's would.
+    const bool is_as_glibcs =
+        placement.huge_by_default &&
+        (!placement.by_first_touch || span.use.requested >= kLeastExtentsToShareOut * os::huge_page_size());
+    const bool takes_huge_faults = (is_trusted || is_as_glibcs) && placement.striping == plan::Striping::kNone;
+    const Range block{fresh.begin + os::page_size(), span.range.begin + span.use.requested};
+    if (takes_huge_faults && allow_huge_pages(block)) span.use.has_huge_faults = true;
+    watch_extents(fresh);
 }
 
-PageHeap::Taken PageHeap::reuse_idle(Bytes size, Bytes alignment) {
+PageHeap::Taken PageHeap::reuse_idle(const Request& request) {
     const FreeSpans& idle = table_.spans(State::kIdle);
-    if (Span* span = idle.fit(worst_case(size, alignment))) {
-        Span& part = table_.cut(*span, aligned_in(*span, size, alignment));
-        return {&part, part.range.end, true};
+    if (Span* span = idle.fit(worst_case(request))) {
+        Span& part = table_.cut(*span, aligned_in(*span, request));
+        return {&part, part.range.end};
     }
     // Blocks that grow from one use to the next would otherwise never meet their old pages.
     Span* largest = idle.find([](const Span&) { return true; });
     if (largest == nullptr || backing_.placement().striping != plan::Striping::kNone) return {};
-    const Range wanted = aligned_in(*largest, size, alignment);
-    if (wanted.begin >= largest->range.end || !has_room_after(*largest, wanted.end)) return {};
+    const Range wanted = aligned_in(*largest, request);
+    if (wanted.begin >= largest->range.end || !has_room_after(*largest, wanted.end, true)) return {};
     Span& part = table_.cut(*largest, {wanted.begin, std::min(wanted.end, largest->range.end)});
     return {&part, extend(part, wanted.end)};
 }
 
-PageHeap::Taken PageHeap::take_clean(Bytes size, Bytes alignment) {
-    const Bytes needed = worst_case(size, alignment);
+/// The site's threads share out a block of about the same size in about the same way.
+PageHeap::Taken PageHeap::reuse_reserved(const Request& request) {
+    Span* span =
+        table_.spans(State::kReserved).find_sized(request.size, request.size + request.size / 8, [&](const Span& one) {
+            return one.use.site == request.use.site && aligned_in(one, request).begin == one.range.begin;
+        });
+    return span == nullptr ? Taken{} : Taken{&table_.cut(*span, span->range), span->range.end};
+}
+
+PageHeap::Taken PageHeap::take_clean(const Request& request) {
+    const Bytes needed = worst_case(request);
     const FreeSpans& clean = table_.spans(State::kClean);
     Span* span = clean.fit(needed);
     if (span == nullptr && map_more(needed))
         span = clean.find([&](const Span& one) { return one.range.size() >= needed; });
     if (span == nullptr) return {};
-    Span& part = table_.cut(*span, aligned_in(*span, size, alignment));
+    Span& part = table_.cut(*span, aligned_in(*span, request));
     return {&part, part.range.begin};
 }
 
 /// Whether all from the span's end up to `end` is free and mapped. It maps what is not.
-bool PageHeap::has_room_after(const Span& span, Address end) {
+bool PageHeap::has_room_after(const Span& span, Address end, bool may_reuse) {
     for (const Span* last = &span; last->range.end < end;) {
         Span* next = table_.free_after(*last);
-        if (next == nullptr) return false;
-        if (next->state != State::kUnmapped) {
-            last = next;
-        } else if (next->range.end < end || !map_front(*next, end - next->range.begin)) {
+        if (next == nullptr || next->state == State::kReserved || (next->state == State::kIdle && !may_reuse))
             return false;
-        } else {
-            return true;
-        }
+        if (next->state == State::kUnmapped) return next->range.end >= end && map_front(*next, end - next->range.begin);
+        last = next;
     }
     return true;
 }
@@ -189,41 +217,56 @@ bool PageHeap::is_in_lane(Address address) const {
     return false;
 }
 
-bool PageHeap::resize(Span& block, Bytes size) {
+void PageHeap::for_each_territory(os::Callback<Range> each) const {
+    for (const Territory& territory : territories_) each(territory.range);
+}
+
+bool PageHeap::resize(Span& block, Bytes size, Bytes requested) {
     const Range range = block.range;
-    if (size == range.size()) return true;
-    if (backing_.placement().striping != plan::Striping::kNone) return false;
+    const bool grows = size > range.size();
+    if (backing_.placement().striping != plan::Striping::kNone || (grows && block.mappings > 0)) return false;
     Span* surplus = nullptr;
     {
         const os::Lock lock(mutex_);
         if (!table_.reserve()) return false;
-        if (size < range.size()) {
+        if (grows) {
+            if (!has_room_after(block, range.begin + size, recycling_.takes_any_pages(requested))) return false;
+            const Bytes idle_before = table_.idle_bytes();
+            extend(block, range.begin + size);
+            recycling_.note_reuse(idle_before - table_.idle_bytes());
+            count(block.use, 0, range.size());
+            block.use.is_mapped |= recycling_.would_be_mapped(requested);
+            count(block.use, size, 0);
+        } else if (size < range.size()) {
             surplus = &table_.split(block, range.begin + size);
             surplus->state = State::kBlock;
-        } else {
-            const Span* next = table_.free_after(block);
-            const bool would_reuse = next != nullptr && next->state == State::kIdle;
-            if ((would_reuse && needs_untouched_pages(size, State::kBlock)) ||
-                !has_room_after(block, range.begin + size))
-                return false;
-            extend(block, range.begin + size);
-            count(size - range.size(), 0);
+            surplus->use = block.use;
+            surplus->use.site = kNoSite;
         }
+        if (std::max(requested, block.use.requested) >= kLargestMmapThreshold) block.use.site = kNoSite;
+        block.use.requested = requested;
     }
-    if (surplus != nullptr) {
-        give_back(*surplus);
-    } else if (Warden* warden = backing_.warden()) {
-        warden->on_taken({range.end, block.range.end});
-    }
+    if (surplus != nullptr) give_back(*surplus);
+    if (!grows) return true;
+    const Range added{range.end, block.range.end};
+    if (Warden* warden = backing_.warden()) warden->on_taken(added);
     trim();
-    if (size > range.size()) backing_.occupy({range.end, block.range.end});
+    backing_.occupy(added);
+    choose_page_size(block, added, false);
     return true;
 }
 
-void PageHeap::count(Bytes taken, Bytes returned) {
+/// With a little for the gaps between blocks.
+Bytes PageHeap::room_below_peak() const {
+    const Bytes peak = peak_in_use();
+    return peak + peak / 16 - std::min(bytes_in_use(), peak);
+}
+
+void PageHeap::count(const Use& use, Bytes taken, Bytes returned) {
     in_use_.store(bytes_in_use() + taken - returned, std::memory_order_relaxed);
+    if (use.is_mapped) mapped_.store(mapped_bytes() + taken - returned, std::memory_order_relaxed);
     peak_.store(std::max(peak_in_use(), bytes_in_use()), std::memory_order_relaxed);
-    idle_.store(table_.spans(State::kIdle).bytes(), std::memory_order_relaxed);
+    count_idle();
 }
 
 bool PageHeap::holds(Address address) const {

@@ -26,7 +26,7 @@ std::size_t take_from(Slab& slab, Bytes block_size, std::span<void*> blocks) {
 }  // namespace
 
 void abort_on_double_free(Bytes size) {
-    os::say("the program has freed a block of ", size, " bytes twice");
+    os::say("the program has freed a block of ", size, " bytes twice, or by a wrong address");
     std::abort();
 }
 
@@ -43,10 +43,20 @@ std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
     return 0;
 }
 
+Bytes SlabHeap::free_bytes() {
+    Bytes total = 0;
+    for (unsigned size_class = 0; size_class < kSizeClasses; ++size_class) {
+        const os::Lock lock(shelves_[size_class].mutex);
+        for (const Slab* slab = shelves_[size_class].with_room.front(); slab != nullptr; slab = slab->next)
+            total += slab->span->range.size() - (slab->capacity - slab->free_count) * size_of(size_class);
+    }
+    return total;
+}
+
 bool SlabHeap::add_slab(unsigned size_class) {
     const Bytes block_size = size_of(size_class);
     const Bytes size = round_up(std::max(Slab::kSmallest, 8 * block_size), os::page_size());
-    Span* span = pages_.take(size, os::page_size(), Span::State::kSlab).span;
+    Span* span = pages_.take({size, os::page_size(), 0, {.site = size_class + 1}}).span;
     if (span == nullptr) return false;
     {
         Shelf& shelf = shelves_[size_class];

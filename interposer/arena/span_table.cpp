@@ -1,7 +1,5 @@
 #include "interposer/arena/span_table.h"
 
-#include <algorithm>
-
 #include "interposer/arena/page_map.h"
 #include "interposer/os/metadata.h"
 
@@ -29,6 +27,10 @@ Span& SpanTable::add(Range range) {
 
 void SpanTable::drop(Span& span) {
     PageMap::set_ends(span.range, nullptr);
+    recycle(span);
+}
+
+void SpanTable::recycle(Span& span) {
     span.state = Span::State::kLeaving;
     spare_.push(span);
     ++spare_count_;
@@ -48,7 +50,6 @@ Span& SpanTable::cut(Span& free, Range part) {
 
 Span& SpanTable::split(Span& span, Address address) {
     Span& rest = add({address, span.range.end});
-    rest.idle_since = span.idle_since;
     span.range.end = address;
     PageMap::set_ends(span.range, &span);
     return rest;
@@ -58,11 +59,14 @@ void SpanTable::join(Span& span, Span& following) {
     drop(following);
     if (span.range.size() > PageMap::kPage) PageMap::set(span.range.end - PageMap::kPage, nullptr);
     span.range.end = following.range.end;
-    span.idle_since = std::max(span.idle_since, following.idle_since);
     PageMap::set_ends(span.range, &span);
 }
 
 Span& SpanTable::make_free(Span& span, Span::State state) {
+    if (state == Span::State::kReserved) {
+        list(span, state);
+        return span;
+    }
     if (Span* after = free_after(span); after != nullptr && after->state == state) {
         unlist(*after);
         join(span, *after);

@@ -1,7 +1,7 @@
 // Cuts and joins one heap's spans, and keeps the page map and the free lists in step with them. It makes no system
 // call on the pages themselves. The caller serialises its use.
 //
-// Two free neighbours never have the same state.
+// Two free neighbours never have the same state, unless they are reserved.
 #pragma once
 
 #include <array>
@@ -21,6 +21,8 @@ public:
     Span& add(Range range);
     /// The opposite.
     void drop(Span& span);
+    /// The same for a span that the page map has forgotten already.
+    void recycle(Span& span);
 
     /// Takes `part` out of a free span, as a span in no list. The rest stays free.
     Span& cut(Span& free, Range part);
@@ -34,6 +36,7 @@ public:
     /// Null unless the next page is this heap's, and free.
     Span* free_after(const Span& span) const { return free_at(span.range.end); }
     const FreeSpans& spans(Span::State state) const { return free_[index_of(state)]; }
+    Bytes idle_bytes() const { return spans(Span::State::kIdle).bytes() + spans(Span::State::kReserved).bytes(); }
 
 private:
     static std::size_t index_of(Span::State state) {
@@ -44,7 +47,7 @@ private:
     void list(Span& span, Span::State state);
 
     PageHeap& heap_;
-    std::array<FreeSpans, 3> free_;
+    std::array<FreeSpans, 4> free_;
     List<Span> spare_;
     unsigned spare_count_ = 0;
 };

@@ -7,17 +7,11 @@
 namespace memplace::arena {
 namespace {
 
-constexpr std::uint32_t kMostStripeMappings = 16'384;
+constexpr std::uint32_t kMostAddedMappings = 16'384;
 constexpr Bytes kSmallestBoundSlices = kMiB;
 constexpr Bytes kSmallestBoundWeights = 32 * kMiB;
 
-constinit std::atomic<std::uint32_t> stripe_mappings{0};
-
-bool claim_mappings(std::uint32_t count) {
-    if (stripe_mappings.fetch_add(count) + count <= kMostStripeMappings) return true;
-    stripe_mappings.fetch_sub(count);
-    return false;
-}
+constinit std::atomic<std::uint32_t> added_mappings{0};
 
 void prefer(const Backing& backing, Range range, Node node) {
     if (const os::Error error = os::bind(range, plan::Binding::kPrefer, {node}))
@@ -43,6 +37,12 @@ void fault_in_stripes(const Backing& backing, const Pattern& pattern, Range rang
 
 }  // namespace
 
+bool claim_mappings(std::uint32_t count) {
+    if (added_mappings.fetch_add(count) + count <= kMostAddedMappings) return true;
+    added_mappings.fetch_sub(count);
+    return false;
+}
+
 Bytes smallest_laid_out_alone(const plan::Placement& placement) {
     if (placement.striping == plan::Striping::kNone) return kUnlimited;
     return placement.striping == plan::Striping::kSlices ? 0 : kSmallestBoundWeights;
@@ -60,7 +60,7 @@ std::uint32_t lay_out(const Backing& backing, Range block, Range untouched) {
         return mappings;
     }
     // By address, so that the weights hold over many small blocks, and for pages that are used again.
-    const Bytes page = placement.huge_pages == plan::HugePages::kTransparent ? backing.granule() : os::page_size();
+    const Bytes page = placement.wants_transparent_huge_pages() ? backing.granule() : os::page_size();
     Pattern shared{placement.stripes, 0, 0, page};
     for (const plan::Stripe& stripe : placement.stripes) shared.period += stripe.weight * page;
     fault_in_stripes(backing, slices ? own : shared, untouched);
@@ -68,8 +68,8 @@ std::uint32_t lay_out(const Backing& backing, Range block, Range untouched) {
 }
 
 void undo_layout(const Backing& backing, Range block, std::uint32_t mappings) {
-    backing.bind(block);
-    stripe_mappings.fetch_sub(mappings);
+    if (backing.placement().striping != plan::Striping::kNone) backing.bind(block);
+    added_mappings.fetch_sub(mappings);
 }
 
 }  // namespace memplace::arena

@@ -39,13 +39,16 @@ struct Pattern {
     Bytes page;
 };
 
+/// Whether a block may add so many mappings to the process. They count until undo_layout.
+bool claim_mappings(std::uint32_t count);
+
 /// Blocks from this size on have a layout of their own, so they need pages that were never touched.
 Bytes smallest_laid_out_alone(const plan::Placement& placement);
 
 /// `untouched` is the part of `block` whose pages are not there yet. Returns how many mappings it has added.
 std::uint32_t lay_out(const Backing& backing, Range block, Range untouched);
 
-/// Call it when a block for which lay_out added mappings is freed.
+/// Call it when a block that has added mappings is freed.
 void undo_layout(const Backing& backing, Range block, std::uint32_t mappings);
 
 }  // namespace memplace::arena

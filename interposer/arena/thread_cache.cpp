@@ -1,76 +1,80 @@
 #include "interposer/arena/thread_cache.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 namespace memplace::arena {
 namespace {
 
 constexpr Bytes kMostStockedPerClass = 32 * kKiB;
-/// Using a larger block takes so long that a lock for it does not show.
-constexpr Bytes kLargestMedium = 256 * kKiB;
+// The bins of all threads together may hold the first, and the second for each CPU.
+constexpr Bytes kMostStocked = 8 * kMiB;
+constexpr Bytes kMoreStockedPerCpu = 512 * kKiB;
+// Beyond that, a thread has what glibc's own cache would give it.
+constexpr Bytes kLargestAlwaysStocked = kKiB;
+constexpr std::uint32_t kLeastCapacity = 8;
 
-template <typename Bin>
-void set_capacity(Bin& bin, unsigned size_class) {
-    bin.capacity =
-        static_cast<std::uint32_t>(std::clamp<Bytes>(kMostStockedPerClass / size_of(size_class), 2, bin.blocks.size()));
+constinit std::atomic<Bytes> stocked{0};
+constinit std::atomic<int> highest_cpu{0};
+
+std::uint32_t full_capacity(unsigned size_class) {
+    return static_cast<std::uint32_t>(std::clamp<Bytes>(kMostStockedPerClass / size_of(size_class), 2, 127));
 }
 
 }  // namespace
 
 void ThreadCache::serve(Heap& heap, int cpu) {
-    for (unsigned size_class = 0; heap_ != nullptr && heap_ != &heap && size_class < kSizeClasses; ++size_class) {
-        Bin& bin = bins_[size_class];
-        if (bin.count > 0) heap_->slabs.give_back(size_class, {bin.blocks.data(), std::exchange(bin.count, 0)});
-    }
-    for (Span*& block : medium_) {
-        if (block != nullptr && heap_ != &heap) heap_->give_back(*std::exchange(block, nullptr));
-    }
+    if (heap_ != &heap) drain();
     heap_ = &heap;
     cpu_ = cpu;
+    if (cpu > highest_cpu) highest_cpu = cpu;
 }
 
-Span* ThreadCache::take_medium(Bytes size, Bytes alignment) {
-    for (Span*& block : medium_) {
-        if (block == nullptr || block->range.size() < size || block->range.size() > size + size / 8) continue;
-        if ((block->range.begin & (alignment - 1)) == 0) return std::exchange(block, nullptr);
+void ThreadCache::drain() {
+    for (unsigned size_class = 0; heap_ != nullptr && size_class < kSizeClasses; ++size_class) {
+        Bin& bin = bins_[size_class];
+        if (bin.capacity == 0) continue;
+        if (std::exchange(bin.capacity, 0) == full_capacity(size_class))
+            stocked -= full_capacity(size_class) * size_of(size_class);
+        heap_->slabs.give_back(size_class, {bin.blocks.data(), std::exchange(bin.count, 0)});
     }
-    return nullptr;
 }
 
-bool ThreadCache::keep_medium(Span& block) {
-    const Bytes size = block.range.size();
-    if (size > kLargestMedium || heap_->needs_untouched_pages(size, Span::State::kBlock)) return false;
-    if (std::ranges::find(medium_, &block) != medium_.end()) abort_on_double_free(size);
-    Span* displaced = &block;
-    for (auto slot = medium_.begin(); displaced != nullptr && slot != medium_.end(); ++slot)
-        std::swap(displaced, *slot);
-    if (displaced != nullptr) heap_->give_back(*displaced);
-    return true;
-}
-
-bool ThreadCache::refill(unsigned size_class) {
+void ThreadCache::set_capacity(unsigned size_class) {
     Bin& bin = bins_[size_class];
-    set_capacity(bin, size_class);
-    // Taking may give pages back to the kernel, and a hook on that may free a block into this bin.
-    decltype(bin.blocks) fresh;
-    const std::span taken(fresh.data(), heap_->slabs.take(size_class, {fresh.data(), bin.capacity / 2}));
-    for (std::size_t i = taken.size(); i-- > 0;) give(size_class, taken[i]);  // so that they come out in rising order
-    return bin.count > 0;
-}
-
-void ThreadCache::make_room(unsigned size_class) {
-    Bin& bin = bins_[size_class];
-    set_capacity(bin, size_class);
-    while (bin.count >= bin.capacity) {
-        // The older half goes. It leaves the bin first, for the same reason.
-        const std::uint32_t count = bin.capacity / 2;
-        decltype(bin.blocks) older;
-        std::copy_n(bin.blocks.begin(), count, older.begin());
-        std::copy(bin.blocks.begin() + count, bin.blocks.begin() + bin.count, bin.blocks.begin());
-        bin.count -= count;
-        heap_->slabs.give_back(size_class, {older.data(), count});
+    const std::uint32_t full = full_capacity(size_class);
+    if (bin.capacity == full) return;
+    if (stocked < kMostStocked + kMoreStockedPerCpu * static_cast<Bytes>(highest_cpu + 1)) {
+        stocked += full * size_of(size_class);
+        bin.capacity = full;
+    } else if (size_of(size_class) <= kLargestAlwaysStocked) {
+        bin.capacity = kLeastCapacity;
     }
+}
+
+void* ThreadCache::refill(unsigned size_class) {
+    Bin& bin = bins_[size_class];
+    set_capacity(size_class);
+    const std::span taken(bin.blocks.data(),
+                          heap_->slabs.take(size_class, {bin.blocks.data(), std::max(bin.capacity / 2, 1U)}));
+    if (taken.empty()) return nullptr;
+    std::ranges::reverse(taken);  // so that they come out in rising order
+    bin.count = static_cast<std::uint32_t>(taken.size() - 1);
+    return taken.back();
+}
+
+void ThreadCache::give(unsigned size_class, void* block) {
+    Bin& bin = bins_[size_class];
+    set_capacity(size_class);
+    if (bin.capacity == 0) return heap_->slabs.give_back(size_class, {&block, 1});
+    if (bin.count >= bin.capacity) {
+        const std::uint32_t older = bin.capacity / 2;
+        heap_->slabs.give_back(size_class, {bin.blocks.data(), older});
+        std::copy(bin.blocks.begin() + older, bin.blocks.begin() + bin.count, bin.blocks.begin());
+        bin.count -= older;
+    }
+    bin.blocks[bin.count++] = block;
 }
 
 }  // namespace memplace::arena

@@ -1,5 +1,5 @@
-// One thread's stock of small and medium blocks from one heap, so that most calls take no lock. Only that thread may
-// use it.
+// One thread's stock of small blocks from one heap, so that most calls take no lock. Only that thread may use it, and
+// not from a signal handler that has interrupted it. All stocks together are bounded, however many threads there are.
 #pragma once
 
 #include <array>
@@ -14,13 +14,17 @@ public:
     Heap* heap() const { return heap_; }
     /// The CPU for which the heap was chosen.
     int cpu() const { return cpu_; }
+    /// Has the heap chosen anew before the next block.
+    void forget_cpu() { cpu_ = -1; }
     /// Returns the stock first, if the heap is another.
     void serve(Heap& heap, int cpu);
+    /// Returns the stock to the heap.
+    void drain();
 
     /// Null if there is no memory.
     [[gnu::always_inline]] void* take(unsigned size_class) {
         Bin& bin = bins_[size_class];
-        return bin.count > 0 || refill(size_class) ? bin.blocks[--bin.count] : nullptr;
+        return bin.count > 0 ? bin.blocks[--bin.count] : refill(size_class);
     }
 
     /// The common case of a release: a small block of this cache's heap, for which there is room.
@@ -32,16 +36,10 @@ public:
     }
 
     /// `block` is from this cache's heap.
-    void give(unsigned size_class, void* block) {
-        Bin& bin = bins_[size_class];
-        if (bin.count >= bin.capacity) make_room(size_class);
-        bin.blocks[bin.count++] = block;
-    }
+    void give(unsigned size_class, void* block);
 
-    /// A block that this thread has lately freed and that has little more than `size` bytes, or null.
-    Span* take_medium(Bytes size, Bytes alignment);
-    /// `block` is from this cache's heap. False if it is not one to keep.
-    bool keep_medium(Span& block);
+    /// Counts the thread's large blocks, to stagger their starts.
+    Bytes next_turn() { return turn_++; }
 
 private:
     struct Bin {
@@ -50,12 +48,12 @@ private:
         std::array<void*, 127> blocks;
     };
 
-    bool refill(unsigned size_class);
-    void make_room(unsigned size_class);
+    void* refill(unsigned size_class);
+    void set_capacity(unsigned size_class);
 
     Heap* heap_;
     int cpu_;
-    std::array<Span*, 8> medium_;  ///< the latest first; any may be null
+    std::uint32_t turn_;
     std::array<Bin, kSizeClasses> bins_;
 };
 

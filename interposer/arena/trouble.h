@@ -11,6 +11,7 @@ enum class Trouble : std::uint8_t {
     kBindRefused,
     kNodesForbidden,
     kHugePagesRefused,
+    kNoHelper,
     kLockRefused,
     kNoUnwinder,
     kReservedPoolEmpty,

@@ -6,6 +6,7 @@ target_link_libraries(memplace-os-core PRIVATE memplace-policy-core ${CMAKE_DL_L
 target_sources(memplace-runtime PRIVATE
     affinity.cpp
     aside.cpp
+    bare_thread.cpp
     counters.cpp
     exports.cpp
     file.cpp
@@ -21,6 +22,7 @@ target_sources(memplace-runtime PRIVATE
     obstacle.cpp
     output.cpp
     page_moves.cpp
+    page_state.cpp
     proc.cpp
     process.cpp
     reclaim.cpp

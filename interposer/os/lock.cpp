@@ -100,6 +100,10 @@ bool thread_holds_lock() {
     return locks_held > 0;
 }
 
+const void* one_thread_local() {
+    return &locks_held;
+}
+
 void be_patient_with_forks() {
     is_patient = true;
 }

@@ -60,6 +60,9 @@ private:
 /// True inside our own code, and so in a signal handler that interrupted it.
 bool thread_holds_lock();
 
+/// The address of one of our thread-locals, which all lie together.
+const void* one_thread_local();
+
 /// For a thread of our own, which holds nothing that a fork needs, and so can wait for one that is slow.
 void be_patient_with_forks();
 

@@ -5,9 +5,11 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstring>
 
 #include "interposer/os/syscall.h"
 #include "policy/base/fields.h"
@@ -18,7 +20,6 @@ namespace {
 // Older headers lack these.
 constexpr int kPreferredMany = 5;
 constexpr int kPopulateWrite = 23;
-constexpr int kDontUnmap = 4;
 constexpr int kHugeSizeShift = 26;
 
 Range map_anonymous(Address hint, Bytes size, int flags) {
@@ -89,6 +90,10 @@ void unmap(Range range) {
     if (!range.empty()) call(SYS_munmap, range.begin, range.size());
 }
 
+void discard(Range range) {
+    call(SYS_madvise, range.begin, range.size(), MADV_DONTNEED);
+}
+
 Range trim_to_alignment(Range roomy, Bytes alignment) {
     if (roomy.empty()) return roomy;
     const Address begin = round_up(roomy.begin, alignment);
@@ -119,8 +124,13 @@ void make_writable(Range range) {
     call(SYS_mprotect, range.begin, range.size(), PROT_READ | PROT_WRITE);
 }
 
-bool move_pages_to(Address to, Range from) {
-    return call(SYS_mremap, from.begin, from.size(), from.size(), MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to) >= 0;
+void forget_advice(Range range) {
+    for (const int advice : {MADV_DOFORK, MADV_KEEPONFORK, MADV_DODUMP})
+        call(SYS_madvise, range.begin, range.size(), advice);
+}
+
+bool remap(Range from, Range to) {
+    return call(SYS_mremap, from.begin, from.size(), to.size(), MREMAP_MAYMOVE | MREMAP_FIXED, to.begin) >= 0;
 }
 
 bool map_again(Range range) {
@@ -128,9 +138,12 @@ bool map_again(Range range) {
 }
 
 Bytes address_space_limit() {
-    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-    call(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
-    return limit.rlim_cur == RLIM_INFINITY ? kUnlimited : limit.rlim_cur;
+    const auto limit_of = [](int resource) {
+        rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+        call(SYS_prlimit64, 0, resource, 0, &limit);
+        return limit.rlim_cur == RLIM_INFINITY ? kUnlimited : limit.rlim_cur;
+    };
+    return std::min(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA));
 }
 
 Error bind(Range range, plan::Binding binding, const NodeSet& nodes) {
@@ -178,6 +191,11 @@ bool is_readable(Address word) {
     // The kernel reads the signal set before it rejects the request, and no sandbox forbids this call.
     constexpr int kNoSuchRequest = -1;
     return word != 0 && call(SYS_rt_sigprocmask, kNoSuchRequest, word, 0, sizeof(std::uint64_t)) != -EFAULT;
+}
+
+bool holds_only_zeroes(Address page) {
+    const auto* bytes = reinterpret_cast<const char*>(page);
+    return *bytes == 0 && std::memcmp(bytes, bytes + 1, page_size() - 1) == 0;
 }
 
 }  // namespace memplace::os

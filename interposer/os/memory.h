@@ -30,6 +30,8 @@ bool reserve_unused(Range range);
 
 /// For memory that the program never saw.
 void unmap(Range range);
+/// Makes the range read as zeroes, past the hooks of MPI libraries.
+void discard(Range range);
 /// Takes a new mapping that is `alignment` bytes too large, or empty, and unmaps them so that the rest is aligned.
 Range trim_to_alignment(Range roomy, Bytes alignment);
 
@@ -44,11 +46,13 @@ Error discard_used(Range range);
 
 /// Undoes what the program may have done with mprotect.
 void make_writable(Range range);
-/// Moves the pages of `from` to `to`, which is mapped, and leaves `from` mapped and empty. If that fails, as before
-/// Linux 5.7 or across two mappings, `to` may have been unmapped: map_again repairs that.
-bool move_pages_to(Address to, Range from);
+/// Undoes what it may have done with madvise, to forks and core dumps.
+void forget_advice(Range range);
+/// Makes `from`, which lies in one mapping, the start of a mapping in place of `to`, and leaves a hole. If that fails,
+/// `to` may have been unmapped: map_again repairs that.
+bool remap(Range from, Range to);
 bool map_again(Range range);
-/// RLIMIT_AS, or kUnlimited.
+/// The lower of RLIMIT_AS and RLIMIT_DATA, or kUnlimited.
 Bytes address_space_limit();
 
 /// The kernel's number for it.
@@ -73,5 +77,6 @@ void unlock_pages(Range range);
 Error populate(Range range);
 
 bool is_readable(Address word);
+bool holds_only_zeroes(Address page);
 
 }  // namespace memplace::os

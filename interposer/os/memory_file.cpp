@@ -24,7 +24,6 @@ namespace {
 constexpr long kCloseRange = 436;
 constexpr unsigned kCloseRangeUnshare = 2;
 constexpr unsigned kNeverExecutable = 8;
-constexpr int kCollapse = 25;
 
 constexpr int kSeals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK;
 
@@ -137,10 +136,6 @@ Range MemoryFile::map_privately(Bytes offset, Bytes size) const {
 
 Error MemoryFile::map_over(Range range, Bytes offset) const {
     return error_of(call(SYS_mmap, range.begin, range.size(), PROT_READ, MAP_PRIVATE | MAP_FIXED, number(), offset));
-}
-
-void collapse(Range view) {
-    call(SYS_madvise, view.begin, view.size(), kCollapse);
 }
 
 Name Name::take(std::string_view name) {

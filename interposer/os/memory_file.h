@@ -78,10 +78,6 @@ private:
     using Descriptor::Descriptor;
 };
 
-/// Puts the pages of a view of a memory file on huge pages, whatever the system's setting (Linux 6.1). Each 2 MiB must
-/// have one page at least, whose node the huge page takes.
-void collapse(Range view);
-
 /// A name in the abstract socket namespace, which one holder on the host can have at a time. Any user may take any
 /// name, so it is a hint and never a proof.
 class Name : public Descriptor {

@@ -72,8 +72,7 @@ bool main_thread_runs() {
 
 void* run_helper(void* start) {
     static_cast<HelperStart*>(start)->thread = thread_id();
-    call(SYS_prctl, PR_SET_NAME, kHelperName);
-    be_patient_with_forks();
+    act_as_helper();
     return static_cast<HelperStart*>(start)->body(static_cast<HelperStart*>(start)->argument);
 }
 
@@ -94,6 +93,11 @@ bool for_each_number_in(const char* path, Callback<int> each) {
 }
 
 }  // namespace
+
+void act_as_helper() {
+    call(SYS_prctl, PR_SET_NAME, kHelperName);
+    be_patient_with_forks();
+}
 
 pid_t process_id() {
     return static_cast<pid_t>(call(SYS_getpid));

@@ -50,6 +50,8 @@ inline Node current_node() {
 void sleep(Nanoseconds duration);
 [[noreturn]] void exit_now(int status);
 
+/// Makes the calling thread known as one of ours.
+void act_as_helper();
 /// Starts a helper: a detached thread that takes no signals.
 bool start_thread(void* (*body)(void*), void* argument);
 

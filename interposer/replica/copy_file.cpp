@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "interposer/os/memory.h"
+#include "interposer/os/page_state.h"
 #include "interposer/os/reclaim.h"
 #include "interposer/replica/pages.h"
 

@@ -122,8 +122,11 @@ Range ForeignWrites::block_around(Address inside) const {
     const Chunk* chunk = nullptr;
     for (Address page = round_down(inside, PageMap::kPage);
          concerns(page) && (chunk = protection_->find(page)) != nullptr && chunk->used != 0; page -= PageMap::kPage) {
-        if (const arena::Span* span = PageMap::at(page))
-            return span->in_use() && span->range.contains(inside) ? span->range : Range{};
+        const arena::Span* span = PageMap::at(page);
+        if (span == nullptr) continue;
+        if (!span->in_use() || !span->range.contains(inside)) return {};
+        // Without the page of slack before the block, which may lie in its neighbour's last chunk.
+        return {std::max(span->range.begin, round_down(std::min(span->block, inside), PageMap::kPage)), span->range.end};
     }
     return {};
 }

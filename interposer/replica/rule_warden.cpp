@@ -28,8 +28,8 @@ void RuleWarden::bind(Range range) {
 
 void RuleWarden::prepare(Range fresh, bool is_dense) {
     bind(fresh);
-    if (rule.placement.huge_pages != plan::HugePages::kAsSystem && (is_dense || !wants_huge_pages()))
-        os::advise_huge_pages(fresh, wants_huge_pages());
+    if (rule.placement.huge_pages != plan::HugePages::kAsSystem)
+        os::advise_huge_pages(fresh, is_dense ? wants_huge_pages() : rule.placement.takes_huge_pages_at_once());
 }
 
 void RuleWarden::on_taken(Range range) {

@@ -18,7 +18,7 @@ struct Subject {
         return {rule.replication.homes.begin(), rule.replication.homes.size()};
     }
     bool is_bound() const { return rule.placement.binding != plan::Binding::kNone; }
-    bool wants_huge_pages() const { return rule.placement.huge_pages == plan::HugePages::kTransparent; }
+    bool wants_huge_pages() const { return rule.placement.wants_transparent_huge_pages(); }
     /// The copies to make, if threads may run on the CPUs of `reachable`.
     CopySet wanted(CopySet reachable) const {
         return rule.replication.forced ? ~CopySet{0} >> (plan::kMaxCopies - homes().size()) : reachable;

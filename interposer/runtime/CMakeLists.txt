@@ -8,6 +8,7 @@ target_sources(memplace-runtime PRIVATE
     leave_mpi.cpp
     ledger.cpp
     lifecycle.cpp
+    malloc_control.cpp
     migration.cpp
     monitor.cpp
     next.cpp

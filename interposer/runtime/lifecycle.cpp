@@ -8,10 +8,12 @@
 #include "interposer/pace/entries.h"
 #include "interposer/runtime/allocator_entries.h"
 #include "interposer/runtime/handover.h"
+#include "interposer/runtime/malloc_control.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
 #include "interposer/runtime/plan_source.h"
 #include "interposer/runtime/profiling.h"
+#include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/replication.h"
 #include "interposer/runtime/runtime.h"
 #include "interposer/signals/signals.h"
@@ -80,6 +82,11 @@ void stand_aside() {
     gate.passes_below = kUnlimited;
 }
 
+void before_fork() {
+    before_program_fork();
+    os::before_fork();
+}
+
 void after_fork_in_child() {
     signals::after_fork_in_child();
     if (!os::after_fork_in_child()) {
@@ -94,6 +101,7 @@ void after_fork_in_child() {
     if (instance == nullptr) return;
     const Busy busy;
     instance->threads.after_fork_in_child();
+    instance->upkeep.after_fork_in_child();
     instance->monitor.after_fork_in_child();
     instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
     replication_after_fork_in_child();
@@ -119,7 +127,8 @@ void set_up() {
     instance = runtime;
     watch_handovers(runtime->job, *plan);
     runtime->tiers.load_libraries();
-    pthread_atfork(os::before_fork, os::after_fork_in_parent, after_fork_in_child);
+    read_malloc_settings();
+    pthread_atfork(before_fork, os::after_fork_in_parent, after_fork_in_child);
     if (!runtime->reporter.begin()) stop_if_first(*runtime);
     if (runtime->job.is_launcher()) {
         // An empty profile shows that the shell that became this launcher was not killed.
@@ -168,7 +177,7 @@ Runtime::Runtime(const plan::Plan& compiled)
       arenas(os::create_array<arena::Arena*>(compiled.rules.size())),
       threads(compiled.rules.size()),
       reporter(compiled, job, threads, tiers, arenas),
-      pools(arenas),
+      upkeep(arenas),
       sites(compiled, job.rank_or_zero(), wants_profile(compiled, job),
             os::find_loaded(address_of(&progress)).value_or(os::LoadedObject{}).extent()) {}
 

@@ -1,7 +1,12 @@
 #include "interposer/runtime/program_calls.h"
 
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
 
 #include "interposer/code/hook.h"
 #include "interposer/os/memory.h"
@@ -11,47 +16,139 @@
 namespace memplace::runtime {
 namespace {
 
-/// The runtime, unless the call interrupts our own code or comes from a child of vfork.
-Runtime* runtime_at_rest() {
-    Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
-    return runtime == nullptr || this_thread.busy || !runtime->job.is_this_process() ? nullptr : runtime;
+using arena::PageMap;
+
+/// Runs `work` on the runtime, if that is at rest.
+void with_runtime(const auto& work) {
+    Runtime* runtime = runtime_at_rest();
+    if (runtime == nullptr) return;
+    const Busy busy;
+    work(*runtime);
 }
 
-void before_address_limit(Runtime& runtime, Bytes /*limit*/) {
+/// Empty unless the pages may be a heap's, and the kernel will take the range.
+Range heap_pages(Address begin, Bytes size) {
+    const bool is_valid = begin % os::page_size() == 0 && size < kUnlimited - begin;
+    return PageMap::may_hold(begin) && is_valid ? Range{begin, begin + size} : Range{};
+}
+
+void before_advice(Range pages, int advice) {
+    // By number, since older headers lack most of them.
+    constexpr std::array kDiscarding{MADV_DONTNEED, MADV_FREE, 24 /* DONTNEED_LOCKED */};
+    constexpr std::array kPassing{MADV_NORMAL,
+                                  MADV_WILLNEED,
+                                  MADV_DOFORK,
+                                  MADV_DODUMP,
+                                  MADV_KEEPONFORK,
+                                  20 /* COLD */,
+                                  21 /* PAGEOUT */,
+                                  22 /* POPULATE_READ */,
+                                  23 /* POPULATE_WRITE */,
+                                  25 /* COLLAPSE */};
+    if (pages.empty() || std::ranges::count(kPassing, advice) > 0) return;
+    if (std::ranges::count(kDiscarding, advice) > 0) return arena::withdraw_huge_pages(pages);  // or they come back
+    PageMap::mark(pages, advice == MADV_HUGEPAGE ? PageMap::Mark::kWantsHugePages : PageMap::Mark::kAdvised);
+}
+
+void before_protection(Range pages, int protection) {
+    protection == (PROT_READ | PROT_WRITE) ? PageMap::unmark(pages, PageMap::Mark::kProtected)
+                                           : PageMap::mark(pages, PageMap::Mark::kProtected);
+}
+
+void give_up_free_addresses(Runtime& runtime) {
+    if (arena::process_settings.keeps_all) return;
+    runtime.upkeep.release_all();
+    arena::for_each_heap(runtime.arenas, [](arena::Heap& heap) { heap.unmap_free(); });
+}
+
+void before_address_limit(Runtime& runtime, Bytes limit) {
     code::release_spare_addresses();
-    for (const arena::Arena* arena : runtime.arenas) {
-        if (arena == nullptr) continue;
-        for (arena::Heap& heap : arena->heaps()) heap.release_idle(kUnlimited);
-    }
+    arena::process_settings.address_limit = std::min(limit, os::address_space_limit());
+    give_up_free_addresses(runtime);
 }
 
 void before_limit(std::uintptr_t resource, Address limits) {
     if (static_cast<int>(resource) != RLIMIT_AS && static_cast<int>(resource) != RLIMIT_DATA) return;
-    Runtime* runtime = runtime_at_rest();
-    if (runtime == nullptr || !os::is_readable(limits)) return;
-    const Busy busy;
-    const rlim_t limit = reinterpret_cast<const rlimit*>(limits)->rlim_cur;
-    if (static_cast<int>(resource) == RLIMIT_AS) steer::give_way_to(limit);
-    if (limit != RLIM_INFINITY) before_address_limit(*runtime, limit);
+    with_runtime([&](Runtime& runtime) {
+        if (!os::is_readable(limits)) return;
+        const rlim_t limit = reinterpret_cast<const rlimit*>(limits)->rlim_cur;
+        if (static_cast<int>(resource) == RLIMIT_AS) steer::give_way_to(limit);
+        if (limit != RLIM_INFINITY) before_address_limit(runtime, limit);
+    });
+}
+
+void before_locking_all(int flags) {
+    with_runtime([&](Runtime& runtime) {
+        if ((flags & MCL_FUTURE) != 0) arena::process_settings.locks_all = true;
+        give_up_free_addresses(runtime);
+    });
+}
+
+void before_thread_policy() {
+    const Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    if (runtime != nullptr && this_thread.state != nullptr) this_thread.state->forget_cpu(runtime->arenas.size());
 }
 
 }  // namespace
 
 void before_program_call(long number, std::uintptr_t first, std::uintptr_t second, std::uintptr_t third) {
-    if (Runtime* runtime = number == SYS_unshare || number == SYS_setns ? runtime_at_rest() : nullptr) {
-        const Busy busy;
-        runtime->monitor.before_namespace_call(number, first, second);
-    }
     switch (number) {
+        case SYS_madvise:
+            return before_advice(heap_pages(first, second), static_cast<int>(third));
+        case SYS_mprotect:
+            return before_protection(heap_pages(first, second), static_cast<int>(third));
+        case SYS_mlock:
+        case SYS_mlock2:
+            second += first % os::page_size();  // these two take any address
+            first = round_down(first, os::page_size());
+            [[fallthrough]];
+        case SYS_pkey_mprotect:
+        case SYS_mbind:
+            return PageMap::mark(heap_pages(first, second), PageMap::Mark::kAdvised);
+        case SYS_mlockall:
+            return before_locking_all(static_cast<int>(first));
+        case SYS_set_mempolicy:
+            return before_thread_policy();
         case SYS_setrlimit:
             return before_limit(first, second);
         case SYS_prlimit64:
             if (const auto process = static_cast<pid_t>(first); process == 0 || process == os::process_id())
                 before_limit(second, third);
             return;
+
+        // The kernel refuses some of these to a process with threads.
+        case SYS_unshare:
+        case SYS_setns:
+            return with_runtime([&](Runtime& runtime) {
+                runtime.upkeep.make_way();
+                runtime.monitor.before_namespace_call(number, first, second);
+            });
+
+        // The heaps' helper would keep its old rights.
+        case SYS_setuid:
+        case SYS_setreuid:
+        case SYS_setresuid:
+        case SYS_setgid:
+        case SYS_setregid:
+        case SYS_setresgid:
+        case SYS_setgroups:
+        case SYS_capset:
+            return with_runtime([](Runtime& runtime) { runtime.upkeep.make_way(); });
+
+        // A sandbox would not hold a helper that is running, and might kill the program for starting one.
+        case SYS_prctl:
+            if (static_cast<int>(first) != PR_SET_NO_NEW_PRIVS && static_cast<int>(first) != PR_SET_SECCOMP) return;
+            [[fallthrough]];
+        case SYS_seccomp:
+            return with_runtime([](Runtime& runtime) { runtime.upkeep.retire(); });
         default:
             return;
     }
+}
+
+void before_program_fork() {
+    // A runtime may check that it has forked with one thread. The child would also copy idle pages as it wrote to them.
+    with_runtime([](Runtime& runtime) { runtime.upkeep.make_way(); });
 }
 
 }  // namespace memplace::runtime

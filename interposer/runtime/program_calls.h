@@ -8,5 +8,7 @@ namespace memplace::runtime {
 
 /// `number` is the kernel's, and the call's first arguments follow. It leaves errno alone.
 void before_program_call(long number, std::uintptr_t first, std::uintptr_t second, std::uintptr_t third);
+/// The same for fork.
+void before_program_fork();
 
 }  // namespace memplace::runtime

@@ -18,23 +18,28 @@ void* resize_by_next(void* block, const Span* span, Bytes size) {
     return moved == nullptr ? nullptr : std::memcpy(moved, block, std::min(size, arena::usable_size(*span)));
 }
 
-void* resize_into(Arena& target, Runtime& runtime, RuleUse& use, void* block, Span* span, Bytes size) {
+void* resize_into(Arena& target, Runtime& runtime, RuleUse& use, void* block, Span* span,
+                  const arena::Request& request) {
     if (span == nullptr) {
-        void* moved = place(target, use, {size});
-        return moved == nullptr ? nullptr : std::memcpy(moved, block, std::min(size, next.malloc_usable_size(block)));
+        void* moved = place(runtime, target, use, request);
+        return moved == nullptr ? nullptr
+                                : std::memcpy(moved, block, std::min(request.size, next.malloc_usable_size(block)));
     }
     const std::size_t old_rule = arena::Heap::of(*span).rule;
-    const Arena& source = *runtime.arenas[old_rule];
-    const Bytes old_size = arena::usable_size(*span);
     runtime.reporter.before_release(old_rule);
-    if (&source == &target && target.resize(*span, size)) return block;
-    void* moved = place(target, use, {&source == &target && size > old_size ? target.with_headroom(size) : size});
-    if (moved != nullptr) source.move_to(target, moved, block, std::min(size, old_size));
-    return moved;
+    void* result = block;
+    if (runtime.arenas[old_rule] != &target || !target.resize(*span, request.size)) {
+        arena::ThreadCache* cache = cache_of(use);
+        result = cache == nullptr ? nullptr : target.move_here(block, *span, request, *cache);
+    }
+    runtime.upkeep.after_change();
+    return result;
 }
 
 /// The thread is Busy.
-void* resize_as_decided(Runtime& runtime, ThreadState& thread, Decision decision, void* block, Span* span, Bytes size) {
+void* resize_as_decided(Runtime& runtime, ThreadState& thread, Decision decision, void* block, Span* span,
+                        const arena::Request& request) {
+    const Bytes size = request.size;
     if (span != nullptr) {
         // An object keeps its place when other code resizes it, unless it leaves its rule's sizes or an earlier rule
         // wants it.
@@ -44,7 +49,7 @@ void* resize_as_decided(Runtime& runtime, ThreadState& thread, Decision decision
     const auto watched = may_be_watched(&runtime, block) ? runtime.watcher->detach(block) : std::nullopt;
     Arena* target = arena_of(runtime, decision);
     void* placed =
-        target == nullptr ? nullptr : resize_into(*target, runtime, thread.uses[decision.rule], block, span, size);
+        target == nullptr ? nullptr : resize_into(*target, runtime, thread.uses[decision.rule], block, span, request);
     void* result = placed != nullptr ? placed : resize_by_next(block, span, size);
     if (result == nullptr && size > 0) {
         if (watched) runtime.watcher->reattach(*watched);
@@ -71,7 +76,7 @@ void* reallocate_by_rules(void* block, Bytes size) {
     if (ThreadState* thread = runtime == nullptr ? nullptr : runtime->threads.own()) {
         do_upkeep(*runtime, size);
         const Decision decision = size == 0 ? Decision{} : decide(*runtime, *thread, caller, size, nullptr);
-        return resize_as_decided(*runtime, *thread, decision, block, span, size);
+        return resize_as_decided(*runtime, *thread, decision, block, span, {.size = size, .caller = key_of(caller)});
     }
     void* result = resize_by_next(block, span, size);
     if (span != nullptr && result != nullptr) release_with_care(block);

@@ -22,23 +22,26 @@ void release_by_address(void* block) {
     Runtime* runtime = os::thread_holds_lock() ? nullptr : gate.runtime.load(std::memory_order_acquire);
     arena::Span* span = arena::PageMap::owner_of(block);
     if (runtime != nullptr) {
+        // A signal handler, or a hook on munmap, may have interrupted the thread in the midst of its cache.
+        const bool is_nested = this_thread.busy;
         const Busy busy;
         if (may_be_watched(runtime, block)) {
             if (const auto watched = runtime->watcher->detach(block)) runtime->watcher->count_death(*watched);
         }
-        if (span != nullptr) release_placed(*runtime, block, *span);
+        if (span != nullptr)
+            is_nested ? release_to_heap(*runtime, block, *span, false) : release_placed(*runtime, block, *span);
     }
     if (span == nullptr) next.free(block);
 }
 
-[[gnu::noinline]] void release_to_heap(Runtime& runtime, void* block, arena::Span& span) {
+[[gnu::noinline]] void release_to_heap(Runtime& runtime, void* block, arena::Span& span, bool may_use_cache) {
     const std::size_t rule = arena::Heap::of(span).rule;
-    arena::Arena& arena = *runtime.arenas[rule];
     runtime.reporter.before_release(rule);
-    // Smaller blocks have used up credit, which brings the keeper round often enough.
-    if (span.range.size() >= kMiB && arena.backing().placement().pool) runtime.pools.tend(span.range.size());
-    ThreadState* thread = runtime.threads.own();
-    arena.release(block, span, thread == nullptr ? nullptr : cache_of(thread->uses[rule]));
+    // Smaller blocks have used up credit, which brings the upkeep round often enough.
+    if (span.range.size() >= kMiB) runtime.upkeep.tend(span.range.size());
+    ThreadState* thread = may_use_cache && span.state == arena::Span::State::kSlab ? runtime.threads.own() : nullptr;
+    runtime.arenas[rule]->release(block, span, thread == nullptr ? nullptr : cache_of(thread->uses[rule]));
+    runtime.upkeep.after_change();
 }
 
 }  // namespace memplace::runtime

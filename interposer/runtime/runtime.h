@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "interposer/arena/pool_keeper.h"
+#include "interposer/arena/upkeep.h"
 #include "interposer/record/watcher.h"
 #include "interposer/runtime/migration.h"
 #include "interposer/runtime/monitor.h"
@@ -28,7 +28,7 @@ struct Runtime {
     Tiers tiers{plan, job, arenas};
     Reporter reporter;
     Monitor monitor{*this};
-    arena::PoolKeeper pools;
+    arena::Upkeep upkeep;
     site::Sites sites;
 };
 
@@ -39,5 +39,13 @@ struct alignas(64) Gate {
     std::atomic<const record::Watcher*> sole_watcher{nullptr};  ///< set where blocks are watched and none is placed
 };
 [[gnu::visibility("hidden")]] inline constinit Gate gate;
+
+/// The runtime, unless the caller has interrupted our own code or is a child of vfork.
+inline Runtime* runtime_at_rest() {
+    Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    return runtime == nullptr || this_thread.busy || os::thread_holds_lock() || !runtime->job.is_this_process()
+               ? nullptr
+               : runtime;
+}
 
 }  // namespace memplace::runtime

@@ -31,7 +31,7 @@ void release_with_care(void* block);
     constexpr Bytes kBetweenRounds = kMiB;
     if (charge(size)) return;
     this_thread.credit = kBetweenRounds;
-    runtime.pools.tend();
+    runtime.upkeep.tend();
     runtime.monitor.on_allocation();
 }
 
@@ -46,9 +46,17 @@ inline arena::Arena* arena_of(const Runtime& runtime, const Decision& decision) 
     return decision.rule == Decision::kNoRule ? nullptr : runtime.arenas[decision.rule];
 }
 
-[[gnu::always_inline]] inline void* place(arena::Arena& arena, RuleUse& use, const arena::Request& request) {
+/// The return address, and the depth of the stack in a form that is the same in all threads.
+[[gnu::always_inline]] inline Address key_of(const site::Caller& caller) {
+    return caller.code ^ caller.stack << 52;
+}
+
+[[gnu::always_inline]] inline void* place(Runtime& runtime, arena::Arena& arena, RuleUse& use,
+                                          const arena::Request& request) {
     arena::ThreadCache* cache = cache_of(use);
-    return cache == nullptr ? nullptr : arena.allocate(request, *cache);
+    void* block = cache == nullptr ? nullptr : arena.allocate(request, *cache);
+    if (request.size >= arena::kLargestSmall) runtime.upkeep.after_change();
+    return block;
 }
 
 /// Enters a block that the program is about to get in the books.
@@ -66,7 +74,7 @@ inline arena::Arena* arena_of(const Runtime& runtime, const Decision& decision) 
     }
 }
 
-void release_to_heap(Runtime& runtime, void* block, arena::Span& span);
+void release_to_heap(Runtime& runtime, void* block, arena::Span& span, bool may_use_cache = true);
 
 [[gnu::always_inline]] inline void release_placed(Runtime& runtime, void* block, arena::Span& span) {
     const ThreadState* thread = this_thread.state;

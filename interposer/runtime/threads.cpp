@@ -16,6 +16,7 @@ ThreadState* Threads::adopt() {
     if (state != nullptr) {
         spares_ = state->next_spare;
         state->finder.walker.forget_stack();
+        state->forget_cpu(rules_);
     } else {
         // In one piece, so that the counters of two threads never share a cache line.
         const Bytes size = round_up(sizeof(ThreadState) + rules_ * sizeof(RuleUse), alignof(ThreadState));
@@ -40,6 +41,27 @@ void Threads::collect_spares() {
         --owned_;
     }
     owned_at_next_collection_ = 2 * owned_;
+}
+
+void Threads::for_each_unused_cache(os::Callback<arena::ThreadCache&> each) {
+    const auto visit = [&](const ThreadState& state) {
+        for (const RuleUse& use : std::span(state.uses, rules_)) {
+            if (use.cache != nullptr) each(*use.cache);
+        }
+    };
+    if (this_thread.state != nullptr) visit(*this_thread.state);
+    ThreadState* ended = nullptr;
+    {
+        const os::Lock lock(mutex_);
+        collect_spares();
+        ended = std::exchange(spares_, nullptr);
+    }
+    while (ended != nullptr) {
+        ThreadState& state = *std::exchange(ended, ended->next_spare);
+        visit(state);
+        const os::Lock lock(mutex_);
+        state.next_spare = std::exchange(spares_, &state);
+    }
 }
 
 Counts Threads::counts_of(std::size_t rule) const {

@@ -34,6 +34,13 @@ struct RuleUse {
 };
 
 struct alignas(64) ThreadState {
+    /// For when first touch may go to another node than before, on the same CPU.
+    void forget_cpu(std::size_t rules) const {
+        for (const RuleUse& use : std::span(uses, rules)) {
+            if (use.cache != nullptr) use.cache->forget_cpu();
+        }
+    }
+
     site::Finder finder;
     record::Sampler sampler;
     RuleUse* uses;  ///< by rule
@@ -79,6 +86,9 @@ public:
 
     /// Over all threads, past ones too. It takes no lock.
     Counts counts_of(std::size_t rule) const;
+
+    /// Calls `each` with the caches of the calling thread, and then with those of all that have ended.
+    void for_each_unused_cache(os::Callback<arena::ThreadCache&> each);
 
     /// Forgets the other threads, whose caches may have been copied in mid-change, and starts the counts anew.
     void after_fork_in_child();

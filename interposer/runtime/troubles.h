@@ -20,6 +20,7 @@ inline const TroubleKind& kind_of(arena::Trouble trouble) {
         {"the kernel refuses mbind", "pages go where the kernel puts them", true},
         {"this process may not use all of the rule's nodes", "only the others are used", false},
         {"the kernel refuses huge pages", "ordinary pages are used", true},
+        {"no helper thread can run and read /proc", "dense memory stays on ordinary pages", true},
         {"pages cannot be locked", "some are not; `ulimit -l` sets the limit", true},
         {"libunwind cannot be loaded", "only the direct caller of malloc is matched", true},
         {"the reserved huge pages are used up", "transparent ones are used", false},

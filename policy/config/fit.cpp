@@ -29,6 +29,7 @@ public:
     std::string fill(plan::Rule& planned, plan::Builder& builder) {
         plan::Placement& placement = planned.placement;
         placement.pool = rule_.place->pool;
+        placement.zero = rule_.zero;
         placement.lock = rule_.lock;
         placement.by_first_touch = kernel_.several_nodes;
         if (binds(rule_) && !kernel_.binding_refusal.empty()) {
@@ -135,23 +136,29 @@ private:
         using plan::HugePages;
         placement.huge_pages = rule_.huge_pages;
         placement.reserved_page = rule_.reserved_page;
+        placement.huge_by_default = kernel_.huge_by_default;
         if (placement.huge_pages == HugePages::kAsSystem && placement.pool && kernel_.transparent_huge_pages) {
             placement.huge_pages = HugePages::kTransparent;
         } else if (placement.huge_pages == HugePages::kAsSystem && placement.nodes.size() > 1) {
             // A huge page goes to one node as a whole, which would misplace up to 2 MiB at each boundary.
             placement.huge_pages = HugePages::kNever;
+        } else if (placement.huge_pages == HugePages::kAsSystem && kernel_.huge_by_default &&
+                   !placement.leaves_alone()) {
+            // Our blocks lie closer than glibc's, so left to itself the kernel would give huge pages to sparse ones
+            // too.
+            placement.huge_pages = HugePages::kTransparent;
         }
         if (placement.huge_pages == HugePages::kReserved && !kernel_.reserved_pages.contains(rule_.reserved_page)) {
             reasons_.push_back("no huge pages of " + format_bytes(rule_.reserved_page) +
                                " are reserved, so transparent ones are used");
-            placement.huge_pages = HugePages::kTransparent;
+            placement.huge_pages = HugePages::kAlways;
         }
         if (placement.huge_pages == HugePages::kReserved && placement.striping != plan::Striping::kNone) {
             reasons_.emplace_back(
                 "reserved huge pages cannot be laid out block by block, so transparent ones are used");
-            placement.huge_pages = HugePages::kTransparent;
+            placement.huge_pages = HugePages::kAlways;
         }
-        if (placement.huge_pages == HugePages::kTransparent && !kernel_.transparent_huge_pages) {
+        if (placement.wants_transparent_huge_pages() && !kernel_.transparent_huge_pages) {
             reasons_.emplace_back("transparent huge pages are turned off, so ordinary pages are used");
             placement.huge_pages = HugePages::kAsSystem;
         }

@@ -32,8 +32,7 @@ bool has_directory(const std::vector<Level>& levels) {
 }
 
 void choose_cell(const Rule& rule, Bytes limit, plan::Placement& placement) {
-    const bool asks_for_huge = rule.huge_pages == plan::HugePages::kTransparent;
-    if (limit >= kLimitForHugeCells || asks_for_huge) {
+    if (limit >= kLimitForHugeCells || rule.asks_for_transparent_huge_pages()) {
         placement.tiering.cell = kHugeCell;
         return;
     }

@@ -84,7 +84,7 @@ TEST_F(Fit, HugePagesDegradeStepByStep) {
     EXPECT_EQ(fitted("huge_pages = '1 GiB'").placement.huge_pages, HugePages::kReserved);
     EXPECT_EQ(fitted("huge_pages = '512 MiB'").placement.reserved_page, 512 * kMiB);
     kernel.reserved_pages = {};
-    EXPECT_EQ(fitted("huge_pages = '1 GiB'").placement.huge_pages, HugePages::kTransparent);
+    EXPECT_EQ(fitted("huge_pages = '1 GiB'").placement.huge_pages, HugePages::kAlways);
     kernel.transparent_huge_pages = false;
     EXPECT_EQ(fitted("huge_pages = '1 GiB'").placement.huge_pages, HugePages::kAsSystem);
     EXPECT_THAT(message, testing::HasSubstr("turned off"));

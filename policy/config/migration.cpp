@@ -73,7 +73,7 @@ void settle_in_slow_tier(const Rule& rule, plan::Placement& placement, const Nod
     placement.migrate = true;
     placement.by_first_touch = placement.nodes.size() > 1;
     placement.may_overflow = false;  // some of its pages are meant to lie elsewhere
-    placement.huge_pages = huge_pages ? plan::HugePages::kTransparent : plan::HugePages::kNever;
+    placement.huge_pages = huge_pages ? plan::HugePages::kAlways : plan::HugePages::kNever;
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ void check_migration(const Rule& rule, const std::map<std::string, unsigned>& li
     if (rule.huge_pages == plan::HugePages::kReserved)
         throw Fault{lines.at("huge_pages"),
                     "place \"migrate\" cannot use reserved huge pages; write huge_pages = true"};
-    const bool is_huge = rule.huge_pages == plan::HugePages::kTransparent;
+    const bool is_huge = rule.asks_for_transparent_huge_pages();
     const Bytes least = is_huge ? kSmallestSpaceOfHugePages / 4 : plan::kSmallestMigrationSpace;
     if (rule.budget < least) {
         throw Fault{lines.at("budget"),

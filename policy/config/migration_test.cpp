@@ -34,7 +34,7 @@ TEST_F(Migrate, DataLivesInPmAndVisitsTheDramBesideEachCpu) {
     const plan::Plan& plan = fitted("", Tier::kPm);
     EXPECT_EQ(message, "");
     EXPECT_EQ(plan.rules[0].placement.nodes, (NodeSet{2, 3}));
-    EXPECT_EQ(plan.rules[0].placement.huge_pages, plan::HugePages::kTransparent);
+    EXPECT_EQ(plan.rules[0].placement.huge_pages, plan::HugePages::kAlways);
     EXPECT_THAT(std::span(plan.migration.fast_node_of_cpu), ElementsAre(0, 1));
     EXPECT_EQ(plan.migration.claims[0].space, 128 * kMiB);
 }

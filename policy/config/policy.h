@@ -28,6 +28,10 @@ struct NodeChoice {
 };
 
 struct Rule {
+    bool asks_for_transparent_huge_pages() const {
+        return huge_pages == plan::HugePages::kTransparent || huge_pages == plan::HugePages::kAlways;
+    }
+
     std::string name;
     unsigned line = 0;
 
@@ -45,6 +49,7 @@ struct Rule {
     std::vector<std::uint32_t> weights;
     plan::HugePages huge_pages = plan::HugePages::kAsSystem;
     Bytes reserved_page = 0;
+    bool zero = true;
     bool lock = false;
     Bytes budget = kUnlimited;
     std::vector<SpillTarget> spill;

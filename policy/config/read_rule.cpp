@@ -40,10 +40,15 @@ void read_huge_pages(const Value& value, Rule& rule) {
     }
     const bool is_word =
         value.type() == Value::Type::kText && std::isalpha(static_cast<unsigned char>(value.text()[0]));
+    if (is_word && lower_case(value.text()) == "always") {
+        rule.huge_pages = plan::HugePages::kAlways;
+        return;
+    }
     rule.huge_pages = plan::HugePages::kReserved;
     rule.reserved_page = is_word ? 0 : value.bytes();
     if (std::ranges::count(topology::kReservedPageSizes, rule.reserved_page) == 0) {
-        value.fail(R"(huge_pages must be true, false, or the size of a reserved page, such as "2 MiB" or "1 GiB")");
+        value.fail(
+            R"(huge_pages must be true, false, "always", or the size of a reserved page, such as "2 MiB" or "1 GiB")");
     }
 }
 
@@ -62,6 +67,7 @@ void check_together(const Rule& rule, const std::map<std::string, unsigned>& lin
     if (rule.place->nodes == NodeUse::kNever && rule.nodes.given()) {
         fail("nodes", place + " takes no nodes; did you mean place = \"bind\"?");
     }
+    if (lines.contains("zero") && !rule.place->pool) fail("zero", "zero is for place \"pool\", not " + place);
     if (rule.weights.empty()) return;
     if (rule.place->name != "interleave") fail("weights", "weights are for place \"interleave\", not " + place);
     if (!rule.nodes.numbers.empty() && rule.weights.size() != rule.nodes.numbers.size()) {
@@ -125,6 +131,7 @@ Rule read_rule(const Value& table, std::size_t number) {
              }
          }},
         {"huge_pages", [&](const Value& value) { read_huge_pages(value, rule); }},
+        {"zero", [&](const Value& value) { rule.zero = value.boolean(); }},
         {"lock", [&](const Value& value) { rule.lock = value.boolean(); }},
         {"criterion", [&](const Value& value) { rule.replication.read_criterion(value); }},
         {"copies", [&](const Value& value) { rule.replication.read_copies(value); }},

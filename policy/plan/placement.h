@@ -12,7 +12,13 @@ namespace memplace::plan {
 /// Layouts for which the kernel has no policy, so that each block is laid out by itself.
 enum class Striping : std::uint8_t { kNone, kWeighted, kSlices };
 
-enum class HugePages : std::uint8_t { kAsSystem, kNever, kTransparent, kReserved };
+enum class HugePages : std::uint8_t {
+    kAsSystem,
+    kNever,
+    kTransparent,  ///< where they cost neither memory nor locality
+    kAlways,       ///< transparent ones, from the first touch
+    kReserved,
+};
 
 struct Stripe {
     Node node = 0;
@@ -25,11 +31,20 @@ struct Placement {
         return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock &&
                !tiering.keeps_books() && !replicate;
     }
+    bool wants_transparent_huge_pages() const {
+        return huge_pages == HugePages::kTransparent || huge_pages == HugePages::kAlways;
+    }
+    /// Transparent ones stand in where the reserved pool is empty.
+    bool takes_huge_pages_at_once() const {
+        return huge_pages == HugePages::kAlways || huge_pages == HugePages::kReserved;
+    }
 
     Binding binding = Binding::kNone;
     Striping striping = Striping::kNone;
     HugePages huge_pages = HugePages::kAsSystem;
-    bool pool = false;  ///< freed blocks stay faulted in, for the next ones
+    bool pool = false;             ///< freed blocks stay faulted in, for the next ones
+    bool zero = true;              ///< a block that glibc would map afresh reads as zeroes
+    bool huge_by_default = false;  ///< the system gives transparent huge pages to programs that do not ask
     bool lock = false;
     bool replicate = false;       ///< see Replication
     bool migrate = false;         ///< see Migration

@@ -40,6 +40,7 @@ Kernel probe_kernel() {
     const std::string mode = read_setting("/sys/kernel/mm/transparent_hugepage/enabled");
     kernel.transparent_huge_pages =
         !mode.empty() && mode.find("[never]") == std::string::npos && prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) != 1;
+    kernel.huge_by_default = kernel.transparent_huge_pages && mode.find("[always]") != std::string::npos;
     std::erase_if(kernel.reserved_pages, [](Bytes size) { return !has_reserved(size); });
     return kernel;
 }

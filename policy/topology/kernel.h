@@ -20,6 +20,7 @@ struct Kernel {
     bool several_nodes = true;
     bool demotes = false;  ///< it moves pages to the slow tier when DRAM is short
     bool transparent_huge_pages = true;
+    bool huge_by_default = false;  ///< it gives them to programs that do not ask
     /// The page sizes whose reserved pools are not empty.
     std::set<Bytes> reserved_pages{kReservedPageSizes.begin(), kReservedPageSizes.end()};
     Capacity capacity;  ///< probe_kernel leaves it as it is

@@ -296,6 +296,7 @@ class TestThePreloadsLinkage:
                 forms = [alignment, f", unsigned long{alignment}", alignment + nothrow]
                 operators |= {f"operator delete{array}(void*{form})" for form in forms}
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
+        functions += " malloc_trim mallopt mallinfo mallinfo2"
         process = "_exit _Exit dlclose execv execve execvp pthread_create thrd_create"
         process += " fork __asan_default_options __lsan_default_options __tsan_default_options"
         signals = "sigaction signal __sysv_signal sigprocmask pthread_sigmask sigsuspend ppoll pselect epoll_pwait"

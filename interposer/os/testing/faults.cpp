@@ -11,6 +11,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdarg>
 
 #include "interposer/os/text.h"
 #include "policy/base/fields.h"
@@ -62,7 +63,12 @@ long __wrap_memplace_system_call(long number, long first, long second, long thir
 // The calls that the os layer makes through libc's own functions.
 int __real_clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
 int __wrap_clone(int (*body)(void*), void* stack, int flags, void* argument, ...) {
-    return is_to_fail(SYS_clone) ? -1 : __real_clone(body, stack, flags, argument);
+    std::array<void*, 3> rest{};
+    va_list arguments;
+    va_start(arguments, argument);
+    for (void*& word : rest) word = va_arg(arguments, void*);
+    va_end(arguments);
+    return is_to_fail(SYS_clone) ? -1 : __real_clone(body, stack, flags, argument, rest[0], rest[1], rest[2]);
 }
 
 int __real_munmap(void* address, std::size_t size);

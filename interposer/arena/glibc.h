@@ -1,0 +1,28 @@
+// What programs have come to count on in glibc's malloc, and what this one has asked of it. Safe anywhere.
+#pragma once
+
+#include <atomic>
+
+#include "policy/base/units.h"
+
+namespace memplace::arena {
+
+/// glibc gives a block from its mmap threshold on a mapping of its own, and unmaps that when the block is freed. Such a
+/// block reads as zeroes, its untouched pages cost nothing, first touch places them, and what mprotect or madvise did
+/// to them goes with them. The threshold starts here, and rises to the size of each such block that is freed.
+inline constexpr Bytes kFirstMmapThreshold = 128 * kKiB;
+/// It rises no further than this.
+inline constexpr Bytes kLargestMmapThreshold = 32 * kMiB;
+
+struct ProcessSettings {
+    /// Whether free addresses are unmapped, and none is taken before it is needed.
+    bool are_addresses_scarce() const { return address_limit != kUnlimited || locks_all; }
+
+    std::atomic<Bytes> address_limit{kUnlimited};  ///< the lower of RLIMIT_AS and RLIMIT_DATA
+    std::atomic<bool> locks_all{false};            ///< by mlockall, so that every mapped page is resident
+    /// It has told malloc neither to map nor to trim. Some RDMA libraries do that instead of listening for releases.
+    std::atomic<bool> keeps_all{false};
+};
+[[gnu::visibility("hidden")]] inline constinit ProcessSettings process_settings;
+
+}  // namespace memplace::arena
