@@ -99,7 +99,7 @@ def test_data_that_keeps_being_written_is_not_replicated():
 def test_a_sparsely_touched_table_takes_little_memory(rule, step):
     size = 128 * MIB
     touched = size // step * 4096
-    small_pages = {"huge_pages": False} if step < 64 << 10 or huge_pages_are_always_on() else {}
+    small_pages = {"huge_pages": False} if huge_pages_are_always_on() else {}
     with Shell(rule=rule | {"function": "load_sparse_table"} | small_pages) as shell:
         shell("sparse", size, step)
         eventually(lambda: (found := shell.rule["replicas"])["sealed_bytes"] + found["sparse_bytes"] > 0.9 * size)
