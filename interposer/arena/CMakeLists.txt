@@ -9,6 +9,7 @@ target_sources(memplace-runtime PRIVATE
     directory.cpp
     evidence.cpp
     free_spans.cpp
+    headroom.cpp
     huge_pages.cpp
     lanes.cpp
     page_heap.cpp
@@ -19,6 +20,7 @@ target_sources(memplace-runtime PRIVATE
     slab_heap.cpp
     span_table.cpp
     speculation.cpp
+    strays.cpp
     stripes.cpp
     thread_cache.cpp
     upkeep.cpp)

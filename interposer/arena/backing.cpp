@@ -2,6 +2,7 @@
 
 #include "interposer/arena/budget.h"
 #include "interposer/arena/glibc.h"
+#include "interposer/arena/headroom.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::arena {
@@ -23,11 +24,17 @@ void Backing::join(Budget& budget) {
 }
 
 void Backing::occupy(Range pages) const {
-    if (account_ != nullptr) budget_->occupy(*account_, pages);
+    if (account_ != nullptr) {
+        budget_->occupy(*account_, pages);
+    } else if (!has_reserved_pages()) {
+        headroom::promise(placement_.binding, placement_.nodes, pages.size());
+    }
+    headroom::provide();
 }
 
 void Backing::vacate(Range pages) const {
     if (account_ != nullptr) budget_->vacate(*account_, pages);
+    headroom::withdraw(placement_.nodes, pages.size());
 }
 
 void Backing::reassert(Range pages) const {

@@ -27,7 +27,7 @@ public:
     void join(Budget& budget);
     /// Null unless the rule keeps books.
     Account* account() const { return account_; }
-    /// These pass on to the budget, which says when to call them. They do nothing for a rule without books.
+    /// These pass on to the budget, which says when to call them, and see that the nodes have free memory.
     void occupy(Range pages) const;
     void vacate(Range pages) const;
     void reassert(Range pages) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interposer/arena/headroom.h"
 #include "interposer/os/metadata.h"
 
 namespace memplace::arena {
@@ -133,6 +134,7 @@ Bytes Budget::settle(Account& account, Range run, Level level) {
     } else if (account.backing.placement().binding != plan::Binding::kNone) {
         if (const os::Error error = os::bind_to_level(run, target, tiers_))
             account.backing.report(Trouble::kBindRefused, error);
+        headroom::promise(target.binding, target.nodes, run.size());
     }
     if (!run.empty()) account.cells.set(run, level);
     return run.size();

@@ -1,5 +1,6 @@
 #include "interposer/arena/upkeep.h"
 
+#include "interposer/arena/headroom.h"
 #include "interposer/os/clock.h"
 
 namespace memplace::arena {
@@ -9,6 +10,7 @@ using os::BareThread;
 
 /// Huge pages gain nothing on less.
 constexpr Bytes kLeastWorthCollapsing = 16 * kMiB;
+constexpr Bytes kLeastWorthMoving = 16 * kMiB;
 
 /// A program fills about 16 MiB of its own mappings in this time, on each thread.
 constexpr Nanoseconds kAlertInterval = 8 * kMillisecond;
@@ -35,7 +37,7 @@ void Upkeep::tend(Bytes about_to_idle) {
 }
 
 bool Upkeep::needs_helper() {
-    return totals.awaiting_huge_pages >= kLeastWorthCollapsing ||
+    return totals.awaiting_huge_pages >= kLeastWorthCollapsing || headroom::bytes_at_risk() >= kLeastWorthMoving ||
            (totals.at_stake() > kNegligibleIdle && !process_settings.keeps_all);
 }
 
@@ -88,6 +90,7 @@ void Upkeep::retire() {
 void Upkeep::after_fork_in_child() {
     process_ = os::process_id();
     scavenger_.after_fork_in_child();
+    headroom::after_fork_in_child();
     helper_.after_fork_in_child();
     is_changing_helper_ = false;
     no_helper_until_ = 0;
@@ -103,6 +106,7 @@ void Upkeep::run() {
             const os::Usage usage = os::usage_of_other_threads();
             age(now, usage.cpu_time);
             scavenger_.check_trust();
+            strays_.tend(arenas_, now, usage.page_faults, [&](bool& must_stop) { must_stop = helper_.must_stop(); });
             next_round = now + collapse(now, usage.page_faults);
         } else {
             helper_.sleep(is_alert_ ? kAlertInterval : next_round - now);

@@ -1,11 +1,13 @@
 // Looks after the heaps, also while the program computes or sleeps. For that it starts a helper thread once enough is
-// at stake, which runs the scavenger and the collapser. Any thread of the program may call it, with no lock held.
+// at stake, which runs the scavenger, the collapser and the mover of strays. Any thread of the program may call it,
+// with no lock held.
 //
 // Where no helper can run, nothing is kept that it would have to give back.
 #pragma once
 
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/scavenger.h"
+#include "interposer/arena/strays.h"
 #include "interposer/os/bare_thread.h"
 #include "interposer/os/page_state.h"
 
@@ -56,6 +58,7 @@ private:
 
     // The helper's own.
     Collapser collapser_;
+    StrayMover strays_;
     Nanoseconds first_start_ = 0;
     Nanoseconds next_look_ = 0;
     Nanoseconds alert_until_ = 0;

@@ -11,6 +11,7 @@
 #include "interposer/code/hook.h"
 #include "interposer/os/memory.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/sample/sampling.h"
 #include "interposer/steer/steering.h"
 
 namespace memplace::runtime {
@@ -109,6 +110,9 @@ void before_program_call(long number, std::uintptr_t first, std::uintptr_t secon
             return before_locking_all(static_cast<int>(first));
         case SYS_set_mempolicy:
             return before_thread_policy();
+        case SYS_rt_sigaction:
+            if (second != 0) sample::before_bare_action(static_cast<int>(first));
+            return;
         case SYS_setrlimit:
             return before_limit(first, second);
         case SYS_prlimit64:

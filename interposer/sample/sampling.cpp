@@ -1,7 +1,6 @@
 #include "interposer/sample/sampling.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "interposer/os/chain.h"
 #include "interposer/os/clock.h"
@@ -27,8 +26,8 @@ constexpr Bytes kRoomyStack = 32 * kKiB;
 struct SampledThread {
     std::atomic<bool> is_taken;
     std::uint32_t number;
-    int timer;
-    bool in_burst;
+    std::atomic<int> timer;  ///< negative once it is deleted
+    std::atomic<bool> in_burst;
     unsigned ticks_in_step;
     /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
     unsigned suspended_bursts;
@@ -44,6 +43,7 @@ constinit os::Chain<SampledThread> threads;
 constinit std::atomic<std::uint32_t> thread_count{0};
 constinit std::atomic<bool> program_sends_traps{false};
 constinit std::atomic<bool> has_left_thread_out{false};
+constinit std::atomic<bool> has_stopped{false};
 constinit pid_t sampled_process = 0;
 constinit pthread_key_t end_of_thread{};
 constinit thread_local SampledThread* own = nullptr;
@@ -70,6 +70,10 @@ void step(SampledThread& thread, ucontext_t& context) {
     set_stepping(context, true);
 }
 
+void end_ticks(SampledThread& thread) {
+    if (const int timer = thread.timer.exchange(-1); timer >= 0) os::delete_timer(timer);
+}
+
 void leave_thread_out(const char* reason) {
     if (!has_left_thread_out.exchange(true)) os::say(reason, ", so that thread is not sampled");
 }
@@ -78,13 +82,13 @@ void tick(SampledThread& thread, ucontext_t& context) {
     // With SIGTRAP blocked after the return, as when one was put off, the first step would be fatal.
     const bool can_trap = (os::mask_of(context.uc_sigmask) & os::mask_of(SIGTRAP)) == 0;
     if (signals::is_nested() || is_stepping(context) || !can_trap) return;
-    if (signals::thread_state() == nullptr) return;  // the thread is ending
+    if (has_stopped.load() || signals::thread_state() == nullptr) return;  // the latter as the thread ends
     if (os::range_of(context.uc_stack).size() < kRoomyStack) {
-        os::delete_timer(std::exchange(thread.timer, -1));
+        end_ticks(thread);
         return leave_thread_out("the program has replaced the signal stack that memplace gave a thread");
     }
     if (thread.in_burst && ++thread.ticks_in_step <= kMostTicksInStep) return;
-    if (std::exchange(thread.in_burst, false)) ++thread.suspended_bursts;
+    if (thread.in_burst.exchange(false)) ++thread.suspended_bursts;
     double share = 0;
     for (Listener& listener : listeners) {
         listener.on_tick(context);
@@ -134,6 +138,7 @@ SampledThread* take_record() {
     SampledThread* fresh = os::create_array<SampledThread>(1).data();
     if (fresh == nullptr) return nullptr;
     fresh->is_taken = true;
+    fresh->timer = -1;
     fresh->number = thread_count++;
     threads.add(*fresh);
     return fresh;
@@ -142,7 +147,7 @@ SampledThread* take_record() {
 void end_thread(void* record) {
     if (os::process_id() != sampled_process) return;  // in a forked child, the timer's number may be the program's
     auto* thread = static_cast<SampledThread*>(record);
-    os::delete_timer(thread->timer);
+    end_ticks(*thread);
     os::process_id();  // ends the burst of a tick that was already pending
     own = nullptr;
     thread->is_taken = false;
@@ -173,13 +178,28 @@ void begin_thread() {
     thread->in_burst = false;
     thread->suspended_bursts = 0;
     thread->burst_ended = cpu_time();
-    thread->timer = os::start_cpu_timer(SIGTRAP, &listeners, kTick);
-    if (thread->timer < 0) {
+    const int timer = os::start_cpu_timer(SIGTRAP, &listeners, kTick);
+    if (timer < 0) {
         thread->is_taken = false;
         return;
     }
+    thread->timer = timer;
+    if (has_stopped.load()) end_ticks(*thread);
     pthread_setspecific(end_of_thread, thread);
     own = thread;
+}
+
+void before_bare_action(int signal) {
+    if (signal != SIGTRAP || sampled_process != os::process_id() || has_stopped.exchange(true)) return;
+    for (SampledThread& thread : threads) end_ticks(thread);
+    os::say("the program sets the action of SIGTRAP by a bare system call; it is no longer sampled");
+    // Ticks and steps that are under way must still find our handler.
+    constexpr int kMostPolls = 200;
+    for (int polls = 0, busy = 1; polls < kMostPolls && busy > 0; ++polls) {
+        os::sleep(kTick);
+        busy = 0;
+        for (const SampledThread& thread : threads) busy += thread.is_taken && thread.in_burst ? 1 : 0;
+    }
 }
 
 }  // namespace memplace::sample

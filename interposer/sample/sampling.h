@@ -51,4 +51,8 @@ const char* listen(Listener& listener);
 /// Each new thread of the program calls it. A forked child is not sampled.
 void begin_thread();
 
+/// The program is about to set a signal's action past libc's `sigaction`. If ticks would then go to its handler, they
+/// end.
+void before_bare_action(int signal);
+
 }  // namespace memplace::sample

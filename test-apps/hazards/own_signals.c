@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -269,6 +270,21 @@ static void old_calls(void) {
     CHECK(sigpause(SIGSEGV) == -1 && seen == 1 && is_blocked(SIGSEGV));
 }
 
+static void* keep_spinning(void* unused) {
+    while (!seen) spin();
+    return unused;
+}
+
+static void bare_action(void) {
+    const unsigned long by_default[4] = {0};
+    const pthread_t busy = start_thread(keep_spinning, 0);
+    repeat_for(20, spin);
+    CHECK(syscall(SYS_rt_sigaction, SIGTRAP, by_default, NULL, sizeof(long)) == 0);
+    repeat_for(40, spin);
+    seen = 1;
+    join_thread(busy);
+}
+
 // The address space
 
 static void limit_addresses(void) {
@@ -310,6 +326,7 @@ int main(int argc, char** argv) {
                      {"handled-signals", handled_signals},
                      {"signals-past-a-worker", signals_past_a_worker},
                      {"old-calls", old_calls},
+                     {"bare-action", bare_action},
                      {"address-limit", address_limit},
                      {"address-limit-in-child", address_limit_in_child}};
     table = early_table();

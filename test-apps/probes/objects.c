@@ -3,6 +3,7 @@
 // in MiB. Every step that reads an object also checks its contents.
 //
 //   new:X:SIZE  small:X:SIZE  zeroed:X:SIZE  map:X:SIZE   one block; many of 2 KiB; one by calloc; no heap at all
+//   blank:X:SIZE  fill:X          one block that is not touched, until it is filled
 //   grow:X:SIZE  free:X
 //   read:X:TIMES  write:X:TIMES   goes over each cache line
 //   loop:COUNT ... end            each round starts with a call of next_round; a negative count is in seconds
@@ -167,7 +168,7 @@ static void create(struct Object* object, const char* verb, size_t size) {
                                     : makers[object - objects](NULL, object->size, zeroed);
     }
     for (size_t at = 0; zeroed && at < size; at += kLine / 2) CHECK(object->blocks[0][at] == 0);
-    mark_all(object, (size_t)calls);
+    if (strcmp(verb, "blank") != 0) mark_all(object, (size_t)calls);
 }
 
 static void act_on(struct Object* object, const char* verb, long first, long second) {
@@ -175,6 +176,8 @@ static void act_on(struct Object* object, const char* verb, long first, long sec
         go_over(object, first, verb[0] == 'w');
     } else if (strcmp(verb, "await") == 0) {
         await(object, first, second);
+    } else if (strcmp(verb, "fill") == 0) {
+        mark_all(object, 0);
     } else if (strcmp(verb, "free") == 0) {
         check(object);
         for (size_t index = 0; index < object->count; ++index) free(object->blocks[index]);

@@ -28,6 +28,13 @@ def test_another_preload_allocates_inside_open_and_mmap(order, mode):
     assert_unchanged(command, preloaded(program, [tracer]))
 
 
+@pytest.mark.parametrize("summary", [None, "summary.json"])
+def test_a_run_in_which_nothing_is_placed_does_not_pass_as_unchanged(summary, way):
+    policy, program = write_policy("policy.toml", {"function": "nothing", "place": "local"}), [app("churn")]
+    with pytest.raises(AssertionError, match=r"no block was placed|never matched|0 > 0"):
+        assert_unchanged(placed(program, policy, way=way, summary=summary), program)
+
+
 def test_rules_follow_libraries_as_they_come_and_go(way):
     """The two plugins have the same layout, and the loader gives each the address of the one before."""
     rules = [{"function": f"allocate_in_{name}", "place": "local"} for name in ("first", "other")]

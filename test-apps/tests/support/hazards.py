@@ -72,7 +72,7 @@ _OWN_TRAPS = {
 _OWN_SIGNALS = {
     **dict.fromkeys(["coroutines", "blocked-coroutine", "handler-stacks", "forgotten-stack", "interrupted-sums"], 0),
     **dict.fromkeys(["awaited-signals", "handled-signals", "signals-past-a-worker", "old-calls"], 0),
-    **dict.fromkeys(["caught-overflow", "address-limit", "address-limit-in-child"], 0),
+    **dict.fromkeys(["bare-action", "caught-overflow", "address-limit", "address-limit-in-child"], 0),
     "fatal-overflow": -signal.SIGSEGV,
 }
 SIGNAL_HAZARDS = {
@@ -85,6 +85,8 @@ SENDING_TRAPS = ("breakpoints", "blocked", "suspended", "unhandled-trap", "handl
 
 def sampler_messages(name):
     """What the sampler has to say about a hazard."""
+    if name == "bare-action":
+        return ["by a bare system call"]
     return ["the program sends SIGTRAP"] if name in SENDING_TRAPS else []
 
 
