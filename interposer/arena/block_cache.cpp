@@ -39,7 +39,7 @@ Span* BlockCache::keep(Span& span) {
     for (Slot& slot : std::span(shard.slots).first(usable)) {
         if (slot.load(std::memory_order_relaxed) == 0) return span_in(slot.exchange(entry));
     }
-    const bool grows = usable < shard.slots.size() && extra_slots_left > 0 && extra_slots_left-- > 0;
+    const bool grows = usable < shard.slots.size() && extra_slots_left > 0 && extra_slots_left.fetch_sub(1) > 0;
     if (grows) ++shard.extra_slots;
     return span_in(shard.slots[grows ? usable : shard.turn++ % usable].exchange(entry));
 }

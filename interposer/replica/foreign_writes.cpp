@@ -126,7 +126,8 @@ Range ForeignWrites::block_around(Address inside) const {
         if (span == nullptr) continue;
         if (!span->in_use() || !span->range.contains(inside)) return {};
         // Without the page of slack before the block, which may lie in its neighbour's last chunk.
-        return {std::max(span->range.begin, round_down(std::min(span->block, inside), PageMap::kPage)), span->range.end};
+        return {std::max(span->range.begin, round_down(std::min(span->block, inside), PageMap::kPage)),
+                span->range.end};
     }
     return {};
 }

@@ -22,6 +22,7 @@ void read_option(int option, std::string_view variable, std::string_view tunable
         std::string_view setting = next_field(tunables, ':');
         if (next_field(setting, '=') == tunable) value = setting;
     }
+    // NOLINTNEXTLINE(*-stringview-data-usage): it is part of a C string, and the number ends at a colon
     if (!value.empty()) set_malloc_option(option, std::strtol(value.data(), nullptr, 0));
 }
 

@@ -132,22 +132,21 @@ private:
         if (placement.striping != plan::Striping::kNone) builder.set(placement.stripes, stripes);
     }
 
+    plan::HugePages default_pages(const plan::Placement& placement) const {
+        using plan::HugePages;
+        if (placement.pool && kernel_.transparent_huge_pages) return HugePages::kTransparent;
+        // A huge page goes to one node as a whole, which would misplace up to 2 MiB at each boundary.
+        if (placement.nodes.size() > 1) return HugePages::kNever;
+        // Our blocks lie closer than glibc's, so left to itself the kernel would give huge pages to sparse ones too.
+        return kernel_.huge_by_default && !placement.leaves_alone() ? HugePages::kTransparent : HugePages::kAsSystem;
+    }
+
     void choose_pages(plan::Placement& placement) {
         using plan::HugePages;
         placement.huge_pages = rule_.huge_pages;
         placement.reserved_page = rule_.reserved_page;
         placement.huge_by_default = kernel_.huge_by_default;
-        if (placement.huge_pages == HugePages::kAsSystem && placement.pool && kernel_.transparent_huge_pages) {
-            placement.huge_pages = HugePages::kTransparent;
-        } else if (placement.huge_pages == HugePages::kAsSystem && placement.nodes.size() > 1) {
-            // A huge page goes to one node as a whole, which would misplace up to 2 MiB at each boundary.
-            placement.huge_pages = HugePages::kNever;
-        } else if (placement.huge_pages == HugePages::kAsSystem && kernel_.huge_by_default &&
-                   !placement.leaves_alone()) {
-            // Our blocks lie closer than glibc's, so left to itself the kernel would give huge pages to sparse ones
-            // too.
-            placement.huge_pages = HugePages::kTransparent;
-        }
+        if (placement.huge_pages == HugePages::kAsSystem) placement.huge_pages = default_pages(placement);
         if (placement.huge_pages == HugePages::kReserved && !kernel_.reserved_pages.contains(rule_.reserved_page)) {
             reasons_.push_back("no huge pages of " + format_bytes(rule_.reserved_page) +
                                " are reserved, so transparent ones are used");

@@ -166,7 +166,7 @@ static void* _Atomic for_the_handler;
 
 static void free_in_handler(int signal) {
     (void)signal;
-    free(atomic_exchange(&for_the_handler, NULL));
+    free(atomic_exchange(&for_the_handler, NULL));  // NOLINT(bugprone-signal-handler): programs do this
 }
 
 /// No two live blocks may be the same, wherever the handler interrupts malloc or free.

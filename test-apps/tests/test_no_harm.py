@@ -60,7 +60,11 @@ def test_the_peak_under_other_places(scenario, rule):
     assert_peak_near_glibcs(scenario, write_policy("policy.toml", rule))
 
 
-@pytest.mark.parametrize("rule", [None, {"place": "local"}, {"place": "pool", "budget": "20 MiB", "nodes": "dram", "spill": "default"}], ids=str)
+@pytest.mark.parametrize(
+    "rule",
+    [None, {"place": "local"}, {"place": "pool", "budget": "20 MiB", "nodes": "dram", "spill": "default"}],
+    ids=str,
+)
 def test_a_new_block_is_as_glibcs(rule):
     policy = write_policy("policy.toml", rule) if rule else None
     assert_unchanged(placed([app("new_blocks")], policy, summary="summary.json"), [app("new_blocks")])
@@ -74,7 +78,15 @@ def in_background(scenario, rule=None):
 @needs_collapse
 @pytest.mark.parametrize(
     "scenario",
-    ["discarded", "advised-against", "shared-with-child", "told-to-keep", "one-thread-again", "own-descriptors", "sandboxed"],
+    [
+        "discarded",
+        "advised-against",
+        "shared-with-child",
+        "told-to-keep",
+        "one-thread-again",
+        "own-descriptors",
+        "sandboxed",
+    ],
 )
 def test_dense_memory_gets_huge_pages_and_the_program_is_none_the_worse(scenario):
     assert in_background(scenario).stdout == "done\n"

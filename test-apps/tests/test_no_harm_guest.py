@@ -17,7 +17,9 @@ def with_setting(setting, command):
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    interleave = write_policy(folder / "interleave.toml", {"min_size": "1 MiB", "place": "interleave", "huge_pages": True})
+    interleave = write_policy(
+        folder / "interleave.toml", {"min_size": "1 MiB", "place": "interleave", "huge_pages": True}
+    )
     programs = {"first touch": [app("first_touch")], "buffers": [app("memory_habits"), "roomy-buffers"]}
     commands = {}
     for setting in SETTINGS:

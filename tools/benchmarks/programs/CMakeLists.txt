@@ -11,7 +11,3 @@ endforeach()
 
 add_executable(many-sites many_sites.c)
 memplace_test_output(many-sites)
-
-add_executable(bench-patterns patterns.c)
-target_link_libraries(bench-patterns PRIVATE probe-pages)
-memplace_test_output(bench-patterns)

@@ -22,7 +22,7 @@ PATTERNS = {
 
 
 def sample(pattern: str, rounds: int, *, tuned: bool = False) -> dict[str, list[Sample]]:
-    program = [str(TEST_BIN / "bench-patterns"), pattern]
+    program = [str(TEST_BIN / "patterns"), pattern]
     commands = {"glibc": program, "memplace": placed(program)}
     if tuned:
         commands["tuned glibc"] = with_variables({"GLIBC_TUNABLES": TUNED_GLIBC}, program)
@@ -38,7 +38,9 @@ def dense_array(rounds: int) -> Table:
         ["Allocator", "On huge pages, %", "A random read, ns", "Ratio to tuned glibc"],
     )
     samples = sample("random-reads", rounds, tuned=True)
-    times, shares = ({name: [float(one.stdout.split()[i]) for one in runs] for name, runs in samples.items()} for i in (0, 1))
+    times, shares = (
+        {name: [float(one.stdout.split()[i]) for one in runs] for name, runs in samples.items()} for i in (0, 1)
+    )
     for name in samples:
         share, time = statistics.median(shares[name]), statistics.median(times[name])
         table.add(name, f"{share:.1f}", f"{time:.1f}", ratio(times[name], times["tuned glibc"]))
