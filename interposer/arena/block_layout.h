@@ -33,7 +33,7 @@ constexpr BlockLayout lay_out_block(Bytes size, Bytes alignment, Bytes page, Byt
     const Bytes span = span_size_for(size, step, page);
     const Bytes starts = std::min(span - size - kSlack, PageMap::kPage - step) / step;
     constexpr Bytes kStride = 79;  // a prime above the number of starts, so that each has its turn
-    return {span, step * (1 + turn * kStride % starts)};
+    return {span, step * (1 + static_cast<std::uint32_t>(turn * kStride) % static_cast<std::uint32_t>(starts))};
 }
 
 }  // namespace memplace::arena
