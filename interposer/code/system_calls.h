@@ -20,4 +20,7 @@ void prepare_to_find_system_calls();
 /// passes on any call has none.
 void for_each_system_call(std::span<const unsigned char> text, Bytes from, os::Callback<std::optional<long>> each);
 
+/// Whether `text` has the instruction that does what arch_prctl(ARCH_SET_GS) does.
+bool sets_gs_base(std::span<const unsigned char> text);
+
 }  // namespace memplace::code

@@ -7,6 +7,10 @@ namespace memplace::code {
 
 void prepare_to_find_system_calls() {}
 
+bool sets_gs_base(std::span<const unsigned char> /*text*/) {
+    return false;
+}
+
 void for_each_system_call(std::span<const unsigned char> text, Bytes from, os::Callback<std::optional<long>> each) {
     constexpr std::uint32_t kSupervisorCall = 0xd4000001;
     // MOVZ of any 16 bits to w8 or x8, which holds the number.

@@ -115,7 +115,7 @@ void Replicas::yield_to(format::UnseenWriter writer, std::string_view module) {
     Remark::Text text;
     text << "the program " << describe(writer);
     if (!module.empty()) text << " (" << module << ')';
-    realm_.unseen_writer.set((text << ", whose writes memplace cannot see, so the data is interleaved").view());
+    realm_.unseen_writer.set((text << explain(writer) << ", so the data is interleaved").view());
     for (const Subject* subject : realm_.subjects) {
         for (Address address = subject->lane.begin; address < subject->top; address += kChunk) {
             const Protection::Lock lock(protection_, address);

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 
+#include "interposer/arena/page_map.h"
 #include "interposer/code/system_calls.h"
 #include "interposer/os/file.h"
 #include "interposer/os/loader.h"
@@ -15,6 +16,7 @@
 #include "interposer/os/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/steer/layout.h"
 #include "policy/base/hash.h"
 #include "policy/match/glob.h"
 
@@ -84,6 +86,7 @@ void examine_code(const os::LoadedObject& object, const match::ProgramHeader& se
         const Bytes size = std::min<Bytes>(text.size(), segment.p_filesz - offset);
         if (file.read_at(segment.p_offset + offset, text.data(), size) != size && (segment.p_flags & PF_R) != 0)
             std::memcpy(text.data(), reinterpret_cast<const void*>(object.bias + segment.p_vaddr + offset), size);
+        if (code::sets_gs_base({text.data(), size})) note(UnseenWriter::kGsSegment, name_of(object));
         code::for_each_system_call({text.data(), size}, offset == 0 ? 0 : code::kSystemCallContext,
                                    [&](std::optional<long> number) {
                                        if (number == kIoUringSetup) note(UnseenWriter::kIoUring, name_of(object));
@@ -172,6 +175,15 @@ void look_at_modules() {
     os::for_each_loaded([](const os::LoadedObject&) {
         const std::string_view module = modules->reaches_peers.view();
         if (!module.empty() && !modules->has_shared_mpi) note(UnseenWriter::kPeerProcesses, module);
+    });
+}
+
+void look_at_addresses() {
+    const Range reserved{steer::Layout::kEndOfLow, steer::Layout::kStartOfHigh};
+    os::for_each_mapping([&](const os::Mapping& mapping) {
+        const bool is_ours = arena::PageMap::extent_at(mapping.range.begin) != nullptr;
+        if (mapping.range.begin < reserved.end && mapping.range.end > reserved.begin && !is_ours)
+            note(UnseenWriter::kFixedAddresses);
     });
 }
 

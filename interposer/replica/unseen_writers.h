@@ -34,5 +34,7 @@ void look_for_held_pages();
 void look_at_modules();
 /// Looks for held pages, and for rings among the mappings. That takes long if there are many.
 void look_at_process();
+/// Looks for mappings where steering would have its reservation. Only for a process that has none.
+void look_at_addresses();
 
 }  // namespace memplace::replica::unseen_writers

@@ -152,6 +152,7 @@ void finish_replication() {
     is_finishing = true;
     if (profiling != nullptr) {
         unseen_writers::look_at_process();
+        if (Replicas::instance() == nullptr) unseen_writers::look_at_addresses();
         record_unseen_writers();  // a forked child has inherited some
     }
     Replicas* replicas = Replicas::instance();

@@ -22,6 +22,8 @@ inline constexpr unsigned kMostCopies = 64;
 
 class Layout {
 public:
+    static constexpr Address kEndOfLow = 38 * kTiB;
+    static constexpr Address kStartOfHigh = 85 * kTiB;
     static constexpr Address kEndOfAddresses = 128 * kTiB;
 
     constexpr Layout() = default;
@@ -45,8 +47,6 @@ public:
     }
 
 private:
-    static constexpr Address kEndOfLow = 38 * kTiB;
-    static constexpr Address kStartOfHigh = 85 * kTiB;
     static constexpr Address kLeastDistance = kEndOfAddresses - kStartOfHigh;
     static constexpr Bytes kRoom = kStartOfHigh - kLeastDistance - kEndOfLow;
 

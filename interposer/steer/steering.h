@@ -54,6 +54,8 @@ void work();
 /// Call it before the program limits its address space to `limit`. If the reservation would count against that,
 /// steering ends for good and the reservation is given up, with the copies in it. Safe anywhere.
 void give_way_to(Bytes limit);
+/// Call it before the program sets a GS base. Steering ends for good, and this returns once no load is steered.
+void leave_gs_to_program();
 /// Once this is false, a copy is withdrawn by munmap.
 bool has_reservation();
 

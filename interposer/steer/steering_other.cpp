@@ -16,6 +16,7 @@ const Layout& layout() {
 void begin_thread() {}
 void expect_new_reads() {}
 void work() {}
+void leave_gs_to_program() {}
 void give_way_to(Bytes /*limit*/) {}
 
 bool has_reservation() {

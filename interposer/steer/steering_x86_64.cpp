@@ -58,6 +58,7 @@ public:
     void follow_thread();
     void work();
     void give_way_to(Bytes limit);
+    void leave_gs_to_program();
     void expect_new_reads() {
         copies_made_at_ = os::now();
         explored_.forget();
@@ -93,7 +94,7 @@ private:
     std::atomic<const char*> why_stopped_{nullptr};
     std::atomic<bool> has_reservation_{true};
     bool is_child_ = false;
-    bool has_unsteered_all_ = false;
+    std::atomic<bool> has_unsteered_all_{false};
     Nanoseconds next_shadow_check_ = 0;
 };
 
@@ -172,7 +173,10 @@ void Steering::work() {
         next_shadow_check_ = os::now() + kShadowCheckInterval;
         if (!shadows_hold(layout_)) why_stopped_ = "the program has mapped memory where steered loads must fault";
     }
-    if (why_stopped_.load() != nullptr && !std::exchange(has_unsteered_all_, true)) loads_.unsteer_all();
+    if (why_stopped_.load() != nullptr && !has_unsteered_all_) {
+        loads_.unsteer_all();
+        has_unsteered_all_ = true;
+    }
     if (!is_active() || !loads_.has_reports()) return;
     os::while_objects_stay([&] {
         if (loads_.act_on_reports(copies_made_at_.load())) be_eager(kBurstsAfterNewLoad);
@@ -189,6 +193,15 @@ void Steering::give_way_to(Bytes limit) {
     why_stopped_ = kLimited;
     release_shadows(layout_);
     code::release_spare_addresses();
+}
+
+void Steering::leave_gs_to_program() {
+    constexpr Nanoseconds kLongestWaitForHelper = 5 * kSecond;
+    why_stopped_ = kGsInUse;
+    if (copies_made_at_.load() == 0) return;
+    if (is_child_) return work();  // which has no helper to do it
+    for (const Nanoseconds start = os::now(); !has_unsteered_all_ && os::now() - start < kLongestWaitForHelper;)
+        os::sleep(kMillisecond);
 }
 
 }  // namespace
@@ -232,6 +245,10 @@ void work() {
 
 void give_way_to(Bytes limit) {
     if (steering != nullptr) steering->give_way_to(limit);
+}
+
+void leave_gs_to_program() {
+    if (steering != nullptr) steering->leave_gs_to_program();
 }
 
 bool has_reservation() {

@@ -25,8 +25,7 @@ std::string advise(const analysis::Model& model, const Target& target, Rules whi
             "make it with \"memplace profile --access\".");
     }
     if (!needs.unseen_writer().empty() && (needs.has_threads_on_several_nodes() || ranks_on_a_host(model) > 1)) {
-        advice.notes.push_back("Nothing is replicated, since " + needs.unseen_writer() +
-                               ", whose writes memplace cannot see.");
+        advice.notes.push_back("Nothing is replicated, since " + needs.unseen_writer() + '.');
     }
     choose_tiers(model, target, advice);
     if (which == Rules::kThatChangeSomething) prune(model, needs, advice);

@@ -48,7 +48,7 @@ std::string find_unseen_writer(const analysis::Model& model) {
     for (const read::Process& process : model.processes) {
         if (process.unseen_writers == 0 || process.peak_bytes < 0.1 * largest) continue;
         const auto writer = static_cast<format::UnseenWriter>(std::countr_zero(process.unseen_writers));
-        return "the program " + std::string(describe(writer));
+        return "the program " + std::string(describe(writer)).append(explain(writer));
     }
     return "";
 }

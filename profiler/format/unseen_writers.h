@@ -18,11 +18,14 @@ enum class UnseenWriter : std::uint8_t {
     kPinnedPages,
     kGpu,
     kHiddenFaults,
+    // These two write nothing unseen, but would make a steered load read the wrong memory.
+    kGsSegment,
+    kFixedAddresses,
 };
 
 /// What follows "the program".
 constexpr std::string_view describe(UnseenWriter writer) {
-    constexpr std::array<std::string_view, 9> kTexts{
+    constexpr std::array<std::string_view, 11> kTexts{
         "uses io_uring",
         "uses Linux AIO",
         "makes system calls past libc",
@@ -32,9 +35,17 @@ constexpr std::string_view describe(UnseenWriter writer) {
         "has had the kernel pin pages for a device",
         "uses a GPU",
         "blocks or handles SIGSEGV past libc",
+        "uses the GS segment",
+        "maps memory between 38 and 85 TiB",
     };
     const auto index = static_cast<std::size_t>(writer);
     return index < kTexts.size() ? kTexts[index] : "has a writer that a later release of memplace knows";
+}
+
+/// What follows that.
+constexpr std::string_view explain(UnseenWriter writer) {
+    const bool upsets_steering = writer == UnseenWriter::kGsSegment || writer == UnseenWriter::kFixedAddresses;
+    return upsets_steering ? ", which steering needs for itself" : ", whose writes memplace cannot see";
 }
 
 }  // namespace memplace::format

@@ -55,6 +55,26 @@ def test_a_profile_has_the_sign_and_the_advice_gives_it(name):
     assert sign.partition(" (")[0] in advice
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="steering is for x86-64")
+@pytest.mark.parametrize(
+    ("code", "sign"),
+    [
+        ("syscall(158, 0x1001, &main);", "uses the GS segment"),
+        ('if (!block) __asm__ volatile("wrgsbase %0" : : "r"(0L));', "uses the GS segment"),
+        ("mmap((void*)(60L << 40), 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);", "38 and 85 TiB"),
+    ],
+    ids=["arch_prctl", "wrgsbase", "fixed mapping"],
+)
+def test_the_advice_heeds_what_would_upset_steering(code, sign):
+    headers = "".join(f"#include <{name}.h>\n" for name in ("stdlib", "sys/mman", "unistd"))
+    Path("program.c").write_text(f"{headers}void* volatile block;\nint main() {{ block = malloc(1 << 20); {code} }}\n")
+    run(["cc", "program.c", "-o", "program", "-w"])
+    for rank in (0, 1):
+        run(profiled(["./program"], "profile", access=True), env={"PMI_RANK": rank, "PMI_SIZE": 2})
+    advise()
+    assert sign in " ".join(Path("policy.toml").read_text().replace("#", "").split())
+
+
 def test_one_copy_stays_writable_and_goes_when_it_is_rewritten():
     with Shell(before=on_one_node()) as shell:
         table = shell("load", 1, 32 * MIB, fresh_seed())

@@ -83,6 +83,17 @@ void prepare_to_find_system_calls() {
     has_decoder = load_decoder() == nullptr;
 }
 
+bool sets_gs_base(std::span<const unsigned char> text) {
+    // WRGSBASE of a 64-bit register is F3, 48 or 49, 0F AE, and then D8 plus the register.
+    const unsigned char* const end = text.data() + text.size();
+    for (const unsigned char* at = text.data() + 3; at + 1 < end; ++at) {
+        at = static_cast<const unsigned char*>(std::memchr(at, 0xae, static_cast<std::size_t>(end - 1 - at)));
+        if (at == nullptr) break;
+        if (at[-3] == 0xf3 && (at[-2] & 0xfe) == 0x48 && at[-1] == 0x0f && (at[1] & 0xf8) == 0xd8) return true;
+    }
+    return false;
+}
+
 void for_each_system_call(std::span<const unsigned char> text, Bytes from, os::Callback<std::optional<long>> each) {
     const Address begin = address_of(text.data());
     for (Bytes offset = from + 1; has_decoder && offset < text.size(); ++offset) {

@@ -239,5 +239,6 @@ inline void makes_fiber(const Arguments& a, ForeignWrites& writes) {
 // These two are in kernel_calls.cpp.
 void calls_kernel(const Arguments& a, ForeignWrites& writes);
 void controls_device(const Arguments& a, ForeignWrites& writes);
+void sets_segment(const Arguments& a, ForeignWrites& writes);
 
 }  // namespace memplace::entry::effects

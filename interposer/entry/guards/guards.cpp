@@ -131,7 +131,7 @@ Call call_at(std::size_t index) {
 
 /// Whether a guard has work in a process that replicates nothing. A profile records the signs that some of them see.
 bool is_always_needed(const Call& call) {
-    constexpr std::array<Effect, 4> kSeeSigns{controls_device, makes_timer, loads, loads_apart};
+    constexpr std::array<Effect, 5> kSeeSigns{controls_device, makes_timer, loads, loads_apart, sets_segment};
     return call.system_call != kUnheard ||
            (unseen_writers::are_looked_for() && std::ranges::count(kSeeSigns, call.effect) != 0);
 }

@@ -10,6 +10,7 @@
 #include "interposer/entry/guards/effects.h"
 #include "interposer/entry/guards/libc_calls.h"
 #include "interposer/os/memory.h"
+#include "interposer/steer/steering.h"
 
 namespace memplace::entry::effects {
 namespace {
@@ -135,6 +136,13 @@ void commands_rdma_device(Address command, ForeignWrites& writes) {
 
 void calls_kernel(const Arguments& a, ForeignWrites& writes) {
     effect_of(static_cast<long>(a[0]))(a.without_first(), writes);
+}
+
+void sets_segment(const Arguments& a, ForeignWrites& writes) {
+    constexpr int kSetGs = 0x1001;  // ARCH_SET_GS
+    if (static_cast<int>(a[0]) != kSetGs) return fills_records<1>(a, writes);
+    steer::leave_gs_to_program();
+    unseen_writers::note(UnseenWriter::kGsSegment);
 }
 
 void controls_device(const Arguments& a, ForeignWrites& writes) {

@@ -40,7 +40,7 @@
 #define MEMPLACE_OLD_KERNEL_CALLS(X) \
     X(stat, fills_records<1>) X(lstat, fills_records<1>) X(readlink, fills<1, 2>) X(pipe, fills_records<0>) \
     X(poll, polls) X(select, selects) X(epoll_wait, awaits_events) X(time, fills_records<0>) \
-    X(arch_prctl, fills_records<1>) X(modify_ldt, fills<1, 2>)
+    X(arch_prctl, sets_segment) X(modify_ldt, fills<1, 2>)
 
 /// The rest, which libc passes on under another name or with other arguments.
 #define MEMPLACE_LIBRARY_CALLS(X) \
