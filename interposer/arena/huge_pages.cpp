@@ -7,6 +7,7 @@
 #include "interposer/arena/page_map.h"
 #include "interposer/os/page_moves.h"
 #include "interposer/os/page_state.h"
+#include "interposer/os/process.h"
 
 namespace memplace::arena {
 namespace {
@@ -30,6 +31,9 @@ constexpr Nanoseconds kRestAfterLook = kMillisecond;
 constexpr Nanoseconds kRestAfterFailure = 2 * kSecond;
 
 constinit std::atomic<int> allowed_runs{0};
+// A collapse splits its mapping for a moment, so it takes turns with those who ask whether a mapping is whole.
+constinit std::atomic<bool> is_collapsing{false};
+constinit std::atomic<int> threads_asking{0};
 
 using Extent = PageMap::Extent;
 
@@ -123,10 +127,24 @@ void withdraw_huge_pages(Range range) {
 }
 
 os::Error collapse_extent(Range extent) {
-    os::advise_huge_pages(extent, true);
-    const os::Error error = os::collapse(extent);
-    os::advise_huge_pages(extent, false);
+    os::Error error = EAGAIN;
+    is_collapsing = true;
+    if (threads_asking == 0) {
+        os::advise_huge_pages(extent, true);
+        error = os::collapse(extent);
+        os::advise_huge_pages(extent, false);
+    }
+    is_collapsing = false;
     return error;
+}
+
+bool is_one_mapping(Range range) {
+    if (os::is_one_mapping(range)) return true;
+    ++threads_asking;
+    for (int patience = 1000; is_collapsing && patience > 0; --patience) os::sleep(kMillisecond / 10);
+    const bool is_whole = os::is_one_mapping(range);
+    --threads_asking;
+    return is_whole;
 }
 
 void Collapser::begin_round(Bytes peak, Nanoseconds age) {
@@ -176,6 +194,10 @@ unsigned Collapser::visit_extent(const Backing& backing, const os::PageTable& ta
         return kUnwatched;
     }
     const os::Error error = collapse_extent(extent);
+    if (error == EAGAIN && threads_asking > 0) {
+        has_candidates_ = true;
+        return state;
+    }
     if (error == ENOMEM) {
         rest_ += kRestAfterFailure;
         most_collapsed_ = 0;

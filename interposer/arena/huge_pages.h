@@ -37,6 +37,8 @@ bool allow_huge_pages(Range range);
 void withdraw_huge_pages(Range range);
 /// For an extent that is not allowed huge pages, and stays so.
 os::Error collapse_extent(Range extent);
+/// As os::is_one_mapping, but not misled by a collapse that is under way.
+bool is_one_mapping(Range range);
 
 /// For the helper thread alone.
 class Collapser {

@@ -11,7 +11,6 @@
 #include "interposer/arena/stripes.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/page_state.h"
 
 namespace memplace::arena {
 namespace {
@@ -49,7 +48,7 @@ bool PageHeap::undo_use(Span& span) const {
         backing_.advise(range);
         PageMap::unmark(range, PageMap::Mark::kWantsHugePages);
     }
-    if (!backing_.keeps_pages()) return os::is_one_mapping({range.begin, range.end - os::page_size()});
+    if (!backing_.keeps_pages()) return is_one_mapping({range.begin, range.end - os::page_size()});
     os::make_writable(range);
     return true;
 }
