@@ -16,8 +16,8 @@ namespace {
 constexpr Bytes kLargestRequest = 32 * kTiB;
 
 SiteKey site_of(const Request& request) {
-    const auto order = static_cast<Address>(std::bit_width(request.size));
-    return request.caller == 0 ? kNoSite : static_cast<SiteKey>(slot_of(request.caller + (order << 40), 31) | 1U << 31);
+    const Hash hash = Hash().add(request.caller).add(static_cast<Address>(std::bit_width(request.size)));
+    return request.caller == 0 ? kNoSite : static_cast<SiteKey>(hash.value() >> 32) | 1U << 31;
 }
 
 /// Copies into pages that nobody has touched, and leaves alone those that would get only zeroes. The old pages go as

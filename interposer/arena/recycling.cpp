@@ -22,10 +22,13 @@ Recycling::Recycling(const plan::Placement& placement, Bytes smallest_laid_out, 
     if (placement.by_first_touch && !placement.pool && !keeps_pages) smallest_untouched_ = kSmallestFirstTouched;
 }
 
-Recycling::Site& Recycling::find(SiteKey key) {
-    Site& site = sites_[key % sites_.size()];
-    if (site.key != key || key == kNoSite) site = {.key = key};
-    return site;
+Recycling::Site& Recycling::find(SiteKey key, Nanoseconds now) {
+    auto& set = sites_[key % sites_.size()];
+    auto* site = std::ranges::find(set, key, &Site::key);
+    if (site == set.end()) site = std::ranges::min_element(set, {}, &Site::seen_at);
+    if (site->key != key || key == kNoSite) *site = {.key = key};
+    site->seen_at = now;
+    return *site;
 }
 
 bool Recycling::needs_untouched_pages(Bytes requested) const {
@@ -52,7 +55,7 @@ bool Recycling::wants_evidence(const Use& use) const {
 
 Recycling::Grant Recycling::on_take(const Use& use, Bytes idle, Bytes room, Nanoseconds now) {
     const bool is_mapped = would_be_mapped(use.requested);
-    Site& site = find(use.site);
+    Site& site = find(use.site, now);
     site.recurs = site.has_freed && now - site.freed_at < kLongestPause;
     if (process_settings.keeps_all || keeps_pages_) return {Source::kIdle, is_mapped};
     if (is_largest(use) && is_mapped) return grant_largest(use, room, site);
@@ -77,7 +80,7 @@ Recycling::Grant Recycling::grant_largest(const Use& use, Bytes room, Site& site
 Recycling::Fate Recycling::on_free(const Use& use, Bytes size, std::optional<Evidence> evidence, Bytes idle,
                                    Nanoseconds now) {
     if (process_settings.keeps_all) return Fate::kIdle;
-    Site& site = find(use.site);
+    Site& site = find(use.site, now);
     site.has_freed = true;
     site.freed_at = now;
     if (evidence) {

@@ -69,9 +69,10 @@ private:
         std::uint8_t trusted_blocks;
         Bytes dense_bytes;  ///< that it has filled and freed, and not yet taken again
         Nanoseconds freed_at;
+        Nanoseconds seen_at;
     };
 
-    Site& find(SiteKey key);
+    Site& find(SiteKey key, Nanoseconds now);
     bool needs_untouched_pages(Bytes requested) const;
     bool is_first_touched(Bytes requested) const;
     Grant grant_largest(const Use& use, Bytes room, Site& site) const;
@@ -82,7 +83,7 @@ private:
     bool keeps_pages_;
     std::atomic<Bytes> threshold_{kFirstMmapThreshold};
     Bytes earned_ = 0;
-    std::array<Site, 1024> sites_{};  ///< by key; a site displaces any other that has its slot
+    std::array<std::array<Site, 4>, 256> sites_{};  ///< by key; a new site displaces the one that was seen longest ago
 };
 
 }  // namespace memplace::arena

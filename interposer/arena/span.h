@@ -10,7 +10,7 @@ namespace memplace::arena {
 class PageHeap;
 struct Slab;
 
-/// Tells call sites apart well enough to learn their habits, at the cost of one multiplication. It stands for the
+/// Tells call sites apart well enough to learn their habits, without walking the stack. It stands for the
 /// return address, the depth of the stack and the order of the size.
 using SiteKey = std::uint32_t;
 /// Of a block from which nothing is learned, and for which nothing learned is used.
