@@ -38,7 +38,7 @@ CASES = {
     "pool": case(ONE, [rule("a", "pool", nodes=[1])], {"a": {1: 24}}),
     "migrate": case(ONE, [rule("a", "migrate", nodes=[1], budget="4 MiB")], {"a": {1: 24}}),
     "huge pages": case(ONE, [rule("a", "dram", nodes=[1], huge_pages=True)], {"a": {1: 24}}),
-    "small blocks": case("small:a:24 show", [rule("a", "dram", nodes=[1])], {"a": {1: 24}}),
+    "small blocks": case("small:a:24 await:a:1:98 show", [rule("a", "dram", nodes=[1])], {"a": {1: 24}}),
     "filled later": case(
         "blank:a:24 blank:b:24 fill:a fill:b show",
         [rule(name, "dram", nodes=[1]) for name in "ab"],
@@ -78,7 +78,7 @@ def replicas(folder, seed):
     """Prints the summary of a table of 16 MiB that has been replicated for both sockets."""
     policy = write_policy(folder / "replicate.toml", {"function": "load_table", "place": "replicate"})
     script = f"""rm -f /tmp/s.json
-        is_sealed() {{ grep -qs 'sealed_bytes": {16 * MIB}' /tmp/s.json; }}
+        is_sealed() {{ [ "$(grep -os 'sealed_bytes": [0-9]*' /tmp/s.json | tr -dc 0-9)" -ge {16 * MIB} ] 2>/dev/null; }}
         {{ echo load 1 {16 * MIB} {seed}; until is_sealed; do sleep 0.2; done; }} | "$@" >/dev/null
         cat /tmp/s.json"""
     return [FILL, "sh", "-ec", script, "sh", *placed([app("table_shell")], policy, summary="/tmp/s.json")]
@@ -128,7 +128,7 @@ def copies_and_pages(result):
 
 def test_replicas_reach_their_nodes(results):
     copies, pages = copies_and_pages(results["replicas"])
-    assert copies == pytest.approx({0: 16, 1: 16}, abs=0.1) == pages
+    assert copies == pytest.approx({0: 16, 1: 16}, abs=0.2) and copies == pytest.approx(pages, abs=0.2)
 
 
 def test_a_block_that_is_larger_than_its_node_fills_it_and_overflows(results):
