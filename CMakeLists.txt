@@ -6,7 +6,7 @@ option(MEMPLACE_TESTS "Build the tests" ON)
 option(MEMPLACE_FOLDER_UNITS "Compile each folder as one unit, which is quicker for a single build" OFF)
 option(MEMPLACE_WERROR "Treat compiler warnings as errors" OFF)
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/dev/cmake)
 include(Settings)
 include(Mpi)
 include(Testing)

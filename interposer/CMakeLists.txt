@@ -1,29 +1,12 @@
 find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
 
 add_library(memplace-runtime STATIC
-    signals/masks.cpp
-    signals/signals.cpp
-    signals/stacks.cpp
-    signals/thread_state.cpp
     site/frames.cpp
     site/image.cpp
     site/sites.cpp
     site/symbol_table.cpp
     site/unwinder.cpp
-    site/walker.cpp
-    pace/entries.cpp
-    pace/pace.cpp
-    record/block_table.cpp
-    record/books.cpp
-    record/object_index.cpp
-    record/profile.cpp
-    record/record_file.cpp
-    record/stages.cpp
-    record/survey.cpp
-    record/watcher.cpp
-    sample/access_recorder.cpp
-    sample/access_records.cpp
-    sample/sampling.cpp)
+    site/walker.cpp)
 target_compile_options(memplace-runtime PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_include_directories(memplace-runtime SYSTEM PRIVATE ${LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(memplace-runtime
@@ -31,11 +14,6 @@ target_link_libraries(memplace-runtime
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     find_package(zydis 4 REQUIRED)  # loaded at run time, too
-    target_sources(memplace-runtime PRIVATE code/decoder.cpp sample/stepper_x86_64.cpp signals/frame_x86_64.cpp)
-    set_source_files_properties(code/decoder.cpp PROPERTIES
-        COMPILE_DEFINITIONS MEMPLACE_ZYDIS_LIBRARY="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
-else()
-    target_sources(memplace-runtime PRIVATE sample/stepper_other.cpp signals/frame_other.cpp)
 endif()
 
 add_library(memplace-preload SHARED
@@ -69,17 +47,17 @@ memplace_unit_test(interposer-test
         arena/recycling_test.cpp
         os/counters_test.cpp
         os/lock_test.cpp
-        record/record_test.cpp
+        features/profile/record_test.cpp
         runtime/output_path_test.cpp
-        sample/sample_test.cpp
-        signals/signals_test.cpp
+        features/profile/sample_test.cpp
+        observe/signals/signals_test.cpp
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 
 # memplace_public_api(<name>): puts memplace/<name>.h in the build tree, and any Fortran module of that name beside it.
 # The module is built as memplace-<name>-fortran.
 function(memplace_public_api name)
-    set(source ${PROJECT_SOURCE_DIR}/interposer/include/memplace/${name})
+    set(source ${PROJECT_SOURCE_DIR}/interposer/api/include/memplace/${name})
     set(include ${PROJECT_BINARY_DIR}/include)
     configure_file(${source}.h ${include}/memplace/${name}.h COPYONLY)
     if(NOT EXISTS ${source}.f90)
@@ -96,12 +74,13 @@ endfunction()
 
 add_subdirectory(os)
 add_subdirectory(arena)
-add_subdirectory(code)
-add_subdirectory(replica)
-add_subdirectory(steer)
-add_subdirectory(migrate)
+add_subdirectory(observe)
+add_subdirectory(features/profile)
+add_subdirectory(features/replica)
+add_subdirectory(features/migrate)
 add_subdirectory(runtime)
-add_subdirectory(areas)
-add_subdirectory(stage)
-add_subdirectory(tally)
 add_subdirectory(collectives)
+add_subdirectory(api/replicas)
+add_subdirectory(api/stage)
+add_subdirectory(api/tally)
+add_subdirectory(arch/${CMAKE_SYSTEM_PROCESSOR})

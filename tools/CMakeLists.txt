@@ -49,7 +49,7 @@ target_link_libraries(memplace-cli PRIVATE
 add_subdirectory(bandwidth)
 add_subdirectory(network)
 if(MEMPLACE_TESTS)
-    add_subdirectory(benchmarks/programs)
+    add_subdirectory(dev/benchmarks/programs)
 endif()
 add_subdirectory(collectives)
 add_subdirectory(tune)

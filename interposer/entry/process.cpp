@@ -11,12 +11,12 @@
 #include "interposer/entry/guards/guards.h"
 #include "interposer/entry/sanitizers.h"
 #include "interposer/entry/signals.h"
+#include "interposer/observe/signals/signals.h"
 #include "interposer/os/next_definition.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/pacing.h"
 #include "interposer/runtime/replication.h"
-#include "interposer/signals/signals.h"
 
 namespace {
 

@@ -7,12 +7,12 @@
 #include <sys/select.h>
 
 #include "interposer/entry/export.h"
+#include "interposer/features/replica/foreign_writes.h"
+#include "interposer/observe/signals/masks.h"
+#include "interposer/observe/signals/signals.h"
+#include "interposer/observe/signals/stacks.h"
 #include "interposer/os/loader.h"
-#include "interposer/replica/foreign_writes.h"
 #include "interposer/runtime/thread_start.h"
-#include "interposer/signals/masks.h"
-#include "interposer/signals/signals.h"
-#include "interposer/signals/stacks.h"
 
 namespace {
 

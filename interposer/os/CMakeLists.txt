@@ -1,5 +1,5 @@
 # What keeps no state, and so serves the libraries beside the preload too.
-add_library(memplace-os-core STATIC memory.cpp restart.cpp syscall.cpp)
+add_library(memplace-os-core STATIC memory.cpp restart.cpp)
 target_compile_options(memplace-os-core PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_link_libraries(memplace-os-core PRIVATE memplace-policy-core ${CMAKE_DL_LIBS})
 

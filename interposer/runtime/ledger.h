@@ -8,10 +8,10 @@
 #include <atomic>
 
 #include "interposer/arena/trouble.h"
-#include "interposer/migrate/report.h"
+#include "interposer/features/migrate/report.h"
+#include "interposer/features/replica/figures.h"
 #include "interposer/os/segment.h"
 #include "interposer/os/text.h"
-#include "interposer/replica/figures.h"
 #include "interposer/runtime/spaces.h"
 #include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"

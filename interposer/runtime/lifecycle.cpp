@@ -4,8 +4,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "interposer/observe/pace/entries.h"
+#include "interposer/observe/signals/signals.h"
 #include "interposer/os/message.h"
-#include "interposer/pace/entries.h"
 #include "interposer/runtime/allocator_entries.h"
 #include "interposer/runtime/handover.h"
 #include "interposer/runtime/malloc_control.h"
@@ -16,7 +17,6 @@
 #include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/replication.h"
 #include "interposer/runtime/runtime.h"
-#include "interposer/signals/signals.h"
 #include "interposer/site/unwinder.h"
 #include "policy/plan/variables.h"
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "interposer/migrate/migrator.h"
+#include "interposer/features/migrate/migrator.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
 #include "interposer/runtime/runtime.h"

@@ -1,7 +1,7 @@
 // Joins migration to the rest of the runtime: its start, its part of the DRAM budget and its part of the summary.
 #pragma once
 
-#include "interposer/migrate/report.h"
+#include "interposer/features/migrate/report.h"
 #include "interposer/runtime/json_writer.h"
 
 namespace memplace::migrate {

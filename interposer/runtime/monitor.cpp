@@ -1,8 +1,8 @@
 #include "interposer/runtime/monitor.h"
 
+#include "interposer/features/replica/replicas.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/message.h"
-#include "interposer/replica/replicas.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {

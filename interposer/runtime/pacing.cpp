@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
+#include "interposer/observe/pace/entries.h"
+#include "interposer/observe/pace/pace.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
-#include "interposer/pace/entries.h"
-#include "interposer/pace/pace.h"
 #include "interposer/runtime/leave_mpi.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/runtime.h"

@@ -1,7 +1,7 @@
 // Sets up what a profiled process records.
 #pragma once
 
-#include "interposer/record/profile.h"
+#include "interposer/features/profile/profile.h"
 #include "interposer/runtime/job.h"
 
 namespace memplace::runtime {

@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <array>
 
-#include "interposer/code/hook.h"
+#include "interposer/features/replica/steer/steering.h"
+#include "interposer/observe/code/hook.h"
+#include "interposer/observe/sample/sampling.h"
 #include "interposer/os/memory.h"
 #include "interposer/runtime/runtime.h"
-#include "interposer/sample/sampling.h"
-#include "interposer/steer/steering.h"
 
 namespace memplace::runtime {
 namespace {

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
+#include "interposer/features/replica/replicas.h"
+#include "interposer/features/replica/unseen_writers.h"
+#include "interposer/observe/pace/entries.h"
+#include "interposer/observe/pace/pace.h"
 #include "interposer/os/message.h"
-#include "interposer/pace/entries.h"
-#include "interposer/pace/pace.h"
-#include "interposer/replica/replicas.h"
-#include "interposer/replica/unseen_writers.h"
 #include "interposer/runtime/runtime.h"
 #include "policy/plan/variables.h"
 

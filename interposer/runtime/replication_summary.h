@@ -1,8 +1,8 @@
 // A replicating rule's part of the summary. It takes no lock and never allocates.
 #pragma once
 
+#include "interposer/features/replica/figures.h"
 #include "interposer/os/callback.h"
-#include "interposer/replica/figures.h"
 #include "interposer/runtime/json_writer.h"
 
 namespace memplace::runtime {

@@ -5,11 +5,11 @@
 #include <atomic>
 
 #include "interposer/arena/upkeep.h"
-#include "interposer/record/watcher.h"
+#include "interposer/features/profile/access_recorder.h"
+#include "interposer/features/profile/watcher.h"
 #include "interposer/runtime/migration.h"
 #include "interposer/runtime/monitor.h"
 #include "interposer/runtime/reporter.h"
-#include "interposer/sample/access_recorder.h"
 
 namespace memplace::runtime {
 

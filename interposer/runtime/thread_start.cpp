@@ -2,13 +2,13 @@
 
 #include <new>
 
+#include "interposer/features/replica/steer/steering.h"
+#include "interposer/observe/sample/sampling.h"
+#include "interposer/observe/signals/masks.h"
+#include "interposer/observe/signals/signals.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/replication.h"
-#include "interposer/sample/sampling.h"
-#include "interposer/signals/masks.h"
-#include "interposer/signals/signals.h"
-#include "interposer/steer/steering.h"
 
 namespace memplace::runtime {
 namespace {

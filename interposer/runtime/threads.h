@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "interposer/arena/thread_cache.h"
+#include "interposer/features/profile/sampler.h"
 #include "interposer/os/chain.h"
-#include "interposer/record/sampler.h"
 #include "interposer/site/sites.h"
 
 namespace memplace::runtime {

@@ -5,12 +5,12 @@
 
 #include <utility>
 
+#include "interposer/observe/pace/pace.h"
 #include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file_memory.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
-#include "interposer/pace/pace.h"
 #include "interposer/runtime/runtime.h"
 #include "policy/plan/variables.h"
 

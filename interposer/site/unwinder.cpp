@@ -8,9 +8,9 @@
 #include "interposer/os/file.h"
 
 #if defined(__aarch64__)
-#include "interposer/site/registers_aarch64.h"
+#include "interposer/arch/aarch64/site/registers.h"
 #else
-#include "interposer/site/registers_x86_64.h"
+#include "interposer/arch/x86_64/site/registers.h"
 #endif
 
 // libunwind's header renames each function after the architecture.

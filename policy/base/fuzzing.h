@@ -1,4 +1,4 @@
-// What the fuzzers share. tools/sanitize builds and runs them.
+// What the fuzzers share. tools/dev/sanitize builds and runs them.
 #pragma once
 
 #include <cstdint>

@@ -12,7 +12,7 @@ target_link_libraries(staged-push PRIVATE memplace-stage)
 set_target_properties(staged-push PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
 add_executable(marked-loop marked_loop.c)
-target_include_directories(marked-loop PRIVATE ${PROJECT_SOURCE_DIR}/interposer/include)
+target_include_directories(marked-loop PRIVATE ${PROJECT_SOURCE_DIR}/interposer/api/include)
 target_link_libraries(marked-loop PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(marked-loop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 

@@ -1,11 +1,11 @@
-"""Fixtures for the black-box tests. Helpers are in support/, and command lines in tools/harness/."""
+"""Fixtures for the black-box tests. Helpers are in support/, and command lines in tools/dev/harness/."""
 
 import sys
 from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools/dev"))
 pytest.register_assert_rewrite("support")
 
 from harness.commands import MPI_FLAVOURS, WAYS  # noqa: E402

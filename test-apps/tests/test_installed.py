@@ -52,7 +52,7 @@ class TestTree:
             built = {file.name for file in (BUILD / folder).glob("*")}
             assert {file.name for file in (tree / folder).glob("*")} - {"cmake", "pkgconfig"} == built
         assert all("memplace" in file.name for file in [*tree.glob("bin/*"), *tree.glob("lib/lib*")])
-        assert set(os.listdir(tree / "include/memplace")) == set(os.listdir(ROOT / "interposer/include/memplace"))
+        assert set(os.listdir(tree / "include/memplace")) == set(os.listdir(ROOT / "interposer/api/include/memplace"))
 
     def test_libraries_are_versioned(self, tree):
         libraries = list(tree.glob("lib/*.so"))

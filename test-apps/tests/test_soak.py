@@ -1,6 +1,6 @@
 """Memory, mappings and descriptors stay flat under threads, forks, profiling, replication and migration at once.
 
-tools/soak runs it. The host has real races and real time; the guest has nodes to copy and migrate between.
+tools/dev/soak runs it. The host has real races and real time; the guest has nodes to copy and migrate between.
 """
 
 import os

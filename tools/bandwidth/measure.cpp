@@ -10,8 +10,8 @@
 #include <functional>
 #include <thread>
 
-#include "interposer/stage/buffer.h"
-#include "interposer/stage/copier.h"
+#include "interposer/api/stage/buffer.h"
+#include "interposer/api/stage/copier.h"
 #include "policy/topology/kernel.h"
 
 namespace memplace::bandwidth {

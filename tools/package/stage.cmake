@@ -1,4 +1,4 @@
-# CPack runs this on the installed tree before it packs it. tools/cmake/Packages.cmake sets the CPACK_MEMPLACE_* values.
+# CPack runs this on the installed tree before it packs it. tools/dev/cmake/Packages.cmake sets the CPACK_MEMPLACE_* values.
 
 cmake_policy(VERSION 3.22)
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #if defined(__x86_64__)
-#include "interposer/collectives/shm/cpu_x86_64.h"
+#include "interposer/arch/x86_64/collectives/cpu.h"
 #else
-#include "interposer/collectives/shm/cpu_portable.h"
+#include "interposer/arch/aarch64/collectives/cpu.h"
 #endif

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "interposer/entry/guards/guards.h"
-#include "interposer/replica/foreign_writes.h"
+#include "interposer/features/replica/foreign_writes.h"
 
 namespace memplace::entry::datatypes {
 

@@ -17,8 +17,8 @@
 #include <span>
 
 #include "interposer/entry/guards/guards.h"
-#include "interposer/replica/foreign_writes.h"
-#include "interposer/replica/unseen_writers.h"
+#include "interposer/features/replica/foreign_writes.h"
+#include "interposer/features/replica/unseen_writers.h"
 #include "interposer/runtime/threads.h"
 
 namespace memplace::entry::effects {

@@ -10,18 +10,18 @@
 #include "interposer/entry/guards/effects.h"
 #include "interposer/entry/guards/libc_calls.h"
 #include "interposer/entry/guards/sharing_calls.h"
+#include "interposer/features/replica/replicas.h"
 #include "interposer/os/exports.h"
 #include "interposer/os/file.h"
 #include "interposer/os/loader.h"
 #include "interposer/os/message.h"
-#include "interposer/replica/replicas.h"
 #include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/threads.h"
 
 #ifdef __x86_64__
-#include "interposer/entry/guards/stubs_x86_64.h"
+#include "interposer/arch/x86_64/entry/stubs.h"
 #else
-#include "interposer/entry/guards/stubs_aarch64.h"
+#include "interposer/arch/aarch64/entry/stubs.h"
 #endif
 
 #define MEMPLACE_FUNCTION(name, body) ".type " name ", %function\n" name ":\n" body ".size " name ", . - " name "\n"

@@ -9,8 +9,8 @@
 
 #include "interposer/entry/guards/effects.h"
 #include "interposer/entry/guards/libc_calls.h"
+#include "interposer/features/replica/steer/steering.h"
 #include "interposer/os/memory.h"
-#include "interposer/steer/steering.h"
 
 namespace memplace::entry::effects {
 namespace {

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[3] / "tools")]
+sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[3] / "tools/dev")]
 
 from harness.paths import BUILD  # noqa: E402
 from harness.tables import MIB, Shell, eventually  # noqa: E402

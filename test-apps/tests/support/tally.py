@@ -1,4 +1,4 @@
-"""Scripts of calls to the tally library (see interposer/tally/testing/script.cpp), and their answers from NumPy."""
+"""Scripts of calls to the tally library (see interposer/api/tally/testing/script.cpp), and their answers from NumPy."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum

@@ -1,0 +1,97 @@
+#include "interposer/api/replicas/area.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "interposer/os/memory.h"
+#include "interposer/os/reclaim.h"
+#include "policy/base/error.h"
+#include "policy/base/text.h"
+#include "policy/config/fit.h"
+#include "policy/config/places.h"
+
+namespace memplace::areas {
+namespace {
+
+config::NodeChoice choice_of(std::string_view nodes) {
+    config::NodeChoice choice{.tier = topology::tier_named(nodes), .all = nodes == "all"};
+    if (nodes.empty() || choice.given()) return choice;
+    for (const Interval interval : parse_intervals(nodes)) {
+        if (interval.last >= kMaxNodes) throw InputError("there can be no node " + std::to_string(interval.last));
+        for (Node node = interval.first; node <= interval.last; ++node) choice.numbers.push_back(node);
+    }
+    return choice;
+}
+
+config::Rule rule_for(std::string_view place, std::string_view nodes) {
+    const std::vector<std::string> places{"local", "bind", "interleave", "dram", "hbm", "pm"};
+    if (std::ranges::count(places, place) == 0)
+        throw InputError("an area cannot have the place " + in_quotes(place) +
+                         "; expected one of: " + join(places, ", "));
+    config::Rule rule{.place = &config::place_named(place), .nodes = choice_of(nodes)};
+    if (rule.place->nodes == config::NodeUse::kRequired && !rule.nodes.given())
+        throw InputError("place " + in_quotes(place) + " needs nodes, such as \"0\"");
+    if (rule.place->nodes == config::NodeUse::kNever && rule.nodes.given())
+        throw InputError("place " + in_quotes(place) + " takes no nodes");
+    return rule;
+}
+
+}  // namespace
+
+FittedRule::FittedRule(const config::Rule& rule) {
+    static const topology::Machine machine = topology::load_machine("");
+    static const topology::Kernel kernel = topology::probe_kernel();
+    config::fit({.rules = {rule}}, machine, kernel, builder_);
+}
+
+Pages::Pages(Bytes size, plan::Binding binding, const NodeSet& nodes, plan::HugePages huge_pages) {
+    if (size > 64 * kTiB) throw std::bad_alloc();
+    const Bytes alignment = size >= os::huge_page_size() ? os::huge_page_size() : os::page_size();
+    size = round_up(std::max<Bytes>(size, 1), os::page_size());
+    mapping_ = os::map(size + alignment - os::page_size());
+    if (mapping_.empty()) throw std::bad_alloc();
+    range_ = {round_up(mapping_.begin, alignment), round_up(mapping_.begin, alignment) + size};
+    if (binding != plan::Binding::kNone) bind_error_ = os::bind(mapping_, binding, nodes);
+    if (binding == plan::Binding::kPrefer || binding == plan::Binding::kInterleave) {
+        for (const Node node : nodes) os::free_up(node, binding == plan::Binding::kPrefer ? size : size / nodes.size());
+    }
+    if (huge_pages != plan::HugePages::kAsSystem)
+        os::advise_huge_pages(mapping_, huge_pages != plan::HugePages::kNever);
+}
+
+Pages::~Pages() {
+    os::unmap_used(mapping_);
+}
+
+std::string Pages::with_trouble(std::string_view reason) const {
+    if (is_bound_as_asked()) return std::string(reason);
+    return std::string(reason) + (reason.empty() ? "" : "; ") + "the kernel refused to bind memory (" +
+           std::generic_category().message(bind_error_) + "), so pages go where the kernel puts them";
+}
+
+const char* Area::reason() const {
+    const std::scoped_lock lock(mutex_);
+    return later_reason_.empty() ? fitted_.rule().reason.c_str() : later_reason_.c_str();
+}
+
+Area::Area(std::string_view place, std::string_view nodes) : fitted_(rule_for(place, nodes)) {}
+
+void* Area::allocate(Bytes size) {
+    const plan::Placement& placement = fitted_.rule().placement;
+    auto pages = std::make_unique<Pages>(size, placement.binding, placement.nodes, placement.huge_pages);
+    const Range range = pages->range();
+    const std::scoped_lock lock(mutex_);
+    if (later_reason_.empty() && !pages->is_bound_as_asked())
+        later_reason_ = pages->with_trouble(fitted_.rule().reason.view());
+    blocks_[range.begin] = std::move(pages);
+    return range.data();
+}
+
+void Area::free(void* block) {
+    std::unique_lock lock(mutex_);
+    const auto removed = blocks_.extract(address_of(block));
+    lock.unlock();
+    if (removed.empty()) throw InputError("the block is not from this area, or has been freed already");
+}
+
+}  // namespace memplace::areas

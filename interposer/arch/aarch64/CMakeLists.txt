@@ -1,0 +1,9 @@
+target_sources(memplace-runtime PRIVATE
+    code/hook.cpp
+    code/system_calls.cpp
+    migrate/look_ahead.cpp
+    sample/stepper.cpp
+    signals/frame.cpp
+    steer/steering.cpp)
+target_sources(memplace-os-core PRIVATE os/syscall.cpp)
+target_sources(memplace-stage-copies PRIVATE stage/copiers.cpp)

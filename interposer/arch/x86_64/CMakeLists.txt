@@ -1,0 +1,26 @@
+target_sources(memplace-runtime PRIVATE
+    code/decoder.cpp
+    code/detour.cpp
+    code/dynamic_symbols.cpp
+    code/function_copy.cpp
+    code/gate.cpp
+    code/hook.cpp
+    code/library.cpp
+    code/listing.cpp
+    code/relocation.cpp
+    code/space.cpp
+    code/system_calls.cpp
+    code/unwind_tables.cpp
+    migrate/look_ahead.cpp
+    migrate/step.cpp
+    sample/stepper.cpp
+    signals/frame.cpp
+    steer/loads.cpp
+    steer/steering.cpp)
+target_sources(memplace-os-core PRIVATE os/syscall.cpp)
+target_sources(memplace-stage-copies PRIVATE stage/copiers.cpp)
+set_source_files_properties(code/decoder.cpp TARGET_DIRECTORY memplace-runtime PROPERTIES
+    COMPILE_DEFINITIONS MEMPLACE_ZYDIS_LIBRARY="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
+
+memplace_unit_test(code-test SOURCES code/rewriting_test.cpp migrate/look_ahead_test.cpp LIBRARIES memplace-runtime)
+memplace_unit_test(steer-test SOURCES steer/steering_test.cpp LIBRARIES memplace-runtime)

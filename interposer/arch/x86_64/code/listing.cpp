@@ -1,0 +1,135 @@
+#include "interposer/arch/x86_64/code/listing.h"
+
+#include <algorithm>
+
+#include "interposer/arch/x86_64/code/decoder.h"
+#include "interposer/os/metadata.h"
+
+namespace memplace::code {
+namespace {
+
+using Kind = Line::Kind;
+
+bool is_padding(const ZydisDecodedInstruction& info) {
+    // Other encodings that decode as NOP are hints, which a newer CPU may act on.
+    return info.mnemonic == ZYDIS_MNEMONIC_NOP && (info.opcode == 0x90 || info.opcode == 0x1f);
+}
+
+bool has_segment_or_size_prefix(const ZydisDecodedInstruction& info, Byte but = 0) {
+    constexpr std::array<Byte, 7> kPrefixes{0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67};
+    return std::ranges::any_of(std::span(info.raw.prefixes, info.raw.prefix_count), [&](const auto& prefix) {
+        return prefix.value != but && std::ranges::find(kPrefixes, prefix.value) != kPrefixes.end();
+    });
+}
+
+bool is_steerable_load(const Instruction& instruction) {
+    const ZydisDecodedInstruction& info = instruction.info;
+    if (info.length == kLongestInstruction || has_segment_or_size_prefix(info)) return false;
+    unsigned loads = 0;
+    for (const ZydisDecodedOperand& operand : std::span(instruction.operands.data(), info.operand_count)) {
+        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+        const bool is_access = operand.mem.type == ZYDIS_MEMOP_TYPE_MEM || operand.mem.type == ZYDIS_MEMOP_TYPE_VSIB;
+        if (!is_access || operand.visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT ||
+            (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 || operand.mem.base == ZYDIS_REGISTER_RIP ||
+            operand.mem.base == ZYDIS_REGISTER_RSP) {
+            return false;
+        }
+        ++loads;
+    }
+    return loads == 1;
+}
+
+const char* classify_branch(const Instruction& instruction, Address next, Line& line) {
+    const ZydisDecodedInstruction& info = instruction.info;
+    const ZydisDecodedOperand& operand = instruction.operands[0];
+    const bool is_call = info.mnemonic == ZYDIS_MNEMONIC_CALL;
+    if (info.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return "it has a far jump or call";
+    if (operand.type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        const bool is_simple = line.target == 0 && !line.uses_stack_pointer && operand.size == 64 &&
+                               !has_segment_or_size_prefix(info, kIdlePrefix);
+        line.kind = is_call ? Kind::kComputedCall : is_simple ? Kind::kComputedJump : Kind::kPlain;
+        return nullptr;
+    }
+    line.target = next + static_cast<Address>(operand.imm.value.s);
+    const bool has_condition = info.opcode >> 4 == (info.opcode_map == ZYDIS_OPCODE_MAP_0F ? 8 : 7);
+    if (!is_call && !has_condition && info.mnemonic != ZYDIS_MNEMONIC_JMP) return "it has a LOOP, JRCXZ or XBEGIN";
+    line.kind = is_call ? Kind::kCall : has_condition ? Kind::kConditionalJump : Kind::kJump;
+    return nullptr;
+}
+
+const char* classify(const Instruction& instruction, Address next, Line& line) {
+    const ZydisDecodedInstruction& info = instruction.info;
+    line.length = info.length;
+    line.opcode = info.opcode;
+    line.modrm_at = info.raw.modrm.offset;
+    if (is_padding(info)) {
+        line.kind = Kind::kPadding;
+        return nullptr;
+    }
+    if (info.mnemonic == ZYDIS_MNEMONIC_INT3) return "it has a breakpoint";
+    if (info.mnemonic == ZYDIS_MNEMONIC_WRGSBASE || info.mnemonic == ZYDIS_MNEMONIC_RDGSBASE ||
+        (info.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) != 0) {
+        return "it uses GS itself";
+    }
+    bool is_relative = false;
+    for (const ZydisDecodedOperand& operand : std::span(instruction.operands.data(), info.operand_count_visible)) {
+        is_relative |= operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0;
+        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && operand.reg.value == ZYDIS_REGISTER_RSP)
+            line.uses_stack_pointer = true;
+        if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+        if (operand.mem.base == ZYDIS_REGISTER_EIP) return "it has an operand that is relative to EIP";
+        line.uses_stack_pointer |= operand.mem.base == ZYDIS_REGISTER_RSP;
+        if (operand.mem.base != ZYDIS_REGISTER_RIP) continue;
+        line.displacement_at = info.raw.disp.offset;
+        line.target = next + static_cast<Address>(operand.mem.disp.value);
+    }
+    if (is_relative || info.mnemonic == ZYDIS_MNEMONIC_JMP || info.mnemonic == ZYDIS_MNEMONIC_CALL)
+        return classify_branch(instruction, next, line);
+    line.kind = is_steerable_load(instruction) ? Kind::kLoad : Kind::kPlain;
+    return nullptr;
+}
+
+}  // namespace
+
+const char* Listing::read(Address begin, std::span<const Byte> bytes) {
+    original_ = {begin, begin + bytes.size()};
+    Instruction instruction;
+    std::size_t count = 0;
+    for (Bytes at = 0; at < bytes.size(); at += instruction.info.length, ++count) {
+        if (!decode(address_of(&bytes[at]), bytes.size() - at, instruction))
+            return "it has data or an unknown instruction";
+    }
+    lines_ = os::create_array<Line>(count + 1);
+    if (lines_.empty()) return "there is no memory for it";
+
+    std::uint32_t at = 0;
+    for (Line& line : lines()) {
+        decode(address_of(&bytes[at]), bytes.size() - at, instruction);
+        line.from = at;
+        at += instruction.info.length;
+        if (const char* reason = classify(instruction, begin + at, line)) return reason;
+        if (line.kind == Kind::kCall && line.target != begin && original_.contains(line.target))
+            return "it calls into itself, as a retpoline does";
+    }
+    end().from = at;
+    for (const Line& line : lines()) {
+        if (Line* destination = destination_of(line)) destination->starts_loop |= destination <= &line;
+    }
+    return nullptr;
+}
+
+Line* Listing::line_at(Address in_original) const {
+    const Address offset = in_original - original_.begin;
+    const auto line = std::ranges::lower_bound(lines_, offset, {}, &Line::from);
+    return line != lines_.end() && line->from == offset ? &*line : nullptr;
+}
+
+Line* Listing::destination_of(const Line& line) const {
+    return line.is_direct_jump() && original_.contains(line.target) ? line_at(line.target) : nullptr;
+}
+
+const Line& Listing::line_holding(Address in_copy) const {
+    return *(std::ranges::upper_bound(lines(), in_copy - copy_, {}, &Line::to) - 1);
+}
+
+}  // namespace memplace::code

@@ -1,0 +1,14 @@
+// Finds the migrating data that an interrupted thread is working on. Safe in a signal handler.
+#pragma once
+
+#include <ucontext.h>
+
+#include "interposer/features/migrate/blocks.h"
+#include "interposer/features/migrate/sighting.h"
+
+namespace memplace::migrate {
+
+/// Fills in the sighting's addresses and code. It changes nothing in the thread, and cannot fault.
+void look_ahead(const ucontext_t& context, const Blocks& blocks, Sighting& sighting);
+
+}  // namespace memplace::migrate

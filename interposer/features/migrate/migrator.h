@@ -1,0 +1,69 @@
+// Migration in one process: the ticks of the program's threads feed a director, and helper threads make its moves.
+// A forked child has neither ticks nor helpers, so its pages stay where they are.
+#pragma once
+
+#include <sched.h>
+
+#include "interposer/features/migrate/director.h"
+#include "interposer/features/migrate/mover.h"
+#include "interposer/features/migrate/report.h"
+#include "interposer/observe/sample/sampling.h"
+#include "interposer/os/lock.h"
+
+namespace memplace::migrate {
+
+class Migrator final : public sample::Listener {
+public:
+    /// What the rest of the runtime provides. The helpers call the functions.
+    struct Host {
+        Report& report;
+        unsigned ranks;  ///< on this host
+        void (*note_use)(Bytes held);
+        void (*note_refusal)(os::Error error);
+    };
+
+    Migrator(const plan::Migration& plan, Geometry geometry, std::span<arena::Arena* const> arenas, Host host);
+    bool is_usable() const { return director_.is_usable(); }
+
+    /// Starts the first helper, which starts others as phases call for them.
+    bool start();
+
+    double share() const override { return 0; }
+    void on_tick(ucontext_t& context) override;
+
+private:
+    struct Helper {
+        Migrator& migrator;
+        unsigned number;
+        Mover mover;
+        Moves moves;
+        unsigned cpus_seen = 0;  ///< the size of `cpus_` when it last took them
+    };
+
+    bool add_helper();
+    void work(Helper& helper);
+    bool find_work(Helper& helper);
+    bool read_sightings();
+    void meet(pid_t thread);
+    void carry_out(Helper& helper);
+    void publish_phases() const;
+    void meter_bandwidth();
+
+    const plan::Migration& plan_;
+    Geometry geometry_;
+    Host host_;
+    pid_t process_ = os::process_id();
+    ArenaBlocks blocks_;
+    SightingQueue sightings_;
+    std::atomic<bool> has_stopped_{false};
+    std::atomic<Nanoseconds> last_busy_{0};
+    std::atomic<unsigned> helpers_wanted_{1};
+    std::atomic<unsigned> helpers_started_{0};
+
+    os::Mutex mutex_;  ///< guards what follows, and the reading end of `sightings_`
+    Director director_;
+    cpu_set_t program_cpus_{};
+    cpu_set_t cpus_{};  ///< for the helpers
+};
+
+}  // namespace memplace::migrate

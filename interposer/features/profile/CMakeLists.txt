@@ -1,0 +1,11 @@
+target_sources(memplace-runtime PRIVATE
+    access_recorder.cpp
+    access_records.cpp
+    block_table.cpp
+    books.cpp
+    object_index.cpp
+    profile.cpp
+    record_file.cpp
+    stages.cpp
+    survey.cpp
+    watcher.cpp)

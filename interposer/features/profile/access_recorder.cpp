@@ -1,0 +1,116 @@
+#include "interposer/features/profile/access_recorder.h"
+
+#include "interposer/os/clock.h"
+#include "interposer/os/memory.h"
+#include "interposer/os/page_moves.h"
+
+namespace memplace::sample {
+namespace {
+
+/// Compares each read with the last one by the same instruction, unless it stays in the cache line.
+void count_strides(const auto& hits) {
+    for (std::size_t i = 1; i < hits.size(); ++i) {
+        const Access& access = *hits[i].access;
+        std::size_t earlier = i;
+        while (earlier > 0 && hits[earlier - 1].access->code != access.code) --earlier;
+        if (!access.reads || earlier == 0 || !hits[earlier - 1].access->reads) continue;
+        const Address before = hits[earlier - 1].access->address;
+        if (before / WrittenLines::kLine == access.address / WrittenLines::kLine) continue;
+        const double weight = hits[i].object.weight;
+        hits[i].record->strides += weight;
+        if (std::max(before, access.address) - std::min(before, access.address) >= 4 * kKiB)
+            hits[i].record->far_strides += weight;
+    }
+}
+
+}  // namespace
+
+AccessRecorder::AccessRecorder(record::Watcher& watcher)
+    : watcher_(watcher),
+      profile_(*watcher.profile()),
+      stages_(*watcher.stages()),
+      main_thread_(pthread_self()),
+      records_(profile_) {}
+
+const char* AccessRecorder::start() {
+    if (!objects_.is_usable()) return "there is no memory for it";
+    if (const char* reason = sample::listen(*this)) return reason;
+    pace::listen(*this);
+    watcher_.index_in(objects_);
+    tend();
+    profile_.run().flags |= format::RunRecord::kAccessSampled;
+    if (cache_misses_.open(os::Event::kCacheMiss)) profile_.run().flags |= format::RunRecord::kTrafficCounted;
+    return nullptr;
+}
+
+void AccessRecorder::on_tick(ucontext_t& /*context*/) {
+    const bool has_counter = (profile_.run().flags & format::RunRecord::kTrafficCounted) != 0;
+    if (!has_counter || pthread_equal(pthread_self(), main_thread_) == 0) return;
+    const os::TryLock lock(is_busy_);
+    if (format::AccessRecord* record = lock ? records_.of(format::kNone, stages_.current()) : nullptr)
+        record->traffic += static_cast<double>(cache_misses_.take() * WrittenLines::kLine);
+}
+
+void AccessRecorder::on_burst(const Burst& burst) {
+    const os::TryLock lock(is_busy_);
+    if (!lock) return;
+    ++bursts_;
+    profile_.run().access_samples += static_cast<double>(burst.accesses.size());
+    const Nanoseconds now = os::now();
+    profile_.note_time(now - profile_.started());
+    const std::span<const Hit> hits = find_hits(burst);
+    for (const Hit& hit : hits) count(hit, burst, now);
+    count_strides(hits);
+    count_remote(hits, burst.node);
+}
+
+std::span<const AccessRecorder::Hit> AccessRecorder::find_hits(const Burst& burst) {
+    std::size_t count = 0;
+    for (const Access& access : burst.accesses.first(std::min(burst.accesses.size(), kMostHits))) {
+        const std::optional<record::Object> object = objects_.find(access.address);
+        format::AccessRecord* record = object ? records_.of(object->books->site_number(), stages_.current()) : nullptr;
+        if (record == nullptr) continue;
+        if (access.reads) object->books->last_read = os::now();
+        // A block is being filled until something of its site is read.
+        hits_[count++] = {&access, *object, record, object->books->last_read < object->born};
+    }
+    return {hits_.data(), count};
+}
+
+void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) {
+    const Access& access = *hit.access;
+    format::AccessRecord& record = *hit.record;
+    const double weight = hit.object.weight;
+    if (access.writes) record.last_write = now - profile_.started();
+    if (hit.is_fill) {
+        record.fill_writes += weight;
+        return record.fillers.insert(burst.thread);
+    }
+    record.threads.insert(burst.thread);
+    record.nodes.insert(burst.node);
+    if (const auto last = visits_.visit(access.address, hit.object.range.size(), burst.thread, bursts_)) {
+        record.revisits += weight;
+        if (*last != burst.thread) record.revisits_by_others += weight;
+    }
+    if (access.reads) {
+        record.reads += weight;
+        record.last_read = now - profile_.started();
+    }
+    if (!access.writes) return;
+    record.writes += weight;
+    record.writers.insert(burst.thread);
+    record.writing_nodes.insert(burst.node);
+    if (lines_.is_falsely_shared(access.address, access.size, burst.thread)) record.falsely_shared += weight;
+}
+
+void AccessRecorder::count_remote(std::span<const Hit> hits, Node node) {
+    for (std::size_t i = 0; i < hits.size(); ++i) pages_[i] = round_down(hits[i].access->address, os::page_size());
+    if (hits.empty() || os::locate_pages({pages_.data(), hits.size()}, nodes_) != 0) return;
+    for (std::size_t i = 0; i < hits.size(); ++i) {
+        if (nodes_[i] < 0 || hits[i].is_fill) continue;
+        hits[i].record->located += double{hits[i].object.weight};
+        if (std::cmp_not_equal(nodes_[i], node)) hits[i].record->remote += double{hits[i].object.weight};
+    }
+}
+
+}  // namespace memplace::sample

@@ -1,0 +1,60 @@
+// Enters sampled accesses in the profile, by site and stage.
+#pragma once
+
+#include "interposer/features/profile/access_records.h"
+#include "interposer/features/profile/sharing.h"
+#include "interposer/features/profile/watcher.h"
+#include "interposer/observe/sample/sampling.h"
+#include "interposer/os/counters.h"
+
+namespace memplace::sample {
+
+/// Made in zeroed memory, so that its tables take only the pages that they use.
+class AccessRecorder final : public Listener, public pace::Listener {
+public:
+    /// `watcher` has an open profile.
+    explicit AccessRecorder(record::Watcher& watcher);
+
+    /// For our start. Returns why accesses cannot be sampled, or null.
+    const char* start();
+    /// Any thread may call it now and then, with no lock held.
+    void tend() { records_.stock_up(); }
+
+    double share() const override { return 0.05; }
+    void on_tick(ucontext_t& context) override;
+    void on_burst(const Burst& burst) override;
+    void on_iteration(pace::Source /*source*/) override { tend(); }
+
+private:
+    /// An access to a recorded block.
+    struct Hit {
+        const Access* access;
+        record::Object object;
+        format::AccessRecord* record;
+        bool is_fill;
+    };
+    static constexpr std::size_t kMostHits = 128;
+
+    std::span<const Hit> find_hits(const Burst& burst);
+    void count(const Hit& hit, const Burst& burst, Nanoseconds now);
+    void count_remote(std::span<const Hit> hits, Node node);
+
+    record::Watcher& watcher_;
+    record::Profile& profile_;
+    const record::Stages& stages_;
+    pthread_t main_thread_;
+    os::EventCounter cache_misses_;
+    record::ObjectIndex objects_;
+
+    /// Guards all that follows. A burst that finds it taken is dropped.
+    std::atomic<bool> is_busy_{false};
+    std::uint32_t bursts_ = 0;
+    std::array<Hit, kMostHits> hits_;
+    std::array<Address, kMostHits> pages_;
+    std::array<int, kMostHits> nodes_;
+    AccessRecords records_;
+    Visits visits_;
+    WrittenLines lines_;
+};
+
+}  // namespace memplace::sample

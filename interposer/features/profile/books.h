@@ -1,0 +1,50 @@
+// What a profile counts for one site. The caller serialises the calls for one site.
+#pragma once
+
+#include "interposer/features/profile/block_table.h"
+#include "interposer/features/profile/profile.h"
+
+namespace memplace::record {
+
+/// The site's blocks of one size bin.
+class Series {
+public:
+    explicit Series(Stored<format::SeriesRecord> stored) : stored_(stored) {}
+
+    const Stored<format::SeriesRecord>& stored() const { return stored_; }
+    void count_birth(Profile& profile, float blocks, double bytes, Nanoseconds now);
+    void count_death(Profile& profile, double bytes, Nanoseconds life, Nanoseconds now);
+
+private:
+    void note_activity(Profile& profile, bool is_birth, Nanoseconds now);
+
+    Stored<format::SeriesRecord> stored_;
+    double live_bytes_ = 0;
+    Nanoseconds first_birth_ = 0;
+    std::uint32_t stretches_ = 0;
+    format::ActivityRecord* activity_ = nullptr;
+    std::array<format::LifetimesRecord*, format::kLifeBins / format::LifetimesRecord::kBins> lifetimes_{};
+};
+
+class Books {
+public:
+    Books(Profile& profile, Stored<format::SiteRecord> site) : profile_(profile), site_(site) {}
+
+    const Profile& profile() const { return profile_; }
+    std::uint32_t site_number() const { return site_.number; }
+    /// Null if the file could not take it.
+    const Series* series_of(const Block& block) const { return series_[format::size_bin(block.size)]; }
+
+    void count_birth(const Block& block);
+    void count_death(const Block& block, Nanoseconds now);
+
+    /// When a sample last showed a read of its blocks. Only the access recorder uses it, under its own lock.
+    Nanoseconds last_read = 0;
+
+private:
+    Profile& profile_;
+    Stored<format::SiteRecord> site_;
+    std::array<Series*, format::kSizeBins> series_{};
+};
+
+}  // namespace memplace::record

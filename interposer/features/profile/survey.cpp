@@ -1,0 +1,37 @@
+#include "interposer/features/profile/survey.h"
+
+#include "interposer/features/profile/sampler.h"
+#include "interposer/os/inspect.h"
+#include "policy/base/hash.h"
+
+namespace memplace::record {
+
+void survey_process(const Profile& profile) {
+    if (!profile.is_open()) return;
+    format::RunRecord& run = profile.run();
+    const os::Residence resident = os::residence();
+    run.peak_resident = std::max(run.peak_resident, resident.peak);
+    run.mapped_resident = std::max(run.mapped_resident, resident.mapped - std::min(resident.mapped, profile.size()));
+    run.own_resident = profile.size();
+    if (const os::ThreadCensus threads = os::count_working_threads(); threads.working >= run.threads) {
+        run.threads = threads.working;
+        run.unbound_threads = threads.unbound;
+    }
+}
+
+void fingerprint(const Block& block, const Books& books, Nanoseconds now) {
+    constexpr Nanoseconds kShortestLife = 20 * kMillisecond;
+    const Series* series = books.series_of(block);
+    const bool has_lived_long = now - block.born >= std::max(kShortestLife, (now - books.profile().started()) / 8);
+    if (series == nullptr || block.size < kPeriod / 2 || !has_lived_long) return;  // smaller ones are sampled
+
+    // The last eighth is left out: a vector's spare room holds whatever was there before.
+    std::array<char, 1024> parts{};
+    if (!os::read_spread({block.address, block.address + block.size - block.size / 8}, parts)) return;
+    if (std::ranges::all_of(parts, [](char byte) { return byte == 0; })) return;  // not yet filled, or a tally
+    const std::uint64_t hash = Hash().add(block.size).add({parts.begin(), parts.end()}).value();
+    std::atomic_ref(series->stored()->fingerprint).fetch_add(hash);
+    std::atomic_ref(series->stored()->fingerprinted_bytes).fetch_add(block.size);
+}
+
+}  // namespace memplace::record

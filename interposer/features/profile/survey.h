@@ -1,0 +1,14 @@
+// What a profile learns by looking around: resident memory, threads, and what blocks hold. None of it takes a lock.
+#pragma once
+
+#include "interposer/features/profile/books.h"
+
+namespace memplace::record {
+
+void survey_process(const Profile& profile);
+
+/// Adds a hash of a few parts of the block to its series, if it is large and has lived long. Ranks that hold equal
+/// tables end with equal sums.
+void fingerprint(const Block& block, const Books& books, Nanoseconds now);
+
+}  // namespace memplace::record

@@ -1,0 +1,180 @@
+#include "interposer/features/replica/copy_file.h"
+
+#include <bit>
+
+#include "interposer/features/replica/pages.h"
+#include "interposer/os/memory.h"
+#include "interposer/os/page_state.h"
+#include "interposer/os/reclaim.h"
+
+namespace memplace::replica {
+namespace {
+
+FilePage pages_per_slot() {
+    return static_cast<FilePage>(kChunk / os::page_size());
+}
+
+}  // namespace
+
+/// Followed by each page's fingerprint, 0 where it is absent; then by a hash table of page numbers plus one.
+struct CopyFile::Contents {
+    static std::size_t table_size(FilePage pages) { return std::bit_ceil(std::size_t{pages} + pages / 2); }
+    static Bytes size_for(FilePage pages) {
+        return round_up(sizeof(Contents) + (pages + table_size(pages)) * sizeof(std::uint32_t), os::page_size());
+    }
+
+    std::span<std::uint32_t> fingerprints() const {
+        return {reinterpret_cast<std::uint32_t*>(address_of(this + 1)), pages};
+    }
+    /// The entry for a page with that fingerprint, or the free one where it belongs. Null only in a damaged file.
+    std::uint32_t* entry_for(std::uint32_t fingerprint) const {
+        const std::span table(fingerprints().data() + pages, table_size(pages));
+        for (std::size_t step = 0; step < table.size(); ++step) {
+            std::uint32_t& entry = table[(fingerprint + step) & (table.size() - 1)];
+            if (entry == 0 || (entry <= pages && fingerprints()[entry - 1] == fingerprint)) return &entry;
+        }
+        return nullptr;
+    }
+
+    FilePage pages;
+    FilePage present;
+    std::uint32_t is_out_of_turn;
+    std::array<Bytes, kMostSlots> origins;
+};
+
+bool CopyFile::adopt(os::MemoryFile file) {
+    if (!file || !file.is_sealed()) return false;
+    const Bytes data = round_down(file.size() - 1, kChunk);  // the contents are smaller than a slot
+    const auto pages = static_cast<FilePage>(data / os::page_size());
+    std::array<std::uint32_t, 3> counts{};
+    file.read_at(data, counts.data(), sizeof counts);
+    if (data == 0 || data > kMostSlots * kChunk || counts[0] != pages ||
+        file.size() != data + Contents::size_for(pages)) {
+        return false;
+    }
+    file_ = std::move(file);
+    pages_ = pages;
+    present_ = counts[1];
+    is_out_of_turn_ = counts[2] != 0;
+    return true;
+}
+
+void CopyFile::close() {
+    close_view();
+    os::unmap(used_);
+    *this = {};
+}
+
+bool CopyFile::open_view() {
+    if (view_.empty()) view_ = file_.view(kChunk);
+    if (used_.empty()) used_ = os::map(round_up(pages_ / 8 + 8, os::page_size()));
+    return !view_.empty() && !used_.empty();
+}
+
+void CopyFile::close_view() {
+    os::unmap(std::exchange(view_, {}));
+}
+
+const CopyFile::Contents& CopyFile::contents() const {
+    return *reinterpret_cast<const Contents*>(address_of_page(pages_));
+}
+
+Address CopyFile::address_of_page(FilePage page) const {
+    return view_.begin + page * os::page_size();
+}
+
+bool CopyFile::offers(FilePage page) const {
+    return page < pages_ && contents().fingerprints()[page] != 0 &&
+           (static_cast<const std::uint64_t*>(used_.data())[page / 64] >> page % 64 & 1) == 0;
+}
+
+std::optional<FilePage> CopyFile::find(std::uint32_t fingerprint) const {
+    const std::uint32_t* entry = contents().entry_for(fingerprint);
+    return entry == nullptr || *entry == 0 ? std::nullopt : std::optional(*entry - 1);
+}
+
+std::optional<FilePage> CopyFile::slot_from(Bytes origin) const {
+    for (FilePage slot = 0; slot < pages_ / pages_per_slot(); ++slot) {
+        if (contents().origins[slot] == origin) return slot * pages_per_slot();
+    }
+    return std::nullopt;
+}
+
+void CopyFile::mark_used(FilePage first, FilePage count, bool used) {
+    auto* words = static_cast<std::uint64_t*>(used_.data());
+    for (FilePage page = first; page < first + count; ++page) {
+        const std::uint64_t bit = std::uint64_t{1} << page % 64;
+        words[page / 64] = used ? words[page / 64] | bit : words[page / 64] & ~bit;
+    }
+    used_count_ = used ? used_count_ + count : used_count_ - count;
+}
+
+CopyWriter::CopyWriter(const Place& place, bool bound, unsigned slots, bool is_out_of_turn)
+    : place_(place),
+      bound_(bound),
+      pages_(slots * pages_per_slot()),
+      file_(os::MemoryFile::create(kCopyFileName, slots * kChunk + CopyFile::Contents::size_for(pages_))),
+      view_(file_ ? file_.view(kChunk) : Range{}),
+      contents_(os::map(CopyFile::Contents::size_for(pages_))) {
+    error_ = !file_ ? file_.error() : view_.empty() || contents_.empty() ? ENOMEM : 0;
+    if (error_ != 0) return;
+    contents().pages = pages_;
+    contents().is_out_of_turn = is_out_of_turn ? 1 : 0;
+    // The file keeps the policy, for every process and for the pages that one of them makes its own.
+    const plan::Binding binding = place.is_interleaved() ? plan::Binding::kInterleave : plan::Binding::kPrefer;
+    if (bound) error_ = os::bind(view_, binding, place.nodes);
+}
+
+CopyWriter::~CopyWriter() {
+    os::unmap(view_);
+    os::unmap(contents_);
+}
+
+CopyFile::Contents& CopyWriter::contents() const {
+    return *static_cast<CopyFile::Contents*>(contents_.data());
+}
+
+FilePage CopyWriter::begin_slot(Bytes origin, bool as_huge_page) {
+    const unsigned slot = next_slot_++;
+    if (error_ != 0) return 0;
+    contents().origins[slot] = origin;
+    if (!as_huge_page) return slot * pages_per_slot();
+    const Range view{view_.begin + slot * kChunk, view_.begin + (slot + 1) * kChunk};
+    if (bound_ && place_.is_interleaved()) {
+        auto node = place_.nodes.begin();
+        for (Bytes turn = origin / kChunk % place_.nodes.size(); turn > 0; --turn) ++node;
+        os::bind(view, plan::Binding::kPrefer, {*node});
+    }
+    // Collapsing one page first saves copying all of them twice.
+    error_ = file_.write_at(slot * kChunk, "", 1);
+    os::collapse(view);
+    return slot * pages_per_slot();
+}
+
+void CopyWriter::write(Range part) {
+    const Bytes offset = (next_slot_ - 1) * kChunk + part.begin % kChunk;
+    if (error_ == 0) error_ = file_.write_at(offset, part.data(), part.size());
+    if (error_ != 0) return;
+    if (bound_) gather({view_.begin + offset, view_.begin + offset + part.size()});
+    const Bytes size = os::page_size();
+    auto page = static_cast<FilePage>(offset / size);
+    for (Address begin = part.begin; begin < part.end; begin += size, ++page, ++contents().present) {
+        const std::uint32_t print = contents().fingerprints()[page] = fingerprint({begin, begin + size});
+        if (std::uint32_t* entry = contents().entry_for(print); *entry == 0) *entry = page + 1;
+    }
+}
+
+/// A node that is full of page cache has sent the pages elsewhere. They can move only while no other process maps them.
+void CopyWriter::gather(Range written) const {
+    for (Address page = written.begin; page < written.end; page += os::page_size())
+        static_cast<void>(*reinterpret_cast<const volatile char*>(page));
+    os::gather_on(os::policy_at(written.begin).nodes, written);
+}
+
+os::MemoryFile CopyWriter::finish() {
+    if (error_ == 0) error_ = file_.write_at(pages_ * os::page_size(), contents_.data(), contents_.size());
+    if (error_ == 0) error_ = file_.seal();
+    return error_ == 0 ? std::move(file_) : os::MemoryFile();
+}
+
+}  // namespace memplace::replica

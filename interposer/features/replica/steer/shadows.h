@@ -1,0 +1,15 @@
+// Holds the address space to what the layout needs.
+#pragma once
+
+#include "interposer/features/replica/steer/layout.h"
+
+namespace memplace::steer {
+
+/// Returns why it cannot, or null.
+const char* reserve_shadows(const Layout& layout);
+void release_shadows(const Layout& layout);
+
+/// Asks the kernel whether the reservation is whole: a program can map over it by force. True if it will not say.
+bool shadows_hold(const Layout& layout);
+
+}  // namespace memplace::steer

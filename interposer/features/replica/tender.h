@@ -1,0 +1,68 @@
+// Looks after one rule's chunks: watches those that may be quiet, has them sealed when they are, and keeps the rule's
+// figures. Only the keeper uses it.
+#pragma once
+
+#include "interposer/features/replica/sealer.h"
+
+namespace memplace::replica {
+
+class Tender {
+public:
+    /// What holds for the whole process at the moment.
+    struct Conditions {
+        CopySet reachable;            ///< the copies of the CPUs on which threads may run
+        const char* why_not_steered;  ///< or null
+        bool has_peers;
+    };
+
+    /// The later, the sooner the next round is due.
+    enum class Outlook : std::uint8_t { kSettled, kWatching, kSealing };
+
+    Tender(Subject& subject, Protection& protection, Library& library, Sealer& sealer)
+        : subject_(subject), protection_(protection), library_(library), sealer_(sealer) {}
+
+    /// Seals one batch at most.
+    Outlook tend(const Conditions& conditions);
+    bool has_shadows() const { return arrangement_.has_shadows(); }
+
+    Tender* next = nullptr;
+
+private:
+    template <typename Each>
+    void for_each_chunk(const Each& each);
+    void rearrange(const Conditions& conditions);
+    void survey(const Conditions& conditions);
+    void look_for_writes(Address address, Chunk& chunk, Account& account);
+    void consider(Address address, const Chunk& chunk, Account& account, bool eager);
+    void seal_ready();
+    bool fits(const Place& place);
+    void pause(os::Error error);
+    void record();
+
+    Subject& subject_;
+    Protection& protection_;
+    Library& library_;
+    Sealer& sealer_;
+
+    Situation situation_;
+    Situation arranged_for_;
+    Arrangement arrangement_;
+    std::uint32_t version_ = 0;
+    bool is_rushed_ = subject_.rule.replication.waits_for_signal();  ///< the signal stands in for the first quiet
+    Nanoseconds paused_until_ = 0;
+    Nanoseconds sealed_at_ = 0;
+
+    // From the last survey.
+    std::array<Address, kMostSlots> ready_{};
+    std::size_t ready_count_ = 0;
+    std::size_t watched_count_ = 0;  ///< and others that await sealing
+    std::size_t sealed_count_ = 0;
+    Bytes pending_ = 0;  ///< that will probably be sealed
+    Bytes unsealable_ = 0;
+
+    bool has_changed_ = false;
+    std::uint32_t recorded_version_ = 0;
+    Amounts<Bytes> recorded_{};
+};
+
+}  // namespace memplace::replica

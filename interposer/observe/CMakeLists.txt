@@ -1,0 +1,8 @@
+target_sources(memplace-runtime PRIVATE
+    pace/entries.cpp
+    pace/pace.cpp
+    sample/sampling.cpp
+    signals/masks.cpp
+    signals/signals.cpp
+    signals/stacks.cpp
+    signals/thread_state.cpp)

@@ -1,0 +1,135 @@
+#include "interposer/observe/pace/entries.h"
+
+#include <algorithm>
+
+#include "interposer/observe/code/hook.h"
+#include "interposer/os/aside.h"
+#include "interposer/os/chain.h"
+#include "interposer/os/lock.h"
+#include "interposer/os/message.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/process.h"
+#include "interposer/site/image.h"
+#include "policy/match/function_name.h"
+#include "policy/match/symbol_filter.h"
+
+namespace memplace::pace {
+namespace {
+
+struct SeenModule {
+    std::string_view name;
+    Address bias;
+    std::atomic<bool> is_loaded{true};
+    SeenModule* next = nullptr;
+};
+
+struct Wish {
+    std::string_view pattern;
+    void (*callback)(void*);
+    void* argument;
+    std::atomic<const SeenModule*> matched_in{nullptr};
+    std::atomic<bool> is_hooked{false};
+    Wish* next = nullptr;
+};
+
+constinit os::Chain<Wish> wishes;
+constinit os::Chain<SeenModule> seen;
+constinit os::Mutex searching;  ///< keeps a fork from copying the loader's lock while we hold it
+constinit os::SpareStack stack;
+constinit std::atomic<bool> is_awaiting{false};
+
+bool is_waiting() {
+    for (const Wish& wish : wishes) {
+        const SeenModule* module = wish.matched_in;
+        if (module == nullptr || !module->is_loaded) return true;
+    }
+    return false;
+}
+
+void hook_matches(Wish& wish, const site::SymbolTable& symbols, const SeenModule& module) {
+    const Address bias = module.bias;
+    const match::SymbolFilter filter(wish.pattern);
+    Address previous = 0;  // aliases follow each other
+    symbols.for_each_function([&](std::string_view symbol, Range code) {
+        if (code.begin == previous || !filter.may_match(symbol) || match::is_fragment(symbol)) return;
+        const match::FunctionName name(symbol);
+        if (!name.matches(wish.pattern)) return;
+        previous = code.begin;
+        wish.matched_in = &module;
+        const char* failure = code::hook_entry({bias + code.begin, bias + code.end}, wish.callback, wish.argument);
+        if (failure != nullptr) return os::say("cannot follow the calls of ", name.plain(), ": ", failure);
+        wish.is_hooked = true;
+    });
+}
+
+/// Null unless it is new, or loaded anew.
+const SeenModule* newly_seen(const os::LoadedObject& object) {
+    for (SeenModule& module : seen) {
+        if (module.bias == object.bias && module.name == object.name)
+            return module.is_loaded.exchange(true) ? nullptr : &module;
+    }
+    auto* added = os::create<SeenModule>(os::keep(object.name), object.bias);
+    if (added != nullptr) seen.add(*added);
+    return added;
+}
+
+void search(const os::LoadedObject& object) {
+    const SeenModule* module = newly_seen(object);
+    if (module == nullptr || object.extent().contains(address_of(&wishes))) return;
+    stack.run([&] {
+        site::SymbolTable symbols;
+        const char* path = object.name.empty() ? "/proc/self/exe" : site::absolute_path(object);
+        if (!symbols.load(path, site::Image::identity_of(object))) return;
+        for (Wish& wish : wishes) hook_matches(wish, symbols, *module);
+    });
+}
+
+void search_new_modules() {
+    const os::Lock lock(searching);
+    os::for_each_loaded([](const os::LoadedObject& object) { search(object); });
+}
+
+}  // namespace
+
+void on_entry(std::string_view pattern, void (*callback)(void*), void* argument) {
+    if (auto* wish = os::create<Wish>(pattern, callback, argument)) wishes.add(*wish);
+}
+
+void hook_entries() {
+    if (!is_waiting()) return;
+    const char* failure = code::prepare_hooks();
+    if (failure == nullptr) return search_new_modules();
+    for (const Wish& wish : wishes) os::say("cannot follow the calls of ", wish.pattern, ": ", failure);
+    wishes.clear();
+}
+
+void await_late_entries() {
+    if (!is_waiting() || is_awaiting.exchange(true)) return;
+    const auto body = [](void*) -> void* {
+        // Libraries are mostly loaded early, so it looks ever less often.
+        for (Nanoseconds pause = 2 * kMillisecond; is_waiting() && !os::is_last_thread();) {
+            os::sleep(pause);
+            pause = std::min(pause + pause / 256, 250 * kMillisecond);
+            search_new_modules();
+        }
+        is_awaiting = false;
+        return nullptr;
+    };
+    os::start_thread(body, nullptr);
+}
+
+void after_dlclose() {
+    for (SeenModule& module : seen) {
+        if (module.is_loaded && !os::is_still_loaded(module.name, module.bias)) module.is_loaded = false;
+    }
+    await_late_entries();
+}
+
+bool is_hooked(std::string_view pattern) {
+    for (const Wish& wish : wishes) {
+        if (wish.pattern == pattern && wish.is_hooked) return true;
+    }
+    return false;
+}
+
+}  // namespace memplace::pace

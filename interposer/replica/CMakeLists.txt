@@ -1,5 +1,0 @@
-target_sources(memplace-runtime PRIVATE
-    arrangement.cpp copy_file.cpp cover.cpp foreign_writes.cpp keeper.cpp library.cpp protection.cpp replicas.cpp rule_warden.cpp
-    sealer.cpp tender.cpp unseen_writers.cpp)
-
-memplace_unit_test(replica-test SOURCES decisions_test.cpp LIBRARIES memplace-runtime)
