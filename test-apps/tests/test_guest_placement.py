@@ -58,7 +58,7 @@ TIERED = {
     "block": case("large", [table("block", nodes=[1, 2, 3])], {"table": dict.fromkeys([1, 2, 3], 1 / 3)}),
     "pool": case("lifetimes", [table("pool", function="make_temporary", nodes=[3])], {"temporary": 3, "table": 0}),
     "pool on a tier": case("large", [table("pool", nodes="pm")], {"table": 2}),
-    "huge pages": case("large", [table("pm", huge_pages=True)], {"table": 2}),
+    "huge pages": case("large", [table("pm", huge_pages="always")], {"table": 2}),
     "no huge pages": case("large", [table("pm", huge_pages=False)], {"table": 2}),
     "no reserved pages": case("large", [table("pm", huge_pages="1 GiB")], {"table": 2}),
     "lock": case("large", [table("pm", lock=True)], {"table": 2}),

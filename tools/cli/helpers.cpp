@@ -17,7 +17,8 @@ namespace {
 int print_plan() {
     try {
         plan::Builder builder;
-        tools::compile(tools::Settings::from_environment(), builder);
+        const std::string warning = tools::compile(tools::Settings::from_environment(), builder);
+        if (!warning.empty()) say(warning);
         write_file("", builder.encoded());
         return 0;
     } catch (const InputError& error) {

@@ -72,7 +72,7 @@ int launch(const tools::Settings& settings, const std::vector<std::string>& prog
     unsetenv(plan::kPlanVariable);  // inside another run, this one is a job of its own
     unsetenv(plan::kLedgerVariable);
     plan::Builder builder;
-    tools::compile(settings, builder);
+    if (const std::string warning = tools::compile(settings, builder); !warning.empty()) say(warning);
     const std::string text = builder.encoded();
     setenv(plan::kPlanVariable,
            (text.size() <= plan::kMaxInheritedText ? text : std::to_string(builder.plan().origin)).c_str(), 1);

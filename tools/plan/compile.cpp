@@ -11,7 +11,6 @@
 #include "policy/topology/capacity.h"
 #include "profiler/analysis/digest.h"
 #include "profiler/analysis/lifetime.h"
-#include "tools/cli/command.h"
 #include "tools/plan/pace.h"
 #include "tools/plan/paths.h"
 
@@ -60,7 +59,7 @@ void add_lifetimes(const config::Policy& policy, plan::Builder& builder) {
     builder.set(builder.plan().long_lived, long_lived);
 }
 
-void compile(const Settings& settings, plan::Builder& builder) {
+std::string compile(const Settings& settings, plan::Builder& builder) {
     const config::Policy policy = policy_for(settings);
     const topology::Machine machine = config::needs_machine(policy) ? topology::load_machine("") : topology::Machine{};
     const std::vector<config::Shortfall> shortfalls =
@@ -83,14 +82,14 @@ void compile(const Settings& settings, plan::Builder& builder) {
     const bool is_for_collectives = settings.collectives && policy.collectives != config::Collectives{};
     if (policy.rules.empty() && policy.budgets.rest == nullptr && !policy.path.empty() && !is_for_collectives &&
         is_first_to_compile(plan)) {
-        cli::say(policy.path + " has no rules, so nothing is placed");
+        return policy.path + " has no rules, so nothing is placed";
     }
     // The built-in policy asks only for what the machine happens to have. The summary still gives the reason.
-    if (shortfalls.empty() || policy.path.empty()) return;
+    if (shortfalls.empty() || policy.path.empty()) return "";
     if (settings.strict)
         throw InputError(config::describe(policy, shortfalls) + config::suggest_nodes(policy, machine) +
                          "; stopping, as --strict asks");
-    if (is_first_to_compile(plan)) cli::say(config::describe(policy, shortfalls));
+    return is_first_to_compile(plan) ? config::describe(policy, shortfalls) : "";
 }
 
 }  // namespace memplace::tools

@@ -33,7 +33,7 @@ void add_lifetimes(const config::Policy& policy, plan::Builder& builder);
 
 void add_collectives(const config::Policy& policy, plan::Builder& builder);
 
-/// For the variables as they are now. Once for the job, it says what this machine cannot do.
-void compile(const Settings& settings, plan::Builder& builder);
+/// For the variables as they are now. Once for the job, it returns a warning of what this machine cannot do.
+[[nodiscard]] std::string compile(const Settings& settings, plan::Builder& builder);
 
 }  // namespace memplace::tools
