@@ -48,7 +48,7 @@ memplace_unit_test(interposer-test
         os/counters_test.cpp
         os/lock_test.cpp
         features/profile/record_test.cpp
-        runtime/output_path_test.cpp
+        job/output_path_test.cpp
         features/profile/sample_test.cpp
         observe/signals/signals_test.cpp
         site/sites_test.cpp
@@ -75,6 +75,11 @@ endfunction()
 add_subdirectory(os)
 add_subdirectory(arena)
 add_subdirectory(observe)
+add_subdirectory(job)
+add_subdirectory(summary)
+add_subdirectory(features/budget)
+add_subdirectory(features/collectives)
+add_subdirectory(features/iterations)
 add_subdirectory(features/profile)
 add_subdirectory(features/replica)
 add_subdirectory(features/migrate)

@@ -4,7 +4,6 @@ target_sources(memplace-runtime PRIVATE
     block_cache.cpp
     budget.cpp
     budget_upkeep.cpp
-    bulletin.cpp
     cells.cpp
     directory.cpp
     evidence.cpp
@@ -20,6 +19,7 @@ target_sources(memplace-runtime PRIVATE
     slab_heap.cpp
     span_table.cpp
     speculation.cpp
+    status_publisher.cpp
     strays.cpp
     stripes.cpp
     thread_cache.cpp

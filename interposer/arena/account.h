@@ -6,7 +6,7 @@
 #include "interposer/arena/backing.h"
 #include "interposer/arena/cells.h"
 #include "interposer/arena/claim.h"
-#include "policy/plan/board.h"
+#include "policy/plan/status_record.h"
 
 namespace memplace::arena {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "interposer/arena/trouble.h"
-#include "interposer/arena/warden.h"
+#include "interposer/arena/protector.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::arena {

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "interposer/arena/account.h"
-#include "interposer/arena/bulletin.h"
+#include "interposer/arena/status_publisher.h"
 #include "interposer/arena/directory.h"
 #include "interposer/os/lock.h"
 #include "interposer/os/nodes.h"

@@ -4,7 +4,7 @@
 
 #include "interposer/entry/export.h"
 #include "interposer/os/next_definition.h"
-#include "interposer/runtime/handover.h"
+#include "interposer/job/handover.h"
 
 namespace {
 

@@ -15,8 +15,8 @@
 #include "interposer/os/next_definition.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
-#include "interposer/runtime/pacing.h"
-#include "interposer/runtime/replication.h"
+#include "interposer/features/iterations/feature.h"
+#include "interposer/features/replica/feature.h"
 
 namespace {
 

@@ -1,29 +1,12 @@
 target_sources(memplace-runtime PRIVATE
     allocation.cpp
     allocator_entries.cpp
-    census.cpp
-    collectives.cpp
-    handover.cpp
-    job.cpp
-    leave_mpi.cpp
-    ledger.cpp
     lifecycle.cpp
     malloc_control.cpp
-    migration.cpp
     monitor.cpp
     next.cpp
-    pacing.cpp
-    plan_source.cpp
-    profiling.cpp
     program_calls.cpp
     reallocation.cpp
     release.cpp
-    replication.cpp
-    replication_summary.cpp
-    reporter.cpp
-    spaces.cpp
-    summary.cpp
     thread_start.cpp
-    threads.cpp
-    tiers.cpp
-    variables.cpp)
+    threads.cpp)

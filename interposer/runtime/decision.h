@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interposer/os/clock.h"
-#include "interposer/runtime/replication.h"
+#include "interposer/features/replica/feature.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {

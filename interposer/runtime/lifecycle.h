@@ -1,7 +1,7 @@
 // The start and the end of our work in a process.
 #pragma once
 
-#include "interposer/runtime/collectives.h"
+#include "interposer/features/collectives/feature.h"
 #include "policy/base/units.h"
 
 namespace memplace::runtime {

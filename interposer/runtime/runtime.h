@@ -7,9 +7,9 @@
 #include "interposer/arena/upkeep.h"
 #include "interposer/features/profile/access_recorder.h"
 #include "interposer/features/profile/watcher.h"
-#include "interposer/runtime/migration.h"
+#include "interposer/features/migrate/feature.h"
 #include "interposer/runtime/monitor.h"
-#include "interposer/runtime/reporter.h"
+#include "interposer/summary/reporter.h"
 
 namespace memplace::runtime {
 

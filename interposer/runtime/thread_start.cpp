@@ -8,7 +8,7 @@
 #include "interposer/observe/signals/signals.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
-#include "interposer/runtime/replication.h"
+#include "interposer/features/replica/feature.h"
 
 namespace memplace::runtime {
 namespace {

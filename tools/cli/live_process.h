@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/plan/board.h"
+#include "policy/plan/status_record.h"
 
 namespace memplace::cli {
 

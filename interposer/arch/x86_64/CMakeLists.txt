@@ -1,15 +1,15 @@
 target_sources(memplace-runtime PRIVATE
+    code/copy_module.cpp
     code/decoder.cpp
     code/detour.cpp
     code/dynamic_symbols.cpp
     code/function_copy.cpp
-    code/gate.cpp
     code/hook.cpp
-    code/library.cpp
     code/listing.cpp
     code/relocation.cpp
     code/space.cpp
     code/system_calls.cpp
+    code/trampoline.cpp
     code/unwind_tables.cpp
     migrate/look_ahead.cpp
     migrate/step.cpp

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "interposer/os/restart.h"
-#include "interposer/runtime/collectives.h"
+#include "interposer/features/collectives/feature.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 

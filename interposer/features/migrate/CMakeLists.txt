@@ -1,11 +1,12 @@
 target_sources(memplace-runtime PRIVATE
     blocks.cpp
-    director.cpp
+    feature.cpp
     follower.cpp
     history.cpp
     migrator.cpp
     mover.cpp
     phase.cpp
+    planner.cpp
     space.cpp)
 
-memplace_unit_test(migrate-test SOURCES director_test.cpp LIBRARIES memplace-runtime)
+memplace_unit_test(migrate-test SOURCES planner_test.cpp LIBRARIES memplace-runtime)

@@ -4,7 +4,7 @@
 #include <ucontext.h>
 
 #include "interposer/features/migrate/blocks.h"
-#include "interposer/features/migrate/sighting.h"
+#include "interposer/features/migrate/observation.h"
 
 namespace memplace::migrate {
 

@@ -4,9 +4,9 @@
 
 #include <sched.h>
 
-#include "interposer/features/migrate/director.h"
+#include "interposer/features/migrate/planner.h"
 #include "interposer/features/migrate/mover.h"
-#include "interposer/features/migrate/report.h"
+#include "interposer/job/migration_report.h"
 #include "interposer/observe/sample/sampling.h"
 #include "interposer/os/lock.h"
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "interposer/features/migrate/report.h"
+#include "interposer/job/migration_report.h"
 #include "interposer/observe/pace/pace.h"
 
 namespace memplace::migrate {

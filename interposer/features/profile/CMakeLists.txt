@@ -2,10 +2,11 @@ target_sources(memplace-runtime PRIVATE
     access_recorder.cpp
     access_records.cpp
     block_table.cpp
-    books.cpp
+    feature.cpp
     object_index.cpp
     profile.cpp
     record_file.cpp
+    site_counts.cpp
     stages.cpp
     survey.cpp
     watcher.cpp)

@@ -1,7 +1,7 @@
 // What a profile learns by looking around: resident memory, threads, and what blocks hold. None of it takes a lock.
 #pragma once
 
-#include "interposer/features/profile/books.h"
+#include "interposer/features/profile/site_counts.h"
 
 namespace memplace::record {
 

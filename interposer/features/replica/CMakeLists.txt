@@ -1,16 +1,18 @@
 target_sources(memplace-runtime PRIVATE
     arrangement.cpp
+    catalog.cpp
+    chunk_scanner.cpp
     copy_file.cpp
     cover.cpp
+    feature.cpp
     foreign_writes.cpp
-    keeper.cpp
-    library.cpp
     protection.cpp
     replicas.cpp
-    rule_warden.cpp
+    rule_protector.cpp
     sealer.cpp
+    sealing_thread.cpp
     steer/shadows.cpp
-    tender.cpp
+    summary.cpp
     unseen_writers.cpp)
 
 memplace_unit_test(replica-test

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <span>
 
-#include "interposer/features/replica/quiet.h"
+#include "interposer/features/replica/write_history.h"
 #include "interposer/os/metadata.h"
 
 namespace memplace::replica {

@@ -7,7 +7,7 @@
 #include <array>
 #include <bitset>
 
-#include "interposer/features/replica/library.h"
+#include "interposer/features/replica/catalog.h"
 
 namespace memplace::replica {
 

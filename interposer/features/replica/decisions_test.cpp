@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "interposer/features/replica/arrangement.h"
-#include "interposer/features/replica/quiet.h"
+#include "interposer/features/replica/write_history.h"
 
 namespace memplace::replica {
 namespace {

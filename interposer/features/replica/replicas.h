@@ -1,7 +1,7 @@
 // All replication in one process: the face that the heaps, the runtime and the wrappers see. Any thread may call it.
 #pragma once
 
-#include "interposer/features/replica/rule_warden.h"
+#include "interposer/features/replica/rule_protector.h"
 #include "interposer/os/latch.h"
 #include "profiler/format/unseen_writers.h"
 

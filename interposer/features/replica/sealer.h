@@ -6,7 +6,7 @@
 
 #include "interposer/features/replica/cover.h"
 #include "interposer/features/replica/protection.h"
-#include "interposer/features/replica/subject.h"
+#include "interposer/features/replica/replicated_rule.h"
 
 namespace memplace::replica {
 

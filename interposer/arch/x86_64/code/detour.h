@@ -9,7 +9,7 @@
 #include <array>
 #include <atomic>
 
-#include "interposer/arch/x86_64/code/gate.h"
+#include "interposer/arch/x86_64/code/trampoline.h"
 #include "interposer/arch/x86_64/code/listing.h"
 #include "interposer/os/lock.h"
 

@@ -2,7 +2,7 @@
 // The caller serialises all calls.
 #pragma once
 
-#include "interposer/arch/x86_64/code/library.h"
+#include "interposer/arch/x86_64/code/copy_module.h"
 
 namespace memplace::code {
 

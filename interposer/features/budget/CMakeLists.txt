@@ -1,0 +1,3 @@
+target_sources(memplace-runtime PRIVATE
+    feature.cpp
+    summary.cpp)

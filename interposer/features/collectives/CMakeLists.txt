@@ -1,0 +1,2 @@
+target_sources(memplace-runtime PRIVATE
+    feature.cpp)

@@ -1,0 +1,70 @@
+#include "interposer/features/replica/summary.h"
+
+#include <utility>
+
+namespace memplace::runtime {
+namespace {
+
+/// With four decimals; null if there is nothing to take a share of.
+void write_share(JsonWriter& json, std::uint64_t part, std::uint64_t whole) {
+    if (whole == 0) {
+        json << "null";
+        return;
+    }
+    const auto share =
+        static_cast<std::uint64_t>(static_cast<double>(std::min(part, whole)) / static_cast<double>(whole) * 10'000);
+    json << os::Decimal{share, 10'000};
+}
+
+void write_copies(JsonWriter& json, const replica::Figures& figures) {
+    std::string_view separator;
+    const auto write = [&](Node node, Bytes bytes) {
+        if (bytes > 0)
+            json << std::exchange(separator, ", ") << "{\"node\": " << node << ", \"bytes\": " << bytes << '}';
+    };
+    json << '[';
+    for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy)
+        write(figures.node_of_copy[copy], figures.bytes.by_copy[copy]);
+    for (Node node = 0; node < kMaxNodes; ++node) write(node, figures.bytes.strays_by_node[node]);
+    json << ']';
+}
+
+}  // namespace
+
+bool is_only_interleaved(const replica::Figures& figures) {
+    const auto copies = std::ranges::count_if(figures.bytes.by_copy, [](const auto& bytes) { return bytes != 0; });
+    const bool is_unsteered = !figures.obstacle(replica::Obstacle::kNoSteering).view().empty();
+    if (!figures.obstacle(replica::Obstacle::kUnseenWriter).view().empty()) return true;
+    return copies < 2 && (is_unsteered || figures.bytes.interleaved != 0);
+}
+
+void for_each_reason(const replica::Figures& figures, os::Callback<std::string_view> each) {
+    for (const replica::Remark& obstacle : figures.obstacles) {
+        if (!obstacle.view().empty()) each(obstacle.view());
+    }
+}
+
+void write_replicas(JsonWriter& json, const replica::Figures& figures) {
+    std::string_view separator = "{";
+    const auto field = [&](std::string_view key) -> JsonWriter& {
+        return json << std::exchange(separator, ",") << "\n        \"" << key << "\": ";
+    };
+    field("sealed_bytes") << figures.bytes.sealed.load();
+    write_copies(field("copies"), figures);
+    field("interleaved_bytes") << figures.bytes.interleaved.load();
+    field("saved_bytes") << figures.bytes.saved.load();
+    field("written_bytes") << figures.bytes.written.load();
+    field("pinned_bytes") << figures.bytes.pinned.load();
+    field("sparse_bytes") << figures.bytes.sparse.load();
+    field("writes_after_sealing") << figures.sealed_writes.load();
+    field("steered_functions") << figures.steered_functions.load();
+    field("steered_loads") << figures.steered_loads.load();
+    field("functions_left_alone") << figures.functions_left_alone.load();
+    const std::string_view why = figures.why_left_alone.view();
+    why.empty() ? field("why_left_alone") << "null" : field("why_left_alone") << JsonWriter::String{why};
+    write_share(field("steered_share"), figures.steered_reads, figures.reads);
+    write_share(field("local_share"), figures.local_reads, figures.located_reads);
+    json << "\n      }";
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,17 @@
+// Says so when a process hands the job over to a program that the preload will not reach.
+//
+// Only the job's first process, launchers, shells and wrappers such as env do: what an application starts by itself,
+// as Python does ldconfig, is not the program that the user meant.
+#pragma once
+
+#include "interposer/job/job.h"
+
+namespace memplace::runtime {
+
+/// Only for our start.
+void watch_handovers(const Job& job, const plan::Plan& plan);
+
+/// `searches` is whether `file` is looked up on PATH. Safe after vfork. Under --strict, the first process ends here.
+void before_exec(const char* file, bool searches, const char* const* arguments, const char* const* environment);
+
+}  // namespace memplace::runtime

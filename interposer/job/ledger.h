@@ -1,0 +1,79 @@
+// What a process and its descendants have placed, added up in memory that they share. So a script, or a launcher and
+// its ranks, give one summary and each warning once. Any thread of any of them may use it; it has no lock.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+
+#include "interposer/arena/trouble.h"
+#include "interposer/job/migration_report.h"
+#include "interposer/job/replica_figures.h"
+#include "interposer/os/segment.h"
+#include "interposer/os/text.h"
+#include "interposer/features/budget/summary.h"
+#include "policy/collectives/counts.h"
+#include "policy/plan/environment.h"
+#include "policy/plan/plan.h"
+
+namespace memplace::runtime {
+
+using BytesByNode = std::array<Bytes, kMaxNodes>;
+
+class Ledger {
+public:
+    struct Header {
+        std::uint64_t plan_origin;
+        pid_t owner;                     ///< the process that made it
+        std::optional<plan::Rank> rank;  ///< the owner's
+        std::atomic<bool> complete;      ///< the owner has ended
+        std::uint64_t summary_key;       ///< processes with this expansion of the summary's path write here
+        os::Text<63> job;
+        os::Path summary_path;
+        std::atomic<std::uint32_t> processes;  ///< launchers aside
+        std::atomic<bool> has_iterated;
+        std::atomic<bool> pages_are_sampled;
+        std::atomic<std::uint64_t> revision;  ///< counts the changes
+        collectives::Counts collective_calls;
+        migrate::Report migration;
+        SpaceTotals spaces;
+    };
+
+    struct Entry {
+        std::atomic<bool> matched;
+        std::atomic<std::uint64_t> blocks;
+        std::atomic<Bytes> bytes;
+        std::atomic<std::uint64_t> unplaced_blocks;
+        /// The same over all summaries. Only the job's first ledger has these.
+        std::atomic<bool> matched_in_job;
+        std::atomic<std::uint64_t> blocks_in_job;
+        std::atomic<Bytes> bytes_in_job;
+        /// 0 if it has not happened; else the error number plus one.
+        std::array<std::atomic<int>, static_cast<std::size_t>(arena::Trouble::kCount)> troubles;
+        HoldingTotals holdings;
+        replica::Figures replicas;
+        std::atomic<bool> census_refused;
+        std::array<std::atomic<Bytes>, kMaxNodes> resident;
+    };
+
+    Ledger() = default;
+    /// If it is not `inheritable`, only forked children share it.
+    static Ledger create(const plan::Plan& plan, bool inheritable);
+    /// The one with that id, if it exists and is for the same plan.
+    static Ledger attach(const plan::Plan& plan, std::string_view id);
+
+    explicit operator bool() const { return segment_.memory != nullptr; }
+    bool operator==(const Ledger& other) const { return segment_.memory == other.segment_.memory; }
+    int id() const { return segment_.id; }
+    Header& header() const { return *static_cast<Header*>(segment_.memory); }
+    Entry& entry(std::size_t rule) const { return reinterpret_cast<Entry*>(&header() + 1)[rule]; }
+
+private:
+    explicit Ledger(os::Segment segment) : segment_(segment) {}
+    static Bytes size_for(const plan::Plan& plan) { return sizeof(Header) + plan.rules.size() * sizeof(Entry); }
+
+    os::Segment segment_;
+};
+
+}  // namespace memplace::runtime

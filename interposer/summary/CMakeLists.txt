@@ -1,0 +1,4 @@
+target_sources(memplace-runtime PRIVATE
+    page_counter.cpp
+    reporter.cpp
+    summary.cpp)

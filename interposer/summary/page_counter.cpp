@@ -1,0 +1,87 @@
+#include "interposer/summary/page_counter.h"
+
+#include <algorithm>
+
+#include "interposer/arena/account.h"
+#include "interposer/os/clock.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/proc.h"
+
+namespace memplace::runtime {
+namespace {
+
+Bytes bytes_in_use(const arena::Arena* arena) {
+    return arena == nullptr ? 0 : arena->bytes_in_use();
+}
+
+}  // namespace
+
+Census::Census(std::span<arena::Arena* const> arenas)
+    : arenas_(arenas), counts_(os::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
+
+Bytes Census::moved_by_budget(std::size_t rule) const {
+    const arena::Account* account = arenas_[rule] == nullptr ? nullptr : arenas_[rule]->backing().account();
+    return account == nullptr ? 0 : account->moved();
+}
+
+bool Census::is_due(std::size_t rule) const {
+    if (counts_.empty()) return false;
+    const Bytes in_use = arenas_[rule]->bytes_in_use();
+    const Bytes shown = counts_[rule].peak_total.load(std::memory_order_relaxed);
+    const Bytes counted = counts_[rule].most_in_use.load(std::memory_order_relaxed);
+    const bool has_moved = moved_by_budget(rule) - counts_[rule].moved.load(std::memory_order_relaxed) > shown / 64;
+    if (has_moved && shown > 0 && in_use >= shown - shown / 8) return true;
+    return in_use > shown + shown / 64 && (in_use > counted + counted / 4 || is_affordable());
+}
+
+bool Census::is_affordable() const {
+    return spent_.load(std::memory_order_relaxed) <= 20 * kMillisecond + (os::coarse_now() - started_) / 50;
+}
+
+void Census::note_release() {
+    for (std::size_t rule = 0; rule < counts_.size(); ++rule)
+        counts_[rule].most_in_use = std::max(counts_[rule].most_in_use.load(), bytes_in_use(arenas_[rule]));
+}
+
+PageCount Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
+    const Nanoseconds start = os::now();
+    if (std::ranges::none_of(arenas_.first(counts_.size()),
+                             [](const arena::Arena* arena) { return bytes_in_use(arena) > 0; }))
+        return PageCount::kExact;
+
+    std::size_t last = 0;  // a rule's mappings mostly follow each other
+    const auto count_of = [&](Address mapping) -> Count* {
+        for (std::size_t tried = 0; tried < counts_.size(); ++tried, last = (last + 1) % counts_.size()) {
+            if (arenas_[last] != nullptr && arenas_[last]->holds(mapping)) return &counts_[last];
+        }
+        return nullptr;
+    };
+    const auto choose = [&](Address mapping, bool& is_chosen) { is_chosen = count_of(mapping) != nullptr; };
+    const PageCount answered = os::for_each_resident(choose, [&](Address mapping, Node node, Bytes bytes) {
+        if (Count* count = count_of(mapping)) {
+            count->now[node] += bytes;
+            count->total += bytes;
+        }
+    });
+    for (std::size_t rule = 0; rule < counts_.size(); ++rule) {
+        Count& count = counts_[rule];
+        const Bytes moved = moved_by_budget(rule);
+        const Bytes slack = count.moved.exchange(moved) != moved ? count.peak_total / 8 : 0;  // the old count is stale
+        if (count.total == 0) continue;
+        if (count.total + slack >= count.peak_total && count.now != count.peak) {
+            on_peak(rule, count.peak, count.now);
+            count.peak = count.now;
+            count.peak_total = count.total;
+        }
+        count.now = {};
+        count.total = 0;
+    }
+    spent_ += os::now() - start;
+    return answered;
+}
+
+void Census::clear() {
+    counts_ = os::create_array<Count>(arenas_.size());
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,199 @@
+#include "interposer/summary/reporter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "interposer/os/clock.h"
+#include "interposer/os/file.h"
+#include "interposer/os/message.h"
+#include "interposer/os/metadata.h"
+#include "interposer/os/output.h"
+#include "interposer/features/replica/feature.h"
+#include "interposer/summary/summary.h"
+#include "interposer/summary/troubles.h"
+#include "policy/plan/variables.h"
+
+namespace memplace::runtime {
+namespace {
+
+bool lies_astray(const plan::Placement& placement, const arena::Account* account, const BytesByNode& resident) {
+    Bytes total = 0;
+    Bytes astray = 0;
+    for (Node node = 0; node < kMaxNodes; ++node) {
+        total += resident[node];
+        if (!placement.nodes.contains(node)) astray += resident[node];
+    }
+    if (account != nullptr) astray = account->unaccounted(total - astray, astray);
+    return placement.may_overflow && astray > total / 100;
+}
+
+}  // namespace
+
+Reporter::Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, Tiers& tiers,
+                   std::span<arena::Arena* const> arenas)
+    : plan_(plan),
+      job_(job),
+      threads_(threads),
+      tiers_(tiers),
+      counts_pages_(
+          has_summary() ||
+          std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
+      census_(counts_pages_ ? arenas : arenas.first(0)),
+      published_(os::create_array<Counts>(plan.rules.size())),
+      overflowed_(os::create_array<bool>(plan.rules.size())) {}
+
+bool Reporter::begin() {
+    if (has_summary() && job_.has_lost_ledger()) stack_.run([&] { resume_summary(plan_, job_.summarised()); });
+    if (!has_summary() || job_.is_launcher() || !job_.owns(job_.summarised())) return true;
+    std::string_view directory = job_.summarised().header().summary_path.view();
+    if (os::refuses_link(directory)) return false;
+    directory.remove_suffix(match::base_name(directory).size());
+    os::make_directories(directory);
+    // A file system may write a file out at once if it replaces another, which would delay the start.
+    if (const char* path = job_.summarised().header().summary_path.c_str(); !os::is_special(path)) os::remove(path);
+    stack_.run([&] { save(false); });
+    return !save_has_failed_;
+}
+
+void Reporter::note_match(std::size_t rule) const {
+    job_.summarised().entry(rule).matched = true;
+    job_.all().entry(rule).matched_in_job = true;
+}
+
+void Reporter::note_unplaced(std::size_t rule) const {
+    ++job_.summarised().entry(rule).unplaced_blocks;
+    note_trouble(rule, arena::Trouble::kNoAddressSpace, 0);
+}
+
+void Reporter::note_trouble(std::size_t rule, arena::Trouble trouble, os::Error error) const {
+    const auto kind = static_cast<std::size_t>(trouble);
+    if (job_.summarised().entry(rule).troubles[kind] != 0 && !plan_.strict) return;
+    const bool concerns_one_rule = !kind_of(trouble).hits_all_ranks;
+    bool is_news = job_.all().entry(rule).troubles[kind].exchange(error + 1) == 0;
+    for (std::size_t other = 0; other < plan_.rules.size() && !concerns_one_rule; ++other) {
+        is_news &= other == rule || job_.all().entry(other).troubles[kind] == 0;
+    }
+    job_.summarised().entry(rule).troubles[kind] = error + 1;
+
+    const bool is_fatal = plan_.strict && !finishing_;  // at the end it would only lose the program's buffered output
+    const bool is_wanted = !plan_.policy_path.empty() && (concerns_one_rule || job_.speaks_for(plan_.rules[rule]));
+    if (is_fatal || (is_news && is_wanted)) {
+        os::say("rule \"", plan_.rules[rule].name.view(), "\": ", describe(trouble, error).view(),
+                is_fatal ? "; stopping, as --strict asks" : "");
+    }
+    if (is_fatal) os::exit_now(plan::kExitOwnFailure);
+}
+
+bool Reporter::refresh(Occasion occasion) {
+    const os::TryLock lock(refreshing_);
+    if (!lock) return false;
+    worth_awaiting_until_ = occasion == Occasion::kBackground ? os::coarse_now() + 200 * kMillisecond : 0;
+    if (finishing_ && occasion != Occasion::kExit) return true;
+    const auto work = [&] {
+        if (occasion == Occasion::kRelease) census_.note_release();
+        if (occasion != Occasion::kBackground || census_.is_affordable()) count_pages();
+        publish_counts();
+        if (occasion == Occasion::kExit) report_overflows();
+        const bool is_last_word =
+            occasion == Occasion::kExit && job_.owns(job_.summarised()) && job_.summarised().header().processes > 0;
+        if (has_summary() && (has_news_ || is_last_word)) save(is_last_word);
+    };
+    occasion == Occasion::kBackground ? os::run_with_own_descriptors(work) : stack_.run(work);
+    report_overflows();
+    return true;
+}
+
+/// A refresh in the background may count nothing, or have counted too early, so it is awaited, unless its file system
+/// hangs. Another thread that is about to free pages counts for both.
+void Reporter::count_before_release() {
+    while (!refresh(Occasion::kRelease) && os::coarse_now() < worth_awaiting_until_) os::sleep(kMillisecond);
+}
+
+void Reporter::count_pages() {
+    const Ledger& ledger = job_.summarised();
+    const PageCount count = census_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
+        for (Node node = 0; node < kMaxNodes; ++node) {
+            if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
+        }
+        if (rule < overflowed_.size())
+            overflowed_[rule] = lies_astray(plan_.rules[rule].placement, tiers_.account(rule), now);
+        has_news_ = true;
+    });
+    if (count == PageCount::kSampled) ledger.header().pages_are_sampled = true;
+    for (std::size_t rule = 0; rule < plan_.rules.size() && count == PageCount::kRefused; ++rule)
+        ledger.entry(rule).census_refused = true;
+}
+
+void Reporter::publish_counts() {
+    has_news_ |= tiers_.publish(job_.summarised());
+    has_news_ |= has_replication_news();
+    if (plan_.collectives.enabled) has_news_ |= collective_calls_.publish(job_.summarised().header().collective_calls);
+    for (std::size_t rule = 0; rule < published_.size(); ++rule) {
+        const Counts counts = threads_.counts_of(rule);
+        const Counts before = std::exchange(published_[rule], counts);
+        if (counts == before) continue;
+        job_.summarised().entry(rule).blocks += counts.blocks - before.blocks;
+        job_.summarised().entry(rule).bytes += counts.bytes - before.bytes;
+        job_.all().entry(rule).blocks_in_job += counts.blocks - before.blocks;
+        job_.all().entry(rule).bytes_in_job += counts.bytes - before.bytes;
+        has_news_ = true;
+    }
+}
+
+void Reporter::save(bool at_exit) {
+    // Another process may save at the same time, and its older text may land last. Then it sees that, and saves again.
+    Ledger::Header& header = job_.summarised().header();
+    if (at_exit) header.complete = true;
+    os::Error error = 0;
+    std::uint64_t revision = ++header.revision;
+    for (int attempt = 0; attempt < 4; ++attempt) {
+        error = write_summary(plan_, job_.summarised(), at_exit);
+        if (error != 0 || at_exit || std::exchange(revision, header.revision) == header.revision) break;
+    }
+    if (error != 0 && !save_has_failed_)
+        os::say("cannot write the summary ", header.summary_path.view(), ": ", os::Cause{error});
+    save_has_failed_ |= error != 0;
+    has_news_ = false;
+}
+
+void Reporter::report_overflows() const {
+    for (std::size_t rule = 0; rule < overflowed_.size(); ++rule) {
+        const bool is_explained =
+            job_.summarised().entry(rule).troubles[static_cast<std::size_t>(arena::Trouble::kBindRefused)] != 0;
+        if (overflowed_[rule] && !is_explained) note_trouble(rule, arena::Trouble::kOverflowed, 0);
+    }
+}
+
+void Reporter::finish() {
+    if (finishing_.exchange(true) || (plan_.policy_path.empty() && !has_summary() && !plan_.dry_run)) return;
+    for (int attempt = 0; attempt < 2000 && !refresh(Occasion::kExit); ++attempt) os::sleep(kMillisecond);
+    if (job_.has_last_word() && job_.all().header().processes > 0) report_on_job();
+}
+
+void Reporter::report_on_job() const {
+    const auto scope = job_.rank() ? os::Text<32>() << " in rank " << *job_.rank() : os::Text<32>();
+    for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
+        const plan::Rule& rule = plan_.rules[index];
+        const Ledger::Entry& entry = job_.all().entry(index);
+        if (!job_.speaks_for(rule)) continue;
+        if (!entry.matched_in_job && !plan_.policy_path.empty()) {
+            os::say("rule \"", rule.name.view(), "\" never matched", scope.view(),
+                    rule.sites.empty() ? "" : "; a site id holds only for the build that was profiled");
+        } else if (plan_.dry_run) {
+            os::say("dry run: rule \"", rule.name.view(), "\" (", rule.effective.view(), ") would take ",
+                    entry.blocks_in_job.load(), " blocks, ", entry.bytes_in_job.load(), " bytes", scope.view());
+        }
+    }
+}
+
+void Reporter::after_fork_in_child(bool has_new_ledger) {
+    std::ranges::fill(published_, Counts{});
+    tiers_.after_fork_in_child(has_new_ledger);
+    if (plan_.collectives.enabled) collective_calls_.forget();
+    // The pages that a child inherits are in its parent's ledger already.
+    if (has_new_ledger || refreshing_) census_.clear();
+    has_news_ = false;
+    refreshing_ = false;
+}
+
+}  // namespace memplace::runtime

@@ -1,0 +1,69 @@
+// Says what became of each rule: in the summary, and in a message where a placement did not happen.
+// Any thread may call it. It takes no lock, so it may be called under ours, or from a signal handler that exits.
+#pragma once
+
+#include <atomic>
+
+#include "interposer/os/aside.h"
+#include "interposer/summary/page_counter.h"
+#include "interposer/features/collectives/feature.h"
+#include "interposer/job/job.h"
+#include "interposer/runtime/threads.h"
+#include "interposer/features/budget/feature.h"
+
+namespace memplace::runtime {
+
+class Reporter {
+public:
+    Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, Tiers& tiers,
+             std::span<arena::Arena* const> arenas);
+
+    bool has_summary() const { return !plan_.summary_path.empty(); }
+    collectives::Counts& collective_counts() { return collective_calls_.counts(); }
+
+    /// Writes the first summary. False, after a message, if it cannot.
+    bool begin();
+    void note_match(std::size_t rule) const;
+    void note_unplaced(std::size_t rule) const;
+    /// Under --strict, it ends the process.
+    void note_trouble(std::size_t rule, arena::Trouble trouble, os::Error error) const;
+
+    /// Call it before pages of the rule may be freed.
+    void before_release(std::size_t rule) {
+        if (counts_pages_ && census_.is_due(rule)) count_before_release();
+    }
+    /// Brings the summary up to date, from a thread that the program knows nothing of, or from any other.
+    void refresh_in_background() { refresh(Occasion::kBackground); }
+    void finish();
+
+    void after_fork_in_child(bool has_new_ledger);
+
+private:
+    enum class Occasion : std::uint8_t { kRelease, kBackground, kExit };
+
+    bool refresh(Occasion occasion);
+    void count_before_release();
+    void count_pages();
+    void publish_counts();
+    void save(bool at_exit);
+    void report_overflows() const;
+    void report_on_job() const;
+
+    const plan::Plan& plan_;
+    const Job& job_;
+    const Threads& threads_;
+    Tiers& tiers_;
+    bool counts_pages_;
+    Census census_;
+    std::span<Counts> published_;
+    std::span<bool> overflowed_;
+    CollectiveCalls collective_calls_;
+    bool has_news_ = false;
+    bool save_has_failed_ = false;
+    std::atomic<bool> refreshing_{false};
+    std::atomic<Nanoseconds> worth_awaiting_until_{0};  ///< the latest refresh
+    std::atomic<bool> finishing_{false};
+    os::SpareStack stack_;
+};
+
+}  // namespace memplace::runtime

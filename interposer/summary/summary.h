@@ -1,0 +1,15 @@
+// Writes the summary file from a ledger, and reads it back.
+// It takes no lock and never allocates, but needs a roomy stack.
+#pragma once
+
+#include "interposer/job/ledger.h"
+
+namespace memplace::runtime {
+
+/// Replaces the file whole. A device, a pipe or a link cannot be replaced, so it is written once, when `is_last`.
+os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last);
+
+/// Takes over the counts of the file, if this process wrote it under the same plan before an exec.
+void resume_summary(const plan::Plan& plan, const Ledger& ledger);
+
+}  // namespace memplace::runtime
