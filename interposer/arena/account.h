@@ -19,17 +19,17 @@ struct Account {
         : backing(rule_backing), tiering(backing.placement().tiering), caps(level_caps), cells(tiering.cell) {}
 
     Level last_level() const { return static_cast<Level>(tiering.levels.size() - 1); }
-    plan::Pot pot_of(Level level) const { return tiering.levels[level].pot; }
+    plan::Resource resource_of(Level level) const { return tiering.levels[level].resource; }
     bool can_move() const { return last_level() > 0 && !tiering.uses_directory(); }
 
-    Bytes held_in(plan::Pot pot) const {
+    Bytes held_in(plan::Resource resource) const {
         Bytes held = 0;
-        for (Level level = 0; level <= last_level(); ++level) held += pot_of(level) == pot ? cells.bytes_at(level) : 0;
+        for (Level level = 0; level <= last_level(); ++level) held += resource_of(level) == resource ? cells.bytes_at(level) : 0;
         return held;
     }
     /// What it holds there, or is likely to want again.
-    Bytes claimed_in(plan::Pot pot) const {
-        return held_in(pot) + (pot_of(0) == pot ? std::max(claim.bytes(), cells.bytes_at(0)) - cells.bytes_at(0) : 0);
+    Bytes claimed_in(plan::Resource resource) const {
+        return held_in(resource) + (resource_of(0) == resource ? std::max(claim.bytes(), cells.bytes_at(0)) - cells.bytes_at(0) : 0);
     }
     Bytes held_after(Level level) const {
         Bytes held = 0;
@@ -51,9 +51,9 @@ struct Account {
 
     plan::Holdings holdings() const {
         const bool is_set_aside = tiering.space == plan::Space::kTemporary;
-        return {.space = is_set_aside ? claimed_in(plan::Pot::kDram) : held_in(plan::Pot::kDram),
+        return {.space = is_set_aside ? claimed_in(plan::Resource::kDram) : held_in(plan::Resource::kDram),
                 .spilled = held_after(0),
-                .in_directory = held_in(plan::Pot::kDirectory),
+                .in_directory = held_in(plan::Resource::kDirectory),
                 .moved_out = moved_out,
                 .moved_in = moved_in,
                 .first_iteration = first_iteration};

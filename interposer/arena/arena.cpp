@@ -176,7 +176,7 @@ bool Arena::holds(Address address) const {
     for (const Heap& heap : heaps_) {
         if (heap.holds(address)) return true;
     }
-    return backing_.warden() != nullptr && backing_.warden()->holds(address);
+    return backing_.protector() != nullptr && backing_.protector()->holds(address);
 }
 
 Bytes Arena::bytes_in_use() const {

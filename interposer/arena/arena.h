@@ -40,7 +40,7 @@ public:
     /// Null if there is no memory.
     void* move_here(void* block, Span& span, const Request& request, ThreadCache& cache);
 
-    void set_warden(Warden& warden) { backing_.set_warden(warden); }
+    void set_protector(Protector& protector) { backing_.set_protector(protector); }
     void join(Budget& budget) { backing_.join(budget); }
     const Backing& backing() const { return backing_; }
     const os::Chain<Heap>& heaps() const { return heaps_; }

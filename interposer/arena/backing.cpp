@@ -41,8 +41,8 @@ void Backing::reassert(Range pages) const {
     if (account_ != nullptr) budget_->reassert(*account_, pages);
 }
 
-void Backing::announce(Range territory) const {
-    if (budget_ != nullptr) budget_->bulletin().add_territory(rule_, territory);
+void Backing::announce(Range address_range) const {
+    if (budget_ != nullptr) budget_->status().add_address_range(rule_, address_range);
 }
 
 Bytes Backing::granule() const {
@@ -92,7 +92,7 @@ Range Backing::map_reserved(Bytes size, Address hint) const {
 }
 
 void Backing::bind(Range range) const {
-    if (warden_ != nullptr) return warden_->bind(range);
+    if (protector_ != nullptr) return protector_->bind(range);
     if (placement_.binding == Binding::kNone) return;
     if (const os::Error error = os::bind(range, placement_.binding, placement_.nodes))
         report(Trouble::kBindRefused, error);
@@ -108,7 +108,7 @@ void Backing::lock(Range range) const {
 }
 
 Backing::Outcome Backing::discard(Range range) const {
-    if (warden_ != nullptr) return warden_->discard(range) ? Outcome::kEmptied : Outcome::kKept;
+    if (protector_ != nullptr) return protector_->discard(range) ? Outcome::kEmptied : Outcome::kKept;
     if (keeps_pages()) return Outcome::kKept;
     if (placement_.lock) os::unlock_pages(range);
     const bool discarded = os::discard_used(range) == 0;  // not if the program has locked them itself
@@ -117,7 +117,7 @@ Backing::Outcome Backing::discard(Range range) const {
 }
 
 Backing::Outcome Backing::renew(Range range) const {
-    const bool may_map = warden_ == nullptr && !keeps_pages() && !process_settings.locks_all;
+    const bool may_map = protector_ == nullptr && !keeps_pages() && !process_settings.locks_all;
     if (may_map) {
         os::announce_release(range);
         if (os::map_again(range)) {
@@ -126,7 +126,7 @@ Backing::Outcome Backing::renew(Range range) const {
             return Outcome::kEmptied;
         }
     }
-    if (warden_ == nullptr) os::make_writable(range);
+    if (protector_ == nullptr) os::make_writable(range);
     os::forget_advice(range);
     if (!placement_.lock && !process_settings.locks_all) os::unlock_pages(range);
     if (account_ == nullptr) bind(range);
@@ -136,11 +136,11 @@ Backing::Outcome Backing::renew(Range range) const {
 }
 
 void Backing::discard_unannounced(Range range) const {
-    if (warden_ == nullptr && !keeps_pages()) os::discard(range);
+    if (protector_ == nullptr && !keeps_pages()) os::discard(range);
 }
 
 bool Backing::can_remap() const {
-    if (warden_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
+    if (protector_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
     if (placement_.migrate) return false;                         // and these would leave the migration space unseen
     return !has_reserved_pages() && !placement_.lock && placement_.striping == plan::Striping::kNone &&
            !process_settings.locks_all;

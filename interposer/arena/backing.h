@@ -20,19 +20,19 @@ public:
     void report(Trouble trouble, os::Error error) const { handler_(rule_, trouble, error); }
 
     /// Null for most rules. It is set before the first block is taken.
-    Warden* warden() const { return warden_; }
-    void set_warden(Warden& warden) { warden_ = &warden; }
+    Protector* protector() const { return protector_; }
+    void set_protector(Protector& protector) { protector_ = &protector; }
 
     /// Call it before the first block is taken.
     void join(Budget& budget);
-    /// Null unless the rule keeps books.
+    /// Null unless the rule has an account.
     Account* account() const { return account_; }
     /// These pass on to the budget, which says when to call them, and see that the nodes have free memory.
     void occupy(Range pages) const;
     void vacate(Range pages) const;
     void reassert(Range pages) const;
     /// The addresses are the rule's from now on.
-    void announce(Range territory) const;
+    void announce(Range address_range) const;
 
     /// Ranges are mapped and unmapped in multiples of this.
     Bytes granule() const;
@@ -76,7 +76,7 @@ private:
     TroubleHandler handler_;
     Budget* budget_ = nullptr;
     Account* account_ = nullptr;
-    Warden* warden_ = nullptr;
+    Protector* protector_ = nullptr;
 };
 
 }  // namespace memplace::arena

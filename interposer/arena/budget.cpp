@@ -8,7 +8,7 @@
 namespace memplace::arena {
 namespace {
 
-using plan::Pot;
+using plan::Resource;
 
 constexpr Bytes less(Bytes amount, Bytes taken) {
     return amount - std::min(amount, taken);
@@ -16,7 +16,7 @@ constexpr Bytes less(Bytes amount, Bytes taken) {
 
 }  // namespace
 
-Budget::Budget(const plan::Tiers& tiers, const plan::ByPot<Bytes>& shares, std::size_t rules)
+Budget::Budget(const plan::Tiers& tiers, const plan::ByResource<Bytes>& shares, std::size_t rules)
     : tiers_(tiers),
       shares_(shares),
       accounts_(os::create_array<Account*>(rules)),
@@ -26,75 +26,75 @@ void Budget::open_account(const Backing& backing, const Account::Caps& caps) {
     if (backing.rule() < accounts_.size()) accounts_[backing.rule()] = os::create<Account>(backing, caps);
 }
 
-Bytes Budget::set_aside(Pot pot, Bytes wanted) {
+Bytes Budget::set_aside(Resource resource, Bytes wanted) {
     const os::Lock lock(mutex_);
-    const Bytes granted = std::min(wanted, free_in(pot));
-    set_aside_.of(pot) += granted;
-    bulletin_.show_migration_space(set_aside_.of(pot));
+    const Bytes granted = std::min(wanted, free_in(resource));
+    set_aside_.of(resource) += granted;
+    status_.show_migration_space(set_aside_.of(resource));
     return granted;
 }
 
-Bytes Budget::free_in(Pot pot) const {
-    if (pot == Pot::kNone || share(pot) == kUnlimited) return kUnlimited;
-    Bytes free = less(share(pot), set_aside_.of(pot));
-    for (const Account* account : accounts_) free = less(free, account != nullptr ? account->held_in(pot) : 0);
+Bytes Budget::free_in(Resource resource) const {
+    if (resource == Resource::kNone || share(resource) == kUnlimited) return kUnlimited;
+    Bytes free = less(share(resource), set_aside_.of(resource));
+    for (const Account* account : accounts_) free = less(free, account != nullptr ? account->held_in(resource) : 0);
     return free;
 }
 
 /// How much more the rule may have at that level, if all later rules that can make room do.
 Bytes Budget::allowance(const Account& account, Level level, Purpose purpose) const {
-    const Pot pot = account.pot_of(level);
+    const Resource resource = account.resource_of(level);
     const Bytes own_room =
         level == account.last_level() ? kUnlimited : less(account.caps[level], account.cells.bytes_at(level));
-    if (pot == Pot::kNone || share(pot) == kUnlimited) return own_room;
-    Bytes taken = set_aside_.of(pot);
+    if (resource == Resource::kNone || share(resource) == kUnlimited) return own_room;
+    Bytes taken = set_aside_.of(resource);
     for (std::size_t rule = 0; rule < accounts_.size(); ++rule) {
         const Account* other = accounts_[rule];
         if (other == nullptr) continue;
         if (rule >= account.backing.rule()) {
-            if (other == &account || !other->can_move()) taken += other->held_in(pot);
+            if (other == &account || !other->can_move()) taken += other->held_in(resource);
             continue;
         }
         const bool will_return =
             purpose == Purpose::kReturn || other->claim.recurs() || other->tiering.space == plan::Space::kTemporary;
         // What a rule that cannot move takes is gone for good, so it leaves earlier rules their whole budgets.
-        const bool is_promised = !account.can_move() && other->pot_of(0) == pot && other->tiering.budget != kUnlimited;
-        taken += std::max(will_return ? other->claimed_in(pot) : other->held_in(pot), is_promised ? other->caps[0] : 0);
+        const bool is_promised = !account.can_move() && other->resource_of(0) == resource && other->tiering.budget != kUnlimited;
+        taken += std::max(will_return ? other->claimed_in(resource) : other->held_in(resource), is_promised ? other->caps[0] : 0);
     }
-    return std::min(own_room, less(share(pot), taken));
+    return std::min(own_room, less(share(resource), taken));
 }
 
 /// Returns how much of `wanted` may now be put at that level, in whole cells.
 Bytes Budget::make_room(Account& account, Level level, Bytes wanted, Purpose purpose) {
     if (level == account.last_level()) return wanted;
-    const Pot pot = account.pot_of(level);
+    const Resource resource = account.resource_of(level);
     const Bytes allowed = round_down(std::min(wanted, allowance(account, level, purpose)), account.cells.cell());
-    const bool needs_others = allowed > free_in(pot);
-    if (needs_others) evict(account, pot, allowed);
-    const Bytes granted = round_down(std::min(allowed, free_in(pot)), account.cells.cell());
+    const bool needs_others = allowed > free_in(resource);
+    if (needs_others) evict(account, resource, allowed);
+    const Bytes granted = round_down(std::min(allowed, free_in(resource)), account.cells.cell());
     if (level == 0) account.claim.note(account.cells.bytes_at(0) + granted, needs_others);
     return granted;
 }
 
 /// A budget that is used up is what the policy asks for. These two are not.
 void Budget::explain_shortage(const Account& account, Level level) const {
-    const Pot pot = account.pot_of(level);
+    const Resource resource = account.resource_of(level);
     if (less(account.caps[level], account.cells.bytes_at(level)) < account.cells.cell()) return;
-    if (pot == Pot::kDirectory) return account.backing.report(Trouble::kDirectoryCapped, 0);
+    if (resource == Resource::kDirectory) return account.backing.report(Trouble::kDirectoryCapped, 0);
     const auto is_in_the_way = [&](const Account* later) {
-        return later != nullptr && !later->can_move() && later->held_in(pot) > 0;
+        return later != nullptr && !later->can_move() && later->held_in(resource) > 0;
     };
     if (std::ranges::any_of(accounts_.subspan(account.backing.rule() + 1), is_in_the_way))
         account.backing.report(Trouble::kOrderNotKept, 0);
 }
 
 /// Until `wanted` is free.
-void Budget::evict(const Account& keeper, Pot pot, Bytes wanted) {
+void Budget::evict(const Account& keeper, Resource resource, Bytes wanted) {
     for (std::size_t rule = accounts_.size(); --rule > keeper.backing.rule();) {
         Account* victim = accounts_[rule];
         if (victim == nullptr || !victim->can_move()) continue;
         for (Level level = victim->last_level(); level-- > 0;) {
-            if (victim->pot_of(level) == pot) evict_from(*victim, level, less(wanted, free_in(pot)));
+            if (victim->resource_of(level) == resource) evict_from(*victim, level, less(wanted, free_in(resource)));
         }
     }
 }
@@ -102,9 +102,9 @@ void Budget::evict(const Account& keeper, Pot pot, Bytes wanted) {
 void Budget::evict_from(Account& victim, Level level, Bytes wanted) {
     wanted = round_up(wanted, victim.cells.cell());
     for (Level next = level + 1; next <= victim.last_level(); ++next) {
-        const Pot pot = victim.pot_of(next);
-        if (pot == victim.pot_of(level)) continue;
-        Bytes room = std::min({wanted, free_in(pot), allowance(victim, next, Purpose::kNewPages)});
+        const Resource resource = victim.resource_of(next);
+        if (resource == victim.resource_of(level)) continue;
+        Bytes room = std::min({wanted, free_in(resource), allowance(victim, next, Purpose::kNewPages)});
         for (Range run; run = victim.cells.last_run(level, room), !run.empty(); room -= run.size()) {
             move(victim, run, next);
             victim.moved_out += run.size();
@@ -128,8 +128,8 @@ void Budget::move(Account& account, Range run, Level level) {
 /// Puts cells that hold nothing yet at a level, from the start of `run`. Returns how much.
 Bytes Budget::settle(Account& account, Range run, Level level) {
     const plan::Level& target = account.tiering.levels[level];
-    if (target.pot == Pot::kDirectory) {
-        run.end = run.begin + directory_.supply(run, free_in(Pot::kDirectory), account.cells.cell());
+    if (target.resource == Resource::kDirectory) {
+        run.end = run.begin + directory_.supply(run, free_in(Resource::kDirectory), account.cells.cell());
         if (run.empty()) account.backing.report(Trouble::kDirectoryFailed, directory_.error());
     } else if (account.backing.placement().binding != plan::Binding::kNone) {
         if (const os::Error error = os::bind_to_level(run, target, tiers_))
@@ -163,17 +163,17 @@ void Budget::vacate(Account& account, Range pages) {
     for (Level level = 0; level <= account.last_level(); ++level) {
         for (Range left = emptied, run; run = account.cells.first_run(level, left), !run.empty();
              left.begin = run.end) {
-            if (account.pot_of(level) == Pot::kDirectory) directory_.take_back(run);
+            if (account.resource_of(level) == Resource::kDirectory) directory_.take_back(run);
             account.cells.set(run, Cells::kVacant);
         }
     }
-    bulletin_.show(account.backing.rule(), account.holdings());
+    status_.show(account.backing.rule(), account.holdings());
 }
 
 void Budget::reassert(Account& account, Range pages) {
     const os::Lock lock(mutex_);
     for (Level level = 1; level <= account.last_level(); ++level) {
-        if (account.pot_of(level) == Pot::kDirectory) continue;
+        if (account.resource_of(level) == Resource::kDirectory) continue;
         Range left = account.cells.cells_around(pages);
         for (Range run; run = account.cells.first_run(level, left), !run.empty(); left.begin = run.end)
             move(account, run, level);
@@ -189,7 +189,7 @@ void Budget::publish() {
     for (Account* account : accounts_) {
         if (account == nullptr) continue;
         const plan::Holdings now = account->holdings();
-        bulletin_.show(account->backing.rule(), now);
+        status_.show(account->backing.rule(), now);
         account->most_at_first_level = std::max(account->most_at_first_level.load(), account->cells.bytes_at(0));
         account->most_spilled = std::max(account->most_spilled.load(), now.spilled);
         if (held >= most_held_ - most_held_ / 64) account->at_peak = now;

@@ -17,18 +17,18 @@ namespace memplace::arena {
 
 class Budget {
 public:
-    Budget(const plan::Tiers& tiers, const plan::ByPot<Bytes>& shares, std::size_t rules);
+    Budget(const plan::Tiers& tiers, const plan::ByResource<Bytes>& shares, std::size_t rules);
 
-    Bulletin& bulletin() { return bulletin_; }
-    const plan::ByPot<Bytes>& shares() const { return shares_; }
-    Bytes share(plan::Pot pot) const { return shares_.of(pot); }
-    /// Null if the rule keeps no books.
+    StatusPublisher& status() { return status_; }
+    const plan::ByResource<Bytes>& shares() const { return shares_; }
+    Bytes share(plan::Resource resource) const { return shares_.of(resource); }
+    /// Null if the rule has no account.
     Account* account(std::size_t rule) const { return rule < accounts_.size() ? accounts_[rule] : nullptr; }
 
     // Only for our start.
     void open_account(const Backing& backing, const Account::Caps& caps);
-    /// Takes memory away from all rules, for good, and always from the same pot. Returns how much there was.
-    Bytes set_aside(plan::Pot pot, Bytes wanted);
+    /// Takes memory away from all rules, for good, and always from the same resource. Returns how much there was.
+    Bytes set_aside(plan::Resource resource, Bytes wanted);
 
     /// Call it before the program gets pages that are not faulted in.
     void occupy(Account& account, Range pages);
@@ -52,11 +52,11 @@ private:
     enum class Purpose : std::uint8_t { kNewPages, kReturn };
 
     // In budget.cpp.
-    Bytes free_in(plan::Pot pot) const;
+    Bytes free_in(plan::Resource resource) const;
     Bytes allowance(const Account& account, Level level, Purpose purpose) const;
     Bytes make_room(Account& account, Level level, Bytes wanted, Purpose purpose);
     void explain_shortage(const Account& account, Level level) const;
-    void evict(const Account& keeper, plan::Pot pot, Bytes wanted);
+    void evict(const Account& keeper, plan::Resource resource, Bytes wanted);
     void evict_from(Account& victim, Level level, Bytes wanted);
     Bytes settle(Account& account, Range run, Level level);
     void move(Account& account, Range run, Level level);
@@ -67,14 +67,14 @@ private:
     void undo_demotion(Account& account);
 
     const plan::Tiers& tiers_;
-    plan::ByPot<Bytes> shares_;
-    plan::ByPot<Bytes> set_aside_{};
+    plan::ByResource<Bytes> shares_;
+    plan::ByResource<Bytes> set_aside_{};
     std::span<Account*> accounts_;  ///< by rule
     os::Mutex mutex_;
     Bytes most_held_ = 0;
     std::uint64_t demoted_pages_seen_ = 0;
     Nanoseconds next_look_for_demoted_ = 0;
-    Bulletin bulletin_;
+    StatusPublisher status_;
     Directory directory_;
     os::Mover mover_;
 };

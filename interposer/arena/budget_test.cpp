@@ -13,7 +13,7 @@
 namespace memplace::arena {
 namespace {
 
-using plan::Pot;
+using plan::Resource;
 constexpr Bytes kCell = 64 * kKiB;
 
 TEST(Cells, ACellIsHeldExactlyWhileItHasAPage) {
@@ -48,9 +48,9 @@ TEST(Cells, ACellIsHeldExactlyWhileItHasAPage) {
 class Rules {
 public:
     Rules(Bytes share, std::initializer_list<plan::Space> spaces)
-        : budget(*os::create<Budget>(*os::create<plan::Tiers>(), plan::ByPot<Bytes>{{kUnlimited, share, kUnlimited}},
+        : budget(*os::create<Budget>(*os::create<plan::Tiers>(), plan::ByResource<Bytes>{{kUnlimited, share, kUnlimited}},
                                      spaces.size())) {
-        static const std::array<plan::Level, 2> levels{{{.pot = Pot::kDram}, {}}};
+        static const std::array<plan::Level, 2> levels{{{.resource = Resource::kDram}, {}}};
         Account::Caps caps;
         caps.fill(kUnlimited);
         for (const plan::Space space : spaces) {
@@ -75,7 +75,7 @@ public:
         Span& span = *PageMap::owner_of(block);
         arenas_[Heap::of(span).rule]->release(block, span, &cache(Heap::of(span).rule));
     }
-    Bytes in_dram(std::size_t rule) const { return budget.account(rule)->held_in(Pot::kDram); }
+    Bytes in_dram(std::size_t rule) const { return budget.account(rule)->held_in(Resource::kDram); }
     Bytes moved(std::size_t rule) const { return budget.account(rule)->moved(); }
     Bytes held(std::size_t rule) const { return in_dram(rule) + budget.account(rule)->held_after(0); }
     const Arena& arena(std::size_t rule) const { return *arenas_[rule]; }
@@ -106,15 +106,15 @@ TEST(Budget, TheOrderOfAllocationMakesNoDifference) {
 
 TEST(Budget, AMigrationSpaceComesBeforeAllRules) {
     const Rules rules(16 * kMiB, {kData});
-    EXPECT_EQ(rules.budget.set_aside(plan::Pot::kDram, 12 * kMiB), 12 * kMiB);
+    EXPECT_EQ(rules.budget.set_aside(plan::Resource::kDram, 12 * kMiB), 12 * kMiB);
     rules.allocate(0, 10 * kMiB);
     EXPECT_EQ(rules.in_dram(0), 4 * kMiB);
-    EXPECT_EQ(rules.budget.set_aside(plan::Pot::kDram, kMiB), 0);
+    EXPECT_EQ(rules.budget.set_aside(plan::Resource::kDram, kMiB), 0);
 }
 
 TEST(Budget, AMigrationSpaceInHbmTakesNoDram) {
     const Rules rules(16 * kMiB, {kData});
-    rules.budget.set_aside(plan::Pot::kHbm, 12 * kMiB);
+    rules.budget.set_aside(plan::Resource::kHbm, 12 * kMiB);
     rules.allocate(0, 10 * kMiB);
     EXPECT_EQ(rules.in_dram(0), 10 * kMiB);
 }

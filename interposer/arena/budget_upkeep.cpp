@@ -86,7 +86,7 @@ void Budget::copy_files_for_child() {
     directory_.disown();
     for (Account* account : accounts_) {
         for (Level level = 0; account != nullptr && level < account->last_level(); ++level) {
-            if (account->pot_of(level) != plan::Pot::kDirectory) continue;
+            if (account->resource_of(level) != plan::Resource::kDirectory) continue;
             Cells& cells = account->cells;
             for (Range left = Cells::kEverywhere, run; run = cells.first_run(level, left), !run.empty();
                  left.begin = run.end) {

@@ -72,7 +72,7 @@ NodeSet nodes_of(Range extent) {
 bool interleaves_evenly(const Backing& backing) {
     const plan::Placement& placement = backing.placement();
     return placement.binding == plan::Binding::kInterleave && placement.striping == plan::Striping::kNone &&
-           backing.warden() == nullptr;
+           backing.protector() == nullptr;
 }
 
 /// The kernel collapses onto the node that had most pages, which among equals is always the first.
@@ -156,8 +156,8 @@ void Collapser::begin_round(Bytes peak, Nanoseconds age) {
 os::Error Collapser::visit(const PageHeap& heap, os::Callback<bool&> pause) {
     const os::PageTable table;
     bool must_stop = table.error() != 0;
-    heap.for_each_territory([&](Range territory) {
-        PageMap::for_each_extent(territory.interior(os::huge_page_size()), [&](Range range, Extent& extent) {
+    heap.for_each_address_range([&](Range address_range) {
+        PageMap::for_each_extent(address_range.interior(os::huge_page_size()), [&](Range range, Extent& extent) {
             std::uint8_t seen = extent.state;
             if (must_stop || seen < kWatched) return;
             const auto next = static_cast<std::uint8_t>(visit_extent(heap.backing(), table, range, seen));
@@ -177,7 +177,7 @@ unsigned Collapser::visit_extent(const Backing& backing, const os::PageTable& ta
     };
     if (table.private_bytes(extent) < extent.size() - extent.size() / 16) return later(kWatched);
 
-    const unsigned rounds = backing.warden() != nullptr ? kRoundsBeforeReplicatedCollapse : kRoundsBeforeCollapse;
+    const unsigned rounds = backing.protector() != nullptr ? kRoundsBeforeReplicatedCollapse : kRoundsBeforeCollapse;
     if (state + 1 < kWatched + rounds || collapsed_ + extent.size() > most_collapsed_) {
         has_candidates_ = true;
         return state + 1 < kWatched + rounds ? state + 1 : later(state);

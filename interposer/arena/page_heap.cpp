@@ -61,7 +61,7 @@ PageHeap::Taken PageHeap::take(const Request& request) {
     trim();
     Span& span = *taken.span;
     if (!is_all_reused) backing_.occupy(span.range);
-    if (Warden* warden = backing_.warden()) warden->on_taken(span.range);
+    if (Protector* protector = backing_.protector()) protector->on_taken(span.range);
     if (span.state == State::kBlock || backing_.placement().striping == plan::Striping::kWeighted) {
         span.mappings = lay_out(backing_, span.range, {taken.zero_from, span.range.end});
         if (backing_.placement().striping != plan::Striping::kNone) backing_.reassert(span.range);
@@ -158,8 +158,8 @@ bool PageHeap::map_more(Bytes size) {
     const Range trial = os::map(size);
     os::unmap(trial);
     if (trial.empty()) return false;
-    Warden* warden = backing_.warden();
-    const Range lane = !lanes_work_ ? Range{} : warden != nullptr ? warden->claim_lane(size) : claim_lane(size);
+    Protector* protector = backing_.protector();
+    const Range lane = !lanes_work_ ? Range{} : protector != nullptr ? protector->claim_lane(size) : claim_lane(size);
     if (!lane.empty() && annex(lane, State::kUnmapped)) return map_more(size);
     return annex(backing_.map(size, 0), State::kClean);
 }
@@ -190,7 +190,7 @@ bool PageHeap::annex(Range range, State state) {
     const bool prepared =
         is_mapped ? PageMap::prepare(range)
                   : PageMap::prepare({range.begin, range.begin + 1}) && PageMap::prepare({range.end - 1, range.end});
-    if (!prepared || !note_territory(range, !is_mapped)) {
+    if (!prepared || !note_address_range(range, !is_mapped)) {
         if (is_mapped) os::unmap(range);
         return false;
     }
@@ -199,26 +199,26 @@ bool PageHeap::annex(Range range, State state) {
     return true;
 }
 
-bool PageHeap::note_territory(Range range, bool is_lane) {
-    for (const Territory& known : territories_) {
+bool PageHeap::note_address_range(Range range, bool is_lane) {
+    for (const AddressRange& known : address_ranges_) {
         if (known.is_lane == is_lane && known.range.contains(range.begin) && range.end <= known.range.end) return true;
     }
-    auto* territory = os::create<Territory>(range, is_lane, nullptr);
-    if (territory == nullptr) return false;
-    territories_.add(*territory);
+    auto* address_range = os::create<AddressRange>(range, is_lane, nullptr);
+    if (address_range == nullptr) return false;
+    address_ranges_.add(*address_range);
     backing_.announce(range);
     return true;
 }
 
 bool PageHeap::is_in_lane(Address address) const {
-    for (const Territory& territory : territories_) {
-        if (territory.range.contains(address)) return territory.is_lane;
+    for (const AddressRange& address_range : address_ranges_) {
+        if (address_range.range.contains(address)) return address_range.is_lane;
     }
     return false;
 }
 
-void PageHeap::for_each_territory(os::Callback<Range> each) const {
-    for (const Territory& territory : territories_) each(territory.range);
+void PageHeap::for_each_address_range(os::Callback<Range> each) const {
+    for (const AddressRange& address_range : address_ranges_) each(address_range.range);
 }
 
 bool PageHeap::resize(Span& block, Bytes size, Bytes requested) {
@@ -249,7 +249,7 @@ bool PageHeap::resize(Span& block, Bytes size, Bytes requested) {
     if (surplus != nullptr) give_back(*surplus);
     if (!grows) return true;
     const Range added{range.end, block.range.end};
-    if (Warden* warden = backing_.warden()) warden->on_taken(added);
+    if (Protector* protector = backing_.protector()) protector->on_taken(added);
     trim();
     backing_.occupy(added);
     choose_page_size(block, added, false);
@@ -270,8 +270,8 @@ void PageHeap::count(const Use& use, Bytes taken, Bytes returned) {
 }
 
 bool PageHeap::holds(Address address) const {
-    for (const Territory& territory : territories_) {
-        if (territory.range.contains(address)) return true;
+    for (const AddressRange& address_range : address_ranges_) {
+        if (address_range.range.contains(address)) return true;
     }
     return false;
 }

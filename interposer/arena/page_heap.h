@@ -68,7 +68,7 @@ public:
     std::optional<Node> home() const { return home_; }
     bool holds(Address address) const;
     bool is_in_lane(Address address) const;
-    void for_each_territory(os::Callback<Range> each) const;
+    void for_each_address_range(os::Callback<Range> each) const;
     Bytes bytes_in_use() const { return in_use_.load(std::memory_order_relaxed); }
     /// The part of that for which glibc would have made mappings of their own.
     Bytes mapped_bytes() const { return mapped_.load(std::memory_order_relaxed); }
@@ -77,10 +77,10 @@ public:
 
 private:
     using State = Span::State;
-    struct Territory {
+    struct AddressRange {
         Range range;
         bool is_lane;  ///< otherwise the kernel has picked it, and may pick it again once it is unmapped
-        Territory* next;
+        AddressRange* next;
     };
 
     // In page_heap.cpp.
@@ -93,7 +93,7 @@ private:
     bool map_more(Bytes size);
     bool map_front(Span& unmapped, Bytes size);
     bool annex(Range range, State state);
-    bool note_territory(Range range, bool is_lane);
+    bool note_address_range(Range range, bool is_lane);
     Bytes room_below_peak() const;
     void count(const Use& use, Bytes taken, Bytes returned);
     void count_idle();
@@ -111,7 +111,7 @@ private:
     os::Mutex mutex_;
     bool lanes_work_ = true;  ///< not in a smaller address space, as under an emulator
     SpanTable table_{*this};
-    os::Chain<Territory> territories_;
+    os::Chain<AddressRange> address_ranges_;
     List<Span> unannounced_;  ///< released by the helper
     std::atomic<bool> has_unannounced_{false};
     Bytes least_idle_ = 0;

@@ -35,8 +35,8 @@ bool PageHeap::undo_use(Span& span) const {
     if (span.mappings > 0) undo_layout(backing_, range, std::exchange(span.mappings, 0));
     if (totals.on_trust > 0 && span.use.is_mapped) end_speculation(range);
     if (span.use.has_huge_faults) withdraw_huge_pages(range);
-    if (Warden* warden = backing_.warden()) {
-        warden->on_returned(range);
+    if (Protector* protector = backing_.protector()) {
+        protector->on_returned(range);
         return !is_altered(range);
     }
     if (process_settings.keeps_all) return true;
@@ -89,7 +89,7 @@ void PageHeap::count_idle() {
     // Under a budget, idle pages are taken from other rules.
     if (backing_.account() != nullptr)
         kept = pooled + std::clamp(peak_in_use() / 64, backing_.placement().tiering.cell, kIdleAllowance);
-    if (backing_.warden() != nullptr) kept = kIdleAllowance;
+    if (backing_.protector() != nullptr) kept = kIdleAllowance;
     kept = std::min(kept, std::max(kIdleAllowance, process_settings.address_limit / 64));
     worth_keeping_.store(process_settings.keeps_all ? kUnlimited : kept, std::memory_order_relaxed);
 }

@@ -6,7 +6,7 @@
 
 namespace memplace::arena {
 
-class Warden {
+class Protector {
 public:
     /// Addresses for the heap to grow in, like claim_lane's. Under the heap's lock.
     virtual Range claim_lane(Bytes size) = 0;
@@ -24,7 +24,7 @@ public:
     virtual bool holds(Address mapping) const = 0;
 
 protected:
-    ~Warden() = default;
+    ~Protector() = default;
 };
 
 }  // namespace memplace::arena

@@ -41,8 +41,8 @@ void end_speculation(Range block) {
 
 void check_speculation(const PageHeap& heap, bool at_once) {
     const os::PageTable table;
-    heap.for_each_territory([&](Range territory) {
-        PageMap::for_each_extent(territory.interior(os::huge_page_size()), [&](Range range, PageMap::Extent& extent) {
+    heap.for_each_address_range([&](Range address_range) {
+        PageMap::for_each_extent(address_range.interior(os::huge_page_size()), [&](Range range, PageMap::Extent& extent) {
             std::uint8_t rounds = extent.rounds_on_trust;
             if (rounds == 0) return;
             if (!at_once && rounds < kRoundsToFill) {

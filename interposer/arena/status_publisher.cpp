@@ -14,10 +14,10 @@ void copy_text(std::array<char, kSize>& to, const plan::Text& from) {
 
 }  // namespace
 
-void Bulletin::open(const plan::Plan& plan, std::int64_t rank, const plan::ByPot<Bytes>& shares) {
-    segment_ = os::Segment::create(plan::Board::size_for(plan.rules.size()));
-    if (board() == nullptr) return;
-    plan::Board& shown = *board();
+void StatusPublisher::open(const plan::Plan& plan, std::int64_t rank, const plan::ByResource<Bytes>& shares) {
+    segment_ = os::Segment::create(plan::StatusRecord::size_for(plan.rules.size()));
+    if (status_record() == nullptr) return;
+    plan::StatusRecord& shown = *status_record();
     shown.pid = os::process_id();
     shown.rank = rank;
     shown.rule_count = plan.rules.size();
@@ -25,32 +25,32 @@ void Bulletin::open(const plan::Plan& plan, std::int64_t rank, const plan::ByPot
     shown.dram_nodes = plan.tiers.dram_nodes;
     for (std::size_t index = 0; index < plan.rules.size(); ++index) {
         const plan::Rule& rule = plan.rules[index];
-        plan::Board::Rule& entry = shown.rules()[index];
+        plan::StatusRecord::Rule& entry = shown.rules()[index];
         copy_text(entry.name, rule.name);
         copy_text(entry.place, rule.effective);
         entry.space = rule.placement.tiering.space;
-        entry.keeps_books = rule.placement.tiering.keeps_books();
+        entry.has_account = rule.placement.tiering.has_account();
     }
-    shown.mark = plan::Board::kMark;
+    shown.mark = plan::StatusRecord::kMark;
 }
 
-void Bulletin::after_fork_in_child() {
-    if (board() == nullptr) return;
+void StatusPublisher::after_fork_in_child() {
+    if (status_record() == nullptr) return;
     const os::Segment inherited = segment_;
-    const Bytes size = plan::Board::size_for(board()->rule_count);
+    const Bytes size = plan::StatusRecord::size_for(status_record()->rule_count);
     segment_ = os::Segment::create(size);
-    if (board() != nullptr) {
+    if (status_record() != nullptr) {
         std::memcpy(segment_.memory, inherited.memory, size);
-        board()->pid = os::process_id();
+        status_record()->pid = os::process_id();
     }
     inherited.detach();
 }
 
-void Bulletin::add_territory(std::size_t rule, Range range) const {
-    if (board() == nullptr) return;
-    plan::Board::Rule& entry = board()->rules()[rule];
-    if (const std::uint32_t index = entry.territory_count++; index < entry.territories.size())
-        entry.territories[index] = range;
+void StatusPublisher::add_address_range(std::size_t rule, Range range) const {
+    if (status_record() == nullptr) return;
+    plan::StatusRecord::Rule& entry = status_record()->rules()[rule];
+    if (const std::uint32_t index = entry.address_range_count++; index < entry.address_ranges.size())
+        entry.address_ranges[index] = range;
 }
 
 }  // namespace memplace::arena

@@ -53,7 +53,7 @@ public:
         std::array<std::atomic<int>, static_cast<std::size_t>(arena::Trouble::kCount)> troubles;
         HoldingTotals holdings;
         replica::Figures replicas;
-        std::atomic<bool> census_refused;
+        std::atomic<bool> count_is_refused;
         std::array<std::atomic<Bytes>, kMaxNodes> resident;
     };
 

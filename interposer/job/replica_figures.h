@@ -17,7 +17,7 @@ enum class Obstacle : std::uint8_t { kNoSteering, kNoRoom, kNoCopies, kNoMapping
 inline constexpr std::size_t kObstacles = static_cast<std::size_t>(Obstacle::kCount);
 
 /// A text that is set once, by whoever comes first. All zeroes is an empty one.
-class Remark {
+class OnceText {
 public:
     using Text = os::Text<255>;
 
@@ -53,7 +53,7 @@ struct Amounts {
 struct Figures {
     using Count = std::atomic<std::uint64_t>;
 
-    const Remark& obstacle(Obstacle kind) const { return obstacles[static_cast<std::size_t>(kind)]; }
+    const OnceText& obstacle(Obstacle kind) const { return obstacles[static_cast<std::size_t>(kind)]; }
 
     /// Replaces one process's share.
     void add(const Amounts<Bytes>& now, const Amounts<Bytes>& before) {
@@ -80,14 +80,14 @@ struct Figures {
     Count steered_functions;
     Count steered_loads;
     Count functions_left_alone;
-    Remark why_left_alone;
+    OnceText why_left_alone;
     // Sampled reads, weighted by the time that they stand for.
     Count reads;
     Count steered_reads;
     Count located_reads;  ///< whose page's node the kernel has told
     Count local_reads;
 
-    std::array<Remark, kObstacles> obstacles;
+    std::array<OnceText, kObstacles> obstacles;
     std::array<std::atomic<bool>, kObstacles> said;  ///< to the user, by any process
 };
 

@@ -51,13 +51,13 @@ Residence residence() {
     return found;
 }
 
-ThreadCensus count_working_threads() {
+ThreadCount count_working_threads() {
     const unsigned of_host = cpus_listed_in("/sys/devices/system/cpu/online");
     const unsigned of_node =
         cpus_listed_in((Text<64>() << "/sys/devices/system/node/node" << current_node() << "/cpulist").c_str());
     Nanoseconds busiest = 0;
     for_each_thread(process_id(), [&](pid_t thread) { busiest = std::max(busiest, cpu_time_of(thread)); });
-    ThreadCensus census;
+    ThreadCount census;
     for_each_thread(process_id(), [&](pid_t thread) {
         if (cpu_time_of(thread) < busiest / 32) return;
         unsigned cpus = 0;

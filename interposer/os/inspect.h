@@ -13,11 +13,11 @@ struct Residence {
 };
 Residence residence();
 
-struct ThreadCensus {
+struct ThreadCount {
     unsigned working = 0;  ///< those that have used a fair part of the CPU time of the busiest
     unsigned unbound = 0;  ///< of those, the ones that may run on every CPU, or on more than a node has
 };
-ThreadCensus count_working_threads();
+ThreadCount count_working_threads();
 
 /// Fills `into` with 16 evenly spread parts of `range`. False, not a fault, if one cannot be read.
 bool read_spread(Range range, std::span<char> into);

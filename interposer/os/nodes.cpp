@@ -40,7 +40,7 @@ bool Mover::move(Range range, const plan::Level& level, const plan::Tiers& tiers
     const bool has_choice = level.nodes.size() > 1 && level.binding != Binding::kInterleave;
     if (has_choice && move_batches()) return true;
     const Binding binding = level.binding == Binding::kLocal ? Binding::kPrefer : level.binding;
-    const NodeSet nodes = nodes_for_kernel({binding, level.pot, level.nodes}, tiers);
+    const NodeSet nodes = nodes_for_kernel({binding, level.resource, level.nodes}, tiers);
     const auto bind_with = [&](unsigned flags) {
         return call(SYS_mbind, range.begin, range.size(), policy_mode(binding, nodes), nodes.mask(),
                     NodeSet::kMaxNodeArgument, flags);

@@ -143,7 +143,7 @@ Word resize_copy(const Target& target, Arguments& arguments, Word& place) {
 
 /// Tells a profile that a block of the next allocator is about to go.
 void stop_watching(void* block) {
-    const Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    const Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
     if (runtime == nullptr || runtime->watcher == nullptr || !runtime->watcher->may_watch(block)) return;
     if (os::thread_holds_lock()) return;
     const Busy busy;

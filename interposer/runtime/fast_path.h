@@ -9,7 +9,7 @@
 namespace memplace::runtime {
 
 [[gnu::always_inline]] inline bool passes_by_size(Bytes size) {
-    return __builtin_expect(size < gate.passes_below.load(std::memory_order_relaxed) && charge(size), 1);
+    return __builtin_expect(size < fast_path.passes_below.load(std::memory_order_relaxed) && charge(size), 1);
 }
 
 /// The second step: a block also passes if the memo knows that no rule wants its site, and if no profile samples it.
@@ -18,7 +18,7 @@ template <NextAllocation kNext, bool kZeroed>
     const site::Caller caller = site::own_caller();
     const site::Site* site = nullptr;
     if (ThreadState* thread = this_thread.state) {
-        const Runtime& runtime = *gate.runtime.load(std::memory_order_relaxed);
+        const Runtime& runtime = *fast_path.runtime.load(std::memory_order_relaxed);
         if (size >= runtime.sites.smallest_by_site()) site = runtime.sites.recall(caller, thread->finder);
         const bool is_unwanted = size < (site != nullptr ? site->smallest_taken : runtime.smallest_taken);
         if (is_unwanted && charge(size) && (!runtime.records || thread->sampler.skips(caller, size))) {

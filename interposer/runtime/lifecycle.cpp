@@ -78,8 +78,8 @@ void prepare_rules(Runtime& runtime) {
 }
 
 void stand_aside() {
-    gate.runtime = nullptr;
-    gate.passes_below = kUnlimited;
+    fast_path.runtime = nullptr;
+    fast_path.passes_below = kUnlimited;
 }
 
 void before_fork() {
@@ -152,9 +152,9 @@ void set_up() {
     if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
     start_access_sampling(*runtime);
     start_pacing(*plan, runtime->job);
-    gate.runtime = runtime;
-    if (runtime->smallest_taken == kUnlimited) gate.sole_watcher = runtime->watcher;
-    gate.passes_below = runtime->records ? 0 : runtime->smallest_taken;
+    fast_path.runtime = runtime;
+    if (runtime->smallest_taken == kUnlimited) fast_path.sole_watcher = runtime->watcher;
+    fast_path.passes_below = runtime->records ? 0 : runtime->smallest_taken;
 }
 
 void start_once() {
@@ -164,7 +164,7 @@ void start_once() {
     const Busy busy;
     const os::KeepLoaderError keep_message;
     set_up();
-    if (gate.runtime == nullptr) stand_aside();
+    if (fast_path.runtime == nullptr) stand_aside();
     this_thread.credit = 0;
     progress = Progress::kStarted;
 }
@@ -186,8 +186,8 @@ void start(char** arguments) {
     const Busy busy;
     if (instance != nullptr) bring_mpi_preloads(instance->plan.collectives, arguments);
     pace::await_late_entries();
-    if (Runtime* runtime = gate.runtime) runtime->monitor.start();
-    if (Runtime* runtime = gate.runtime) start_migration(*runtime);
+    if (Runtime* runtime = fast_path.runtime) runtime->monitor.start();
+    if (Runtime* runtime = fast_path.runtime) start_migration(*runtime);
 }
 
 bool start_early(Address caller) {
@@ -209,7 +209,7 @@ void finish() {
 }
 
 void after_dlclose() {
-    Runtime* runtime = gate.runtime;
+    Runtime* runtime = fast_path.runtime;
     if (runtime == nullptr) return;
     runtime->sites.after_dlclose();
     if (this_thread.busy || !runtime->job.is_this_process()) return;

@@ -86,7 +86,7 @@ void before_locking_all(int flags) {
 }
 
 void before_thread_policy() {
-    const Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    const Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
     if (runtime != nullptr && this_thread.state != nullptr) this_thread.state->forget_cpu(runtime->arenas.size());
 }
 

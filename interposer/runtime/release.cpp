@@ -7,10 +7,10 @@
 namespace memplace::runtime {
 
 void release_by_address(void* block) {
-    const record::Watcher* watcher = gate.sole_watcher.load(std::memory_order_acquire);
+    const record::Watcher* watcher = fast_path.sole_watcher.load(std::memory_order_acquire);
     if (watcher != nullptr && !watcher->may_watch(block)) return next.free(block);
     arena::Span* span = arena::PageMap::owner_of(block);
-    Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
     if (this_thread.busy || runtime == nullptr || may_be_watched(runtime, block)) return release_with_care(block);
     if (span == nullptr) return next.free(block);
     const Busy busy;
@@ -19,7 +19,7 @@ void release_by_address(void* block) {
 
 [[gnu::noinline]] void release_with_care(void* block) {
     // Under one of our locks, or in a child that has given the runtime up, a placed block can only be left.
-    Runtime* runtime = os::thread_holds_lock() ? nullptr : gate.runtime.load(std::memory_order_acquire);
+    Runtime* runtime = os::thread_holds_lock() ? nullptr : fast_path.runtime.load(std::memory_order_acquire);
     arena::Span* span = arena::PageMap::owner_of(block);
     if (runtime != nullptr) {
         // A signal handler, or a hook on munmap, may have interrupted the thread in the midst of its cache.

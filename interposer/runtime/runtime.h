@@ -33,16 +33,16 @@ struct Runtime {
 };
 
 /// What the fast path reads. Until the start, it sends every allocation to the slow path.
-struct alignas(64) Gate {
+struct alignas(64) FastPath {
     std::atomic<Bytes> passes_below{0};      ///< no rule takes a smaller block, and no profile records it
     std::atomic<Runtime*> runtime{nullptr};  ///< null where nothing is placed or watched
     std::atomic<const record::Watcher*> sole_watcher{nullptr};  ///< set where blocks are watched and none is placed
 };
-[[gnu::visibility("hidden")]] inline constinit Gate gate;
+[[gnu::visibility("hidden")]] inline constinit FastPath fast_path;
 
 /// The runtime, unless the caller has interrupted our own code or is a child of vfork.
 inline Runtime* runtime_at_rest() {
-    Runtime* runtime = gate.runtime.load(std::memory_order_acquire);
+    Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
     return runtime == nullptr || this_thread.busy || os::thread_holds_lock() || !runtime->job.is_this_process()
                ? nullptr
                : runtime;

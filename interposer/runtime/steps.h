@@ -12,9 +12,9 @@ namespace memplace::runtime {
         this_thread.was_nested = true;
         return nullptr;
     }
-    if (Runtime* runtime = gate.runtime.load(std::memory_order_acquire)) return runtime;
-    if (start_early(caller) && gate.runtime == nullptr) this_thread.credit = kTiB;  // there are no pools to look after
-    return gate.runtime;
+    if (Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire)) return runtime;
+    if (start_early(caller) && fast_path.runtime == nullptr) this_thread.credit = kTiB;  // there are no pools to look after
+    return fast_path.runtime;
 }
 
 [[gnu::always_inline]] inline bool may_be_watched(const Runtime* runtime, const void* block) {

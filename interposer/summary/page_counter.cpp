@@ -16,15 +16,15 @@ Bytes bytes_in_use(const arena::Arena* arena) {
 
 }  // namespace
 
-Census::Census(std::span<arena::Arena* const> arenas)
+PageCounter::PageCounter(std::span<arena::Arena* const> arenas)
     : arenas_(arenas), counts_(os::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
 
-Bytes Census::moved_by_budget(std::size_t rule) const {
+Bytes PageCounter::moved_by_budget(std::size_t rule) const {
     const arena::Account* account = arenas_[rule] == nullptr ? nullptr : arenas_[rule]->backing().account();
     return account == nullptr ? 0 : account->moved();
 }
 
-bool Census::is_due(std::size_t rule) const {
+bool PageCounter::is_due(std::size_t rule) const {
     if (counts_.empty()) return false;
     const Bytes in_use = arenas_[rule]->bytes_in_use();
     const Bytes shown = counts_[rule].peak_total.load(std::memory_order_relaxed);
@@ -34,16 +34,16 @@ bool Census::is_due(std::size_t rule) const {
     return in_use > shown + shown / 64 && (in_use > counted + counted / 4 || is_affordable());
 }
 
-bool Census::is_affordable() const {
+bool PageCounter::is_affordable() const {
     return spent_.load(std::memory_order_relaxed) <= 20 * kMillisecond + (os::coarse_now() - started_) / 50;
 }
 
-void Census::note_release() {
+void PageCounter::note_release() {
     for (std::size_t rule = 0; rule < counts_.size(); ++rule)
         counts_[rule].most_in_use = std::max(counts_[rule].most_in_use.load(), bytes_in_use(arenas_[rule]));
 }
 
-PageCount Census::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
+PageCount PageCounter::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
     const Nanoseconds start = os::now();
     if (std::ranges::none_of(arenas_.first(counts_.size()),
                              [](const arena::Arena* arena) { return bytes_in_use(arena) > 0; }))
@@ -80,7 +80,7 @@ PageCount Census::take(os::Callback<std::size_t, const BytesByNode&, const Bytes
     return answered;
 }
 
-void Census::clear() {
+void PageCounter::clear() {
     counts_ = os::create_array<Count>(arenas_.size());
 }
 

@@ -12,10 +12,10 @@
 
 namespace memplace::runtime {
 
-class Census {
+class PageCounter {
 public:
     /// By rule; entries may be null.
-    explicit Census(std::span<arena::Arena* const> arenas);
+    explicit PageCounter(std::span<arena::Arena* const> arenas);
 
     /// Whether a rule that is about to free pages could show more now than it has shown before, at a fair price.
     bool is_due(std::size_t rule) const;

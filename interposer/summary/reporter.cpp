@@ -38,7 +38,7 @@ Reporter::Reporter(const plan::Plan& plan, const Job& job, const Threads& thread
       counts_pages_(
           has_summary() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
-      census_(counts_pages_ ? arenas : arenas.first(0)),
+      page_counter_(counts_pages_ ? arenas : arenas.first(0)),
       published_(os::create_array<Counts>(plan.rules.size())),
       overflowed_(os::create_array<bool>(plan.rules.size())) {}
 
@@ -90,8 +90,8 @@ bool Reporter::refresh(Occasion occasion) {
     worth_awaiting_until_ = occasion == Occasion::kBackground ? os::coarse_now() + 200 * kMillisecond : 0;
     if (finishing_ && occasion != Occasion::kExit) return true;
     const auto work = [&] {
-        if (occasion == Occasion::kRelease) census_.note_release();
-        if (occasion != Occasion::kBackground || census_.is_affordable()) count_pages();
+        if (occasion == Occasion::kRelease) page_counter_.note_release();
+        if (occasion != Occasion::kBackground || page_counter_.is_affordable()) count_pages();
         publish_counts();
         if (occasion == Occasion::kExit) report_overflows();
         const bool is_last_word =
@@ -111,7 +111,7 @@ void Reporter::count_before_release() {
 
 void Reporter::count_pages() {
     const Ledger& ledger = job_.summarised();
-    const PageCount count = census_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
+    const PageCount count = page_counter_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
         for (Node node = 0; node < kMaxNodes; ++node) {
             if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
         }
@@ -121,7 +121,7 @@ void Reporter::count_pages() {
     });
     if (count == PageCount::kSampled) ledger.header().pages_are_sampled = true;
     for (std::size_t rule = 0; rule < plan_.rules.size() && count == PageCount::kRefused; ++rule)
-        ledger.entry(rule).census_refused = true;
+        ledger.entry(rule).count_is_refused = true;
 }
 
 void Reporter::publish_counts() {
@@ -191,7 +191,7 @@ void Reporter::after_fork_in_child(bool has_new_ledger) {
     tiers_.after_fork_in_child(has_new_ledger);
     if (plan_.collectives.enabled) collective_calls_.forget();
     // The pages that a child inherits are in its parent's ledger already.
-    if (has_new_ledger || refreshing_) census_.clear();
+    if (has_new_ledger || refreshing_) page_counter_.clear();
     has_news_ = false;
     refreshing_ = false;
 }

@@ -30,7 +30,7 @@ public:
 
     /// Call it before pages of the rule may be freed.
     void before_release(std::size_t rule) {
-        if (counts_pages_ && census_.is_due(rule)) count_before_release();
+        if (counts_pages_ && page_counter_.is_due(rule)) count_before_release();
     }
     /// Brings the summary up to date, from a thread that the program knows nothing of, or from any other.
     void refresh_in_background() { refresh(Occasion::kBackground); }
@@ -54,7 +54,7 @@ private:
     const Threads& threads_;
     Tiers& tiers_;
     bool counts_pages_;
-    Census census_;
+    PageCounter page_counter_;
     std::span<Counts> published_;
     std::span<bool> overflowed_;
     CollectiveCalls collective_calls_;

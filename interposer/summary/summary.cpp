@@ -49,7 +49,7 @@ void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& ru
 }
 
 void write_pages(JsonWriter& json, const Ledger::Entry& entry) {
-    if (entry.census_refused) {
+    if (entry.count_is_refused) {
         json << "null";
         return;
     }

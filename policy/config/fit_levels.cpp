@@ -11,7 +11,7 @@ namespace memplace::config {
 namespace {
 
 using plan::Level;
-using plan::Pot;
+using plan::Resource;
 
 constexpr Bytes kSmallestCell = 64 * kKiB;
 constexpr Bytes kHugeCell = 2 * kMiB;
@@ -28,7 +28,7 @@ plan::Space space_of(const Rule& rule) {
 }
 
 bool has_directory(const std::vector<Level>& levels) {
-    return std::ranges::count(levels, Pot::kDirectory, &Level::pot) > 0;
+    return std::ranges::count(levels, Resource::kDirectory, &Level::resource) > 0;
 }
 
 void choose_cell(const Rule& rule, Bytes limit, plan::Placement& placement) {
@@ -58,26 +58,26 @@ Rule TierFitter::adapted(const Rule& rule) const {
 }
 
 bool TierFitter::is_limited(const Level& level) const {
-    return level.pot == Pot::kDirectory || (level.pot != Pot::kNone && tiers_.limits.of(level.pot) != kUnlimited);
+    return level.resource == Resource::kDirectory || (level.resource != Resource::kNone && tiers_.limits.of(level.resource) != kUnlimited);
 }
 
-Pot TierFitter::pot_of(const NodeSet& nodes) const {
-    return !(nodes & tiers_.dram_nodes).empty()  ? Pot::kDram
-           : !(nodes & tiers_.hbm_nodes).empty() ? Pot::kHbm
-                                                 : Pot::kNone;
+Resource TierFitter::resource_of(const NodeSet& nodes) const {
+    return !(nodes & tiers_.dram_nodes).empty()  ? Resource::kDram
+           : !(nodes & tiers_.hbm_nodes).empty() ? Resource::kHbm
+                                                 : Resource::kNone;
 }
 
 Level TierFitter::level_on(const NodeSet& nodes) const {
-    if (!kernel_.binding_refusal.empty()) return {.pot = pot_of(nodes)};
-    return {plan::Binding::kPrefer, pot_of(nodes), nodes};
+    if (!kernel_.binding_refusal.empty()) return {.resource = resource_of(nodes)};
+    return {plan::Binding::kPrefer, resource_of(nodes), nodes};
 }
 
 Level TierFitter::own_level(const Rule& rule, const plan::Placement& placement) const {
-    if (goes_to_directory(rule)) return {.pot = Pot::kDirectory};
+    if (goes_to_directory(rule)) return {.resource = Resource::kDirectory};
     if (placement.binding == plan::Binding::kNone) return level_on(tiers_.dram_nodes);
     // Strict binding would kill where there is somewhere to spill to.
     if (placement.binding == plan::Binding::kBind) return level_on(placement.nodes);
-    return {placement.binding, pot_of(placement.nodes), placement.nodes};
+    return {placement.binding, resource_of(placement.nodes), placement.nodes};
 }
 
 std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement& placement,
@@ -85,11 +85,11 @@ std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement
     std::vector<Level> levels{own_level(rule, placement)};
     const auto add_slow_tier = [&] {
         if (!tiers_.directory.empty() && !has_directory(levels) && placement.striping == plan::Striping::kNone)
-            return levels.push_back({.pot = Pot::kDirectory});
+            return levels.push_back({.resource = Resource::kDirectory});
         if (slow_nodes_.empty() && !has_directory(levels))
             reason = "this machine has no pm, so what exceeds the budget stays in dram";
         levels.push_back(level_on(slow_nodes_.empty() ? tiers_.dram_nodes : slow_nodes_));
-        levels.back().pot = Pot::kNone;
+        levels.back().resource = Resource::kNone;
     };
     for (const SpillTarget& target : rule.spill) {
         const NodeSet nodes = target.tier ? machine_.nodes_of(*target.tier) : target.nodes & machine_.node_ids();
@@ -107,8 +107,8 @@ std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement
     }
     const bool needs_second = rule.budget != kUnlimited || !rule.spill.empty();
     while (is_limited(levels.back()) || (needs_second && levels.size() == 1)) {
-        const Pot last = levels.back().pot;
-        last == Pot::kHbm || last == Pot::kNone ? levels.push_back(level_on(tiers_.dram_nodes)) : add_slow_tier();
+        const Resource last = levels.back().resource;
+        last == Resource::kHbm || last == Resource::kNone ? levels.push_back(level_on(tiers_.dram_nodes)) : add_slow_tier();
     }
     return levels;
 }
@@ -119,15 +119,15 @@ std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
     tiering.budget = rule.budget;
     tiering.space = space_of(rule);
     const std::string_view place = rule.place->name;
-    const bool can_keep_books = placement.binding != plan::Binding::kNone ||
+    const bool can_have_account = placement.binding != plan::Binding::kNone ||
                                 (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place != "default");
-    if (!can_keep_books || place == "migrate" || place == "replicate" ||
+    if (!can_have_account || place == "migrate" || place == "replicate" ||
         placement.huge_pages == plan::HugePages::kReserved)
         return "";
 
     std::string reason;
     const std::vector<Level> levels = levels_of(rule, placement, reason);
-    const bool is_fast = levels[0].pot == Pot::kDram || levels[0].pot == Pot::kHbm;
+    const bool is_fast = levels[0].resource == Resource::kDram || levels[0].resource == Resource::kHbm;
     tiering.pinned =
         kernel_.demotes && !slow_nodes_.empty() && is_fast && (place == "dram" || place == "hbm" || rule.place->pool);
     if (levels.size() == 1 && !tiering.pinned) return reason;
@@ -135,12 +135,12 @@ std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
     builder_.set(tiering.levels, levels);
     Bytes limit = rule.budget;
     for (const Level& level : levels)
-        limit = std::min(limit, level.pot == Pot::kNone ? kUnlimited : tiers_.limits.of(level.pot));
+        limit = std::min(limit, level.resource == Resource::kNone ? kUnlimited : tiers_.limits.of(level.resource));
     choose_cell(rule, limit, placement);
     placement.lock |= tiering.pinned;
     placement.may_overflow = !has_directory(levels) && machine_.nodes.size() > 1;
     if (has_directory(levels)) planned.min_size = std::max(planned.min_size, kSmallestInDirectory);
-    if (levels[0].pot == Pot::kDirectory) {
+    if (levels[0].resource == Resource::kDirectory) {
         builder_.set(planned.effective, place);
         placement.by_first_touch = false;
     }

@@ -47,8 +47,8 @@ TierFitter::TierFitter(const Policy& policy, const topology::Machine& machine, c
     tiers_.dram_nodes = machine.nodes_of(topology::Tier::kDram);
     tiers_.hbm_nodes = machine.nodes_of(topology::Tier::kHbm);
     tiers_.prefers_many = kernel.prefers_many;
-    tiers_.limits.of(plan::Pot::kDram) = resolve(budgets_.dram, topology::Tier::kDram, shortfalls);
-    tiers_.limits.of(plan::Pot::kHbm) = resolve(budgets_.hbm, topology::Tier::kHbm, shortfalls);
+    tiers_.limits.of(plan::Resource::kDram) = resolve(budgets_.dram, topology::Tier::kDram, shortfalls);
+    tiers_.limits.of(plan::Resource::kHbm) = resolve(budgets_.hbm, topology::Tier::kHbm, shortfalls);
     fit_directory(shortfalls);
     fit_rest(shortfalls);
     if (shares_out_tiers(policy) || kernel.demotes) describe_nodes();
@@ -82,7 +82,7 @@ void TierFitter::fit_directory(std::vector<Shortfall>& shortfalls) {
     if (!kernel_.capacity.directory_is_dax)
         lack(budgets_.directory + " is not on a DAX file system, so its pages are cached in DRAM");
     builder_.set(tiers_.directory, budgets_.directory);
-    if (budgets_.directory_size.given()) tiers_.limits.of(plan::Pot::kDirectory) = budgets_.directory_size.bytes;
+    if (budgets_.directory_size.given()) tiers_.limits.of(plan::Resource::kDirectory) = budgets_.directory_size.bytes;
 }
 
 void TierFitter::fit_rest(std::vector<Shortfall>& shortfalls) const {
@@ -96,7 +96,7 @@ void TierFitter::fit_rest(std::vector<Shortfall>& shortfalls) const {
         const std::string cause = is_absent ? "this machine has no " + name_of(*place->tier) : kernel_.binding_refusal;
         return shortfalls.push_back({budgets_.rest_line, "rest", cause + ", so pages go where the kernel puts them"});
     }
-    tiers_.rest = {place->binding, plan::Pot::kNone, nodes};
+    tiers_.rest = {place->binding, plan::Resource::kNone, nodes};
 }
 
 void TierFitter::describe_nodes() const {

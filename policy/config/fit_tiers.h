@@ -28,7 +28,7 @@ private:
 
     bool goes_to_directory(const Rule& rule) const;
     bool is_limited(const plan::Level& level) const;
-    plan::Pot pot_of(const NodeSet& nodes) const;
+    plan::Resource resource_of(const NodeSet& nodes) const;
     plan::Level level_on(const NodeSet& nodes) const;
     plan::Level own_level(const Rule& rule, const plan::Placement& placement) const;
     std::vector<plan::Level> levels_of(const Rule& rule, const plan::Placement& placement, std::string& reason) const;

@@ -18,11 +18,11 @@ protected:
             {}, fit(parse_policy("[options]\n" + options + "\n[[rule]]\n" + keys, "p"), machine, kernel, builder));
         std::vector<std::string> names;
         for (const plan::Level& level : placement().tiering.levels)
-            names.push_back(level.pot == plan::Pot::kDirectory ? "file" : format_nodes(level.nodes));
+            names.push_back(level.resource == plan::Resource::kDirectory ? "file" : format_nodes(level.nodes));
         return join(names, " > ");
     }
     const plan::Placement& placement() { return (builder.plan().rules.end() - 1)->placement; }
-    Bytes dram_limit() { return builder.plan().tiers.limits.of(plan::Pot::kDram); }
+    Bytes dram_limit() { return builder.plan().tiers.limits.of(plan::Resource::kDram); }
 
     void add_beside_each_socket(topology::Tier tier, Bytes capacity) {
         for (unsigned socket = 0; socket < 2; ++socket) {
@@ -72,8 +72,8 @@ TEST_F(Budgeted, RanksGetEqualSharesOfNoMoreThanTheirSocketHas) {
     levels("dram_budget = '24G'", "place = 'dram'");
     cpu_set_t first_socket{};
     CPU_SET(0, &first_socket);
-    const auto share = [&](plan::Seat seat) {
-        return plan::shares_of(builder.plan().tiers, seat).of(plan::Pot::kDram);
+    const auto share = [&](plan::RankOnHost on_host) {
+        return plan::shares_of(builder.plan().tiers, on_host).of(plan::Resource::kDram);
     };
     EXPECT_EQ(share({1, nullptr}), 24 * kGiB);
     EXPECT_EQ(share({1, &first_socket}), 14 * kGiB);

@@ -29,7 +29,7 @@ struct Placement {
     /// Whether the blocks stay with the program's own allocator.
     bool leaves_alone() const {
         return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock &&
-               !tiering.keeps_books() && !replicate;
+               !tiering.has_account() && !replicate;
     }
     bool wants_transparent_huge_pages() const {
         return huge_pages == HugePages::kTransparent || huge_pages == HugePages::kAlways;

@@ -45,31 +45,31 @@ std::optional<unsigned> ranks_on_host(const Environment& environment) {
     return tasks > 0 ? std::optional(tasks) : std::nullopt;
 }
 
-Bytes room_on(const Tiers& tiers, const Level& level, const Seat& seat) {
+Bytes room_on(const Tiers& tiers, const Level& level, const RankOnHost& on_host) {
     Bytes all = 0;
     Bytes own = 0;
     unsigned own_nodes = 0;
     for (const NodeFacts& node : tiers.nodes) {
         if (!level.nodes.contains(node.id)) continue;
         all += node.usable;
-        const auto runs_on = [&](unsigned cpu) { return CPU_ISSET(cpu, seat.cpus); };
-        if (seat.cpus == nullptr || std::ranges::none_of(node.cpus, runs_on)) continue;
+        const auto runs_on = [&](unsigned cpu) { return CPU_ISSET(cpu, on_host.cpus); };
+        if (on_host.cpus == nullptr || std::ranges::none_of(node.cpus, runs_on)) continue;
         own += node.usable;
         ++own_nodes;
     }
     if (all == 0) return kUnlimited;  // no size is known, as in some containers
-    if (own_nodes == 0 || level.binding == Binding::kInterleave) return all / seat.ranks;
-    return own / ((seat.ranks * own_nodes + level.nodes.size() - 1) / level.nodes.size());
+    if (own_nodes == 0 || level.binding == Binding::kInterleave) return all / on_host.ranks;
+    return own / ((on_host.ranks * own_nodes + level.nodes.size() - 1) / level.nodes.size());
 }
 
-ByPot<Bytes> shares_of(const Tiers& tiers, const Seat& seat) {
-    ByPot<Bytes> shares = tiers.limits;
-    for (const Pot pot : {Pot::kHbm, Pot::kDram, Pot::kDirectory}) {
-        if (shares.of(pot) == kUnlimited) continue;
-        shares.of(pot) /= seat.ranks;
-        if (pot == Pot::kDirectory) continue;
-        const Level tier{Binding::kPrefer, pot, pot == Pot::kHbm ? tiers.hbm_nodes : tiers.dram_nodes};
-        shares.of(pot) = std::min(shares.of(pot), room_on(tiers, tier, seat));
+ByResource<Bytes> shares_of(const Tiers& tiers, const RankOnHost& on_host) {
+    ByResource<Bytes> shares = tiers.limits;
+    for (const Resource resource : {Resource::kHbm, Resource::kDram, Resource::kDirectory}) {
+        if (shares.of(resource) == kUnlimited) continue;
+        shares.of(resource) /= on_host.ranks;
+        if (resource == Resource::kDirectory) continue;
+        const Level tier{Binding::kPrefer, resource, resource == Resource::kHbm ? tiers.hbm_nodes : tiers.dram_nodes};
+        shares.of(resource) = std::min(shares.of(resource), room_on(tiers, tier, on_host));
     }
     return shares;
 }

@@ -14,15 +14,15 @@ namespace memplace::plan {
 std::optional<unsigned> ranks_on_host(const Environment& environment);
 
 /// One process among those of a host.
-struct Seat {
+struct RankOnHost {
     unsigned ranks = 1;
     const cpu_set_t* cpus = nullptr;  ///< where it runs; null for anywhere
 };
 
 /// What the process can count on of the level's nodes: those beside its CPUs, shared with the ranks that run there too.
-Bytes room_on(const Tiers& tiers, const Level& level, const Seat& seat);
+Bytes room_on(const Tiers& tiers, const Level& level, const RankOnHost& on_host);
 
 /// Its part of each limit: an equal one, and no more than its own sockets have.
-ByPot<Bytes> shares_of(const Tiers& tiers, const Seat& seat);
+ByResource<Bytes> shares_of(const Tiers& tiers, const RankOnHost& on_host);
 
 }  // namespace memplace::plan

@@ -22,21 +22,21 @@ struct Holdings {
     bool operator==(const Holdings&) const = default;
 };
 
-struct Board {
-    /// It changes with the layout, so that another release's board is not misread.
+struct StatusRecord {
+    /// It changes with the layout, so that another release's status record is not misread.
     static constexpr std::uint64_t kMark = 0x6d656d706c616301;
 
     struct Rule {
         std::array<char, 96> name;  ///< ends in a NUL, as does `place`
         std::array<char, 16> place;
         Space space;
-        bool keeps_books;
+        bool has_account;
         Holdings holdings;
-        std::atomic<std::uint32_t> territory_count;  ///< may exceed what fits
-        std::array<Range, 64> territories;           ///< the addresses that are the rule's
+        std::atomic<std::uint32_t> address_range_count;  ///< may exceed what fits
+        std::array<Range, 64> address_ranges;           ///< the addresses that are the rule's
     };
 
-    static constexpr Bytes size_for(std::size_t rules) { return sizeof(Board) + rules * sizeof(Rule); }
+    static constexpr Bytes size_for(std::size_t rules) { return sizeof(StatusRecord) + rules * sizeof(Rule); }
     std::span<Rule> rules() { return {reinterpret_cast<Rule*>(this + 1), rule_count}; }
     std::span<const Rule> rules() const { return {reinterpret_cast<const Rule*>(this + 1), rule_count}; }
 
@@ -44,7 +44,7 @@ struct Board {
     std::int64_t pid;
     std::int64_t rank;  ///< -1 if it has none
     std::uint64_t rule_count;
-    ByPot<Bytes> shares;  ///< this process's part of the limits
+    ByResource<Bytes> shares;  ///< this process's part of the limits
     NodeSet dram_nodes;   ///< empty if the plan needed no machine
     Bytes migration_space;
     std::atomic<Bytes> migration_use;

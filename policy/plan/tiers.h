@@ -14,16 +14,16 @@
 namespace memplace::plan {
 
 /// Memory of which all rules together may have only so much.
-enum class Pot : std::uint8_t { kHbm, kDram, kDirectory, kNone };
-inline constexpr std::size_t kPots = 3;
+enum class Resource : std::uint8_t { kHbm, kDram, kDirectory, kNone };
+inline constexpr std::size_t kResources = 3;
 
-/// One value for each pot.
+/// One value for each resource.
 template <typename Value>
-struct ByPot : std::array<Value, kPots> {
-    constexpr Value& of(Pot pot) { return (*this)[static_cast<std::size_t>(pot)]; }
-    constexpr const Value& of(Pot pot) const { return (*this)[static_cast<std::size_t>(pot)]; }
+struct ByResource : std::array<Value, kResources> {
+    constexpr Value& of(Resource resource) { return (*this)[static_cast<std::size_t>(resource)]; }
+    constexpr const Value& of(Resource resource) const { return (*this)[static_cast<std::size_t>(resource)]; }
 };
-inline constexpr ByPot<Bytes> kNoLimits{{kUnlimited, kUnlimited, kUnlimited}};
+inline constexpr ByResource<Bytes> kNoLimits{{kUnlimited, kUnlimited, kUnlimited}};
 
 /// What a rule's part of DRAM is for.
 enum class Space : std::uint8_t { kMetadata, kTemporary, kMigration, kData };
@@ -32,16 +32,16 @@ inline constexpr std::array kSpaceNames{"metadata", "temporary", "migration", "d
 /// One of the places that a rule fills in turn.
 struct Level {
     Binding binding = Binding::kNone;
-    Pot pot = Pot::kNone;  ///< with kDirectory, the pages are a file's and have no nodes
+    Resource resource = Resource::kNone;  ///< with kDirectory, the pages are a file's and have no nodes
     NodeSet nodes;
 };
 inline constexpr std::size_t kMostLevels = 7;
 
 /// Of one rule.
 struct Tiering {
-    bool keeps_books() const { return !levels.empty(); }
+    bool has_account() const { return !levels.empty(); }
     /// Its pages then never move.
-    bool uses_directory() const { return std::ranges::count(levels, Pot::kDirectory, &Level::pot) > 0; }
+    bool uses_directory() const { return std::ranges::count(levels, Resource::kDirectory, &Level::resource) > 0; }
 
     Array<Level> levels;        ///< the rule's own place first; the last has no limit
     Bytes budget = kUnlimited;  ///< for the first level, in each process
@@ -67,7 +67,7 @@ struct Tiers {
         return *among.begin();
     }
 
-    ByPot<Bytes> limits = kNoLimits;  ///< for the whole host
+    ByResource<Bytes> limits = kNoLimits;  ///< for the whole host
     NodeSet dram_nodes;
     NodeSet hbm_nodes;
     Text directory;

@@ -30,18 +30,18 @@ std::string describe_blocks(const config::Rule& rule) {
 }
 
 std::string describe_level(const plan::Level& level) {
-    if (level.pot == plan::Pot::kDirectory) return "in pm_directory";
+    if (level.resource == plan::Resource::kDirectory) return "in pm_directory";
     if (level.nodes.empty()) return "where the kernel likes";
     return (level.nodes.size() == 1 ? "on node " : "on nodes ") + format_nodes(level.nodes);
 }
 
 std::string describe_options(const plan::Tiers& tiers) {
     std::string text;
-    for (const auto& [pot, key] : {std::pair(plan::Pot::kHbm, "hbm_budget"),
-                                   {plan::Pot::kDram, "dram_budget"},
-                                   {plan::Pot::kDirectory, "pm_size"}}) {
-        if (tiers.limits.of(pot) != kUnlimited)
-            text += key + (": " + format_bytes(tiers.limits.of(pot))) + " for each host\n";
+    for (const auto& [resource, key] : {std::pair(plan::Resource::kHbm, "hbm_budget"),
+                                   {plan::Resource::kDram, "dram_budget"},
+                                   {plan::Resource::kDirectory, "pm_size"}}) {
+        if (tiers.limits.of(resource) != kUnlimited)
+            text += key + (": " + format_bytes(tiers.limits.of(resource))) + " for each host\n";
     }
     return tiers.rest.nodes.empty() ? text : text + "rest: " + describe_level(tiers.rest) + '\n';
 }
@@ -50,8 +50,8 @@ std::string describe_place(const plan::Rule& rule) {
     const plan::Placement& placement = rule.placement;
     std::string text(rule.effective.view());
     const plan::Tiering& tiering = placement.tiering;
-    if (tiering.keeps_books() || !placement.nodes.empty())
-        text += ' ' + describe_level(tiering.keeps_books() ? tiering.levels[0] : plan::Level{.nodes = placement.nodes});
+    if (tiering.has_account() || !placement.nodes.empty())
+        text += ' ' + describe_level(tiering.has_account() ? tiering.levels[0] : plan::Level{.nodes = placement.nodes});
     if (tiering.budget != kUnlimited) text += " up to " + format_bytes(tiering.budget);
     for (std::size_t level = 1; level < tiering.levels.size(); ++level)
         text += ", then " + describe_level(tiering.levels[level]);

@@ -52,39 +52,39 @@ std::string text_of(const std::array<char, kSize>& letters) {
     return {letters.data(), strnlen(letters.data(), kSize)};
 }
 
-/// Nothing unless the segment is that process's board. It may be anything that the program shares.
-std::optional<LiveProcess> read_board(int segment, pid_t pid) {
+/// Nothing unless the segment is that process's status record. It may be anything that the program shares.
+std::optional<LiveProcess> read_status_record(int segment, pid_t pid) {
     shmid_ds status{};
     if (shmctl(segment, IPC_STAT, &status) != 0 || status.shm_cpid != pid) return std::nullopt;
-    if (status.shm_segsz < sizeof(plan::Board) || status.shm_segsz > plan::Board::size_for(plan::kMaxRules))
+    if (status.shm_segsz < sizeof(plan::StatusRecord) || status.shm_segsz > plan::StatusRecord::size_for(plan::kMaxRules))
         return std::nullopt;
     const void* memory = shmat(segment, nullptr, SHM_RDONLY);
     if (address_of(memory) == ~Address{0}) return std::nullopt;
     const std::unique_ptr<const void, int (*)(const void*)> attachment(memory, shmdt);
-    const auto& board = *static_cast<const plan::Board*>(memory);
-    if (board.mark != plan::Board::kMark || board.rule_count > plan::kMaxRules ||
-        plan::Board::size_for(board.rule_count) != status.shm_segsz)
+    const auto& status_record = *static_cast<const plan::StatusRecord*>(memory);
+    if (status_record.mark != plan::StatusRecord::kMark || status_record.rule_count > plan::kMaxRules ||
+        plan::StatusRecord::size_for(status_record.rule_count) != status.shm_segsz)
         return std::nullopt;
 
     LiveProcess process{.pid = pid,
-                        .shares = board.shares,
-                        .dram_nodes = board.dram_nodes,
-                        .migration_space = board.migration_space,
-                        .migration_use = board.migration_use};
-    if (board.rank >= 0) process.rank = board.rank;
-    for (const plan::Board::Rule& rule : board.rules()) {
-        const std::size_t count = std::min<std::size_t>(rule.territory_count, rule.territories.size());
+                        .shares = status_record.shares,
+                        .dram_nodes = status_record.dram_nodes,
+                        .migration_space = status_record.migration_space,
+                        .migration_use = status_record.migration_use};
+    if (status_record.rank >= 0) process.rank = status_record.rank;
+    for (const plan::StatusRecord::Rule& rule : status_record.rules()) {
+        const std::size_t count = std::min<std::size_t>(rule.address_range_count, rule.address_ranges.size());
         process.rules.push_back({text_of(rule.name),
                                  text_of(rule.place),
                                  rule.space,
-                                 rule.keeps_books,
+                                 rule.has_account,
                                  rule.holdings,
-                                 {rule.territories.begin(), rule.territories.begin() + count}});
+                                 {rule.address_ranges.begin(), rule.address_ranges.begin() + count}});
     }
     return process;
 }
 
-std::optional<LiveProcess> find_board(pid_t pid) {
+std::optional<LiveProcess> find_status_record(pid_t pid) {
     // 7f10c4a00000-7f10c4a02000 rw-s 00000000 00:01 32771    /SYSV00000000 (deleted)
     std::ifstream maps(proc_path(pid, "maps"));
     for (std::string line; std::getline(maps, line);) {
@@ -93,7 +93,7 @@ std::optional<LiveProcess> find_board(pid_t pid) {
         int segment = 0;
         std::istringstream(line) >> skipped >> skipped >> skipped >> skipped >> segment >> path;
         if (!path.starts_with("/SYSV")) continue;
-        if (std::optional<LiveProcess> process = read_board(segment, pid)) return process;
+        if (std::optional<LiveProcess> process = read_status_record(segment, pid)) return process;
     }
     return std::nullopt;
 }
@@ -101,7 +101,7 @@ std::optional<LiveProcess> find_board(pid_t pid) {
 void count_pages(LiveProcess& process) {
     const auto add = [&](Address start, Node node, Bytes bytes) {
         const auto owner = std::ranges::find_if(process.rules, [&](const LiveRule& rule) {
-            return std::ranges::any_of(rule.territories, [&](Range range) { return range.contains(start); });
+            return std::ranges::any_of(rule.address_ranges, [&](Range range) { return range.contains(start); });
         });
         (owner != process.rules.end() ? owner->resident : process.elsewhere)[node] += bytes;
     };
@@ -141,7 +141,7 @@ std::vector<LiveProcess> inspect_with_descendants(pid_t pid) {
     }
     std::vector<LiveProcess> processes;
     for (const pid_t member : family_of(pid)) {
-        std::optional<LiveProcess> process = member == getpid() ? std::nullopt : find_board(member);
+        std::optional<LiveProcess> process = member == getpid() ? std::nullopt : find_status_record(member);
         if (!process) continue;
         std::getline(std::ifstream(proc_path(member, "comm")), process->name);
         count_pages(*process);

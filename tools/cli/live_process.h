@@ -1,4 +1,4 @@
-// Looks at a running program from outside: its own books from its board, and its pages from the kernel. It needs no
+// Looks at a running program from outside: its own books from its status record, and its pages from the kernel. It needs no
 // right to trace the program, and does not stop it.
 #pragma once
 
@@ -19,9 +19,9 @@ struct LiveRule {
     std::string name;
     std::string place;
     plan::Space space = plan::Space::kData;
-    bool keeps_books = false;
+    bool has_account = false;
     plan::Holdings holdings;
-    std::vector<Range> territories;
+    std::vector<Range> address_ranges;
     Residence resident;
 };
 
@@ -29,7 +29,7 @@ struct LiveProcess {
     pid_t pid = 0;
     std::string name;
     std::optional<std::int64_t> rank;
-    plan::ByPot<Bytes> shares = plan::kNoLimits;
+    plan::ByResource<Bytes> shares = plan::kNoLimits;
     NodeSet dram_nodes;  ///< if empty, all are
     Bytes migration_space = 0;
     Bytes migration_use = 0;
@@ -38,7 +38,7 @@ struct LiveProcess {
     Residence elsewhere;  ///< all of the process that is no rule's
 };
 
-/// Those that have a board, by rank and id. Throws InputError if the process itself cannot be read.
+/// Those that have a status record, by rank and id. Throws InputError if the process itself cannot be read.
 std::vector<LiveProcess> inspect_with_descendants(pid_t pid);
 
 }  // namespace memplace::cli

@@ -40,7 +40,7 @@ std::vector<SpaceStatus> spaces_of(const LiveProcess& process) {
             resident += process.dram_nodes.empty() || process.dram_nodes.contains(node) ? bytes : 0;
         SpaceStatus& space = spaces.at(static_cast<std::size_t>(rule.space));
         space.resident += resident;
-        space.size += rule.keeps_books ? rule.holdings.space : resident;
+        space.size += rule.has_account ? rule.holdings.space : resident;
     }
     spaces[static_cast<std::size_t>(Space::kMigration)].size = process.migration_space;
     return spaces;
@@ -55,10 +55,10 @@ std::string by_node(const Residence& resident) {
 std::string status_as_text(const LiveProcess& process) {
     std::string text = "process " + std::to_string(process.pid) + " (" + analysis::printable(process.name) + ')';
     if (process.rank) text += ", rank " + std::to_string(*process.rank);
-    for (const auto& [pot, name] :
-         {std::pair(plan::Pot::kHbm, "HBM"), {plan::Pot::kDram, "DRAM"}, {plan::Pot::kDirectory, "directory"}}) {
-        if (process.shares.of(pot) != kUnlimited)
-            text += ", " + (name + (" budget " + format_bytes(process.shares.of(pot))));
+    for (const auto& [resource, name] :
+         {std::pair(plan::Resource::kHbm, "HBM"), {plan::Resource::kDram, "DRAM"}, {plan::Resource::kDirectory, "directory"}}) {
+        if (process.shares.of(resource) != kUnlimited)
+            text += ", " + (name + (" budget " + format_bytes(process.shares.of(resource))));
     }
     if (process.pages_are_sampled) text += "; its pages are estimated from a sample";
     const auto size = [](Bytes bytes) { return bytes == 0 ? "-" : format_bytes(bytes); };
@@ -83,14 +83,14 @@ nlohmann::ordered_json status_as_json(const LiveProcess& process) {
         for (const auto& [node, bytes] : resident) json[std::to_string(node)] = bytes;
         return json;
     };
-    const auto share = [&](plan::Pot pot) {
-        return process.shares.of(pot) == kUnlimited ? Json() : Json(process.shares.of(pot));
+    const auto share = [&](plan::Resource resource) {
+        return process.shares.of(resource) == kUnlimited ? Json() : Json(process.shares.of(resource));
     };
     Json json{{"pid", process.pid},
               {"name", process.name},
               {"rank", process.rank ? Json(*process.rank) : Json()},
-              {"dram_budget", share(plan::Pot::kDram)},
-              {"hbm_budget", share(plan::Pot::kHbm)},
+              {"dram_budget", share(plan::Resource::kDram)},
+              {"hbm_budget", share(plan::Resource::kHbm)},
               {"pages_sampled", process.pages_are_sampled},
               {"rules", Json::array()},
               {"other_bytes_by_node", nodes(process.elsewhere)}};

@@ -37,7 +37,7 @@ void guard_files_across_fork(arena::Budget& budget) {
 class IterationListener final : public pace::Listener {
 public:
     void on_iteration(pace::Source /*source*/) override {
-        if (Runtime* runtime = gate.runtime) runtime->tiers.on_iteration(pace::iteration());
+        if (Runtime* runtime = fast_path.runtime) runtime->tiers.on_iteration(pace::iteration());
     }
 };
 constinit IterationListener iteration_listener;
@@ -54,11 +54,11 @@ Tiers::Tiers(const plan::Plan& plan, const Job& job, std::span<arena::Arena* con
     : plan_(plan),
       job_(job),
       arenas_(arenas),
-      seat_(take_seat()),
-      budget_(plan.tiers, plan::shares_of(plan.tiers, seat_), plan.rules.size()),
+      on_host_(locate_rank()),
+      budget_(plan.tiers, plan::shares_of(plan.tiers, on_host_), plan.rules.size()),
       published_(os::create_array<plan::Holdings>(plan.rules.size())) {}
 
-plan::Seat Tiers::take_seat() {
+plan::RankOnHost Tiers::locate_rank() {
     if (plan_.tiers.nodes.empty()) return {};
     const plan::Environment environment(environ);
     // An OpenMP runtime may have bound this thread already, which says nothing of where the others will run.
@@ -77,7 +77,7 @@ void Tiers::load_libraries() const {
 
 void Tiers::begin() {
     if (plan_.policy_path.empty() || plan_.dry_run) return;
-    budget_.bulletin().open(plan_, job_.rank() ? std::int64_t{*job_.rank()} : -1, budget_.shares());
+    budget_.status().open(plan_, job_.rank() ? std::int64_t{*job_.rank()} : -1, budget_.shares());
     if (!plan_.tiers.nodes.empty()) pace::listen(iteration_listener);
     if (!plan_.tiers.directory.empty()) guard_files_across_fork(budget_);
 
@@ -96,10 +96,10 @@ void Tiers::begin() {
 
 void Tiers::enrol(arena::Arena& arena) {
     const plan::Tiering& tiering = arena.backing().placement().tiering;
-    if (tiering.keeps_books()) {
+    if (tiering.has_account()) {
         arena::Account::Caps caps{};
         for (std::size_t level = 0; level < tiering.levels.size(); ++level)
-            caps[level] = plan::room_on(plan_.tiers, tiering.levels[level], seat_);
+            caps[level] = plan::room_on(plan_.tiers, tiering.levels[level], on_host_);
         caps[0] = std::min(caps[0], tiering.budget);
         budget_.open_account(arena.backing(), caps);
         needs_tending_ |= tiering.pinned || !tiering.uses_directory();
@@ -108,15 +108,15 @@ void Tiers::enrol(arena::Arena& arena) {
 }
 
 Bytes Tiers::reserve_migration_space(const plan::Migration::Claim& claim) {
-    const plan::Pot pot = plan_.migration.is_into_dram ? plan::Pot::kDram : plan::Pot::kHbm;
-    const Bytes most = claim.is_default ? budget_.share(pot) / kDefaultPartOfBudget : kUnlimited;
-    const Bytes granted = budget_.set_aside(pot, std::min(claim.space, most));
+    const plan::Resource resource = plan_.migration.is_into_dram ? plan::Resource::kDram : plan::Resource::kHbm;
+    const Bytes most = claim.is_default ? budget_.share(resource) / kDefaultPartOfBudget : kUnlimited;
+    const Bytes granted = budget_.set_aside(resource, std::min(claim.space, most));
     migration_space_ += granted;
     return granted;
 }
 
 void Tiers::note_migration_use(Bytes now) {
-    budget_.bulletin().show_migration_use(now);
+    budget_.status().show_migration_use(now);
     for (Bytes most = most_migration_use_; now > most && !most_migration_use_.compare_exchange_weak(most, now);) {
     }
 }
@@ -139,7 +139,7 @@ void Tiers::tend() {
 }
 
 void Tiers::after_fork_in_child(bool has_new_ledger) {
-    budget_.bulletin().after_fork_in_child();
+    budget_.status().after_fork_in_child();
     if (!has_new_ledger) return;
     std::ranges::fill(published_, plan::Holdings{});
     published_migration_space_ = published_migration_use_ = 0;

@@ -19,7 +19,7 @@ public:
     // Only for our start, in this order.
     /// Before our fork handlers are registered.
     void load_libraries() const;
-    /// Sends all that no rule places to options.rest, and opens the board.
+    /// Sends all that no rule places to options.rest, and opens the status record.
     void begin();
     /// Before the arena's first block.
     void enrol(arena::Arena& arena);
@@ -27,8 +27,8 @@ public:
     Bytes reserve_migration_space(const plan::Migration::Claim& claim);
 
     /// This process's part of options.dram_budget, or kUnlimited.
-    Bytes dram_share() const { return budget_.share(plan::Pot::kDram); }
-    /// Null if the rule keeps no books.
+    Bytes dram_share() const { return budget_.share(plan::Resource::kDram); }
+    /// Null if the rule has no account.
     const arena::Account* account(std::size_t rule) const { return budget_.account(rule); }
     /// How much of all migration spaces is filled. It takes no lock.
     void note_migration_use(Bytes now);
@@ -44,13 +44,13 @@ public:
     bool publish(const Ledger& ledger);
 
 private:
-    plan::Seat take_seat();
+    plan::RankOnHost locate_rank();
 
     const plan::Plan& plan_;
     const Job& job_;
     std::span<arena::Arena* const> arenas_;
     cpu_set_t cpus_{};
-    plan::Seat seat_;
+    plan::RankOnHost on_host_;
     arena::Budget budget_;
     bool needs_tending_ = false;
     Bytes migration_space_ = 0;

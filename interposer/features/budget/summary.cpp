@@ -35,7 +35,7 @@ void write_space(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger,
         const plan::Tiering& tiering = plan.rules[rule].placement.tiering;
         const Ledger::Entry& entry = ledger.entry(rule);
         if (tiering.space != space) continue;
-        size += tiering.keeps_books() ? entry.holdings.space.load() : resident_in_dram(plan, entry);
+        size += tiering.has_account() ? entry.holdings.space.load() : resident_in_dram(plan, entry);
         first_iteration += entry.holdings.first_iteration;
     }
     const SpaceTotals& totals = ledger.header().spaces;
@@ -53,7 +53,7 @@ void write_space(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger,
 
 void write_spaces(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger) {
     json << ",\n  \"dram_budget\": ";
-    if (const Bytes limit = plan.tiers.limits.of(plan::Pot::kDram); limit == kUnlimited) {
+    if (const Bytes limit = plan.tiers.limits.of(plan::Resource::kDram); limit == kUnlimited) {
         json << "null";
     } else {
         json << "{\"host_bytes\": " << limit << ", \"process_bytes\": " << ledger.header().spaces.dram_share.load()
@@ -73,7 +73,7 @@ void write_holdings(JsonWriter& json, const plan::Plan& plan, const Ledger& ledg
     const Bytes by_kernel = placement.may_overflow ? resident_beyond(entry, placement.nodes) : 0;
     json << ",\n      \"space\": \"" << name_of(placement.tiering.space) << '"';
     json << ",\n      \"spilled_bytes\": " << std::max(holdings.spilled.load(), by_kernel);
-    if (!placement.tiering.keeps_books()) return;
+    if (!placement.tiering.has_account()) return;
     json << ",\n      \"moved_out_bytes\": " << holdings.moved_out.load();
     json << ",\n      \"moved_in_bytes\": " << holdings.moved_in.load();
     json << ",\n      \"directory_bytes\": " << holdings.in_directory.load();

@@ -44,7 +44,7 @@ private:
 /// A hooked function may also be one that our own code calls.
 template <typename Step>
 void unless_busy(const Step& step) {
-    if (this_thread.busy || gate.runtime.load(std::memory_order_acquire) == nullptr) return;
+    if (this_thread.busy || fast_path.runtime.load(std::memory_order_acquire) == nullptr) return;
     const Busy busy;
     step();
 }
@@ -68,7 +68,7 @@ void start_pacing(const plan::Plan& plan, const Job& job) {
 void mark(bool is_iteration, const char* phase) {
     unless_busy([&] {
         // A function that the user has named takes the place of the marks.
-        const plan::Pace& named = gate.runtime.load()->plan.pace;
+        const plan::Pace& named = fast_path.runtime.load()->plan.pace;
         if (is_iteration && named.iteration.empty()) pace::begin_iteration(pace::Source::kMark);
         if (!is_iteration && named.phases.empty())
             pace::begin_phase(phase == nullptr ? 0 : pace::phase_named(phase), pace::Source::kMark);

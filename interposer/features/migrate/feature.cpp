@@ -26,11 +26,11 @@ migrate::Migrator::Host host_of(const Runtime& runtime) {
         .ranks = plan::ranks_on_host(plan::Environment(environ)).value_or(1),
         .note_use =
             [](Bytes held) {
-                Runtime& own = *gate.runtime;
+                Runtime& own = *fast_path.runtime;
                 if (own.plan.migration.is_into_dram) own.tiers.note_migration_use(held);
                 ++own.job.summarised().header().revision;
             },
-        .note_refusal = [](os::Error error) { note_migration_trouble(*gate.runtime, Trouble::kMovesRefused, error); }};
+        .note_refusal = [](os::Error error) { note_migration_trouble(*fast_path.runtime, Trouble::kMovesRefused, error); }};
 }
 
 os::Decimal decimal(double number) {

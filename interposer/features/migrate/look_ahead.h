@@ -8,7 +8,7 @@
 
 namespace memplace::migrate {
 
-/// Fills in the sighting's addresses and code. It changes nothing in the thread, and cannot fault.
-void look_ahead(const ucontext_t& context, const Blocks& blocks, Sighting& sighting);
+/// Fills in the observation's addresses and code. It changes nothing in the thread, and cannot fault.
+void look_ahead(const ucontext_t& context, const Blocks& blocks, Observation& observation);
 
 }  // namespace memplace::migrate

@@ -30,22 +30,22 @@ unsigned count_of(const cpu_set_t& cpus) {
 }  // namespace
 
 Migrator::Migrator(const plan::Migration& plan, Geometry geometry, std::span<arena::Arena* const> arenas, Host host)
-    : plan_(plan), geometry_(geometry), host_(host), blocks_(arenas), director_(plan, geometry, blocks_) {}
+    : plan_(plan), geometry_(geometry), host_(host), blocks_(arenas), planner_(plan, geometry, blocks_) {}
 
 void Migrator::on_tick(ucontext_t& context) {
     if (has_stopped_.load(std::memory_order_relaxed)) return;
-    Sighting sighting{.time = os::now()};
-    if (sighting.time < next_look) return;
-    look_ahead(context, blocks_, sighting);
-    if (sighting.count > 0) {
-        sighting.thread = os::thread_id();
-        sighting.named_phase = pace::phase_of_thread();
-        sighting.cpu = os::current_cpu();
-        sightings_.push(sighting);
+    Observation observation{.time = os::now()};
+    if (observation.time < next_look) return;
+    look_ahead(context, blocks_, observation);
+    if (observation.count > 0) {
+        observation.thread = os::thread_id();
+        observation.named_phase = pace::phase_of_thread();
+        observation.cpu = os::current_cpu();
+        observations_.push(observation);
     }
     // One look that was preempted must not count for much.
-    look_cost = std::min(os::now() - sighting.time, 2 * look_cost + kMillisecond / 10);
-    next_look = sighting.time + kTimeForEachLook * look_cost;
+    look_cost = std::min(os::now() - observation.time, 2 * look_cost + kMillisecond / 10);
+    next_look = observation.time + kTimeForEachLook * look_cost;
 }
 
 bool Migrator::start() {
@@ -64,7 +64,7 @@ bool Migrator::add_helper() {
         helper.migrator.work(helper);
         return nullptr;
     };
-    const Mover mover(geometry_.frame, director_.space().batch_size(), plan_.fast_nodes);
+    const Mover mover(geometry_.frame, planner_.space().batch_size(), plan_.fast_nodes);
     auto* helper = os::create<Helper>(*this, helpers_started_++, mover);
     return helper != nullptr && mover.is_usable() && os::start_thread(body, helper);
 }
@@ -86,19 +86,19 @@ void Migrator::work(Helper& helper) {
 
 bool Migrator::find_work(Helper& helper) {
     const os::Lock lock(mutex_);
-    if (read_sightings()) publish_phases();
+    if (read_observations()) publish_phases();
     if (std::exchange(helper.cpus_seen, count_of(cpus_)) != count_of(cpus_)) os::run_on(cpus_);
-    const bool has_work = director_.take(helper.moves, os::now());
-    helpers_wanted_ = std::min(director_.helpers(), plan::kMostHelpers);
+    const bool has_work = planner_.take(helper.moves, os::now());
+    helpers_wanted_ = std::min(planner_.helpers(), plan::kMostHelpers);
     return has_work;
 }
 
-bool Migrator::read_sightings() {
+bool Migrator::read_observations() {
     constexpr unsigned kMostAtOnce = 1024;  // a fork waits for the lock
     unsigned count = 0;
-    for (Sighting sighting; count < kMostAtOnce && sightings_.pop(sighting); ++count) {
-        if (!director_.follows(sighting.thread)) meet(sighting.thread);
-        director_.see(sighting);
+    for (Observation observation; count < kMostAtOnce && observations_.pop(observation); ++count) {
+        if (!planner_.follows(observation.thread)) meet(observation.thread);
+        planner_.see(observation);
     }
     return count > 0;
 }
@@ -107,7 +107,7 @@ bool Migrator::read_sightings() {
 /// only take turns with it: it may then use the rank's part of all that the cpuset allows.
 void Migrator::meet(pid_t thread) {
     if (count_of(program_cpus_) == 0) host_.report.space += geometry_.space;  // not in a shell that only starts it
-    director_.drop_threads([](pid_t known) { return !os::thread_exists(known); });
+    planner_.drop_threads([](pid_t known) { return !os::thread_exists(known); });
     os::add_cpus_of(thread, program_cpus_);
     cpus_ = program_cpus_;
     unsigned count = count_of(cpus_);
@@ -118,7 +118,7 @@ void Migrator::meet(pid_t thread) {
         os::add_cpus_of(0, cpus_);
         count = count_of(cpus_) / host_.ranks;
     }
-    director_.set_resources(std::max(count, 1U), host_.ranks);
+    planner_.set_resources(std::max(count, 1U), host_.ranks);
 }
 
 void Migrator::carry_out(Helper& helper) {
@@ -135,14 +135,14 @@ void Migrator::carry_out(Helper& helper) {
         if (move.moved > 0) last_busy_ = now;
     }
     const os::Lock lock(mutex_);
-    director_.finish(moves, now - began, now);
-    host_.note_use(director_.space().bytes_held());
+    planner_.finish(moves, now - began, now);
+    host_.note_use(planner_.space().bytes_held());
 }
 
 void Migrator::publish_phases() const {
     pid_t speaker = 0;
     if (!host_.report.phases_of.compare_exchange_strong(speaker, process_) && speaker != process_) return;
-    std::ranges::transform(director_.phases(), host_.report.phases.begin(), &Phase::report);
+    std::ranges::transform(planner_.phases(), host_.report.phases.begin(), &Phase::report);
 }
 
 /// Takes each miss in the last cache for a line from memory. It ends at once on a machine without counters.
@@ -155,7 +155,7 @@ void Migrator::meter_bandwidth() {
         std::span<const pid_t> threads;
         {
             const os::Lock lock(mutex_);
-            threads = director_.list_threads(room);
+            threads = planner_.list_threads(room);
         }
         if (threads.empty()) continue;
         misses.reset();
@@ -163,7 +163,7 @@ void Migrator::meter_bandwidth() {
             if (os::take_own_descriptors() == 0) misses = os::count_events(os::Event::kCacheMiss, threads, kCounting);
         });
         const os::Lock lock(mutex_);
-        if (misses) director_.note_bandwidth(static_cast<double>(*misses) * kLine * kSecond / kCounting);
+        if (misses) planner_.note_bandwidth(static_cast<double>(*misses) * kLine * kSecond / kCounting);
     }
 }
 

@@ -1,4 +1,4 @@
-// Migration in one process: the ticks of the program's threads feed a director, and helper threads make its moves.
+// Migration in one process: the ticks of the program's threads feed a planner, and helper threads make its moves.
 // A forked child has neither ticks nor helpers, so its pages stay where they are.
 #pragma once
 
@@ -23,7 +23,7 @@ public:
     };
 
     Migrator(const plan::Migration& plan, Geometry geometry, std::span<arena::Arena* const> arenas, Host host);
-    bool is_usable() const { return director_.is_usable(); }
+    bool is_usable() const { return planner_.is_usable(); }
 
     /// Starts the first helper, which starts others as phases call for them.
     bool start();
@@ -43,7 +43,7 @@ private:
     bool add_helper();
     void work(Helper& helper);
     bool find_work(Helper& helper);
-    bool read_sightings();
+    bool read_observations();
     void meet(pid_t thread);
     void carry_out(Helper& helper);
     void publish_phases() const;
@@ -54,14 +54,14 @@ private:
     Host host_;
     pid_t process_ = os::process_id();
     ArenaBlocks blocks_;
-    SightingQueue sightings_;
+    ObservationQueue observations_;
     std::atomic<bool> has_stopped_{false};
     std::atomic<Nanoseconds> last_busy_{0};
     std::atomic<unsigned> helpers_wanted_{1};
     std::atomic<unsigned> helpers_started_{0};
 
     os::Mutex mutex_;  ///< guards what follows, and the reading end of `sightings_`
-    Director director_;
+    Planner planner_;
     cpu_set_t program_cpus_{};
     cpu_set_t cpus_{};  ///< for the helpers
 };

@@ -14,7 +14,7 @@
 
 namespace memplace::migrate {
 
-struct Sighting {
+struct Observation {
     std::span<const Address> seen() const { return {addresses.data(), count}; }
     bool is_full() const { return count == addresses.size(); }
 
@@ -34,24 +34,24 @@ struct Sighting {
 };
 
 /// Any thread may push, from a signal handler too, and never waits. One at a time may pop.
-class SightingQueue {
+class ObservationQueue {
 public:
     /// A full queue drops it.
-    void push(const Sighting& sighting) {
+    void push(const Observation& observation) {
         for (std::uint64_t at = pushed_.load();;) {
             Slot& slot = slots_[at % slots_.size()];
             if (slot.turn.load(std::memory_order_acquire) < turn_to_push(at)) return;
             if (!pushed_.compare_exchange_weak(at, at + 1)) continue;
-            slot.sighting = sighting;
+            slot.observation = observation;
             slot.turn.store(turn_to_push(at) + 1, std::memory_order_release);
             return;
         }
     }
 
-    bool pop(Sighting& sighting) {
+    bool pop(Observation& observation) {
         Slot& slot = slots_[popped_ % slots_.size()];
         if (slot.turn.load(std::memory_order_acquire) != turn_to_push(popped_) + 1) return false;
-        sighting = slot.sighting;
+        observation = slot.observation;
         slot.turn.store(turn_to_push(popped_++) + 2, std::memory_order_release);
         return true;
     }
@@ -60,7 +60,7 @@ private:
     static constexpr std::size_t kSlots = 1024;
     struct Slot {
         std::atomic<std::uint64_t> turn{0};  ///< goes up by one with each push and each pop
-        Sighting sighting;
+        Observation observation;
     };
     static std::uint64_t turn_to_push(std::uint64_t at) { return at / kSlots * 2; }
 

@@ -21,7 +21,7 @@ constexpr Bytes interval_in(Bytes share) {
 
 }  // namespace
 
-Director::Director(const plan::Migration& plan, Geometry geometry, Blocks& blocks)
+Planner::Planner(const plan::Migration& plan, Geometry geometry, Blocks& blocks)
     : plan_(plan),
       geometry_(geometry),
       blocks_(blocks),
@@ -38,28 +38,28 @@ Director::Director(const plan::Migration& plan, Geometry geometry, Blocks& block
                          .peak = plan.peak};
 }
 
-void Director::set_resources(unsigned cpus, unsigned ranks) {
+void Planner::set_resources(unsigned cpus, unsigned ranks) {
     conditions_.model.max_threads = cpus;
     conditions_.model.ranks = ranks;
 }
 
-bool Director::follows(pid_t thread) const {
+bool Planner::follows(pid_t thread) const {
     return std::ranges::any_of(threads(), [&](const Thread& one) { return one.follower.thread() == thread; });
 }
 
-std::span<const pid_t> Director::list_threads(std::span<pid_t> room) const {
+std::span<const pid_t> Planner::list_threads(std::span<pid_t> room) const {
     const std::size_t count = std::min(room.size(), thread_count_);
     for (std::size_t i = 0; i < count; ++i) room[i] = threads_[i].follower.thread();
     return room.first(count);
 }
 
-void Director::drop_threads(bool (*has_ended)(pid_t)) {
+void Planner::drop_threads(bool (*has_ended)(pid_t)) {
     const auto gone =
         std::ranges::remove_if(threads(), [&](const Thread& one) { return has_ended(one.follower.thread()); });
     thread_count_ -= gone.size();
 }
 
-Director::Thread* Director::thread_for(pid_t id) {
+Planner::Thread* Planner::thread_for(pid_t id) {
     for (Thread& thread : threads()) {
         if (thread.follower.thread() == id) return &thread;
     }
@@ -72,12 +72,12 @@ Director::Thread* Director::thread_for(pid_t id) {
 }
 
 /// One that waits while the others go through a whole space gives up its share.
-bool Director::is_active(const Thread& thread) const {
+bool Planner::is_active(const Thread& thread) const {
     return visited_ - thread.seen_at <= geometry_.space;
 }
 
 /// Threads that only take over from one another, as the first does after filling the data, need no shares of their own.
-void Director::count_concurrent(Thread& thread, Nanoseconds now) {
+void Planner::count_concurrent(Thread& thread, Nanoseconds now) {
     if (thread.seen_when != 0 && visited_ - thread.seen_at <= geometry_.space / 2) {
         const auto is_alongside = [&](const Thread& other) { return other.seen_when >= thread.seen_when; };
         most_active_ = std::max(most_active_, static_cast<unsigned>(std::ranges::count_if(threads(), is_alongside)));
@@ -87,42 +87,42 @@ void Director::count_concurrent(Thread& thread, Nanoseconds now) {
     thread.seen_when = now;
 }
 
-PhaseId Director::phase_of(const Sighting& sighting, const Thread& thread) {
-    if (sighting.named_phase == 0 && sighting.code.empty() && phase_count_ > 0) return thread.phase;
+PhaseId Planner::phase_of(const Observation& observation, const Thread& thread) {
+    if (observation.named_phase == 0 && observation.code.empty() && phase_count_ > 0) return thread.phase;
     for (std::size_t id = 0; id < phase_count_; ++id) {
-        if (phases_[id].adopts(sighting.named_phase, sighting.code)) return static_cast<PhaseId>(id);
+        if (phases_[id].adopts(observation.named_phase, observation.code)) return static_cast<PhaseId>(id);
     }
     if (phase_count_ < phases_.size()) {
-        phases_[phase_count_].begin(phase_count_ + 1, sighting.named_phase, sighting.code);
+        phases_[phase_count_].begin(phase_count_ + 1, observation.named_phase, observation.code);
         ++phase_count_;
     }
     return static_cast<PhaseId>(phase_count_ - 1);  // the last one takes all that are too many
 }
 
-void Director::see(const Sighting& sighting) {
-    Thread* thread = thread_for(sighting.thread);
+void Planner::see(const Observation& observation) {
+    Thread* thread = thread_for(observation.thread);
     if (thread == nullptr) return;
     const auto& nodes = plan_.fast_node_of_cpu;
-    thread->node = nodes[std::min(static_cast<std::size_t>(sighting.cpu), nodes.size() - 1)];
-    count_concurrent(*thread, sighting.time);
-    latest_phase_ = thread->phase = phase_of(sighting, *thread);
+    thread->node = nodes[std::min(static_cast<std::size_t>(observation.cpu), nodes.size() - 1)];
+    count_concurrent(*thread, observation.time);
+    latest_phase_ = thread->phase = phase_of(observation, *thread);
 
     thread->follower.begin_tick();
-    for (const Address address : sighting.seen()) {
+    for (const Address address : observation.seen()) {
         const Range block = blocks_.around(address);
-        if (!block.empty()) visit(*thread, geometry_.stretch(address, block, share()), sighting.time);
+        if (!block.empty()) visit(*thread, geometry_.stretch(address, block, share()), observation.time);
     }
     thread->follower.end_visits(interval_in(share()), [&](const Follower::Stay& stay) {
-        if (stay.is_repeat) phases_[stay.phase].note_pace(stay.stretch.size(), sighting.time - stay.began, conditions_);
+        if (stay.is_repeat) phases_[stay.phase].note_pace(stay.stretch.size(), observation.time - stay.began, conditions_);
     });
-    if (plan_.copy.empty() && sighting.time > timed_at_ + kTimingsHold) {
+    if (plan_.copy.empty() && observation.time > timed_at_ + kTimingsHold) {
         timings_ = {};
         conditions_.model.copy = {};
     }
     has_news_ = true;
 }
 
-void Director::visit(Thread& thread, Range stretch, Nanoseconds time) {
+void Planner::visit(Thread& thread, Range stretch, Nanoseconds time) {
     const Follower::Stay& stay = thread.follower.see(stretch, thread.phase, time, history_);
     if (stay.ticks > 1) return;
     visited_ += stretch.size();
@@ -130,11 +130,11 @@ void Director::visit(Thread& thread, Range stretch, Nanoseconds time) {
     if (stay.is_repeat) phases_[stay.phase].note_use(stretch.size(), foreseen, space_.holds(stretch), conditions_);
 }
 
-void Director::note_bandwidth(double bandwidth) {
+void Planner::note_bandwidth(double bandwidth) {
     phases_[latest_phase_].note_bandwidth(bandwidth);
 }
 
-void Director::want_present(const Thread& thread) {
+void Planner::want_present(const Thread& thread) {
     Bytes covered = 0;
     for (const Follower::Stay& stay : thread.follower.stays()) {
         if (covered >= share() / 2) return;
@@ -145,7 +145,7 @@ void Director::want_present(const Thread& thread) {
     }
 }
 
-void Director::list_wants(Nanoseconds now) {
+void Planner::list_wants(Nanoseconds now) {
     PhaseSet served;
     for (std::size_t id = 0; id < phase_count_; ++id) served[id] = phases_[id].is_served();
     PhaseSet coming;
@@ -171,12 +171,12 @@ void Director::list_wants(Nanoseconds now) {
     }
 }
 
-bool Director::take(Moves& moves, Nanoseconds now) {
+bool Planner::take(Moves& moves, Nanoseconds now) {
     if (std::exchange(has_news_, false)) list_wants(now);
     return space_.take(moves);
 }
 
-void Director::finish(const Moves& moves, Nanoseconds duration, Nanoseconds now) {
+void Planner::finish(const Moves& moves, Nanoseconds duration, Nanoseconds now) {
     space_.finish(moves, now);
     has_news_ = true;
     Bytes moved = 0;

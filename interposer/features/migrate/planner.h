@@ -1,4 +1,4 @@
-// Turns sightings into moves. It makes no system call, so a simulated program can test it.
+// Turns observations into moves. It makes no system call, so a simulated program can test it.
 // The caller serialises its use.
 #pragma once
 
@@ -14,9 +14,9 @@
 
 namespace memplace::migrate {
 
-class Director {
+class Planner {
 public:
-    Director(const plan::Migration& plan, Geometry geometry, Blocks& blocks);
+    Planner(const plan::Migration& plan, Geometry geometry, Blocks& blocks);
     bool is_usable() const { return history_.is_usable() && space_.is_usable() && !threads_.empty(); }
 
     bool follows(pid_t thread) const;
@@ -27,7 +27,7 @@ public:
     /// The CPUs that the process may count on, and how many ranks share the memory's bandwidth.
     void set_resources(unsigned cpus, unsigned ranks);
 
-    void see(const Sighting& sighting);
+    void see(const Observation& observation);
     /// What the program has just drawn from memory, in bytes a second.
     void note_bandwidth(double bandwidth);
 
@@ -59,7 +59,7 @@ private:
     bool is_active(const Thread& thread) const;
     void count_concurrent(Thread& thread, Nanoseconds now);
     Bytes share() const { return geometry_.space / most_active_; }
-    PhaseId phase_of(const Sighting& sighting, const Thread& thread);
+    PhaseId phase_of(const Observation& observation, const Thread& thread);
     void visit(Thread& thread, Range stretch, Nanoseconds time);
     void list_wants(Nanoseconds now);
     void want_present(const Thread& thread);

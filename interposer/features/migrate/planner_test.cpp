@@ -1,4 +1,4 @@
-// The director against a simulated program, whose ticks see one random address of the box that each thread is at.
+// The planner against a simulated program, whose ticks see one random address of the box that each thread is at.
 
 #include "interposer/features/migrate/planner.h"
 
@@ -47,8 +47,8 @@ public:
           order_(program_.boxes) {
         plan_.peak.in = program_.peak;
         plan_.fast_node_of_cpu.point_at(fast_nodes_);
-        director_ = os::create<Director>(plan_, geometry_, static_cast<Blocks&>(*this));
-        director_->set_resources(program_.cpus, 1);
+        planner_ = os::create<Planner>(plan_, geometry_, static_cast<Blocks&>(*this));
+        planner_->set_resources(program_.cpus, 1);
         std::iota(order_.begin(), order_.end(), 0);
     }
 
@@ -63,7 +63,7 @@ public:
 
     Bytes data() const { return program_.boxes * program_.arrays * program_.array_size; }
     Bytes brought() const { return brought_; }
-    const PhaseReport& phase(std::size_t id) const { return director_->phases()[id].report(); }
+    const PhaseReport& phase(std::size_t id) const { return planner_->phases()[id].report(); }
 
 private:
     bool holds(Address /*address*/) const override { return true; }
@@ -101,17 +101,17 @@ private:
 
     void show(std::size_t thread, std::size_t phase, Range range) {
         const Address code = 0x400000 + phase * 0x1000;
-        Sighting sighting{.time = now_, .thread = static_cast<pid_t>(thread + 1), .code = {code, code + 4}};
-        sighting.add(range.begin + random_() % range.size());
-        director_->see(sighting);
-        director_->note_bandwidth(program_.drawn);
+        Observation observation{.time = now_, .thread = static_cast<pid_t>(thread + 1), .code = {code, code + 4}};
+        observation.add(range.begin + random_() % range.size());
+        planner_->see(observation);
+        planner_->note_bandwidth(program_.drawn);
     }
 
     void run_helpers() {
         for (std::size_t number = 0; number < helpers_.size(); ++number) {
             Helper& helper = helpers_[number];
             if (helper.moves.count > 0 && now_ >= helper.began + helper.duration) finish(helper);
-            if (helper.moves.count > 0 || number >= director_->helpers() || !director_->take(helper.moves, now_))
+            if (helper.moves.count > 0 || number >= planner_->helpers() || !planner_->take(helper.moves, now_))
                 continue;
             helper.began = now_;
             const auto bytes = static_cast<double>(helper.moves.count * geometry_.frame);
@@ -141,7 +141,7 @@ private:
             ASSERT_EQ(move.to, inward ? 0 : kSlowNode);
         }
         ASSERT_LE(fast_.size() * geometry_.frame, geometry_.space);
-        director_->finish(helper.moves, helper.duration, now_);
+        planner_->finish(helper.moves, helper.duration, now_);
         helper.moves.count = 0;
     }
 
@@ -149,7 +149,7 @@ private:
     Geometry geometry_;
     std::array<std::uint16_t, 1> fast_nodes_{};
     plan::Migration plan_;
-    Director* director_;
+    Planner* planner_;
     std::vector<std::size_t> order_;
     std::set<Address> fast_;
     std::array<Helper, 4> helpers_{};
@@ -171,44 +171,44 @@ void shuffle_by(std::vector<std::size_t>& order, std::uint64_t seed) {
     std::ranges::shuffle(order, std::mt19937_64(seed));
 }
 
-TEST(Director, IsAheadOfASweepFromItsThirdIteration) {
+TEST(Planner, IsAheadOfASweepFromItsThirdIteration) {
     EXPECT_GT(share_from_third_iteration({}), 0.95);
     EXPECT_GT(share_from_third_iteration({.boxes = 16, .arrays = 1, .array_size = 4 * kMiB, .page = 2 * kMiB}), 0.95);
     EXPECT_GT(share_from_third_iteration({.arrays = 100, .array_size = 32 * kKiB}), 0.95);
 }
 
-TEST(Director, NeedsRoomForOnlyTwoBoxes) {
+TEST(Planner, NeedsRoomForOnlyTwoBoxes) {
     EXPECT_GT(share_from_third_iteration({.boxes = 8, .arrays = 1, .array_size = 2 * kMiB, .ticks_by_phase = {100}}),
               0.9);
 }
 
-TEST(Director, MakesDoWithFourHugePages) {
+TEST(Planner, MakesDoWithFourHugePages) {
     EXPECT_GT(share_from_third_iteration({.boxes = 16, .arrays = 1, .array_size = 2 * kMiB, .page = 2 * kMiB}), 0.9);
     EXPECT_GT(share_from_third_iteration({.boxes = 20, .arrays = 6, .array_size = 360 * kKiB, .page = 2 * kMiB}), 0.9);
     EXPECT_GT(share_from_third_iteration({.boxes = 8, .arrays = 1, .array_size = 4 * kMiB, .page = 2 * kMiB}), 0.9);
 }
 
-TEST(Director, LearnsAnOrderThatTheAddressesDoNotGive) {
+TEST(Planner, LearnsAnOrderThatTheAddressesDoNotGive) {
     EXPECT_GT(share_from_third_iteration({.reorder = [](auto& order, int, std::size_t) { shuffle_by(order, 7); }}),
               0.9);
 }
 
-TEST(Director, TellsPhasesWithOrdersOfTheirOwnApart) {
+TEST(Planner, TellsPhasesWithOrdersOfTheirOwnApart) {
     const auto by_phase = [](auto& order, int, std::size_t phase) { shuffle_by(order, phase); };
     EXPECT_GT(share_from_third_iteration({.ticks_by_phase = {40, 60, 40}, .reorder = by_phase}), 0.9);
 }
 
-TEST(Director, FollowsOneLoopForwardsAndBackwards) {
+TEST(Planner, FollowsOneLoopForwardsAndBackwards) {
     Simulation simulation({.reorder = [](auto& order, int, std::size_t) { std::ranges::reverse(order); }});
     simulation.iterate(4);
     EXPECT_GT(simulation.iterate(6)[0], 0.9);
 }
 
-TEST(Director, FollowsEachThread) {
+TEST(Planner, FollowsEachThread) {
     EXPECT_GT(share_from_third_iteration({.boxes = 64, .threads = 4, .ticks_by_phase = {60}}), 0.9);
 }
 
-TEST(Director, BacksOffWhileTheOrderIsRandomAndResumesOnceItSettles) {
+TEST(Planner, BacksOffWhileTheOrderIsRandomAndResumesOnceItSettles) {
     constexpr int kSettles = 12;
     Simulation simulation({.reorder = [&](auto& order, int iteration, std::size_t) {
         shuffle_by(order, static_cast<std::uint64_t>(std::min(iteration, kSettles)));
@@ -223,7 +223,7 @@ TEST(Director, BacksOffWhileTheOrderIsRandomAndResumesOnceItSettles) {
     EXPECT_GT(simulation.iterate(2)[0], 0.9);
 }
 
-TEST(Director, PassesOverAPhaseThatIsFasterThanTheMoves) {
+TEST(Planner, PassesOverAPhaseThatIsFasterThanTheMoves) {
     Simulation simulation({.ticks_by_phase = {400, 8}, .bandwidth = 12e6, .cpus = 2});
     simulation.iterate(3);
     const Bytes early = simulation.brought();
@@ -233,7 +233,7 @@ TEST(Director, PassesOverAPhaseThatIsFasterThanTheMoves) {
     EXPECT_LT(simulation.brought() - early, 5 * simulation.data() / 2);
 }
 
-TEST(Director, GivesEachPhaseTheHelpersThatItNeeds) {
+TEST(Planner, GivesEachPhaseTheHelpersThatItNeeds) {
     Simulation simulation({.ticks_by_phase = {120, 30}, .bandwidth = 30e6});
     simulation.iterate(4);
     EXPECT_EQ(simulation.phase(0).choice.helpers, 1U);
@@ -242,7 +242,7 @@ TEST(Director, GivesEachPhaseTheHelpersThatItNeeds) {
     EXPECT_GT(std::ranges::min(simulation.iterate(2)), 0.85);
 }
 
-TEST(Director, LeavesAProgramTheBandwidthThatItDraws) {
+TEST(Planner, LeavesAProgramTheBandwidthThatItDraws) {
     Simulation modest({.peak = 1e9, .drawn = 0.5e9});
     modest.iterate(3);
     EXPECT_EQ(modest.phase(0).verdict, Verdict::kMigrating);
@@ -254,18 +254,18 @@ TEST(Director, LeavesAProgramTheBandwidthThatItDraws) {
     EXPECT_EQ(hungry.phase(0).choice.binding, model::Constraint::kBandwidth);
 }
 
-TEST(Director, MovesDataThatFitsOnlyOnce) {
+TEST(Planner, MovesDataThatFitsOnlyOnce) {
     Simulation simulation({.part_in_space = 1.1});
     simulation.iterate(2);
     EXPECT_GT(simulation.iterate(5)[0], 0.99);
     EXPECT_LT(simulation.brought(), simulation.data() + simulation.data() / 10);
 }
 
-TEST(Director, WorksAroundPinnedPages) {
+TEST(Planner, WorksAroundPinnedPages) {
     EXPECT_GT(share_from_third_iteration({.pinned = {0, 20}}), 0.88);
 }
 
-TEST(Director, TriesEverMoreSeldomWhenMovesDoNotArrive) {
+TEST(Planner, TriesEverMoreSeldomWhenMovesDoNotArrive) {
     std::set<std::size_t> most;
     for (std::size_t box = 8; box < 32; ++box) most.insert(box);
     Simulation simulation({.pinned = most});

@@ -10,11 +10,11 @@
 
 namespace memplace::record {
 
-class Books;
+class SiteCounts;
 
 struct Object {
     Range range;
-    Books* books;
+    SiteCounts* site_counts;
     Nanoseconds born;
     float weight;
     Object* next;

@@ -67,7 +67,7 @@ void Series::count_death(Profile& profile, double bytes, Nanoseconds life, Nanos
     if (lifetimes != nullptr) lifetimes->bytes[bin % kBins] += bytes;
 }
 
-void Books::count_birth(const Block& block) {
+void SiteCounts::count_birth(const Block& block) {
     const std::int64_t whole_bytes = weighted_size(block);
     const auto bytes = static_cast<double>(whole_bytes);
     const Nanoseconds now = block.born - profile_.started();
@@ -88,7 +88,7 @@ void Books::count_birth(const Block& block) {
     profile_.count_birth(block.weight, whole_bytes, now);
 }
 
-void Books::count_death(const Block& block, Nanoseconds now) {
+void SiteCounts::count_death(const Block& block, Nanoseconds now) {
     const std::int64_t whole_bytes = weighted_size(block);
     const auto bytes = static_cast<double>(whole_bytes);
     const Nanoseconds life = now - block.born;

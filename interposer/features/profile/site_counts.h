@@ -26,9 +26,9 @@ private:
     std::array<format::LifetimesRecord*, format::kLifeBins / format::LifetimesRecord::kBins> lifetimes_{};
 };
 
-class Books {
+class SiteCounts {
 public:
-    Books(Profile& profile, Stored<format::SiteRecord> site) : profile_(profile), site_(site) {}
+    SiteCounts(Profile& profile, Stored<format::SiteRecord> site) : profile_(profile), site_(site) {}
 
     const Profile& profile() const { return profile_; }
     std::uint32_t site_number() const { return site_.number; }

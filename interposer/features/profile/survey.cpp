@@ -13,16 +13,16 @@ void survey_process(const Profile& profile) {
     run.peak_resident = std::max(run.peak_resident, resident.peak);
     run.mapped_resident = std::max(run.mapped_resident, resident.mapped - std::min(resident.mapped, profile.size()));
     run.own_resident = profile.size();
-    if (const os::ThreadCensus threads = os::count_working_threads(); threads.working >= run.threads) {
+    if (const os::ThreadCount threads = os::count_working_threads(); threads.working >= run.threads) {
         run.threads = threads.working;
         run.unbound_threads = threads.unbound;
     }
 }
 
-void fingerprint(const Block& block, const Books& books, Nanoseconds now) {
+void fingerprint(const Block& block, const SiteCounts& site_counts, Nanoseconds now) {
     constexpr Nanoseconds kShortestLife = 20 * kMillisecond;
-    const Series* series = books.series_of(block);
-    const bool has_lived_long = now - block.born >= std::max(kShortestLife, (now - books.profile().started()) / 8);
+    const Series* series = site_counts.series_of(block);
+    const bool has_lived_long = now - block.born >= std::max(kShortestLife, (now - site_counts.profile().started()) / 8);
     if (series == nullptr || block.size < kPeriod / 2 || !has_lived_long) return;  // smaller ones are sampled
 
     // The last eighth is left out: a vector's spare room holds whatever was there before.

@@ -9,6 +9,6 @@ void survey_process(const Profile& profile);
 
 /// Adds a hash of a few parts of the block to its series, if it is large and has lived long. Ranks that hold equal
 /// tables end with equal sums.
-void fingerprint(const Block& block, const Books& books, Nanoseconds now);
+void fingerprint(const Block& block, const SiteCounts& site_counts, Nanoseconds now);
 
 }  // namespace memplace::record

@@ -15,12 +15,12 @@ History* history_of(const site::Site& site) {
 }
 
 /// Null if the profile cannot take the site. The caller holds the history's lock.
-Books* books_of(History& history, Profile& profile, const site::Site& site) {
-    if (history.books != nullptr && &history.books->profile() == &profile) return history.books;
+SiteCounts* counts_of(History& history, Profile& profile, const site::Site& site) {
+    if (history.site_counts != nullptr && &history.site_counts->profile() == &profile) return history.site_counts;
     const Stored<format::SiteRecord> stored = profile.add_site(site);
-    Books* books = stored ? os::create<Books>(profile, stored) : nullptr;
-    if (books != nullptr) history.books = books;
-    return books;
+    SiteCounts* site_counts = stored ? os::create<SiteCounts>(profile, stored) : nullptr;
+    if (site_counts != nullptr) history.site_counts = site_counts;
+    return site_counts;
 }
 
 }  // namespace
@@ -52,16 +52,16 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
     Block watched{address_of(block), size, 0, history, weight, teaches};
     {
         const os::Lock lock(history->mutex);
-        Books* books = weight > 0 && profile_ != nullptr ? books_of(*history, *profile_, site) : nullptr;
-        if (books == nullptr) watched.weight = 0;
+        SiteCounts* site_counts = weight > 0 && profile_ != nullptr ? counts_of(*history, *profile_, site) : nullptr;
+        if (site_counts == nullptr) watched.weight = 0;
         watched.born = os::now();
-        if (books != nullptr) books->count_birth(watched);
+        if (site_counts != nullptr) site_counts->count_birth(watched);
         if (teaches) history->learner.on_birth(watched.born, short_life_at(watched.born));
     }
     if (watched.weight > 0) note_event(watched, false, watched.born);
     if (watched.weight > 0 && objects_ != nullptr) {
         watched.object = objects_->insert(
-            {{watched.address, watched.address + size}, history->books, watched.born, weight, nullptr});
+            {{watched.address, watched.address + size}, history->site_counts, watched.born, weight, nullptr});
     }
     blocks_.insert(watched);
 }
@@ -69,7 +69,7 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
 std::optional<Block> Watcher::detach(const void* block) {
     const std::optional<Block> watched = blocks_.take(address_of(block));
     if (watched && watched->size >= kPeriod / 2 && is_recorded(*watched) && profile_->is_of_rank())
-        fingerprint(*watched, *watched->history->books, os::now());
+        fingerprint(*watched, *watched->history->site_counts, os::now());
     return watched;
 }
 
@@ -80,14 +80,14 @@ void Watcher::count_death(const Block& block) {
     {
         const os::Lock lock(history.mutex);
         now = os::now();
-        if (is_recorded(block)) history.books->count_death(block, now);
+        if (is_recorded(block)) history.site_counts->count_death(block, now);
         if (block.teaches) history.learner.on_death(block.born, now, short_life_at(now));
     }
     if (is_recorded(block)) note_event(block, true, now);
 }
 
 void Watcher::note_event(const Block& block, bool is_death, Nanoseconds now) {
-    if (const Series* series = block.history->books->series_of(block))
+    if (const Series* series = block.history->site_counts->series_of(block))
         stages_->on_event(series->stored(), is_death, now);
     survey_if_due(now);
 }
@@ -115,7 +115,7 @@ void Watcher::finish() {
     survey_process(*profile_);
     if (const Nanoseconds now = os::now(); profile_->is_of_rank() && profile_->is_open()) {
         blocks_.for_each([&](const Block& block) {
-            if (is_recorded(block)) fingerprint(block, *block.history->books, now);
+            if (is_recorded(block)) fingerprint(block, *block.history->site_counts, now);
         });
     }
     profile_->finish();

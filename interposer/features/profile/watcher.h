@@ -18,7 +18,7 @@ struct History {
 
     os::Mutex mutex;
     Learner learner;
-    Books* books = nullptr;  ///< in a forked child, they may still be its parent's
+    SiteCounts* site_counts = nullptr;  ///< in a forked child, they may still be its parent's
 };
 
 class Watcher final : public pace::Listener {

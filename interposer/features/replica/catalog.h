@@ -1,6 +1,6 @@
-// The copies that this process and the others of its user hold on this host. Only the keeper uses it.
+// The copies that this process and the others of its user hold on this host. Only the sealing thread uses it.
 //
-// Each keeper lists the files that it uses in a directory file, and takes a name that tells where that is. Others read
+// Each sealing thread lists the files that it uses in a directory file, and takes a name that tells where that is. Others read
 // both through /proc. Nobody answers requests, so a process that is stopped or killed holds nobody up.
 #pragma once
 
@@ -10,11 +10,11 @@
 
 namespace memplace::replica {
 
-struct Holding : CopyFile {
+struct OpenCopy : CopyFile {
     explicit operator bool() const { return static_cast<bool>(file()); }
 
     /// Of two files with the same pages, all processes take the same one.
-    bool goes_before(const Holding& other) const {
+    bool goes_before(const OpenCopy& other) const {
         return std::pair(is_out_of_turn(), inode) < std::pair(other.is_out_of_turn(), other.inode);
     }
 
@@ -29,13 +29,13 @@ struct Holding : CopyFile {
     Nanoseconds changed_at = 0;      ///< in how much of it we use
 };
 
-class Library {
+class Catalog {
 public:
-    /// Call it from the keeper, before all else.
+    /// Call it from the sealing thread, before all else.
     os::Error open();
 
     /// By descriptor, so some are empty.
-    std::span<Holding> holdings() const { return holdings_.first(end_); }
+    std::span<OpenCopy> open_copies() const { return open_copies_.first(end_); }
     std::size_t files_in_use() const;
     bool has_peers() const { return has_peers_; }
 
@@ -46,7 +46,7 @@ public:
     /// the turn.
     static os::Name try_turn(std::uint64_t place);
     /// Null if the file is no copy, or there is no room for it.
-    Holding* add_own(os::MemoryFile file, std::uint64_t place);
+    OpenCopy* add_own(os::MemoryFile file, std::uint64_t place);
 
     /// Brings the directory up to date.
     void publish();
@@ -61,11 +61,11 @@ private:
     };
 
     bool read_directory(os::Holder peer, long number, std::optional<std::uint64_t> place);
-    Holding* add(os::MemoryFile file, std::uint64_t place);
+    OpenCopy* add(os::MemoryFile file, std::uint64_t place);
 
     os::MemoryFile directory_;
     os::Name name_;
-    std::span<Holding> holdings_;
+    std::span<OpenCopy> open_copies_;
     std::size_t end_ = 0;  ///< all from here on are empty
     std::span<Listing> listings_;
     bool has_peers_ = false;

@@ -39,7 +39,7 @@ struct Chunk {
     /// It is sealed with one copy, and has been left to copy-on-write. So it may have pages that were written since.
     bool is_writable;
     bool maps_file;  ///< though it is open, since its pages could not be replaced
-    Habits habits;
+    WriteHistory history;
     std::atomic<std::uint32_t> openings;
     std::atomic<std::uint32_t> holds;  ///< calls under way in which the kernel may write here
     std::atomic<std::uint32_t> used;   ///< bytes in blocks and slabs

@@ -1,12 +1,12 @@
 // Looks after one rule's chunks: watches those that may be quiet, has them sealed when they are, and keeps the rule's
-// figures. Only the keeper uses it.
+// figures. Only the sealing thread uses it.
 #pragma once
 
 #include "interposer/features/replica/sealer.h"
 
 namespace memplace::replica {
 
-class Tender {
+class ChunkScanner {
 public:
     /// What holds for the whole process at the moment.
     struct Conditions {
@@ -18,14 +18,14 @@ public:
     /// The later, the sooner the next round is due.
     enum class Outlook : std::uint8_t { kSettled, kWatching, kSealing };
 
-    Tender(Subject& subject, Protection& protection, Library& library, Sealer& sealer)
-        : subject_(subject), protection_(protection), library_(library), sealer_(sealer) {}
+    ChunkScanner(ReplicatedRule& replicated, Protection& protection, Catalog& catalog, Sealer& sealer)
+        : replicated_(replicated), protection_(protection), catalog_(catalog), sealer_(sealer) {}
 
     /// Seals one batch at most.
     Outlook tend(const Conditions& conditions);
     bool has_shadows() const { return arrangement_.has_shadows(); }
 
-    Tender* next = nullptr;
+    ChunkScanner* next = nullptr;
 
 private:
     template <typename Each>
@@ -39,16 +39,16 @@ private:
     void pause(os::Error error);
     void record();
 
-    Subject& subject_;
+    ReplicatedRule& replicated_;
     Protection& protection_;
-    Library& library_;
+    Catalog& catalog_;
     Sealer& sealer_;
 
     Situation situation_;
     Situation arranged_for_;
     Arrangement arrangement_;
     std::uint32_t version_ = 0;
-    bool is_rushed_ = subject_.rule.replication.waits_for_signal();  ///< the signal stands in for the first quiet
+    bool is_rushed_ = replicated_.rule.replication.waits_for_signal();  ///< the signal stands in for the first quiet
     Nanoseconds paused_until_ = 0;
     Nanoseconds sealed_at_ = 0;
 

@@ -1,5 +1,5 @@
 // A sealed memory file with some chunks' worth of pages, all in one place, and an index by which any process finds a
-// page by its contents. Only the keeper uses these.
+// page by its contents. Only the sealing thread uses these.
 //
 // The file has a slot for each chunk, in which pages have the offsets that they have in the chunk; then its Contents.
 #pragma once

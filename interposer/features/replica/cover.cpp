@@ -20,8 +20,8 @@ constexpr Bytes kLongestGap = 64 * kKiB;
 /// Cuts one chunk into pieces, from its first page to its last.
 class Cutter {
 public:
-    Cutter(Address chunk, Bytes origin, std::uint64_t place, const Library& library)
-        : chunk_(chunk), origin_(origin), place_(place), library_(library) {}
+    Cutter(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog)
+        : chunk_(chunk), origin_(origin), place_(place), catalog_(catalog) {}
 
     void cut(os::Callback<const Piece&> each) const {
         for (unsigned done = 0; done < pages_;) {
@@ -43,18 +43,18 @@ private:
             if (is_zero(page(probe))) continue;
             Piece best;
             std::uint32_t print = 0;
-            for (Holding& holding : library_.holdings()) {
-                if (!holding || holding.place != place_ || holding.is_retired || !holding.open_view()) continue;
-                if (equal_pages(best) == pages_ - from && !holding.goes_before(*best.holding)) continue;
+            for (OpenCopy& open_copy : catalog_.open_copies()) {
+                if (!open_copy || open_copy.place != place_ || open_copy.is_retired || !open_copy.open_view()) continue;
+                if (equal_pages(best) == pages_ - from && !open_copy.goes_before(*best.open_copy)) continue;
                 if (print == 0) print = fingerprint(page(probe));
-                const std::optional<FilePage> found = holding.find(print);
+                const std::optional<FilePage> found = open_copy.find(print);
                 if (!found) continue;
                 // Where contents repeat, the page from the same address is the likelier one, and keeps huge pages
                 // whole.
-                if (const auto slot = holding.slot_from(origin_))
-                    keep_longer(best, grow(holding, *slot + probe, probe, from));
-                if (best.end() < pages_ || best.holding != &holding)
-                    keep_longer(best, grow(holding, *found, probe, from));
+                if (const auto slot = open_copy.slot_from(origin_))
+                    keep_longer(best, grow(open_copy, *slot + probe, probe, from));
+                if (best.end() < pages_ || best.open_copy != &open_copy)
+                    keep_longer(best, grow(open_copy, *found, probe, from));
             }
             if (equal_pages(best) >= std::min(pages_in(kLeastRun), pages_ - from)) return best;
         }
@@ -65,18 +65,18 @@ private:
 
     static void keep_longer(Piece& best, const Piece& other) {
         const bool wins_tie =
-            other.count > 0 && equal_pages(other) == equal_pages(best) && other.holding->goes_before(*best.holding);
+            other.count > 0 && equal_pages(other) == equal_pages(best) && other.open_copy->goes_before(*best.open_copy);
         if (equal_pages(other) > equal_pages(best) || wins_tie) best = other;
     }
 
     /// The run around page `seed`, which is `in_file` there, that starts no earlier than `from`.
-    Piece grow(Holding& holding, FilePage in_file, unsigned seed, unsigned from) const {
+    Piece grow(OpenCopy& open_copy, FilePage in_file, unsigned seed, unsigned from) const {
         const auto file_page = [&](unsigned index) { return in_file + index - seed; };
         const auto is_same = [&](unsigned index) {
-            return is_equal(page(index), holding.address_of_page(file_page(index)));
+            return is_equal(page(index), open_copy.address_of_page(file_page(index)));
         };
-        if (!holding.offers(in_file) || !is_same(seed)) return {};
-        Piece run{.kind = Kind::kInFile, .holding = &holding};
+        if (!open_copy.offers(in_file) || !is_same(seed)) return {};
+        Piece run{.kind = Kind::kInFile, .open_copy = &open_copy};
         // Returns the last page of the run in one direction. Pages that differ count if equal ones follow, or the limit
         // does and the file is laid out like the chunk. Otherwise the file's pages there may be another block's, which
         // would then lack them, and take its own neighbour's in turn.
@@ -86,7 +86,7 @@ private:
             unsigned gap = 0;
             for (unsigned index = seed; index != limit;) {
                 index += step;
-                if (!holding.offers(file_page(index))) return last;
+                if (!open_copy.offers(file_page(index))) return last;
                 run.differing[index] = !is_same(index);
                 gap = run.differing[index] ? gap + 1 : 0;
                 if (gap == 0) last = index;
@@ -118,7 +118,7 @@ private:
     Address chunk_;
     Bytes origin_;
     std::uint64_t place_;
-    const Library& library_;
+    const Catalog& catalog_;
     Bytes page_size_ = os::page_size();
     unsigned pages_ = pages_in(kChunk);
 };
@@ -161,13 +161,13 @@ void Piece::count_strays(Address chunk, const NodeSet& place) {
     if (strays > 0) node_of_strays = static_cast<Node>(elsewhere[strays / 2]);
 }
 
-bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Library& library, os::Recycler<Piece>& spare) {
+bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog, os::Recycler<Piece>& spare) {
     clear(spare);
     Piece** end = &pieces_;
-    Cutter(chunk, origin, place, library).cut([&](const Piece& found) {
+    Cutter(chunk, origin, place, catalog).cut([&](const Piece& found) {
         Piece* piece = end == nullptr ? nullptr : spare.take();
         if (piece != nullptr) *(*end = piece) = found;
-        if (piece != nullptr && found.holding != nullptr) found.holding->mark_used(found.file_page, found.count, true);
+        if (piece != nullptr && found.open_copy != nullptr) found.open_copy->mark_used(found.file_page, found.count, true);
         end = piece == nullptr ? nullptr : &piece->next;
     });
     return end != nullptr;
@@ -176,18 +176,18 @@ bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Library
 void Cover::clear(os::Recycler<Piece>& spare) {
     while (Piece* piece = pieces_) {
         pieces_ = piece->next;
-        if (piece->holding != nullptr) piece->holding->mark_used(piece->file_page, piece->count, false);
+        if (piece->open_copy != nullptr) piece->open_copy->mark_used(piece->file_page, piece->count, false);
         spare.give(*piece);
     }
 }
 
-void Cover::complete(Holding& holding, FilePage slot) {
+void Cover::complete(OpenCopy& open_copy, FilePage slot) {
     for (Piece* piece = pieces_; piece != nullptr; piece = piece->next) {
         if (piece->kind != Kind::kMissing) continue;
         piece->kind = Kind::kInFile;
-        piece->holding = &holding;
+        piece->open_copy = &open_copy;
         piece->file_page = slot + piece->first;
-        holding.mark_used(piece->file_page, piece->count, true);
+        open_copy.mark_used(piece->file_page, piece->count, true);
     }
 }
 

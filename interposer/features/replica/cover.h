@@ -1,4 +1,4 @@
-// Finds, for the pages of a chunk, equal pages that some process has put in a place already. Only the keeper uses it.
+// Finds, for the pages of a chunk, equal pages that some process has put in a place already. Only the sealing thread uses it.
 //
 // Processes need not have their data at the same addresses: pages are found by their contents, and runs grow from
 // there.
@@ -27,7 +27,7 @@ struct Piece {
     Kind kind = Kind::kMissing;
     unsigned first = 0;
     unsigned count = 0;
-    Holding* holding = nullptr;
+    OpenCopy* open_copy = nullptr;
     FilePage file_page = 0;
     std::bitset<kMostPages> differing;  ///< by page of the chunk; each mapping has its own copy of these
     /// By the kernel's account when it was mapped: how many pages lie outside their place, and where most of those do.
@@ -44,11 +44,11 @@ bool is_too_sparse(Address chunk);
 class Cover {
 public:
     /// `origin` is the chunk's offset in its rule's addresses. False if there is no memory.
-    bool find(Address chunk, Bytes origin, std::uint64_t place, const Library& library, os::Recycler<Piece>& spare);
+    bool find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog, os::Recycler<Piece>& spare);
     void clear(os::Recycler<Piece>& spare);
 
     /// The missing pieces are in that slot now.
-    void complete(Holding& holding, FilePage slot);
+    void complete(OpenCopy& open_copy, FilePage slot);
 
     Piece* pieces() const { return pieces_; }
     bool has(const auto& wanted) const {

@@ -32,19 +32,19 @@ TEST(Arrangement, WhatCannotBeReplicatedIsInterleaved) {
     EXPECT_EQ(places_for({0b011, true}, {5, 1}), (std::vector<Place>{{{1, 4}, 0, 0b011}}));
 }
 
-TEST(Habits, AFewLaterWritesLeaveDataSealedWithinThreeSeconds) {
-    Habits habits{};
+TEST(WriteHistory, AFewLaterWritesLeaveDataSealedWithinThreeSeconds) {
+    WriteHistory history{};
     for (int rewrite = 0; rewrite <= 5; ++rewrite) {
         for (int write = 0; write < 20; ++write) {
-            EXPECT_LE(habits.rest() + habits.quiet_needed(false), 2200 * kMillisecond);
-            habits.note_write_while_watched();
+            EXPECT_LE(history.rest() + history.quiet_needed(false), 2200 * kMillisecond);
+            history.note_write_while_watched();
         }
-        habits.note_write_while_sealed(kSecond);
+        history.note_write_while_sealed(kSecond);
     }
-    EXPECT_TRUE(habits.keeps_being_written());
-    EXPECT_GE(habits.quiet_needed(true), 6 * kSecond);
-    habits.note_write_while_sealed(60 * kSecond);
-    EXPECT_LT(habits.quiet_needed(true), kSecond);
+    EXPECT_TRUE(history.keeps_being_written());
+    EXPECT_GE(history.quiet_needed(true), 6 * kSecond);
+    history.note_write_while_sealed(60 * kSecond);
+    EXPECT_LT(history.quiet_needed(true), kSecond);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace {
 
 using replica::Obstacle;
 using replica::Replicas;
-using replica::Subject;
+using replica::ReplicatedRule;
 namespace unseen_writers = replica::unseen_writers;
 
 constinit Runtime* replicating = nullptr;
@@ -40,36 +40,36 @@ void report_obstacle(std::size_t rule, Obstacle kind, std::string_view text) {
 
 class IterationSignal final : public pace::Listener {
 public:
-    explicit IterationSignal(Subject& subject) : subject_(subject) {}
+    explicit IterationSignal(ReplicatedRule& replicated) : replicated_(replicated) {}
 
     void on_iteration(pace::Source /*source*/) override {
-        if (pace::iteration() >= subject_.rule.replication.seal_iteration) subject_.signal();
+        if (pace::iteration() >= replicated_.rule.replication.seal_iteration) replicated_.signal();
     }
 
 private:
-    Subject& subject_;
+    ReplicatedRule& replicated_;
 };
 
-void await_signal(Subject& subject) {
-    const plan::Replication& replication = subject.rule.replication;
+void await_signal(ReplicatedRule& replicated) {
+    const plan::Replication& replication = replicated.rule.replication;
     if (!replication.seal_function.empty()) {
         pace::on_entry(
-            replication.seal_function.view(), [](void* waiting) { static_cast<Subject*>(waiting)->signal(); },
-            &subject);
-    } else if (auto* listener = replication.seal_iteration == 0 ? nullptr : os::create<IterationSignal>(subject)) {
+            replication.seal_function.view(), [](void* waiting) { static_cast<ReplicatedRule*>(waiting)->signal(); },
+            &replicated);
+    } else if (auto* listener = replication.seal_iteration == 0 ? nullptr : os::create<IterationSignal>(replicated)) {
         pace::listen(*listener);
     }
 }
 
-void note_missing_signal(Subject& subject) {
-    const plan::Replication& replication = subject.rule.replication;
-    if (subject.may_seal || subject.top == subject.lane.begin) return;
+void note_missing_signal(ReplicatedRule& replicated) {
+    const plan::Replication& replication = replicated.rule.replication;
+    if (replicated.may_seal || replicated.top == replicated.lane.begin) return;
     if (replication.seal_iteration != 0) {
-        subject.note(Obstacle::kNoSignal, "iteration ", replication.seal_iteration,
+        replicated.note(Obstacle::kNoSignal, "iteration ", replication.seal_iteration,
                      " never began, so nothing was sealed",
                      pace::iteration() == 0 ? "; options.iteration names the function that begins one" : "");
     } else {
-        subject.note(Obstacle::kNoSignal, "a call of \"", replication.seal_function.view(),
+        replicated.note(Obstacle::kNoSignal, "a call of \"", replication.seal_function.view(),
                      "\" was never seen, so nothing was sealed");
     }
 }
@@ -109,10 +109,10 @@ void start_replication(Runtime& runtime) {
     if (profiling == nullptr) unseen_writers::begin(on_unseen_writer);
     system_code = {extent_of(address_of(dlsym(RTLD_NEXT, "gnu_get_libc_version"))), extent_of(getauxval(AT_BASE))};
     for (std::size_t rule = 0; rule < runtime.arenas.size(); ++rule) {
-        replica::RuleWarden* warden = replicas->warden_of(rule);
-        if (warden == nullptr) continue;
-        runtime.arenas[rule]->set_warden(*warden);
-        await_signal(*warden);
+        replica::RuleProtector* protector = replicas->protector_of(rule);
+        if (protector == nullptr) continue;
+        runtime.arenas[rule]->set_protector(*protector);
+        await_signal(*protector);
     }
 }
 
@@ -158,7 +158,7 @@ void finish_replication() {
     Replicas* replicas = Replicas::instance();
     if (replicas == nullptr) return;
     for (std::size_t rule = 0; rule < replicating->plan.rules.size() && !is_forked; ++rule) {
-        if (Subject* subject = replicas->warden_of(rule)) note_missing_signal(*subject);
+        if (ReplicatedRule* replicated = replicas->protector_of(rule)) note_missing_signal(*replicated);
     }
     replicas->report_obstacles();
 }

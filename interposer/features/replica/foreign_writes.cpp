@@ -100,9 +100,9 @@ void ForeignWrites::pin(Address buffer, Bytes size) const {
     if (protection_ == nullptr) return;
     const Range range = range_of(buffer, size);
     // Whole blocks, so that a pinned page shows that all of its block is.
-    for (const Subject* subject : Replicas::instance()->subjects()) {
-        const Address begin = std::max(range.begin, subject->lane.begin);
-        const Address end = std::min(range.end, subject->top.load());
+    for (const ReplicatedRule* replicated : Replicas::instance()->replicated_rules()) {
+        const Address begin = std::max(range.begin, replicated->lane.begin);
+        const Address end = std::min(range.end, replicated->top.load());
         if (begin >= end) continue;
         pin_block(begin);
         for (Address page = round_up(begin + 1, PageMap::kPage); page < end; page += PageMap::kPage) {

@@ -133,9 +133,9 @@ bool Protection::make_anonymous(Range range, bool keep_contents) {
 }
 
 void Protection::open_for_write(Address address, Chunk& chunk) {
-    if (chunk.state == State::kWatched) chunk.habits.note_write_while_watched();
+    if (chunk.state == State::kWatched) chunk.history.note_write_while_watched();
     if (chunk.state == State::kSealed) {
-        chunk.habits.note_write_while_sealed(os::coarse_now() - chunk.since);
+        chunk.history.note_write_while_sealed(os::coarse_now() - chunk.since);
         if (chunk.used != 0) owner_.on_sealed_written(address);
     }
     open(address, chunk);
@@ -217,7 +217,7 @@ void Protection::give_back(Range range) {
         chunk.used -= std::min(static_cast<std::uint32_t>(part.size()), chunk.used.load());
         if (chunk.used != 0) return;
         open_for_write(part.begin, chunk);
-        chunk.habits.note_emptied();
+        chunk.history.note_emptied();
     });
 }
 

@@ -57,32 +57,32 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
         steers ? steer::layout().originals() : arena::claim_lane(std::min(rules * kLaneWithoutSteering, 4 * kTiB));
     auto* replicas = os::create<Replicas>(plan, host, range, steers ? steering_distances() : std::span<const Address>(),
                                           why_not_steered);
-    const std::span subjects = os::create_array<Subject*>(rules);
+    const std::span replicated_rules = os::create_array<ReplicatedRule*>(rules);
     const Bytes lane = round_down(range.size() / rules, kGiB);
-    const bool is_usable = replicas != nullptr && replicas->protection_.is_usable() && !subjects.empty() && lane > 0 &&
+    const bool is_usable = replicas != nullptr && replicas->protection_.is_usable() && !replicated_rules.empty() && lane > 0 &&
                            signals::claim(SIGSEGV, on_fault);
 
     std::size_t count = 0;
     for (std::size_t rule = 0; rule < plan.rules.size(); ++rule) {
         if (!replicates(rule)) continue;
         const Range addresses{range.begin + count * lane, range.begin + (count + 1) * lane};
-        auto* warden = !is_usable ? nullptr
-                                  : os::create<RuleWarden>(
-                                        plan.rules[rule], rule, addresses, replicas->realm_,
+        auto* protector = !is_usable ? nullptr
+                                  : os::create<RuleProtector>(
+                                        plan.rules[rule], rule, addresses, replicas->shared_,
                                         +[](Bytes size) { instance_->note_use(size); });
-        if (warden == nullptr) {
+        if (protector == nullptr) {
             constexpr std::string_view kText = "this system cannot protect and copy pages, so the data is interleaved";
             host.figures_of(rule).obstacles[static_cast<std::size_t>(Obstacle::kNoSteering)].set(kText);
             host.report(rule, Obstacle::kNoSteering, kText);
             continue;
         }
-        warden->current_figures = &host.figures_of(rule);
-        subjects[count++] = warden;
-        if (!steers && are_apart(warden->homes(), warden->wanted(replicas->realm_.reachable)))
-            warden->note(Obstacle::kNoSteering, why_not_steered, ", so the data is interleaved");
+        protector->current_figures = &host.figures_of(rule);
+        replicated_rules[count++] = protector;
+        if (!steers && are_apart(protector->homes(), protector->wanted(replicas->shared_.reachable)))
+            protector->note(Obstacle::kNoSteering, why_not_steered, ", so the data is interleaved");
     }
     if (count == 0) return nullptr;
-    replicas->realm_.subjects = subjects.first(count);
+    replicas->shared_.replicated_rules = replicated_rules.first(count);
     replicas->report_obstacles();
     ForeignWrites::prepare();
     return instance_ = replicas;
@@ -92,32 +92,32 @@ Replicas::Replicas(const plan::Plan& plan, const Host& host, Range range, std::s
                    const char* why_not_steered)
     : host_(host),
       protection_(range, distances, *this),
-      realm_{plan.readers, protection_, {}, why_not_steered, std::max(copies_reachable_by(0, plan.readers), only(0))} {}
+      shared_{plan.readers, protection_, {}, why_not_steered, std::max(copies_reachable_by(0, plan.readers), only(0))} {}
 
-RuleWarden* Replicas::warden_of(std::size_t rule) const {
-    const auto found = std::ranges::find(realm_.subjects, rule, &Subject::index);
-    return found == realm_.subjects.end() ? nullptr : static_cast<RuleWarden*>(*found);
+RuleProtector* Replicas::protector_of(std::size_t rule) const {
+    const auto found = std::ranges::find(shared_.replicated_rules, rule, &ReplicatedRule::index);
+    return found == shared_.replicated_rules.end() ? nullptr : static_cast<RuleProtector*>(*found);
 }
 
-RuleWarden* Replicas::warden_at(Address address) const {
-    for (Subject* subject : realm_.subjects) {
-        if (subject->lane.contains(address)) return static_cast<RuleWarden*>(subject);
+RuleProtector* Replicas::protector_at(Address address) const {
+    for (ReplicatedRule* replicated : shared_.replicated_rules) {
+        if (replicated->lane.contains(address)) return static_cast<RuleProtector*>(replicated);
     }
     return nullptr;
 }
 
 void Replicas::prepare(Range fresh, Address address, bool is_dense) {
-    warden_at(address)->prepare(fresh, is_dense);
+    protector_at(address)->prepare(fresh, is_dense);
 }
 
 void Replicas::yield_to(format::UnseenWriter writer, std::string_view module) {
-    protection_.end(os::thread_id() == keeper_thread_);
-    Remark::Text text;
+    protection_.end(os::thread_id() == sealing_thread_id_);
+    OnceText::Text text;
     text << "the program " << describe(writer);
     if (!module.empty()) text << " (" << module << ')';
-    realm_.unseen_writer.set((text << explain(writer) << ", so the data is interleaved").view());
-    for (const Subject* subject : realm_.subjects) {
-        for (Address address = subject->lane.begin; address < subject->top; address += kChunk) {
+    shared_.unseen_writer.set((text << explain(writer) << ", so the data is interleaved").view());
+    for (const ReplicatedRule* replicated : shared_.replicated_rules) {
+        for (Address address = replicated->lane.begin; address < replicated->top; address += kChunk) {
             const Protection::Lock lock(protection_, address);
             if (Chunk* chunk = protection_.find(address)) protection_.open(address, *chunk);
         }
@@ -125,12 +125,12 @@ void Replicas::yield_to(format::UnseenWriter writer, std::string_view module) {
 }
 
 void Replicas::on_sealed_written(Address address) {
-    ++warden_at(address)->figures().sealed_writes;
+    ++protector_at(address)->figures().sealed_writes;
 }
 
 void Replicas::on_read(const steer::Read& read) {
-    if (const RuleWarden* warden = instance_ == nullptr ? nullptr : instance_->warden_at(read.address))
-        warden->count(read);
+    if (const RuleProtector* protector = instance_ == nullptr ? nullptr : instance_->protector_at(read.address))
+        protector->count(read);
 }
 
 void Replicas::allow_helpers() {
@@ -157,12 +157,12 @@ void Replicas::start_supervisor() {
         return nullptr;
     };
     if (os::start_thread(body, this)) return;
-    for (Subject* subject : realm_.subjects)
-        subject->note(Obstacle::kNoCopies, "no helper thread can be started, so the data is not replicated");
+    for (ReplicatedRule* replicated : shared_.replicated_rules)
+        replicated->note(Obstacle::kNoCopies, "no helper thread can be started, so the data is not replicated");
     report_obstacles();
 }
 
-/// The keeper has none of the program's descriptors. This thread speaks for it, and outlives it: should the program's
+/// The sealing thread has none of the program's descriptors. This thread speaks for it, and outlives it: should the program's
 /// threads all end, the last helper runs the exit handlers, which flush the program's files.
 void Replicas::supervise() {
     host_.begin_helper();
@@ -171,49 +171,49 @@ void Replicas::supervise() {
     }
     const auto keep = [](void* argument) -> void* {
         auto& replicas = *static_cast<Replicas*>(argument);
-        replicas.keeper_thread_ = os::thread_id();
+        replicas.sealing_thread_id_ = os::thread_id();
         replicas.host_.begin_helper();
-        if (auto* keeper = os::create<Keeper>(replicas.realm_)) keeper->run();
+        if (auto* sealing_thread = os::create<SealingThread>(replicas.shared_)) sealing_thread->run();
         return nullptr;
     };
-    const bool has_keeper = os::start_thread(keep, this);
-    for (Subject* subject : realm_.subjects) {
-        if (!has_keeper)
-            subject->note(Obstacle::kNoCopies, "no helper thread can be started, so the data is not replicated");
+    const bool has_sealing_thread = os::start_thread(keep, this);
+    for (ReplicatedRule* replicated : shared_.replicated_rules) {
+        if (!has_sealing_thread)
+            replicated->note(Obstacle::kNoCopies, "no helper thread can be started, so the data is not replicated");
     }
     do {
         os::sleep(kSupervisionInterval);
         report_obstacles();
-    } while (has_keeper && !os::is_last_thread());
-    realm_.is_ending = true;
-    while (has_keeper && (keeper_thread_ == 0 || os::thread_exists(keeper_thread_))) os::sleep(10 * kMillisecond);
+    } while (has_sealing_thread && !os::is_last_thread());
+    shared_.is_ending = true;
+    while (has_sealing_thread && (sealing_thread_id_ == 0 || os::thread_exists(sealing_thread_id_))) os::sleep(10 * kMillisecond);
 }
 
 void Replicas::report_obstacles() {
-    for (Subject* subject : realm_.subjects) {
+    for (ReplicatedRule* replicated : shared_.replicated_rules) {
         // A sign concerns only the rules that have taken a block.
-        const std::string_view unseen_writer = realm_.unseen_writer.view();
-        if (!unseen_writer.empty() && subject->top != subject->lane.begin)
-            subject->note(Obstacle::kUnseenWriter, unseen_writer);
+        const std::string_view unseen_writer = shared_.unseen_writer.view();
+        if (!unseen_writer.empty() && replicated->top != replicated->lane.begin)
+            replicated->note(Obstacle::kUnseenWriter, unseen_writer);
         for (std::size_t kind = 0; kind < kObstacles; ++kind) {
-            const std::string_view text = subject->obstacles[kind].view();
-            if (!text.empty() && !subject->reported[kind].exchange(true))
-                host_.report(subject->index, static_cast<Obstacle>(kind), text);
+            const std::string_view text = replicated->obstacles[kind].view();
+            if (!text.empty() && !replicated->reported[kind].exchange(true))
+                host_.report(replicated->index, static_cast<Obstacle>(kind), text);
         }
     }
 }
 
 void Replicas::after_fork_in_child() {
-    if (realm_.why_not_steered == nullptr) {
+    if (shared_.why_not_steered == nullptr) {
         steer::after_fork_in_child();
-        realm_.why_not_steered = "the threads of a forked child are not steered";
+        shared_.why_not_steered = "the threads of a forked child are not steered";
     }
-    for (Subject* subject : realm_.subjects) subject->current_figures = &host_.figures_of(subject->index);
+    for (ReplicatedRule* replicated : shared_.replicated_rules) replicated->current_figures = &host_.figures_of(replicated->index);
     used_ = 0;
     helpers_from_ = kWorthHelpersInChild;
     has_threads_ = has_supervisor_ = false;
     has_work_.close();
-    keeper_thread_ = 0;
+    sealing_thread_id_ = 0;
 }
 
 }  // namespace memplace::replica

@@ -37,10 +37,10 @@ public:
     void before_new_thread();
 
     /// Null unless the rule replicates.
-    RuleWarden* warden_of(std::size_t rule) const;
+    RuleProtector* protector_of(std::size_t rule) const;
     Protection& protection() { return protection_; }
 
-    std::span<Subject* const> subjects() const { return realm_.subjects; }
+    std::span<ReplicatedRule* const> replicated_rules() const { return shared_.replicated_rules; }
 
     /// Whether a helper has begun to protect memory, or is about to.
     bool is_at_work() const { return has_work_.is_open(); }
@@ -56,7 +56,7 @@ public:
 private:
     void prepare(Range fresh, Address address, bool is_dense) override;
     void on_sealed_written(Address address) override;
-    RuleWarden* warden_at(Address address) const;
+    RuleProtector* protector_at(Address address) const;
     static void on_read(const steer::Read& read);
     void note_use(Bytes size);
     void start_supervisor();
@@ -66,13 +66,13 @@ private:
 
     Host host_;
     Protection protection_;
-    Realm realm_;
+    SharedState shared_;
     std::atomic<Bytes> used_{0};
     std::atomic<Bytes> helpers_from_{kUnlimited};
     std::atomic<bool> has_threads_{false};
     std::atomic<bool> has_supervisor_{false};
     os::Latch has_work_;
-    std::atomic<pid_t> keeper_thread_{0};
+    std::atomic<pid_t> sealing_thread_id_{0};
 };
 
 }  // namespace memplace::replica

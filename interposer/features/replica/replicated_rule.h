@@ -10,8 +10,8 @@
 
 namespace memplace::replica {
 
-struct Subject {
-    Subject(const plan::Rule& planned, std::size_t number, Range addresses)
+struct ReplicatedRule {
+    ReplicatedRule(const plan::Rule& planned, std::size_t number, Range addresses)
         : rule(planned), index(number), lane(addresses), top(addresses.begin) {}
 
     std::span<const plan::CopyHome> homes() const {
@@ -32,7 +32,7 @@ struct Subject {
 
     /// Only the first text of each kind is kept.
     void note(Obstacle kind, const auto&... parts) {
-        Remark::Text text;
+        OnceText::Text text;
         (text << ... << parts);
         obstacles[static_cast<std::size_t>(kind)].set(text.view());
         if (figures().obstacles[static_cast<std::size_t>(kind)].set(text.view())) ++figures().revision;
@@ -45,7 +45,7 @@ struct Subject {
     std::atomic<bool> may_seal{!rule.replication.waits_for_signal()};
     std::atomic<CopySet> counted_shadows{0};  ///< one for each copy that the original addresses do not show
     std::atomic<Figures*> current_figures{nullptr};
-    std::array<Remark, kObstacles> obstacles{};  ///< of this process
+    std::array<OnceText, kObstacles> obstacles{};  ///< of this process
     std::array<std::atomic<bool>, kObstacles> reported{};
 };
 

@@ -7,15 +7,15 @@
 
 namespace memplace::replica {
 
-Range RuleWarden::claim_lane(Bytes size) {
+Range RuleProtector::claim_lane(Bytes size) {
     return size > lane.size() || std::exchange(has_claimed_, true) ? arena::claim_lane(size) : lane;
 }
 
 /// Until it is sealed, and if it never is, data lies where its readers share the distance fairly.
-void RuleWarden::bind(Range range) {
+void RuleProtector::bind(Range range) {
     if (!is_bound()) return;
     NodeSet nodes;
-    const CopySet copies = wanted(realm_.reachable);
+    const CopySet copies = wanted(shared_.reachable);
     for (unsigned copy = 0; copy < homes().size(); ++copy) {
         if ((copies & only(copy)) != 0) nodes.insert(homes()[copy].best);
     }
@@ -26,40 +26,40 @@ void RuleWarden::bind(Range range) {
     }
 }
 
-void RuleWarden::prepare(Range fresh, bool is_dense) {
+void RuleProtector::prepare(Range fresh, bool is_dense) {
     bind(fresh);
     if (rule.placement.huge_pages != plan::HugePages::kAsSystem)
         os::advise_huge_pages(fresh, is_dense ? wants_huge_pages() : rule.placement.takes_huge_pages_at_once());
 }
 
-void RuleWarden::on_taken(Range range) {
+void RuleProtector::on_taken(Range range) {
     on_use_(range.size());
-    if (!lane.contains(range.begin) || !realm_.protection.take(range)) {
+    if (!lane.contains(range.begin) || !shared_.protection.take(range)) {
         return note(Obstacle::kNoCopies,
                     "the addresses for replicated data are taken or used up, so some of it is not replicated");
     }
     // A block that grows in place stays pinned as a whole.
     const arena::Span* span = arena::PageMap::at(range.end - arena::PageMap::kPage);
-    if (span != nullptr && span->range.begin < range.begin && realm_.protection.is_pinned(span->range.begin))
-        realm_.protection.pin(range);
+    if (span != nullptr && span->range.begin < range.begin && shared_.protection.is_pinned(span->range.begin))
+        shared_.protection.pin(range);
     for (Address highest = top; highest < range.end && !top.compare_exchange_weak(highest, range.end);) {
     }
 }
 
-bool RuleWarden::holds(Address mapping) const {
-    const std::span<const Address> distances = realm_.protection.distances();
+bool RuleProtector::holds(Address mapping) const {
+    const std::span<const Address> distances = shared_.protection.distances();
     for (unsigned copy = 0; copy < distances.size(); ++copy) {
         if ((counted_shadows & only(copy)) != 0 && lane.contains(mapping - distances[copy])) return true;
     }
     return false;
 }
 
-void RuleWarden::count(const steer::Read& read) const {
+void RuleProtector::count(const steer::Read& read) const {
     Figures& sums = figures();
     sums.reads += read.weight;
     if (read.copy) sums.steered_reads += read.weight;
     const std::optional<Node> node =
-        os::node_of_page(read.address + (read.copy ? realm_.protection.distances()[*read.copy] : 0));
+        os::node_of_page(read.address + (read.copy ? shared_.protection.distances()[*read.copy] : 0));
     if (!node) return;
     sums.located_reads += read.weight;
     const plan::CopyHome& home = homes()[read.own_copy];

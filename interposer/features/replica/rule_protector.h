@@ -6,17 +6,17 @@
 
 namespace memplace::replica {
 
-class RuleWarden final : public arena::Warden, public Subject {
+class RuleProtector final : public arena::Protector, public ReplicatedRule {
 public:
     /// `on_use` hears of every run of pages that is taken.
-    RuleWarden(const plan::Rule& planned, std::size_t number, Range addresses, Realm& realm, void (*on_use)(Bytes))
-        : Subject(planned, number, addresses), realm_(realm), on_use_(on_use) {}
+    RuleProtector(const plan::Rule& planned, std::size_t number, Range addresses, SharedState& shared, void (*on_use)(Bytes))
+        : ReplicatedRule(planned, number, addresses), shared_(shared), on_use_(on_use) {}
 
     Range claim_lane(Bytes size) override;
     void bind(Range range) override;
     void on_taken(Range range) override;
-    void on_returned(Range range) override { realm_.protection.give_back(range); }
-    bool discard(Range range) override { return realm_.protection.discard(range); }
+    void on_returned(Range range) override { shared_.protection.give_back(range); }
+    bool discard(Range range) override { return shared_.protection.discard(range); }
     bool holds(Address mapping) const override;
 
     /// As the heap prepares its own mappings.
@@ -24,7 +24,7 @@ public:
     void count(const steer::Read& read) const;
 
 private:
-    Realm& realm_;
+    SharedState& shared_;
     void (*on_use_)(Bytes);
     bool has_claimed_ = false;
 };

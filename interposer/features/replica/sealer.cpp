@@ -21,7 +21,7 @@ os::Error show(const Piece& piece, Address chunk, Address distance) {
     const Range target = piece.in(chunk + distance);
     if (piece.kind == Piece::Kind::kZeroes) return os::map_zeroes_over(target, os::Access::kRead);
     const Bytes page = os::page_size();
-    const os::MemoryFile& file = piece.holding->file();
+    const os::MemoryFile& file = piece.open_copy->file();
     if (piece.differing.none()) return file.map_over(target, piece.file_page * page);
 
     // Readers must never see the file's version of a page that differs, so the mapping is finished elsewhere.
@@ -64,9 +64,9 @@ std::uint32_t count_pieces(const Cover& cover) {
 }  // namespace
 
 // Each chunk counts as mappings of its own, though the kernel joins neighbours: opening it must never fail.
-Sealer::Sealer(Protection& protection, Library& library)
+Sealer::Sealer(Protection& protection, Catalog& catalog)
     : protection_(protection),
-      library_(library),
+      catalog_(catalog),
       accounts_(protection.range()),
       most_mappings_(os::most_mappings() / 3 * 2) {}
 
@@ -76,7 +76,7 @@ void Sealer::forget(Account& account) {
     account.version = 0;
 }
 
-/// Only the keeper protects chunks, so one that is not open has had the same contents since the batch began.
+/// Only the sealing thread protects chunks, so one that is not open has had the same contents since the batch began.
 template <typename Each>
 void Sealer::for_each_protected(const Batch& batch, const Each& each) {
     for (const Address address : batch.chunks) {
@@ -131,7 +131,7 @@ os::Error Sealer::seal(const Batch& batch) {
 os::Error Sealer::cover(const Batch& batch, std::size_t place) {
     const std::uint64_t key = batch.arrangement.all[place].key();
     os::Name turn;
-    library_.look_around(key);
+    catalog_.look_around(key);
     unsigned incomplete = find_covers(batch, place);
     for (int search = 1; incomplete > 0 && !turn && search <= kMostSearches; ++search) {
         if (!await_turn(key, turn)) break;
@@ -151,7 +151,7 @@ unsigned Sealer::find_covers(const Batch& batch, std::size_t place) {
     unsigned incomplete = 0;
     for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
         Cover& cover = account.covers[place];
-        if (!cover.find(address, address - batch.subject.lane.begin, key, library_, spare_)) {
+        if (!cover.find(address, address - batch.replicated.lane.begin, key, catalog_, spare_)) {
             protection_.open(address, chunk);
         } else if (!cover.is_complete()) {
             ++incomplete;
@@ -163,35 +163,35 @@ unsigned Sealer::find_covers(const Batch& batch, std::size_t place) {
 /// Returns whether peers have made copies in that place meanwhile. `turn` stays empty if patience runs out.
 bool Sealer::await_turn(std::uint64_t place, os::Name& turn) {
     const Nanoseconds start = os::coarse_now();
-    while ((turn = Library::try_turn(place)).error() == EADDRINUSE && start >= impatient_until_) {
+    while ((turn = Catalog::try_turn(place)).error() == EADDRINUSE && start >= impatient_until_) {
         os::sleep(2 * kMillisecond);
         if (os::coarse_now() - start < kPatience) continue;
-        if (library_.look_around(place)) return true;
+        if (catalog_.look_around(place)) return true;
         impatient_until_ = os::coarse_now() + kImpatience;
     }
-    return library_.look_around(place);
+    return catalog_.look_around(place);
 }
 
 os::Error Sealer::write_missing(const Batch& batch, std::size_t place, unsigned slots, bool is_out_of_turn) {
-    CopyWriter writer(batch.arrangement.all[place], batch.subject.is_bound(), slots, is_out_of_turn);
+    CopyWriter writer(batch.arrangement.all[place], batch.replicated.is_bound(), slots, is_out_of_turn);
     std::array<std::optional<FilePage>, kMostSlots> slot_of{};
     for_each_protected(batch, [&](Address address, Chunk&, const Account& account) {
         const Cover& cover = account.covers[place];
         if (cover.is_complete()) return;
         const auto index = static_cast<std::size_t>(std::ranges::find(batch.chunks, address) - batch.chunks.begin());
-        slot_of[index] = writer.begin_slot(address - batch.subject.lane.begin,
-                                           batch.subject.wants_huge_pages() && count_pieces(cover) == 1);
+        slot_of[index] = writer.begin_slot(address - batch.replicated.lane.begin,
+                                           batch.replicated.wants_huge_pages() && count_pieces(cover) == 1);
         for (const Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) {
             if (piece->kind == Piece::Kind::kMissing) writer.write(piece->in(address));
         }
     });
-    Holding* holding = library_.add_own(writer.finish(), batch.arrangement.all[place].key());
-    if (holding == nullptr) return writer.error() != 0 ? writer.error() : EMFILE;
+    OpenCopy* open_copy = catalog_.add_own(writer.finish(), batch.arrangement.all[place].key());
+    if (open_copy == nullptr) return writer.error() != 0 ? writer.error() : EMFILE;
     for (std::size_t index = 0; index < batch.chunks.size(); ++index) {
         if (const std::optional<FilePage> slot = slot_of[index])
-            account_of(batch.chunks[index])->covers[place].complete(*holding, *slot);
+            account_of(batch.chunks[index])->covers[place].complete(*open_copy, *slot);
     }
-    library_.publish();
+    catalog_.publish();
     return 0;
 }
 

@@ -1,5 +1,5 @@
 // Turns write-protected chunks into mappings of their copies: it finds those that exist, writes the rest, and maps them
-// over the originals and the shadows. Only the keeper uses it.
+// over the originals and the shadows. Only the sealing thread uses it.
 //
 // The program may open a chunk between any two steps. That chunk then drops out.
 #pragma once
@@ -10,12 +10,12 @@
 
 namespace memplace::replica {
 
-/// The keeper's own record of a chunk. All zeroes is one that it has not touched.
+/// The sealing thread's own record of a chunk. All zeroes is one that it has not touched.
 struct Account {
     std::array<Cover, plan::kMaxCopies> covers;  ///< by place
     std::uint32_t mappings;
     std::uint32_t version;      ///< of the arrangement that is wholly in place, or 0
-    bool is_ours;               ///< this keeper has protected it, and not that of a parent process
+    bool is_ours;               ///< this sealing thread has protected it, and not that of a parent process
     std::uint32_t own_pages;    ///< that it had when it was left writable
     bool is_sparse;             ///< too much so for a copy, when it was last quiet
     Nanoseconds checked_until;  ///< for writes, while it is writable
@@ -26,7 +26,7 @@ struct Account {
 class Sealer {
 public:
     struct Batch {
-        Subject& subject;
+        ReplicatedRule& replicated;
         const Arrangement& arrangement;
         std::uint32_t version;
         std::span<const Address> chunks;
@@ -34,7 +34,7 @@ public:
         os::Callback<const Place&, bool&> check_room;
     };
 
-    Sealer(Protection& protection, Library& library);
+    Sealer(Protection& protection, Catalog& catalog);
 
     Account* account_of(Address chunk) { return accounts_.make(chunk); }
     /// Whether the process can afford so many more mappings.
@@ -57,7 +57,7 @@ private:
     os::Error install(const Batch& batch, std::size_t place, Address address, Chunk& chunk, Account& account);
 
     Protection& protection_;
-    Library& library_;
+    Catalog& catalog_;
     ByChunk<Account> accounts_;
     os::Recycler<Piece> spare_;
     std::uint64_t mappings_ = 0;

@@ -8,44 +8,44 @@
 
 namespace memplace::replica {
 
-/// What the keeper shares with the program's threads.
-struct Realm {
+/// What the sealing thread shares with the program's threads.
+struct SharedState {
     const plan::Readers& readers;
     Protection& protection;
-    std::span<Subject* const> subjects;
+    std::span<ReplicatedRule* const> replicated_rules;
     std::atomic<const char*> why_not_steered;
     std::atomic<CopySet> reachable;  ///< the copies of the CPUs on which the program's threads may run
     std::atomic<bool> is_ending{false};
-    Remark unseen_writer{};  ///< why protection has ended
+    OnceText unseen_writer{};  ///< why protection has ended
 };
 
 /// The copies of the CPUs on which a thread may run; 0 is the caller.
 CopySet copies_reachable_by(pid_t thread, const plan::Readers& readers);
 
-class Keeper {
+class SealingThread {
 public:
-    explicit Keeper(Realm& realm) : realm_(realm) {}
+    explicit SealingThread(SharedState& shared) : shared_(shared) {}
 
-    /// The thread's whole life. It returns once the realm is ending, or if it cannot work here.
+    /// The thread's whole life. It returns once replication is ending, or if it cannot work here.
     void run();
 
 private:
     bool begin();
-    Tender::Outlook tend_all();
+    ChunkScanner::Outlook tend_all();
     void look_for_unseen_writers();
     void follow_threads();
     void record_steering();
 
-    Realm& realm_;
-    Library library_;
+    SharedState& shared_;
+    Catalog catalog_;
     Sealer* sealer_ = nullptr;
-    os::Chain<Tender> tenders_;
+    os::Chain<ChunkScanner> scanners_;
     bool has_steered_ = false;
     Nanoseconds started_at_ = os::coarse_now();
     Nanoseconds followed_at_ = 0;
     Nanoseconds recorded_at_ = 0;
     Nanoseconds process_due_ = 0;
-    std::uint64_t library_size_ = ~std::uint64_t{0};
+    std::uint64_t catalog_size_ = ~std::uint64_t{0};
     std::array<Nanoseconds, plan::kMaxCopies> reachable_at_{};
     steer::Counts recorded_;
 };

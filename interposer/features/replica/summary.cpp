@@ -39,7 +39,7 @@ bool is_only_interleaved(const replica::Figures& figures) {
 }
 
 void for_each_reason(const replica::Figures& figures, os::Callback<std::string_view> each) {
-    for (const replica::Remark& obstacle : figures.obstacles) {
+    for (const replica::OnceText& obstacle : figures.obstacles) {
         if (!obstacle.view().empty()) each(obstacle.view());
     }
 }

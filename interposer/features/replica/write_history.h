@@ -11,7 +11,7 @@
 namespace memplace::replica {
 
 /// All zeroes is a chunk that nobody has written to yet.
-class Habits {
+class WriteHistory {
 public:
     /// How long it is left open after a write, so that data in use costs few faults.
     Nanoseconds rest() const {

@@ -41,7 +41,7 @@ struct FrameIndex {
 };
 
 /// The first segment. Code follows it.
-struct alignas(kPage) Library::Tables {
+struct alignas(kPage) CopyModule::Tables {
     FileHead head;
     std::array<std::uint32_t, kMostFunctions + 1> hash_chains;
     FrameIndex index;
@@ -50,7 +50,7 @@ struct alignas(kPage) Library::Tables {
     std::array<char, 128 * kKiB> names;
 };
 
-bool Library::load(Address hint) {
+bool CopyModule::load(Address hint) {
     const auto segment = [&](Elf64_Word type, Elf64_Word flags, Bytes offset, Bytes in_file, Bytes size) {
         const Bytes alignment = type == PT_LOAD ? kPage : 4;
         return Elf64_Phdr{type, flags,    in_file == 0 ? 0 : offset, hint + offset, hint + offset, in_file,
@@ -87,15 +87,15 @@ bool Library::load(Address hint) {
     return true;
 }
 
-Range Library::room_for_code() const {
+Range CopyModule::room_for_code() const {
     return {address_of(tables_ + 1), address_of(tables_) + kSize};
 }
 
-bool Library::takes_functions() const {
+bool CopyModule::takes_functions() const {
     return tables_ != nullptr && tables_->index.count < kMostFunctions;
 }
 
-void Library::add(Range function, Address unwind_entry, std::string_view name) {
+void CopyModule::add(Range function, Address unwind_entry, std::string_view name) {
     FrameIndex& index = tables_->index;
     index.rows[index.count] = {static_cast<std::int32_t>(function.begin - address_of(&index)),
                                static_cast<std::int32_t>(unwind_entry - address_of(&index))};

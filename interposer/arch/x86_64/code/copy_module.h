@@ -8,7 +8,7 @@
 
 namespace memplace::code {
 
-class Library {
+class CopyModule {
 public:
     static constexpr Bytes kSize = 8 * kMiB;
 

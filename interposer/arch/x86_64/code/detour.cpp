@@ -69,7 +69,7 @@ Address Detour::way_on_from(Address code) {
     for (const Detour& detour : detours) {
         if (!detour.covers(code) || !detour.starts_[code - detour.entry_] || !detour.is_intact()) continue;
         const Listing& listing = *detour.listing_.load();
-        return code == detour.entry_ ? detour.gate_.begin() : listing.in_copy(*listing.line_at(code));
+        return code == detour.entry_ ? detour.trampoline_.begin() : listing.in_copy(*listing.line_at(code));
     }
     return 0;
 }
@@ -86,38 +86,38 @@ const char* Detour::create(const Listing& listing, bool may_trap) {
     }
 
     const bool jump_fits = code.size() >= kJumpSize || has_padding_after(code);
-    Address gate = jump_fits ? detour->find_room_for_gate() : 0;
-    if (gate != 0) {
-        const Address jump = (gate - (code.begin + kJumpSize)) << 8 | 0xe9;
+    Address trampoline = jump_fits ? detour->find_room_for_trampoline() : 0;
+    if (trampoline != 0) {
+        const Address jump = (trampoline - (code.begin + kJumpSize)) << 8 | 0xe9;
         std::memcpy(detour->patch_.data(), &jump, kJumpSize);
         detour->size_ = kJumpSize;
     } else {
         if (!may_trap)
             return jump_fits ? "no address that its entry can jump to is free" : "it is too short for a jump";
-        gate = take_room(code, Gate::kSize).range.begin;
-        if (gate == 0) return "no address near it is free";
+        trampoline = take_room(code, Trampoline::kSize).range.begin;
+        if (trampoline == 0) return "no address near it is free";
         detour->patch_[0] = kHalt;
         detour->size_ = 1;
     }
-    const bool is_done = detour->gate_.open(gate, listing.copy().begin) && detour->patch();
+    const bool is_done = detour->trampoline_.open(trampoline, listing.copy().begin) && detour->patch();
     return is_done ? nullptr : "the system forbids changing its code";
 }
 
-Address Detour::find_room_for_gate() const {
-    if (std::ranges::count(starts_, true) == 1) return take_room({entry_, entry_ + kJumpSize}, Gate::kSize).range.begin;
+Address Detour::find_room_for_trampoline() const {
+    if (std::ranges::count(starts_, true) == 1) return take_room({entry_, entry_ + kJumpSize}, Trampoline::kSize).range.begin;
     const auto room_with = [&](Byte top) -> Address {
         for (const Byte third : kPrivileged) {
             const auto displacement = static_cast<std::int32_t>(top << 24 | third << 16 | kHalt << 8 | kHalt);
-            const Address gate = entry_ + kJumpSize + static_cast<Address>(displacement);
-            if (take_exactly({gate, gate + Gate::kSize})) return gate;
+            const Address trampoline = entry_ + kJumpSize + static_cast<Address>(displacement);
+            if (take_exactly({trampoline, trampoline + Trampoline::kSize})) return trampoline;
         }
         return 0;
     };
     for (const Byte top : kPrivileged) {
-        if (const Address gate = room_with(top)) return gate;
+        if (const Address trampoline = room_with(top)) return trampoline;
     }
     for (int top = 0xff; top >= 0 && !starts_.back(); --top) {
-        if (const Address gate = room_with(static_cast<Byte>(top))) return gate;
+        if (const Address trampoline = room_with(static_cast<Byte>(top))) return trampoline;
     }
     return 0;
 }
@@ -131,7 +131,7 @@ bool Detour::patch() {
     detours.add(*this);
 
     // No thread may see part of an instruction change. So each first becomes a fault, by a store of one byte.
-    writable.publish();  // the copy and the gate
+    writable.publish();  // the copy and the trampoline
     for (Bytes i = 0; i < size_; ++i) {
         if (starts_[i]) code[i] = kHalt;
     }
@@ -144,7 +144,7 @@ bool Detour::patch() {
 }
 
 bool Detour::lead_to(const Listing& listing) {
-    if (!gate_.lead_to(listing.copy().begin)) return false;
+    if (!trampoline_.lead_to(listing.copy().begin)) return false;
     listing_ = &listing;
     return true;
 }

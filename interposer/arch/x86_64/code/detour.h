@@ -2,7 +2,7 @@
 //
 // The jump takes five bytes, and so may cover the starts of further instructions, at which a thread may be asleep or
 // to which any code may jump. So its displacement is chosen such that each of those bytes is a privileged instruction,
-// and a gate is put wherever that displacement leads. A thread that arrives inside the jump faults, and goes on at the
+// and a trampoline is put wherever that displacement leads. A thread that arrives inside the jump faults, and goes on at the
 // matching instruction of a copy. Nothing need be known of who may arrive there, or when.
 #pragma once
 
@@ -37,7 +37,7 @@ public:
 
     /// From now on the function is run by another copy.
     bool lead_to(const Listing& listing);
-    bool add(Hook& hook) { return gate_.add(hook); }
+    bool add(Hook& hook) { return trampoline_.add(hook); }
 
     /// False once its library has been unloaded, whatever lies there now. Safe anywhere.
     bool is_intact() const;
@@ -48,7 +48,7 @@ public:
     Detour* next = nullptr;
 
 private:
-    Address find_room_for_gate() const;
+    Address find_room_for_trampoline() const;
     bool patch();
 
     Address entry_ = 0;
@@ -56,7 +56,7 @@ private:
     std::array<Byte, kJumpSize> original_{};
     std::array<Byte, kJumpSize> patch_{};
     std::array<bool, kJumpSize> starts_{};  ///< whether an instruction of the original starts at that byte
-    Gate gate_;
+    Trampoline trampoline_;
     std::atomic<bool> is_being_patched_{false};
     std::atomic<const Listing*> listing_{nullptr};
 };

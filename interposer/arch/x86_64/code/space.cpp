@@ -24,7 +24,7 @@ constexpr Address kLowest = kMiB;
 
 struct Area {
     Range unused;
-    Library library;
+    CopyModule library;
 };
 
 constinit std::array<Area, 64> areas{};
@@ -82,7 +82,7 @@ Room take_from(bool wants_library, Range reach, Bytes size) {
 
 void prepare_space() {
     if (const std::optional<os::LoadedObject> executable = os::find_loaded(getauxval(AT_PHDR))) {
-        const Range free = map_near(executable->extent(), Library::kSize);
+        const Range free = map_near(executable->extent(), CopyModule::kSize);
         os::unmap(free);
         if (!free.empty()) add_library(free.begin);
     }

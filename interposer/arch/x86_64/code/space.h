@@ -12,7 +12,7 @@ void prepare_space();
 
 struct Room {
     Range range;                 ///< executable, and aligned to 64 bytes; empty on failure
-    Library* library = nullptr;  ///< that holds it, if any
+    CopyModule* library = nullptr;  ///< that holds it, if any
 };
 
 /// Every address in `reach` is within 32 bits of it.

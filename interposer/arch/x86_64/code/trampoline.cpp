@@ -75,7 +75,7 @@ namespace memplace::code {
 namespace {
 
 constexpr Bytes kFirstJump = 6;
-constexpr Bytes kGateCode = 40;
+constexpr Bytes kTrampolineCode = 40;
 
 bool has_xsave() {
     unsigned unused = 0;
@@ -86,19 +86,19 @@ bool has_xsave() {
 }  // namespace
 
 /// They lie after the code, and each changes in one store.
-struct Gate::Slots {
+struct Trampoline::Slots {
     std::atomic<Address> first;  ///< the call of the hooks, or else `destination`
     std::atomic<Address> destination;
     Address hooks;
     Address runner;
 };
 
-Gate::Slots& Gate::slots() const {
-    static_assert(kGateCode + alignof(Slots) + sizeof(Slots) <= kSize);
-    return *reinterpret_cast<Slots*>(round_up(begin_ + kGateCode, alignof(Slots)));
+Trampoline::Slots& Trampoline::slots() const {
+    static_assert(kTrampolineCode + alignof(Slots) + sizeof(Slots) <= kSize);
+    return *reinterpret_cast<Slots*>(round_up(begin_ + kTrampolineCode, alignof(Slots)));
 }
 
-bool Gate::open(Address begin, Address destination) {
+bool Trampoline::open(Address begin, Address destination) {
     const os::WritableCode writable({begin, begin + kSize});
     if (!writable) return false;
     begin_ = begin;
@@ -121,7 +121,7 @@ bool Gate::open(Address begin, Address destination) {
     return true;
 }
 
-bool Gate::lead_to(Address destination) {
+bool Trampoline::lead_to(Address destination) {
     const os::WritableCode writable({begin_, begin_ + kSize});
     if (!writable) return false;
     writable.publish();  // the destination's code
@@ -130,7 +130,7 @@ bool Gate::lead_to(Address destination) {
     return true;
 }
 
-bool Gate::add(Hook& hook) {
+bool Trampoline::add(Hook& hook) {
     const os::WritableCode writable({begin_, begin_ + kSize});
     if (!writable) return false;
     memplace_has_xsave = has_xsave();

@@ -14,7 +14,7 @@ struct Hook {
 };
 
 /// The caller serialises changes, and threads may pass meanwhile. Each is false if the code cannot be written.
-class Gate {
+class Trampoline {
 public:
     static constexpr Bytes kSize = 80;
 

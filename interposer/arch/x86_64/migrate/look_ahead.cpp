@@ -64,11 +64,11 @@ private:
 
 class DryRun {
 public:
-    DryRun(const mcontext_t& machine, const Blocks& blocks, Sighting& sighting)
+    DryRun(const mcontext_t& machine, const Blocks& blocks, Observation& observation)
         : next_(static_cast<Address>(machine.gregs[REG_RIP])),
           memory_(static_cast<Address>(machine.gregs[REG_RSP])),
           blocks_(blocks),
-          sighting_(sighting) {
+          observation_(observation) {
         constexpr std::array kInOrder{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
         for (std::size_t i = 0; i < kInOrder.size(); ++i)
@@ -136,9 +136,9 @@ private:
     void note(Word address, Range instruction) {
         if (!address || !blocks_.holds(*address)) return;
         ++uses_;
-        sighting_.add(*address);
-        const Range code = sighting_.code.empty() ? instruction : sighting_.code;
-        sighting_.code = {std::min(code.begin, instruction.begin), std::max(code.end, instruction.end)};
+        observation_.add(*address);
+        const Range code = observation_.code.empty() ? instruction : observation_.code;
+        observation_.code = {std::min(code.begin, instruction.begin), std::max(code.end, instruction.end)};
     }
 
     /// Goes once round each loop, from the innermost outwards, until a round has used the data. Uses on the way
@@ -160,19 +160,19 @@ private:
     std::size_t loop_count_ = 0;
     Peeker memory_;
     const Blocks& blocks_;
-    Sighting& sighting_;
+    Observation& observation_;
 };
 
 }  // namespace
 
-void look_ahead(const ucontext_t& context, const Blocks& blocks, Sighting& sighting) {
-    DryRun run(context.uc_mcontext, blocks, sighting);
-    for (unsigned steps = 0; steps < kInstructionsAhead && !sighting.is_full() && run.step();) ++steps;
-    if (sighting.count > 0) return;
+void look_ahead(const ucontext_t& context, const Blocks& blocks, Observation& observation) {
+    DryRun run(context.uc_mcontext, blocks, observation);
+    for (unsigned steps = 0; steps < kInstructionsAhead && !observation.is_full() && run.step();) ++steps;
+    if (observation.count > 0) return;
     // In a function that the loop has called, its pointers are still in the registers that a callee keeps.
     for (int index = REG_R8; index < REG_RSP; ++index) {
         const auto value = static_cast<Address>(context.uc_mcontext.gregs[index]);
-        if (blocks.holds(value)) sighting.add(value);
+        if (blocks.holds(value)) observation.add(value);
     }
 }
 

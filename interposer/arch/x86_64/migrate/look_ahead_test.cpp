@@ -30,9 +30,9 @@ std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
     ucontext_t context{};
     context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(code.data() + start);
     for (const auto& [name, value] : registers) context.uc_mcontext.gregs[name] = static_cast<greg_t>(value);
-    Sighting sighting;
-    look_ahead(context, DataBlocks(), sighting);
-    return {sighting.seen().begin(), sighting.seen().end()};
+    Observation observation;
+    look_ahead(context, DataBlocks(), observation);
+    return {observation.seen().begin(), observation.seen().end()};
 }
 
 TEST(LookAhead, AddsTheIndexToTheArraysStart) {

@@ -38,14 +38,14 @@ constexpr Bytes kHarmlessLimit = 80 * kTiB;
 constexpr Nanoseconds kShadowCheckInterval = 5 * kSecond;
 
 /// What a thread's ticks and faults have found it at.
-struct Whereabouts {
+struct LastPosition {
     Address code;
     bool is_eager;
     /// Since the last burst of each kind, idle or eager. The next of that kind stands for them.
     std::array<std::uint32_t, 2> unsampled;
     std::uint32_t retried_load;  ///< the low bits of its address
 };
-constinit thread_local Whereabouts own{};
+constinit thread_local LastPosition own{};
 
 class Steering final : public sample::Listener {
 public:
