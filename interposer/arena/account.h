@@ -24,12 +24,14 @@ struct Account {
 
     Bytes held_in(plan::Resource resource) const {
         Bytes held = 0;
-        for (Level level = 0; level <= last_level(); ++level) held += resource_of(level) == resource ? cells.bytes_at(level) : 0;
+        for (Level level = 0; level <= last_level(); ++level)
+            held += resource_of(level) == resource ? cells.bytes_at(level) : 0;
         return held;
     }
     /// What it holds there, or is likely to want again.
     Bytes claimed_in(plan::Resource resource) const {
-        return held_in(resource) + (resource_of(0) == resource ? std::max(claim.bytes(), cells.bytes_at(0)) - cells.bytes_at(0) : 0);
+        return held_in(resource) +
+               (resource_of(0) == resource ? std::max(claim.bytes(), cells.bytes_at(0)) - cells.bytes_at(0) : 0);
     }
     Bytes held_after(Level level) const {
         Bytes held = 0;

@@ -141,7 +141,7 @@ void Backing::discard_unannounced(Range range) const {
 
 bool Backing::can_remap() const {
     if (protector_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
-    if (placement_.migrate) return false;                         // and these would leave the migration space unseen
+    if (placement_.migrate) return false;                            // and these would leave the migration space unseen
     return !has_reserved_pages() && !placement_.lock && placement_.striping == plan::Striping::kNone &&
            !process_settings.locks_all;
 }

@@ -2,8 +2,8 @@
 // is reported, and the memory still serves. Any thread may call it.
 #pragma once
 
-#include "interposer/arena/trouble.h"
 #include "interposer/arena/protector.h"
+#include "interposer/arena/trouble.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::arena {

@@ -58,8 +58,10 @@ Bytes Budget::allowance(const Account& account, Level level, Purpose purpose) co
         const bool will_return =
             purpose == Purpose::kReturn || other->claim.recurs() || other->tiering.space == plan::Space::kTemporary;
         // What a rule that cannot move takes is gone for good, so it leaves earlier rules their whole budgets.
-        const bool is_promised = !account.can_move() && other->resource_of(0) == resource && other->tiering.budget != kUnlimited;
-        taken += std::max(will_return ? other->claimed_in(resource) : other->held_in(resource), is_promised ? other->caps[0] : 0);
+        const bool is_promised =
+            !account.can_move() && other->resource_of(0) == resource && other->tiering.budget != kUnlimited;
+        taken += std::max(will_return ? other->claimed_in(resource) : other->held_in(resource),
+                          is_promised ? other->caps[0] : 0);
     }
     return std::min(own_room, less(share(resource), taken));
 }

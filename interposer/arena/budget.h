@@ -8,8 +8,8 @@
 #include <span>
 
 #include "interposer/arena/account.h"
-#include "interposer/arena/status_publisher.h"
 #include "interposer/arena/directory.h"
+#include "interposer/arena/status_publisher.h"
 #include "interposer/os/lock.h"
 #include "interposer/os/nodes.h"
 

@@ -48,8 +48,8 @@ TEST(Cells, ACellIsHeldExactlyWhileItHasAPage) {
 class Rules {
 public:
     Rules(Bytes share, std::initializer_list<plan::Space> spaces)
-        : budget(*os::create<Budget>(*os::create<plan::Tiers>(), plan::ByResource<Bytes>{{kUnlimited, share, kUnlimited}},
-                                     spaces.size())) {
+        : budget(*os::create<Budget>(*os::create<plan::Tiers>(),
+                                     plan::ByResource<Bytes>{{kUnlimited, share, kUnlimited}}, spaces.size())) {
         static const std::array<plan::Level, 2> levels{{{.resource = Resource::kDram}, {}}};
         Account::Caps caps;
         caps.fill(kUnlimited);

@@ -42,22 +42,24 @@ void end_speculation(Range block) {
 void check_speculation(const PageHeap& heap, bool at_once) {
     const os::PageTable table;
     heap.for_each_address_range([&](Range address_range) {
-        PageMap::for_each_extent(address_range.interior(os::huge_page_size()), [&](Range range, PageMap::Extent& extent) {
-            std::uint8_t rounds = extent.rounds_on_trust;
-            if (rounds == 0) return;
-            if (!at_once && rounds < kRoundsToFill) {
-                extent.rounds_on_trust.compare_exchange_strong(rounds, static_cast<std::uint8_t>(rounds + 1));
-                return;
-            }
-            const bool is_there = table.private_bytes(range) == range.size();
-            if (!is_there || !looks_filled(range)) {
-                withdraw_huge_pages(range);
-                // Splitting a huge page is the one way to drop pages of zeroes that the program may write at any time.
-                if (is_there && collapse_extent(range) == 0) os::split_huge_page(range.begin);
-                watch_extents(range);
-            }
-            settle(extent);
-        });
+        PageMap::for_each_extent(
+            address_range.interior(os::huge_page_size()), [&](Range range, PageMap::Extent& extent) {
+                std::uint8_t rounds = extent.rounds_on_trust;
+                if (rounds == 0) return;
+                if (!at_once && rounds < kRoundsToFill) {
+                    extent.rounds_on_trust.compare_exchange_strong(rounds, static_cast<std::uint8_t>(rounds + 1));
+                    return;
+                }
+                const bool is_there = table.private_bytes(range) == range.size();
+                if (!is_there || !looks_filled(range)) {
+                    withdraw_huge_pages(range);
+                    // Splitting a huge page is the one way to drop pages of zeroes that the program may write at any
+                    // time.
+                    if (is_there && collapse_extent(range) == 0) os::split_huge_page(range.begin);
+                    watch_extents(range);
+                }
+                settle(extent);
+            });
     });
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "interposer/os/segment.h"
-#include "policy/plan/status_record.h"
 #include "policy/plan/plan.h"
+#include "policy/plan/status_record.h"
 
 namespace memplace::arena {
 

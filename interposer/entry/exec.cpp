@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "interposer/entry/export.h"
-#include "interposer/os/next_definition.h"
 #include "interposer/job/handover.h"
+#include "interposer/os/next_definition.h"
 
 namespace {
 
+using memplace::job::before_exec;
 using memplace::os::NextDefinition;
-using memplace::runtime::before_exec;
 
 constinit NextDefinition<int(const char*, char* const*, char* const*)> next_execve{"execve"};
 constinit NextDefinition<int(const char*, char* const*)> next_execv{"execv"};

@@ -15,8 +15,6 @@
 #include "interposer/os/next_definition.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
-#include "interposer/features/iterations/feature.h"
-#include "interposer/features/replica/feature.h"
 
 namespace {
 
@@ -31,7 +29,7 @@ constinit memplace::os::NextDefinition<pid_t()> next_fork{"fork"};
     memplace::signals::recover();  // from the constructors that have run since an early start
     memplace::entry::examine_operators();
     memplace::entry::prepare_guards();
-    memplace::runtime::start_replication_helpers();  // now that the guards stand
+    memplace::runtime::start_helpers();
 }
 
 [[gnu::destructor]] void on_normal_exit() {
@@ -71,7 +69,7 @@ MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
 
 /// The start-up code of nearly every library calls this if it exists, before the library's constructors.
 MEMPLACE_EXPORT void __gmon_start__() {  // NOLINT(*-reserved-identifier,*-naming)
-    memplace::runtime::replication_after_load();
+    memplace::runtime::after_load();
 }
 
 /// What memplace/marks.h looks for.
@@ -79,7 +77,7 @@ MEMPLACE_EXPORT void memplace_mark(int is_iteration, const char* phase) {
     memplace::runtime::mark(is_iteration != 0, phase);
 }
 
-MEMPLACE_EXPORT memplace::runtime::CollectivesLink memplace_collectives_link() {
+MEMPLACE_EXPORT memplace::features::CollectivesLink memplace_collectives_link() {
     return memplace::runtime::collectives_link();
 }
 

@@ -1,7 +1,7 @@
 #include "interposer/entry/sanitizers.h"
 
 #include "interposer/entry/export.h"
-#include "interposer/os/message.h"
+#include "interposer/job/strict.h"
 #include "interposer/os/process.h"
 #include "interposer/os/restart.h"
 #include "policy/plan/environment.h"
@@ -17,12 +17,8 @@ void leave_for(std::string_view sanitizer) {
     if (is_too_late_to_leave) return;
     is_too_late_to_leave = true;
     const plan::Environment environment(os::first_environment());
-    const bool stops = environment.is_on(plan::kStrictVariable);
-    os::Text<512> line;
-    line << "memplace: " << os::program_name() << " is built with " << sanitizer
-         << ", so nothing in it can be placed or profiled" << (stops ? "; stopping, as --strict asks\n" : "\n");
-    if (stops || environment.is_first_rank()) os::write_message_before_exec(line.view());
-    if (stops) os::exit_now(plan::kExitOwnFailure);
+    job::complain_before_exec(environment.is_on(plan::kStrictVariable), environment.is_first_rank(), os::program_name(),
+                              " is built with ", sanitizer, ", so nothing in it can be placed or profiled");
     os::restart_without_preloads("libmemplace");
 }
 

@@ -5,14 +5,13 @@
 #include <atomic>
 #include <cerrno>
 
+#include "interposer/job/strict.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/message.h"
 #include "interposer/os/obstacle.h"
 #include "interposer/os/process.h"
 #include "policy/base/hash.h"
-#include "policy/plan/variables.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 namespace {
 
 /// Hashes of the programs that have been named. A shell shares them with its children, so a loop gives one message.
@@ -20,7 +19,6 @@ using Named = std::array<std::atomic<std::uint64_t>, 256>;
 
 struct Handovers {
     pid_t first_process = 0;
-    bool strict = false;
     Named* named = nullptr;  ///< null unless this program's children count too
 };
 constinit Handovers handovers;
@@ -43,22 +41,17 @@ bool is_news(std::string_view file) {
     const os::Path file = searches ? os::find_program(word, own.get("PATH")) : os::Path() << word;
     const char* obstacle = os::obstacle_to_preload(file.c_str(), arguments, environment);
     if (obstacle == nullptr) return;
-    const bool stops = handovers.strict && os::process_id() == handovers.first_process;
+    const bool stops = is_strict && os::process_id() == handovers.first_process;
     // A launcher gives the rank to the new program alone.
     const bool is_first_rank = (own.rank() ? own : plan::Environment(environment)).is_first_rank();
-    if (!stops && (!is_first_rank || !is_news(file.view()))) return;
-    os::Text<PATH_MAX + 256> line;
-    line << "memplace: " << word << ' ' << obstacle << (stops ? "; stopping, as --strict asks\n" : "\n");
-    os::write_message_before_exec(line.view());
-    if (stops) os::exit_now(plan::kExitOwnFailure);
+    complain_before_exec(stops, is_first_rank && is_news(file.view()), word, ' ', obstacle);
 }
 
 }  // namespace
 
-void watch_handovers(const Job& job, const plan::Plan& plan) {
+void watch_handovers(const Job& job) {
     // The command speaks for itself.
     if (job.owns(job.all()) && os::program_name() != "memplace") handovers.first_process = os::process_id();
-    handovers.strict = plan.strict;
     if (only_starts_others(program_invocation_short_name))  // of a script, that is its interpreter's
         handovers.named = static_cast<Named*>(os::map_shared(os::page_size()).data());
 }
@@ -68,4 +61,4 @@ void before_exec(const char* file, bool searches, const char* const* arguments, 
         examine(file, searches, arguments, environment);
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -6,12 +6,12 @@
 
 #include "interposer/job/job.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 /// Only for our start.
-void watch_handovers(const Job& job, const plan::Plan& plan);
+void watch_handovers(const Job& job);
 
 /// `searches` is whether `file` is looked up on PATH. Safe after vfork. Under --strict, the first process ends here.
 void before_exec(const char* file, bool searches, const char* const* arguments, const char* const* environment);
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

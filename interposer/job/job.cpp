@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include "interposer/os/process.h"
 #include "interposer/job/variables.h"
+#include "interposer/os/process.h"
 #include "policy/base/fields.h"
 #include "policy/base/hash.h"
 #include "policy/plan/variables.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 Job::Job(const plan::Plan& plan)
     : plan_(plan),
@@ -72,6 +72,10 @@ OutputPath Job::expand(std::string_view pattern) const {
     return {pattern, {os::host_name().view(), name(), rank_or_zero(), pid_}};
 }
 
+void Job::stop_if_starting() const {
+    if (owns(all_) && !has_lost_ledger_) os::exit_now(plan::kExitOwnFailure);
+}
+
 bool Job::is_this_process() const {
     return os::process_id() == pid_;
 }
@@ -80,4 +84,4 @@ bool Job::speaks_for(const plan::Rule& rule) const {
     return !rank_ || *rank_ == (rule.ranks.empty() ? 0 : rule.ranks[0].first);
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -6,7 +6,7 @@
 #include "interposer/job/ledger.h"
 #include "interposer/job/output_path.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 class Job {
 public:
@@ -37,8 +37,8 @@ public:
 
     /// Its ledger went with the last process that had it. That is what an exec does, when no child is running.
     bool has_lost_ledger() const { return has_lost_ledger_; }
-    /// Whether the job starts with this program, so that stopping it loses no work.
-    bool is_start() const { return owns(all_) && !has_lost_ledger_; }
+    /// For an output that cannot be written. Ends the process if the job starts with it, so that no work is lost.
+    void stop_if_starting() const;
     /// Whether this process can judge the whole job at its end. One that runs as another user than its parent knows
     /// only of itself.
     bool has_last_word() const { return owns(all_) && !is_cut_off_; }
@@ -62,4 +62,4 @@ private:
     Ledger summarised_;
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -5,7 +5,7 @@
 #include "interposer/os/exports.h"
 #include "interposer/os/process.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 namespace {
 
 constexpr Nanoseconds kWaitForRanks = 10 * kSecond;
@@ -37,4 +37,4 @@ void leave_mpi() {
     if (finalize != nullptr && os::start_thread(exit_when_out_of_patience, nullptr)) finalize();
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

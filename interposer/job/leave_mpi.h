@@ -2,10 +2,10 @@
 // before they have written their profiles, and report a failure.
 #pragma once
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 /// Calls MPI_Finalize, if the program has started MPI from this thread. That waits for all ranks, so if some never
 /// come, the process exits with status 0 after a while. Call it when nothing else is left to do.
 void leave_mpi();
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

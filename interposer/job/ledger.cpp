@@ -3,7 +3,7 @@
 #include "interposer/os/process.h"
 #include "policy/base/fields.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 Ledger Ledger::create(const plan::Plan& plan, bool inheritable) {
     const Ledger ledger(inheritable ? os::Segment::create(size_for(plan))
@@ -20,4 +20,4 @@ Ledger Ledger::attach(const plan::Plan& plan, std::string_view id) {
     return {};
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

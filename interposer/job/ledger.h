@@ -12,14 +12,29 @@
 #include "interposer/job/replica_figures.h"
 #include "interposer/os/segment.h"
 #include "interposer/os/text.h"
-#include "interposer/features/budget/summary.h"
 #include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/plan.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 using BytesByNode = std::array<Bytes, kMaxNodes>;
+
+/// A rule's plan::Holdings, added up over processes.
+struct HoldingTotals {
+    std::atomic<Bytes> space;
+    std::atomic<Bytes> spilled;
+    std::atomic<Bytes> in_directory;
+    std::atomic<Bytes> moved_out;
+    std::atomic<Bytes> moved_in;
+    std::atomic<Bytes> first_iteration;
+};
+
+struct SpaceTotals {
+    std::atomic<Bytes> dram_share;  ///< of one process
+    std::atomic<Bytes> migration_space;
+    std::atomic<Bytes> migration_use;
+};
 
 class Ledger {
 public:
@@ -76,4 +91,4 @@ private:
     os::Segment segment_;
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -9,7 +9,7 @@
 #include "policy/match/glob.h"
 #include "policy/plan/environment.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 struct PathFacts {
     std::string_view host;
@@ -59,4 +59,4 @@ struct OutputPath {
     bool tells_ranks_apart = false;
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace memplace::runtime {
+namespace memplace::job {
 namespace {
 
 constexpr PathFacts kFacts{"n07", "991", 3, 4242};
@@ -24,4 +24,4 @@ TEST(OutputPath, TheRankGoesBeforeTheExtension) {
 }
 
 }  // namespace
-}  // namespace memplace::runtime
+}  // namespace memplace::job

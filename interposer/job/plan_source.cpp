@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
+#include "interposer/job/variables.h"
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/process.h"
-#include "interposer/job/variables.h"
 #include "policy/plan/encoding.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 namespace {
 
 const plan::Plan* decode_plan(std::string_view text) {
@@ -58,4 +58,4 @@ const plan::Plan* obtain_plan() {
     return nullptr;
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

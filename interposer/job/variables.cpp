@@ -7,7 +7,7 @@
 #include "interposer/os/metadata.h"
 #include "policy/plan/environment.h"
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 void export_variable(std::string_view name, std::string_view value) {
     std::size_t count = 0;
@@ -23,4 +23,4 @@ void export_variable(std::string_view name, std::string_view value) {
     environ = entries.data();
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -3,9 +3,9 @@
 
 #include <string_view>
 
-namespace memplace::runtime {
+namespace memplace::job {
 
 /// Does not use setenv, which a program may replace with one that is not ready before `main`, as bash does.
 void export_variable(std::string_view name, std::string_view value);
 
-}  // namespace memplace::runtime
+}  // namespace memplace::job

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "interposer/os/clock.h"
-#include "interposer/features/replica/feature.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {
@@ -42,7 +41,7 @@ inline plan::Lifetime lifetime_of(const site::Site& site, Decision& decision) {
     }
     for (const site::RuleIndex index : decision.site->rules) {
         const plan::Rule& rule = runtime.plan.rules[index];
-        if (!rule.takes(size) || (rule.placement.replicate && !may_replicate_for(caller.code))) continue;
+        if (!rule.takes(size) || (rule.skips_system_blocks && runtime.is_system_code(caller.code))) continue;
         if (rule.lifetime != plan::Lifetime::kAny && rule.lifetime != lifetime_of(*decision.site, decision)) continue;
         decision.rule = index;
         break;

@@ -2,23 +2,24 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
+#include <ranges>
+
+#include "interposer/job/handover.h"
+#include "interposer/job/plan_source.h"
+#include "interposer/job/strict.h"
 #include "interposer/observe/pace/entries.h"
 #include "interposer/observe/signals/signals.h"
+#include "interposer/os/exports.h"
 #include "interposer/os/message.h"
 #include "interposer/runtime/allocator_entries.h"
-#include "interposer/job/handover.h"
 #include "interposer/runtime/malloc_control.h"
 #include "interposer/runtime/next.h"
-#include "interposer/features/iterations/feature.h"
-#include "interposer/job/plan_source.h"
-#include "interposer/features/profile/feature.h"
 #include "interposer/runtime/program_calls.h"
-#include "interposer/features/replica/feature.h"
 #include "interposer/runtime/runtime.h"
 #include "interposer/site/unwinder.h"
-#include "policy/plan/variables.h"
 
 namespace memplace::runtime {
 namespace {
@@ -27,11 +28,6 @@ enum class Progress : std::uint8_t { kNotStarted, kStarting, kStarted };
 constinit std::atomic<Progress> progress{Progress::kNotStarted};
 /// Also in a launcher, which has nothing to place but may have the last word on its ranks.
 constinit Runtime* instance = nullptr;
-
-/// An output that cannot be written stops a job at its start. Later it must not kill one of the job's processes.
-void stop_if_first(const Runtime& runtime) {
-    if (runtime.job.is_start()) os::exit_now(plan::kExitOwnFailure);
-}
 
 /// Whether calls to malloc come to us at all: the executable, or a library that is preloaded first, may keep them.
 bool malloc_reaches_us() {
@@ -45,7 +41,8 @@ bool malloc_reaches_us() {
 void prepare_sites(Runtime& runtime) {
     const char* failure = site::load_unwinder();
     if (failure == nullptr) return;
-    if (runtime.records) os::say("sites will have one frame only, since libunwind cannot be loaded: ", failure);
+    if (runtime.features.profiling.is_wanted())
+        os::say("sites will have one frame only, since libunwind cannot be loaded: ", failure);
     for (std::size_t rule = 0; rule < runtime.plan.rules.size(); ++rule) {
         if (runtime.plan.rules[rule].needs_site()) runtime.reporter.note_trouble(rule, arena::Trouble::kNoUnwinder, 0);
     }
@@ -55,29 +52,32 @@ void prepare_rules(Runtime& runtime) {
     const auto on_trouble = [](std::size_t rule, arena::Trouble trouble, os::Error error) {
         instance->reporter.note_trouble(rule, trouble, error);
     };
-    bool learns = false;
     for (std::size_t index = 0; index < runtime.arenas.size(); ++index) {
         const plan::Rule& rule = runtime.plan.rules[index];
         if (!match::holds_rank(rule.ranks, runtime.job.rank_or_zero())) continue;
         runtime.smallest_taken = std::min(runtime.smallest_taken, rule.min_size);
-        learns |= rule.lifetime != plan::Lifetime::kAny;
+        if (rule.skips_system_blocks && runtime.system_code[0].empty()) {
+            runtime.system_code = {os::loaded_libc().extent(),
+                                   os::find_loaded(getauxval(AT_BASE)).value_or(os::LoadedObject{}).extent()};
+        }
         if (runtime.plan.dry_run || rule.placement.leaves_alone()) continue;
         runtime.arenas[index] = os::create<arena::Arena>(rule.placement, index, on_trouble);
-        if (runtime.arenas[index] != nullptr) runtime.tiers.enrol(*runtime.arenas[index]);
     }
+}
 
-    record::Profile* profile = new_profile(runtime.plan, runtime.job);
-    if (profile != nullptr && !profile->open()) stop_if_first(runtime);
-    if (profile == nullptr && !learns) return;
-    auto* watcher = os::create<record::Watcher>(profile, runtime.plan.exact, runtime.plan.short_lifetime);
-    if (watcher == nullptr || !watcher->is_usable())
-        return os::say("there is no memory to watch blocks, for a profile or for lifetimes");
-    runtime.watcher = watcher;
-    runtime.records = profile != nullptr;
-    arena::PageMap::widen({1, ~Address{0}});  // any block may be watched, so no free may take the fast path
+void start_acting(Runtime& runtime) {
+    runtime.watcher = runtime.features.profiling.watcher();
+    runtime.records = runtime.features.profiling.profile() != nullptr;
+    // Any block may be watched, so no free may take the fast path.
+    if (runtime.watcher != nullptr) arena::PageMap::widen({1, ~Address{0}});
+    runtime.context.is_acting = true;
+    fast_path.runtime = &runtime;
+    if (runtime.smallest_taken == kUnlimited) fast_path.sole_watcher = runtime.watcher;
+    fast_path.passes_below = runtime.records ? 0 : runtime.smallest_taken;
 }
 
 void stand_aside() {
+    if (instance != nullptr) instance->context.is_acting = false;
     fast_path.runtime = nullptr;
     fast_path.passes_below = kUnlimited;
 }
@@ -103,10 +103,9 @@ void after_fork_in_child() {
     instance->threads.after_fork_in_child();
     instance->upkeep.after_fork_in_child();
     instance->monitor.after_fork_in_child();
-    instance->reporter.after_fork_in_child(instance->job.after_fork_in_child());
-    replication_after_fork_in_child();
-    instance->accesses = nullptr;
-    if (instance->records) instance->watcher->switch_to(new_profile(instance->plan, instance->job));
+    const bool has_new_ledger = instance->job.after_fork_in_child();
+    instance->reporter.after_fork_in_child(has_new_ledger);
+    for (Feature* feature : instance->features) feature->after_fork_in_child(has_new_ledger);
 }
 
 void set_up() {
@@ -115,46 +114,31 @@ void set_up() {
     os::remember_standard_error();
     os::prepare_loader_queries();
     os::Helper::locate();
-    notice_mpi_preloads();
-    const plan::Plan* plan = obtain_plan();
-    Runtime* runtime = plan == nullptr ? nullptr : os::create<Runtime>(*plan);
-    if (plan != nullptr && (runtime == nullptr || !runtime->job.is_usable())) {
-        os::say("there is no memory for our own records, so nothing is placed or profiled");
-        if (plan->strict) os::exit_now(plan::kExitOwnFailure);
-        return;
-    }
-    if (runtime == nullptr) return;
+    features::Collectives::notice_preloads();
+    const plan::Plan* plan = job::obtain_plan();
+    if (plan == nullptr) return;
+    job::is_strict = plan->strict;
+    auto* runtime = os::create<Runtime>(*plan);
+    if (runtime == nullptr || !runtime->job.is_usable())
+        return job::complain(true, "there is no memory for our own records, so nothing is placed or profiled");
     instance = runtime;
-    watch_handovers(runtime->job, *plan);
-    runtime->tiers.load_libraries();
+    job::watch_handovers(runtime->job);
     read_malloc_settings();
     pthread_atfork(before_fork, os::after_fork_in_parent, after_fork_in_child);
-    if (!runtime->reporter.begin()) stop_if_first(*runtime);
-    if (runtime->job.is_launcher()) {
-        // An empty profile shows that the shell that became this launcher was not killed.
-        if (record::Profile* empty = new_profile(*plan, runtime->job)) empty->open();
-        return;
+    if (!runtime->reporter.begin()) runtime->job.stop_if_starting();
+    if (runtime->job.is_launcher()) return runtime->features.profiling.leave_empty_profile();
+    if (!malloc_reaches_us()) {
+        return job::complain(
+            runtime->job.is_first_rank(), os::program_name(),
+            " has a malloc of its own, or one that is preloaded before ours; nothing is placed or profiled");
     }
 
-    runtime->tiers.begin();
-    if (!malloc_reaches_us()) {
-        if (runtime->job.is_first_rank()) {
-            os::say(os::program_name(),
-                    " has a malloc of its own, or one that is preloaded before ours; nothing is placed or profiled");
-        }
-        if (plan->strict) os::exit_now(plan::kExitOwnFailure);
-        return;
-    }
     prepare_rules(*runtime);
     redirect_allocator_entries();
-    prepare_migration(*runtime);
-    start_replication(*runtime);
-    if (runtime->records || runtime->sites.smallest_by_site() != kUnlimited) prepare_sites(*runtime);
-    start_access_sampling(*runtime);
-    start_pacing(*plan, runtime->job);
-    fast_path.runtime = runtime;
-    if (runtime->smallest_taken == kUnlimited) fast_path.sole_watcher = runtime->watcher;
-    fast_path.passes_below = runtime->records ? 0 : runtime->smallest_taken;
+    if (runtime->features.profiling.is_wanted() || runtime->sites.smallest_by_site() != kUnlimited)
+        prepare_sites(*runtime);
+    for (Feature* feature : runtime->features) feature->start();
+    start_acting(*runtime);
 }
 
 void start_once() {
@@ -176,18 +160,21 @@ Runtime::Runtime(const plan::Plan& compiled)
       job(compiled),
       arenas(os::create_array<arena::Arena*>(compiled.rules.size())),
       threads(compiled.rules.size()),
-      reporter(compiled, job, threads, tiers, arenas),
-      upkeep(arenas),
-      sites(compiled, job.rank_or_zero(), wants_profile(compiled, job),
-            os::find_loaded(address_of(&progress)).value_or(os::LoadedObject{}).extent()) {}
+      sites(compiled, job.rank_or_zero(), features.profiling.is_wanted(),
+            os::find_loaded(address_of(&progress)).value_or(os::LoadedObject{}).extent()) {
+    std::ranges::copy(features, sections.begin());
+}
 
 void start(char** arguments) {
     start_once();
     const Busy busy;
-    if (instance != nullptr) bring_mpi_preloads(instance->plan.collectives, arguments);
-    pace::await_late_entries();
+    if (instance != nullptr) instance->features.collectives.bring_preloads(arguments);
+}
+
+void start_helpers() {
+    tell_features(&Feature::start_helpers);
+    const Busy busy;
     if (Runtime* runtime = fast_path.runtime) runtime->monitor.start();
-    if (Runtime* runtime = fast_path.runtime) start_migration(*runtime);
 }
 
 bool start_early(Address caller) {
@@ -202,10 +189,17 @@ bool start_early(Address caller) {
 void finish() {
     if (instance == nullptr || !instance->job.is_this_process()) return;
     const os::KeepErrno keep;
-    finish_replication();
-    if (instance->records) instance->watcher->finish();
-    report_on_pacing(instance->plan, instance->job);
+    job::is_strict = false;
+    for (Feature* feature : std::views::reverse(instance->features.all)) feature->finish();
     instance->reporter.finish();
+}
+
+void after_load() {
+    tell_features(&Feature::after_load);
+}
+
+void mark(bool is_iteration, const char* phase) {
+    if (const Runtime* runtime = fast_path.runtime) runtime->features.iterations.mark(is_iteration, phase);
 }
 
 void after_dlclose() {
@@ -217,10 +211,9 @@ void after_dlclose() {
     pace::after_dlclose();
 }
 
-CollectivesLink collectives_link() {
+features::CollectivesLink collectives_link() {
     start_once();
-    if (instance == nullptr) return {};
-    return {&instance->plan.collectives, &instance->reporter.collective_counts()};
+    return instance == nullptr ? features::CollectivesLink{} : instance->features.collectives.link();
 }
 
 }  // namespace memplace::runtime

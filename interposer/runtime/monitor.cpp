@@ -1,6 +1,5 @@
 #include "interposer/runtime/monitor.h"
 
-#include "interposer/features/replica/replicas.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/message.h"
 #include "interposer/runtime/runtime.h"
@@ -19,37 +18,29 @@ bool needs_one_thread(long number, std::uintptr_t first, std::uintptr_t second) 
 
 }  // namespace
 
-bool Monitor::has_profile_to_flush() const {
-    return runtime_.records && runtime_.watcher->profile()->needs_flushing();
-}
-
 void Monitor::start() {
     const auto body = [](void* monitor) -> void* {
         static_cast<Monitor*>(monitor)->watch();
         return nullptr;
     };
-    if (runtime_.reporter.has_summary() || has_profile_to_flush() || runtime_.tiers.needs_tending())
+    if (runtime_.reporter.has_summary() || std::ranges::any_of(runtime_.features, &Feature::needs_tending))
         os::start_thread(body, this);
 }
 
 void Monitor::watch() {
     for (unsigned round = 0; !os::is_last_thread(); ++round) {  // else the process would outlive its own threads
         os::sleep(kMonitorInterval);
-        if (runtime_.tiers.needs_tending()) runtime_.tiers.tend();
+        for (Feature* feature : runtime_.features) {
+            if (feature->needs_tending()) feature->tend(round);
+        }
         if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
-        // Ever less often, down to once a minute, since such a file system may serve a whole cluster.
-        const bool flush_is_due = round < 120 ? std::has_single_bit(round + 1) : round % 120 == 0;
-        if (flush_is_due && has_profile_to_flush())
-            os::run_with_own_descriptors([&] { runtime_.watcher->profile()->flush(); });
     }
 }
 
 void Monitor::before_namespace_call(long number, std::uintptr_t first, std::uintptr_t second) {
     if (!needs_one_thread(number, first, second) || !os::dismiss_helpers()) return;
     threadless_since_ = os::now();
-    const bool had_other_work =
-        runtime_.tiers.needs_tending() || runtime_.migrator != nullptr || replica::Replicas::instance() != nullptr;
-    if (had_other_work && runtime_.job.is_first_rank()) {
+    if (std::ranges::any_of(runtime_.features, &Feature::relies_on_helpers) && runtime_.job.is_first_rank()) {
         os::say(os::program_name(),
                 " must have one thread to enter a namespace, so our helper threads end: from here "
                 "on, its data may not be replicated or moved between tiers");
@@ -66,7 +57,9 @@ void Monitor::catch_up() {
     if (now < next_due_.load(std::memory_order_relaxed)) return;
     next_due_ = now + std::clamp((now - threadless_since_) / 4, 2 * kMillisecond, 60 * kSecond);
     if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
-    if (has_profile_to_flush()) runtime_.watcher->profile()->flush();
+    for (Feature* feature : runtime_.features) {
+        if (feature->needs_tending()) feature->save_progress();
+    }
 }
 
 }  // namespace memplace::runtime

@@ -1,4 +1,4 @@
-// Keeps the output files current during the run: the summary, and a profile that is not mapped. It tends budgets too.
+// Keeps the output files current during the run: the summary, and whatever the features ask to have tended.
 #pragma once
 
 #include <atomic>
@@ -28,7 +28,6 @@ public:
     }
 
 private:
-    bool has_profile_to_flush() const;
     void watch();
     void catch_up();
 

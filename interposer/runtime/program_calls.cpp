@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 
-#include "interposer/features/replica/steer/steering.h"
 #include "interposer/observe/code/hook.h"
 #include "interposer/observe/sample/sampling.h"
 #include "interposer/os/memory.h"
@@ -73,7 +72,9 @@ void before_limit(std::uintptr_t resource, Address limits) {
     with_runtime([&](Runtime& runtime) {
         if (!os::is_readable(limits)) return;
         const rlim_t limit = reinterpret_cast<const rlimit*>(limits)->rlim_cur;
-        if (static_cast<int>(resource) == RLIMIT_AS) steer::give_way_to(limit);
+        for (Feature* feature : runtime.features) {
+            if (static_cast<int>(resource) == RLIMIT_AS) feature->before_address_limit(limit);
+        }
         if (limit != RLIM_INFINITY) before_address_limit(runtime, limit);
     });
 }

@@ -5,30 +5,31 @@
 #include <atomic>
 
 #include "interposer/arena/upkeep.h"
-#include "interposer/features/profile/access_recorder.h"
-#include "interposer/features/profile/watcher.h"
-#include "interposer/features/migrate/feature.h"
+#include "interposer/runtime/features.h"
 #include "interposer/runtime/monitor.h"
-#include "interposer/summary/reporter.h"
 
 namespace memplace::runtime {
 
 struct Runtime {
     explicit Runtime(const plan::Plan& compiled);
 
+    /// Whether the code is libc's or the loader's. It is known only if a rule asks.
+    bool is_system_code(Address code) const { return system_code[0].contains(code) || system_code[1].contains(code); }
+
     const plan::Plan& plan;
-    Job job;
+    job::Job job;
     std::span<arena::Arena*> arenas;  ///< by rule; null where blocks stay with the next allocator
     record::Watcher* watcher = nullptr;
-    migrate::Migrator* migrator = nullptr;
-    sample::AccessRecorder* accesses = nullptr;
     Bytes smallest_taken = kUnlimited;  ///< by any rule
     bool records = false;               ///< this process is profiled
+    std::array<Range, 2> system_code{};
     Threads threads;
-    Tiers tiers{plan, job, arenas};
-    Reporter reporter;
+    std::array<summary::Section*, std::tuple_size_v<decltype(Features::all)>> sections{};
+    summary::Reporter reporter{plan, job, arenas, sections};
+    features::Context context{plan, job, arenas, reporter};
+    Features features{context, threads};
     Monitor monitor{*this};
-    arena::Upkeep upkeep;
+    arena::Upkeep upkeep{arenas};
     site::Sites sites;
 };
 
@@ -46,6 +47,14 @@ inline Runtime* runtime_at_rest() {
     return runtime == nullptr || this_thread.busy || os::thread_holds_lock() || !runtime->job.is_this_process()
                ? nullptr
                : runtime;
+}
+
+/// Passes an event on to all features, unless it comes from our own code.
+inline void tell_features(void (Feature::*event)()) {
+    const Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
+    if (runtime == nullptr || this_thread.busy) return;
+    const Busy busy;
+    for (Feature* feature : runtime->features) (feature->*event)();
 }
 
 }  // namespace memplace::runtime

@@ -13,7 +13,8 @@ namespace memplace::runtime {
         return nullptr;
     }
     if (Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire)) return runtime;
-    if (start_early(caller) && fast_path.runtime == nullptr) this_thread.credit = kTiB;  // there are no pools to look after
+    if (start_early(caller) && fast_path.runtime == nullptr)
+        this_thread.credit = kTiB;  // there are no pools to look after
     return fast_path.runtime;
 }
 
@@ -70,7 +71,7 @@ inline arena::Arena* arena_of(const Runtime& runtime, const Decision& decision) 
     }
     if (decision.is_watched() && runtime.watcher != nullptr) {
         runtime.watcher->watch(block, size, *decision.site, decision.weight, decision.teaches);
-        if (runtime.accesses != nullptr) runtime.accesses->tend();
+        runtime.features.access_sampling.after_record();
     }
 }
 

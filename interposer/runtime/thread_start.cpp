@@ -2,13 +2,12 @@
 
 #include <new>
 
-#include "interposer/features/replica/steer/steering.h"
 #include "interposer/observe/sample/sampling.h"
 #include "interposer/observe/signals/masks.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/next.h"
-#include "interposer/features/replica/feature.h"
+#include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {
 namespace {
@@ -28,7 +27,9 @@ Result begin_thread(void* record) {
     next.free(record);
     signals::begin_thread(start.mask);
     sample::begin_thread();
-    steer::begin_thread();
+    if (const Runtime* runtime = fast_path.runtime) {
+        for (Feature* feature : runtime->features) feature->in_new_thread();
+    }
     return start.body(start.argument);  // a tail call, which leaves no frame of ours
 }
 
@@ -36,7 +37,7 @@ Result begin_thread(void* record) {
 template <typename Result>
 int create_with(const auto& create, const ThreadStart<Result>& wanted, Address caller) {
     start_early(caller);  // a library's constructor may start threads before ours has run
-    replication_before_new_thread();
+    tell_features(&Feature::before_new_thread);
     void* record = signals::any_claimed() ? next.malloc(sizeof wanted) : nullptr;
     if (record == nullptr) return create(wanted.body, wanted.argument);
     const int error = create(begin_thread<Result>, new (record) ThreadStart<Result>(wanted));

@@ -86,4 +86,26 @@ void Threads::after_fork_in_child() {
     ++owned_;
 }
 
+BlockCounts::BlockCounts(const features::Context& context, const Threads& threads)
+    : Feature(context), threads_(threads), published_(os::create_array<Counts>(context.plan.rules.size())) {}
+
+void BlockCounts::after_fork_in_child(bool /*has_new_ledger*/) {
+    std::ranges::fill(published_, Counts{});
+}
+
+bool BlockCounts::publish(const job::Ledger& ledger) {
+    bool has_news = false;
+    for (std::size_t rule = 0; rule < published_.size(); ++rule) {
+        const Counts counts = threads_.counts_of(rule);
+        const Counts before = std::exchange(published_[rule], counts);
+        if (counts == before) continue;
+        ledger.entry(rule).blocks += counts.blocks - before.blocks;
+        ledger.entry(rule).bytes += counts.bytes - before.bytes;
+        context_.job.all().entry(rule).blocks_in_job += counts.blocks - before.blocks;
+        context_.job.all().entry(rule).bytes_in_job += counts.bytes - before.bytes;
+        has_news = true;
+    }
+    return has_news;
+}
+
 }  // namespace memplace::runtime

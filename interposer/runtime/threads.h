@@ -1,5 +1,5 @@
-// What we keep for each thread. Only a few words are thread-local, and they have no destructor, since a thread may
-// allocate until its very end. The rest passes to a new thread once the kernel says that the old one has gone.
+// What we keep for each thread, beyond the few words of job/this_thread.h. It passes to a new thread once the kernel
+// says that the old one has gone.
 #pragma once
 
 #include <sys/types.h>
@@ -9,11 +9,15 @@
 #include <utility>
 
 #include "interposer/arena/thread_cache.h"
+#include "interposer/features/feature.h"
 #include "interposer/features/profile/sampler.h"
 #include "interposer/os/chain.h"
 #include "interposer/site/sites.h"
 
 namespace memplace::runtime {
+
+using job::Busy;
+using job::this_thread;
 
 struct Counts {
     std::uint64_t blocks = 0;
@@ -49,32 +53,10 @@ struct alignas(64) ThreadState {
     ThreadState* next_spare;
 };
 
-struct ThisThread {
-    /// Counts down as the thread allocates. Below zero, it leaves the fast path once, to look after the pools.
-    std::int64_t credit;
-    ThreadState* state;  ///< never set without a runtime
-    bool busy;           ///< inside our own code, so that a nested allocation must pass straight through
-    bool was_nested;     ///< one has
-};
-[[gnu::visibility("hidden")]] inline constinit thread_local ThisThread this_thread{};
-
 /// Whether the thread still has credit. An absurd size may wrap it round, which only delays the pools' upkeep.
 [[gnu::always_inline]] inline bool charge(Bytes size) {
     return (this_thread.credit = static_cast<std::int64_t>(static_cast<Bytes>(this_thread.credit) - size)) >= 0;
 }
-
-class Busy {
-public:
-    Busy() : was_busy_(std::exchange(this_thread.busy, true)) { std::atomic_signal_fence(std::memory_order_seq_cst); }
-    Busy(const Busy&) = delete;
-    ~Busy() {
-        std::atomic_signal_fence(std::memory_order_seq_cst);
-        this_thread.busy = was_busy_;
-    }
-
-private:
-    bool was_busy_;
-};
 
 /// Any thread may call it.
 class Threads {
@@ -104,6 +86,19 @@ private:
     ThreadState* spares_ = nullptr;
     std::size_t owned_ = 0;
     std::size_t owned_at_next_collection_ = 0;
+};
+
+/// Adds up the blocks that the threads have taken under each rule, for the summary.
+class BlockCounts final : public features::Feature {
+public:
+    BlockCounts(const features::Context& context, const Threads& threads);
+
+    void after_fork_in_child(bool has_new_ledger) override;
+    bool publish(const job::Ledger& ledger) override;
+
+private:
+    const Threads& threads_;
+    std::span<Counts> published_;  ///< by rule
 };
 
 }  // namespace memplace::runtime

@@ -4,7 +4,7 @@
 #include "interposer/os/file.h"
 #include "interposer/os/text.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 
 class JsonWriter {
 public:
@@ -52,4 +52,4 @@ private:
     os::Text<kCapacity> buffer_;
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

@@ -7,7 +7,7 @@
 #include "interposer/os/metadata.h"
 #include "interposer/os/proc.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 namespace {
 
 Bytes bytes_in_use(const arena::Arena* arena) {
@@ -84,4 +84,4 @@ void PageCounter::clear() {
     counts_ = os::create_array<Count>(arenas_.size());
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

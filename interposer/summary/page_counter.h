@@ -6,11 +6,13 @@
 #include <span>
 
 #include "interposer/arena/arena.h"
-#include "interposer/os/callback.h"
 #include "interposer/job/ledger.h"
+#include "interposer/os/callback.h"
 #include "policy/base/page_sample.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
+
+using job::BytesByNode;
 
 class PageCounter {
 public:
@@ -50,4 +52,4 @@ private:
     std::atomic<Nanoseconds> spent_{0};
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "interposer/arena/account.h"
+#include "interposer/job/strict.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/output.h"
-#include "interposer/features/replica/feature.h"
 #include "interposer/summary/summary.h"
 #include "interposer/summary/troubles.h"
-#include "policy/plan/variables.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 namespace {
 
 bool lies_astray(const plan::Placement& placement, const arena::Account* account, const BytesByNode& resident) {
@@ -29,17 +29,16 @@ bool lies_astray(const plan::Placement& placement, const arena::Account* account
 
 }  // namespace
 
-Reporter::Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, Tiers& tiers,
-                   std::span<arena::Arena* const> arenas)
+Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena::Arena* const> arenas,
+                   Sections sections)
     : plan_(plan),
       job_(job),
-      threads_(threads),
-      tiers_(tiers),
+      arenas_(arenas),
+      sections_(sections),
       counts_pages_(
           has_summary() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
       page_counter_(counts_pages_ ? arenas : arenas.first(0)),
-      published_(os::create_array<Counts>(plan.rules.size())),
       overflowed_(os::create_array<bool>(plan.rules.size())) {}
 
 bool Reporter::begin() {
@@ -75,13 +74,9 @@ void Reporter::note_trouble(std::size_t rule, arena::Trouble trouble, os::Error 
     }
     job_.summarised().entry(rule).troubles[kind] = error + 1;
 
-    const bool is_fatal = plan_.strict && !finishing_;  // at the end it would only lose the program's buffered output
     const bool is_wanted = !plan_.policy_path.empty() && (concerns_one_rule || job_.speaks_for(plan_.rules[rule]));
-    if (is_fatal || (is_news && is_wanted)) {
-        os::say("rule \"", plan_.rules[rule].name.view(), "\": ", describe(trouble, error).view(),
-                is_fatal ? "; stopping, as --strict asks" : "");
-    }
-    if (is_fatal) os::exit_now(plan::kExitOwnFailure);
+    job::complain(is_news && is_wanted, "rule \"", plan_.rules[rule].name.view(),
+                  "\": ", describe(trouble, error).view());
 }
 
 bool Reporter::refresh(Occasion occasion) {
@@ -92,7 +87,7 @@ bool Reporter::refresh(Occasion occasion) {
     const auto work = [&] {
         if (occasion == Occasion::kRelease) page_counter_.note_release();
         if (occasion != Occasion::kBackground || page_counter_.is_affordable()) count_pages();
-        publish_counts();
+        for (Section* section : sections_) has_news_ |= section->publish(job_.summarised());
         if (occasion == Occasion::kExit) report_overflows();
         const bool is_last_word =
             occasion == Occasion::kExit && job_.owns(job_.summarised()) && job_.summarised().header().processes > 0;
@@ -111,33 +106,18 @@ void Reporter::count_before_release() {
 
 void Reporter::count_pages() {
     const Ledger& ledger = job_.summarised();
-    const PageCount count = page_counter_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
-        for (Node node = 0; node < kMaxNodes; ++node) {
-            if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
-        }
-        if (rule < overflowed_.size())
-            overflowed_[rule] = lies_astray(plan_.rules[rule].placement, tiers_.account(rule), now);
-        has_news_ = true;
-    });
+    const PageCount count =
+        page_counter_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
+            for (Node node = 0; node < kMaxNodes; ++node) {
+                if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
+            }
+            if (rule < overflowed_.size())
+                overflowed_[rule] = lies_astray(plan_.rules[rule].placement, arenas_[rule]->backing().account(), now);
+            has_news_ = true;
+        });
     if (count == PageCount::kSampled) ledger.header().pages_are_sampled = true;
     for (std::size_t rule = 0; rule < plan_.rules.size() && count == PageCount::kRefused; ++rule)
         ledger.entry(rule).count_is_refused = true;
-}
-
-void Reporter::publish_counts() {
-    has_news_ |= tiers_.publish(job_.summarised());
-    has_news_ |= has_replication_news();
-    if (plan_.collectives.enabled) has_news_ |= collective_calls_.publish(job_.summarised().header().collective_calls);
-    for (std::size_t rule = 0; rule < published_.size(); ++rule) {
-        const Counts counts = threads_.counts_of(rule);
-        const Counts before = std::exchange(published_[rule], counts);
-        if (counts == before) continue;
-        job_.summarised().entry(rule).blocks += counts.blocks - before.blocks;
-        job_.summarised().entry(rule).bytes += counts.bytes - before.bytes;
-        job_.all().entry(rule).blocks_in_job += counts.blocks - before.blocks;
-        job_.all().entry(rule).bytes_in_job += counts.bytes - before.bytes;
-        has_news_ = true;
-    }
 }
 
 void Reporter::save(bool at_exit) {
@@ -147,7 +127,7 @@ void Reporter::save(bool at_exit) {
     os::Error error = 0;
     std::uint64_t revision = ++header.revision;
     for (int attempt = 0; attempt < 4; ++attempt) {
-        error = write_summary(plan_, job_.summarised(), at_exit);
+        error = write_summary(plan_, job_.summarised(), sections_, at_exit);
         if (error != 0 || at_exit || std::exchange(revision, header.revision) == header.revision) break;
     }
     if (error != 0 && !save_has_failed_)
@@ -187,13 +167,10 @@ void Reporter::report_on_job() const {
 }
 
 void Reporter::after_fork_in_child(bool has_new_ledger) {
-    std::ranges::fill(published_, Counts{});
-    tiers_.after_fork_in_child(has_new_ledger);
-    if (plan_.collectives.enabled) collective_calls_.forget();
     // The pages that a child inherits are in its parent's ledger already.
     if (has_new_ledger || refreshing_) page_counter_.clear();
     has_news_ = false;
     refreshing_ = false;
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

@@ -4,22 +4,19 @@
 
 #include <atomic>
 
+#include "interposer/job/job.h"
 #include "interposer/os/aside.h"
 #include "interposer/summary/page_counter.h"
-#include "interposer/features/collectives/feature.h"
-#include "interposer/job/job.h"
-#include "interposer/runtime/threads.h"
-#include "interposer/features/budget/feature.h"
+#include "interposer/summary/section.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 
 class Reporter {
 public:
-    Reporter(const plan::Plan& plan, const Job& job, const Threads& threads, Tiers& tiers,
-             std::span<arena::Arena* const> arenas);
+    /// Both spans are by reference, and may be filled in later.
+    Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena::Arena* const> arenas, Sections sections);
 
     bool has_summary() const { return !plan_.summary_path.empty(); }
-    collectives::Counts& collective_counts() { return collective_calls_.counts(); }
 
     /// Writes the first summary. False, after a message, if it cannot.
     bool begin();
@@ -44,20 +41,17 @@ private:
     bool refresh(Occasion occasion);
     void count_before_release();
     void count_pages();
-    void publish_counts();
     void save(bool at_exit);
     void report_overflows() const;
     void report_on_job() const;
 
     const plan::Plan& plan_;
-    const Job& job_;
-    const Threads& threads_;
-    Tiers& tiers_;
+    const job::Job& job_;
+    std::span<arena::Arena* const> arenas_;
+    Sections sections_;
     bool counts_pages_;
     PageCounter page_counter_;
-    std::span<Counts> published_;
     std::span<bool> overflowed_;
-    CollectiveCalls collective_calls_;
     bool has_news_ = false;
     bool save_has_failed_ = false;
     std::atomic<bool> refreshing_{false};
@@ -66,4 +60,4 @@ private:
     os::SpareStack stack_;
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

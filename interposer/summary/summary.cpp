@@ -7,14 +7,11 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/output.h"
 #include "interposer/os/process.h"
-#include "interposer/features/collectives/feature.h"
 #include "interposer/summary/json_writer.h"
-#include "interposer/features/migrate/feature.h"
-#include "interposer/features/replica/summary.h"
 #include "interposer/summary/troubles.h"
 #include "policy/base/fields.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 namespace {
 
 using arena::Trouble;
@@ -27,13 +24,17 @@ std::string_view truth(bool value) {
     return value ? "true" : "false";
 }
 
-std::string_view effective_place(const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
-    if (rule.placement.replicate && is_only_interleaved(entry.replicas)) return "interleave";
+std::string_view effective_place(const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry,
+                                 Sections sections) {
+    for (const Section* section : sections) {
+        if (const std::string_view place = section->fallback_place(entry); !place.empty()) return place;
+    }
     const bool unbound = entry.troubles[static_cast<std::size_t>(Trouble::kBindRefused)] != 0 && !rule.placement.pool;
     return plan.dry_run || unbound ? "default" : rule.effective.view();
 }
 
-void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry) {
+void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& rule, const Ledger::Entry& entry,
+                  Sections sections) {
     bool any = false;
     const auto add = [&](std::string_view reason) {
         (json << (std::exchange(any, true) ? "; " : "\"")).escaped(reason);
@@ -44,7 +45,7 @@ void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& ru
         if (const int noted = entry.troubles[kind]; noted != 0)
             add(describe(static_cast<Trouble>(kind), noted - 1).view());
     }
-    for_each_reason(entry.replicas, add);
+    for (const Section* section : sections) section->explain(entry, add);
     json << (any ? "\"" : "null");
 }
 
@@ -62,7 +63,7 @@ void write_pages(JsonWriter& json, const Ledger::Entry& entry) {
     json << '}';
 }
 
-void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, std::size_t index) {
+void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, Sections sections, std::size_t index) {
     const plan::Rule& rule = plan.rules[index];
     const Ledger::Entry& entry = ledger.entry(index);
     json << "\n    {\n      \"name\": " << String{rule.name.view()};
@@ -71,11 +72,10 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, 
     json << ",\n      \"bytes\": " << entry.bytes.load();
     json << ",\n      \"unplaced_blocks\": " << entry.unplaced_blocks.load();
     json << ",\n      \"requested\": " << String{rule.requested.view()};
-    json << ",\n      \"effective\": " << String{effective_place(plan, rule, entry)};
-    write_reason(json << ",\n      \"reason\": ", plan, rule, entry);
+    json << ",\n      \"effective\": " << String{effective_place(plan, rule, entry, sections)};
+    write_reason(json << ",\n      \"reason\": ", plan, rule, entry, sections);
     write_pages(json << ",\n      \"pages_by_node\": ", entry);
-    write_holdings(json, plan, ledger, index);
-    if (rule.placement.replicate) write_replicas(json << ",\n      \"replicas\": ", entry.replicas);
+    for (const Section* section : sections) section->write_rule(json, ledger, index);
     json << "\n    }";
 }
 
@@ -120,7 +120,7 @@ void resume_summary(const plan::Plan& plan, const Ledger& ledger) {
     });
 }
 
-os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last) {
+os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, Sections sections, bool is_last) {
     const auto write = [&](const os::File& file, os::Error& error) {
         JsonWriter json(file);
         json << "{\n  \"version\": " << kSummaryVersion;
@@ -133,16 +133,14 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_la
         json << ",\n  \"dry_run\": " << truth(plan.dry_run);
         json << ",\n  \"page_size\": " << os::page_size();
         json << ",\n  \"pages_sampled\": " << truth(ledger.header().pages_are_sampled);
-        if (plan.collectives.enabled)
-            write_collectives(json << ",\n  \"collectives\": ", ledger.header().collective_calls);
-        if (!plan.migration.claims.empty()) write_migration(json << ",\n  \"migration\": ", ledger.header().migration);
-        write_spaces(json, plan, ledger);
+        for (const Section* section : sections) section->write(json, ledger);
         json << ",\n  \"rules\": [";
-        for (std::size_t i = 0; i < plan.rules.size(); ++i) write_rule(json << (i > 0 ? "," : ""), plan, ledger, i);
+        for (std::size_t i = 0; i < plan.rules.size(); ++i)
+            write_rule(json << (i > 0 ? "," : ""), plan, ledger, sections, i);
         error = (json << "\n  ]\n}\n").flush();
     };
 
     return os::replace_file(ledger.header().summary_path.view(), is_last, write);
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

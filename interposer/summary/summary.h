@@ -2,14 +2,14 @@
 // It takes no lock and never allocates, but needs a roomy stack.
 #pragma once
 
-#include "interposer/job/ledger.h"
+#include "interposer/summary/section.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 
 /// Replaces the file whole. A device, a pipe or a link cannot be replaced, so it is written once, when `is_last`.
-os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, bool is_last);
+os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, Sections sections, bool is_last);
 
 /// Takes over the counts of the file, if this process wrote it under the same plan before an exec.
 void resume_summary(const plan::Plan& plan, const Ledger& ledger);
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

@@ -7,7 +7,7 @@
 #include "interposer/arena/trouble.h"
 #include "interposer/os/text.h"
 
-namespace memplace::runtime {
+namespace memplace::summary {
 
 struct TroubleKind {
     std::string_view cause;
@@ -48,4 +48,4 @@ inline os::Text<160> describe(arena::Trouble trouble, os::Error error) {
     return text << ", so " << kind_of(trouble).consequence;
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::summary

@@ -58,7 +58,8 @@ Rule TierFitter::adapted(const Rule& rule) const {
 }
 
 bool TierFitter::is_limited(const Level& level) const {
-    return level.resource == Resource::kDirectory || (level.resource != Resource::kNone && tiers_.limits.of(level.resource) != kUnlimited);
+    return level.resource == Resource::kDirectory ||
+           (level.resource != Resource::kNone && tiers_.limits.of(level.resource) != kUnlimited);
 }
 
 Resource TierFitter::resource_of(const NodeSet& nodes) const {
@@ -108,7 +109,8 @@ std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement
     const bool needs_second = rule.budget != kUnlimited || !rule.spill.empty();
     while (is_limited(levels.back()) || (needs_second && levels.size() == 1)) {
         const Resource last = levels.back().resource;
-        last == Resource::kHbm || last == Resource::kNone ? levels.push_back(level_on(tiers_.dram_nodes)) : add_slow_tier();
+        last == Resource::kHbm || last == Resource::kNone ? levels.push_back(level_on(tiers_.dram_nodes))
+                                                          : add_slow_tier();
     }
     return levels;
 }
@@ -120,7 +122,7 @@ std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
     tiering.space = space_of(rule);
     const std::string_view place = rule.place->name;
     const bool can_have_account = placement.binding != plan::Binding::kNone ||
-                                (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place != "default");
+                                  (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place != "default");
     if (!can_have_account || place == "migrate" || place == "replicate" ||
         placement.huge_pages == plan::HugePages::kReserved)
         return "";

@@ -118,6 +118,7 @@ void fit_replication(const Policy& policy, const topology::Machine& machine, con
         fitted.replication.forced = rule.replication.copies != 0;
         builder.set(fitted.effective, rule.place->name);  // processes share a copy even where it cannot be bound
         placement.replicate = true;
+        fitted.skips_system_blocks = true;
         if (placement.binding != plan::Binding::kNone) {
             placement.nodes = {};
             for (const plan::CopyHome& home : fitted.replication.homes) placement.nodes.insert(home.best);

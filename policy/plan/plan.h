@@ -37,6 +37,8 @@ struct Rule {
     Array<SiteId> sites;
     Array<Interval> ranks;
     Lifetime lifetime = Lifetime::kAny;
+    /// libc and the loader hand their own blocks, such as the buffers of stdio, to the kernel past any wrapper.
+    bool skips_system_blocks = false;
 
     Placement placement;
     Replication replication;

@@ -33,7 +33,7 @@ struct StatusRecord {
         bool has_account;
         Holdings holdings;
         std::atomic<std::uint32_t> address_range_count;  ///< may exceed what fits
-        std::array<Range, 64> address_ranges;           ///< the addresses that are the rule's
+        std::array<Range, 64> address_ranges;            ///< the addresses that are the rule's
     };
 
     static constexpr Bytes size_for(std::size_t rules) { return sizeof(StatusRecord) + rules * sizeof(Rule); }
@@ -45,7 +45,7 @@ struct StatusRecord {
     std::int64_t rank;  ///< -1 if it has none
     std::uint64_t rule_count;
     ByResource<Bytes> shares;  ///< this process's part of the limits
-    NodeSet dram_nodes;   ///< empty if the plan needed no machine
+    NodeSet dram_nodes;        ///< empty if the plan needed no machine
     Bytes migration_space;
     std::atomic<Bytes> migration_use;
 };

@@ -38,8 +38,8 @@ std::string describe_level(const plan::Level& level) {
 std::string describe_options(const plan::Tiers& tiers) {
     std::string text;
     for (const auto& [resource, key] : {std::pair(plan::Resource::kHbm, "hbm_budget"),
-                                   {plan::Resource::kDram, "dram_budget"},
-                                   {plan::Resource::kDirectory, "pm_size"}}) {
+                                        {plan::Resource::kDram, "dram_budget"},
+                                        {plan::Resource::kDirectory, "pm_size"}}) {
         if (tiers.limits.of(resource) != kUnlimited)
             text += key + (": " + format_bytes(tiers.limits.of(resource))) + " for each host\n";
     }

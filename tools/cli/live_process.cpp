@@ -56,7 +56,8 @@ std::string text_of(const std::array<char, kSize>& letters) {
 std::optional<LiveProcess> read_status_record(int segment, pid_t pid) {
     shmid_ds status{};
     if (shmctl(segment, IPC_STAT, &status) != 0 || status.shm_cpid != pid) return std::nullopt;
-    if (status.shm_segsz < sizeof(plan::StatusRecord) || status.shm_segsz > plan::StatusRecord::size_for(plan::kMaxRules))
+    if (status.shm_segsz < sizeof(plan::StatusRecord) ||
+        status.shm_segsz > plan::StatusRecord::size_for(plan::kMaxRules))
         return std::nullopt;
     const void* memory = shmat(segment, nullptr, SHM_RDONLY);
     if (address_of(memory) == ~Address{0}) return std::nullopt;

@@ -1,5 +1,5 @@
-// Looks at a running program from outside: its own books from its status record, and its pages from the kernel. It needs no
-// right to trace the program, and does not stop it.
+// Looks at a running program from outside: its own books from its status record, and its pages from the kernel. It
+// needs no right to trace the program, and does not stop it.
 #pragma once
 
 #include <sys/types.h>

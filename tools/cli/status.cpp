@@ -55,8 +55,9 @@ std::string by_node(const Residence& resident) {
 std::string status_as_text(const LiveProcess& process) {
     std::string text = "process " + std::to_string(process.pid) + " (" + analysis::printable(process.name) + ')';
     if (process.rank) text += ", rank " + std::to_string(*process.rank);
-    for (const auto& [resource, name] :
-         {std::pair(plan::Resource::kHbm, "HBM"), {plan::Resource::kDram, "DRAM"}, {plan::Resource::kDirectory, "directory"}}) {
+    for (const auto& [resource, name] : {std::pair(plan::Resource::kHbm, "HBM"),
+                                         {plan::Resource::kDram, "DRAM"},
+                                         {plan::Resource::kDirectory, "directory"}}) {
         if (process.shares.of(resource) != kUnlimited)
             text += ", " + (name + (" budget " + format_bytes(process.shares.of(resource))));
     }

@@ -6,15 +6,15 @@
 #include <array>
 #include <string>
 
+#include "interposer/features/collectives/link.h"
 #include "interposer/os/restart.h"
-#include "interposer/features/collectives/feature.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 
 namespace memplace::collectives {
 namespace {
 
-using LinkFunction = runtime::CollectivesLink (*)();
+using LinkFunction = features::CollectivesLink (*)();
 
 LinkFunction find_main_preload() {
     void* const function = dlsym(RTLD_DEFAULT, "memplace_collectives_link");
@@ -39,7 +39,7 @@ const Link& link() {
     static const Link instance = [] {
         static Counts unreported;
         const LinkFunction ask = find_main_preload();
-        const runtime::CollectivesLink lent = ask != nullptr ? ask() : runtime::CollectivesLink{};
+        const features::CollectivesLink lent = ask != nullptr ? ask() : features::CollectivesLink{};
         return lent.plan != nullptr ? Link{lent.plan->settings(), lent.counts} : Link{{}, &unreported};
     }();
     return instance;

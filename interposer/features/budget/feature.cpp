@@ -5,16 +5,14 @@
 
 #include <utility>
 
-#include "interposer/observe/pace/pace.h"
+#include "interposer/job/strict.h"
 #include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file_memory.h"
 #include "interposer/os/message.h"
 #include "interposer/os/metadata.h"
-#include "interposer/runtime/runtime.h"
-#include "policy/plan/variables.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 namespace {
 
 /// A migrating rule without a budget of its own takes at most this part of the process's.
@@ -34,14 +32,6 @@ void guard_files_across_fork(arena::Budget& budget) {
                    });
 }
 
-class IterationListener final : public pace::Listener {
-public:
-    void on_iteration(pace::Source /*source*/) override {
-        if (Runtime* runtime = fast_path.runtime) runtime->tiers.on_iteration(pace::iteration());
-    }
-};
-constinit IterationListener iteration_listener;
-
 /// Adds the change since `published` to `sum`.
 bool publish_change(std::atomic<Bytes>& sum, Bytes& published, Bytes now) {
     sum += now - published;
@@ -50,15 +40,18 @@ bool publish_change(std::atomic<Bytes>& sum, Bytes& published, Bytes now) {
 
 }  // namespace
 
-Tiers::Tiers(const plan::Plan& plan, const Job& job, std::span<arena::Arena* const> arenas)
-    : plan_(plan),
-      job_(job),
-      arenas_(arenas),
+Budgets::Budgets(const Context& context)
+    : Feature(context),
       on_host_(locate_rank()),
-      budget_(plan.tiers, plan::shares_of(plan.tiers, on_host_), plan.rules.size()),
-      published_(os::create_array<plan::Holdings>(plan.rules.size())) {}
+      budget_(plan_.tiers, plan::shares_of(plan_.tiers, on_host_), plan_.rules.size()),
+      published_(os::create_array<plan::Holdings>(plan_.rules.size())) {
+    if (plan_.tiers.directory.empty() || plan_.dry_run || job_.is_launcher()) return;
+    const char* failure = os::load_memkind();
+    if (failure != nullptr && job_.is_first_rank() && job_.owns(job_.all()))
+        os::say("pm_directory needs memkind, which cannot be loaded: ", failure);
+}
 
-plan::RankOnHost Tiers::locate_rank() {
+plan::RankOnHost Budgets::locate_rank() {
     if (plan_.tiers.nodes.empty()) return {};
     const plan::Environment environment(environ);
     // An OpenMP runtime may have bound this thread already, which says nothing of where the others will run.
@@ -68,23 +61,19 @@ plan::RankOnHost Tiers::locate_rank() {
             !binds_threads && os::add_cpus_of(0, cpus_) ? &cpus_ : nullptr};
 }
 
-void Tiers::load_libraries() const {
-    if (plan_.tiers.directory.empty() || plan_.dry_run || job_.is_launcher()) return;
-    const char* failure = os::load_memkind();
-    if (failure != nullptr && job_.is_first_rank() && job_.owns(job_.all()))
-        os::say("pm_directory needs memkind, which cannot be loaded: ", failure);
+void Budgets::start() {
+    if (!plan_.policy_path.empty() && !plan_.dry_run) begin();
+    for (arena::Arena* arena : context_.arenas) {
+        if (arena != nullptr) enrol(*arena);
+    }
 }
 
-void Tiers::begin() {
-    if (plan_.policy_path.empty() || plan_.dry_run) return;
+void Budgets::begin() {
     budget_.status().open(plan_, job_.rank() ? std::int64_t{*job_.rank()} : -1, budget_.shares());
-    if (!plan_.tiers.nodes.empty()) pace::listen(iteration_listener);
+    if (!plan_.tiers.nodes.empty()) pace::listen(*this);
     if (!plan_.tiers.directory.empty()) guard_files_across_fork(budget_);
 
-    const auto complain = [&](const auto&... parts) {
-        if (plan_.strict || job_.is_first_rank()) os::say(parts..., plan_.strict ? "; stopping, as --strict asks" : "");
-        if (plan_.strict) os::exit_now(plan::kExitOwnFailure);
-    };
+    const auto complain = [&](const auto&... parts) { job::complain(job_.is_first_rank(), parts...); };
     if (plan_.tiers.limits != plan::kNoLimits && job_.rank() && !plan::ranks_on_host(plan::Environment(environ)))
         complain(
             "the launcher does not say how many ranks share this host, so each has the whole budget; set "
@@ -94,7 +83,7 @@ void Tiers::begin() {
         complain("the kernel refuses set_mempolicy (", os::Cause{error}, "), so options.rest has no effect");
 }
 
-void Tiers::enrol(arena::Arena& arena) {
+void Budgets::enrol(arena::Arena& arena) {
     const plan::Tiering& tiering = arena.backing().placement().tiering;
     if (tiering.has_account()) {
         arena::Account::Caps caps{};
@@ -107,7 +96,7 @@ void Tiers::enrol(arena::Arena& arena) {
     arena.join(budget_);
 }
 
-Bytes Tiers::reserve_migration_space(const plan::Migration::Claim& claim) {
+Bytes Budgets::reserve_migration_space(const plan::Migration::Claim& claim) {
     const plan::Resource resource = plan_.migration.is_into_dram ? plan::Resource::kDram : plan::Resource::kHbm;
     const Bytes most = claim.is_default ? budget_.share(resource) / kDefaultPartOfBudget : kUnlimited;
     const Bytes granted = budget_.set_aside(resource, std::min(claim.space, most));
@@ -115,18 +104,19 @@ Bytes Tiers::reserve_migration_space(const plan::Migration::Claim& claim) {
     return granted;
 }
 
-void Tiers::note_migration_use(Bytes now) {
+void Budgets::note_migration_use(Bytes now) {
     budget_.status().show_migration_use(now);
     for (Bytes most = most_migration_use_; now > most && !most_migration_use_.compare_exchange_weak(most, now);) {
     }
 }
 
-void Tiers::on_iteration(std::uint64_t number) {
-    for (std::size_t rule = 0; rule < arenas_.size() && number <= 2; ++rule) {
+void Budgets::on_iteration(pace::Source /*source*/) {
+    const std::uint64_t number = pace::iteration();
+    for (std::size_t rule = 0; rule < context_.arenas.size() && number <= 2; ++rule) {
         arena::Account* account = budget_.account(rule);
         if (account == nullptr || account->tiering.space != plan::Space::kTemporary) continue;
         Bytes most_in_use = 0;
-        for (arena::Heap& heap : arenas_[rule]->heaps()) {
+        for (arena::Heap& heap : context_.arenas[rule]->heaps()) {
             if (number == 1) heap.forget_peak();
             most_in_use += heap.peak_in_use();
         }
@@ -134,27 +124,27 @@ void Tiers::on_iteration(std::uint64_t number) {
     }
 }
 
-void Tiers::tend() {
+void Budgets::tend(unsigned /*round*/) {
     budget_.tend(os::now());
 }
 
-void Tiers::after_fork_in_child(bool has_new_ledger) {
+void Budgets::after_fork_in_child(bool has_new_ledger) {
     budget_.status().after_fork_in_child();
     if (!has_new_ledger) return;
     std::ranges::fill(published_, plan::Holdings{});
     published_migration_space_ = published_migration_use_ = 0;
 }
 
-bool Tiers::publish(const Ledger& ledger) {
+bool Budgets::publish(const Ledger& ledger) {
     if (job_.is_launcher()) return false;
-    SpaceTotals& totals = ledger.header().spaces;
-    if (dram_share() != kUnlimited) totals.dram_share = dram_share();
+    job::SpaceTotals& totals = ledger.header().spaces;
+    if (const Bytes share = budget_.share(plan::Resource::kDram); share != kUnlimited) totals.dram_share = share;
     bool changed = publish_change(totals.migration_space, published_migration_space_, migration_space_);
     changed |= publish_change(totals.migration_use, published_migration_use_, most_migration_use_);
     for (std::size_t rule = 0; rule < published_.size(); ++rule) {
         const arena::Account* account = budget_.account(rule);
         if (account == nullptr) continue;
-        HoldingTotals& sums = ledger.entry(rule).holdings;
+        job::HoldingTotals& sums = ledger.entry(rule).holdings;
         plan::Holdings& before = published_[rule];
         changed |= publish_change(sums.space, before.space, account->at_peak.space);
         changed |= publish_change(sums.spilled, before.spilled, account->at_peak.spilled);
@@ -166,4 +156,4 @@ bool Tiers::publish(const Ledger& ledger) {
     return changed;
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

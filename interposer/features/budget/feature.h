@@ -1,54 +1,44 @@
-// Sets up this process's budgets from the plan, and passes on to them the events of its life. Any thread may call it,
-// unless stated.
+// Sets up this process's budgets from the plan, sends all that no rule places to options.rest, and shows both to
+// `memplace status`.
 #pragma once
 
 #include <sched.h>
 
-#include "interposer/arena/arena.h"
 #include "interposer/arena/budget.h"
-#include "interposer/job/job.h"
+#include "interposer/features/feature.h"
+#include "interposer/observe/pace/pace.h"
 #include "policy/plan/shares.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 
-class Tiers {
+class Budgets final : public Feature, pace::Listener {
 public:
-    /// By rule; entries may be null, and are filled in later.
-    Tiers(const plan::Plan& plan, const Job& job, std::span<arena::Arena* const> arenas);
-
-    // Only for our start, in this order.
     /// Before our fork handlers are registered.
-    void load_libraries() const;
-    /// Sends all that no rule places to options.rest, and opens the status record.
-    void begin();
-    /// Before the arena's first block.
-    void enrol(arena::Arena& arena);
+    explicit Budgets(const Context& context);
+
+    void start() override;
+    bool relies_on_helpers() const override { return needs_tending_; }
+    void after_fork_in_child(bool has_new_ledger) override;
+    bool needs_tending() const override { return needs_tending_; }
+    void tend(unsigned round) override;
+
+    bool publish(const Ledger& ledger) override;
+    void write(JsonWriter& json, const Ledger& ledger) const override;
+    void write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const override;
+
     /// Takes a migration space out of its tier's budget, ahead of all rules. Returns how much there is for it.
     Bytes reserve_migration_space(const plan::Migration::Claim& claim);
-
-    /// This process's part of options.dram_budget, or kUnlimited.
-    Bytes dram_share() const { return budget_.share(plan::Resource::kDram); }
-    /// Null if the rule has no account.
-    const arena::Account* account(std::size_t rule) const { return budget_.account(rule); }
     /// How much of all migration spaces is filled. It takes no lock.
     void note_migration_use(Bytes now);
 
-    /// The first is number 1. The caller is Busy and holds no lock.
-    void on_iteration(std::uint64_t number);
-    bool needs_tending() const { return needs_tending_; }
-    /// For a thread of our own.
-    void tend();
-    void after_fork_in_child(bool has_new_ledger);
-
-    /// Adds what has changed to the ledger, and returns whether anything has. The caller serialises it.
-    bool publish(const Ledger& ledger);
-
 private:
     plan::RankOnHost locate_rank();
+    void begin();
+    void enrol(arena::Arena& arena);
+    void on_iteration(pace::Source source) override;
 
-    const plan::Plan& plan_;
-    const Job& job_;
-    std::span<arena::Arena* const> arenas_;
+    const plan::Plan& plan_ = context_.plan;
+    const job::Job& job_ = context_.job;
     cpu_set_t cpus_{};
     plan::RankOnHost on_host_;
     arena::Budget budget_;
@@ -61,4 +51,4 @@ private:
     Bytes published_migration_use_ = 0;
 };
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

@@ -1,8 +1,8 @@
-#include "interposer/features/budget/summary.h"
+// What the summary says of budgets and of the four spaces of DRAM.
 
-#include "interposer/job/ledger.h"
+#include "interposer/features/budget/feature.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 namespace {
 
 using plan::Space;
@@ -38,7 +38,7 @@ void write_space(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger,
         size += tiering.has_account() ? entry.holdings.space.load() : resident_in_dram(plan, entry);
         first_iteration += entry.holdings.first_iteration;
     }
-    const SpaceTotals& totals = ledger.header().spaces;
+    const job::SpaceTotals& totals = ledger.header().spaces;
     json << "\n    \"" << name_of(space)
          << "\": {\"bytes\": " << (space == Space::kMigration ? totals.migration_space.load() : size);
     if (space == Space::kMigration) json << ", \"most_used_bytes\": " << totals.migration_use.load();
@@ -51,7 +51,8 @@ void write_space(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger,
 
 }  // namespace
 
-void write_spaces(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger) {
+void Budgets::write(JsonWriter& json, const Ledger& ledger) const {
+    const plan::Plan& plan = plan_;
     json << ",\n  \"dram_budget\": ";
     if (const Bytes limit = plan.tiers.limits.of(plan::Resource::kDram); limit == kUnlimited) {
         json << "null";
@@ -65,10 +66,10 @@ void write_spaces(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger
     json << "\n  }";
 }
 
-void write_holdings(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, std::size_t rule) {
-    const plan::Placement& placement = plan.rules[rule].placement;
+void Budgets::write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const {
+    const plan::Placement& placement = plan_.rules[rule].placement;
     const Ledger::Entry& entry = ledger.entry(rule);
-    const HoldingTotals& holdings = entry.holdings;
+    const job::HoldingTotals& holdings = entry.holdings;
     // What the kernel has spilled by itself shows only in its own account.
     const Bytes by_kernel = placement.may_overflow ? resident_beyond(entry, placement.nodes) : 0;
     json << ",\n      \"space\": \"" << name_of(placement.tiering.space) << '"';
@@ -79,4 +80,4 @@ void write_holdings(JsonWriter& json, const plan::Plan& plan, const Ledger& ledg
     json << ",\n      \"directory_bytes\": " << holdings.in_directory.load();
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

@@ -4,14 +4,13 @@
 
 #include <utility>
 
+#include "interposer/job/variables.h"
 #include "interposer/os/message.h"
 #include "interposer/os/restart.h"
-#include "interposer/summary/json_writer.h"
-#include "interposer/job/variables.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 namespace {
 
 bool publish_paths(const auto& now, auto& published, auto& total) {
@@ -37,7 +36,7 @@ void write_paths(JsonWriter& json, const auto& calls, const auto& name_of_path) 
 
 }  // namespace
 
-bool CollectiveCalls::publish(collectives::Counts& total) {
+bool Collectives::add_news_to(collectives::Counts& total) {
     bool any = false;
     for (std::size_t at = 0; at < total.paths.size(); ++at) {
         const auto& now = counts_.paths[at];
@@ -47,19 +46,24 @@ bool CollectiveCalls::publish(collectives::Counts& total) {
     return any;
 }
 
-void CollectiveCalls::forget() {
-    collectives::Counts discarded;
-    publish(discarded);
+bool Collectives::publish(const Ledger& ledger) {
+    return context_.plan.collectives.enabled && add_news_to(ledger.header().collective_calls);
 }
 
-void notice_mpi_preloads() {
+void Collectives::after_fork_in_child(bool /*has_new_ledger*/) {
+    if (!context_.plan.collectives.enabled) return;
+    collectives::Counts discarded;
+    add_news_to(discarded);
+}
+
+void Collectives::notice_preloads() {
     if (os::preloads(plan::kMpiPreloadPrefix) && plan::Environment(environ).get(plan::kCollectivesVariable).empty()) {
-        export_variable(plan::kCollectivesVariable, "1");
+        job::export_variable(plan::kCollectivesVariable, "1");
     }
 }
 
-void bring_mpi_preloads(const plan::Collectives& plan, char** arguments) {
-    if (!plan.enabled || os::preloads(plan::kMpiPreloadPrefix)) return;
+void Collectives::bring_preloads(char** arguments) const {
+    if (!context_.plan.collectives.enabled || os::preloads(plan::kMpiPreloadPrefix)) return;
     os::restart_with_preloads(arguments, plan::kMpiPreloads);
     if (plan::Environment(environ).is_first_rank()) {
         os::say("cannot add the MPI preloads, so collectives run untouched; name one in LD_PRELOAD, ",
@@ -67,8 +71,10 @@ void bring_mpi_preloads(const plan::Collectives& plan, char** arguments) {
     }
 }
 
-void write_collectives(JsonWriter& json, const collectives::Counts& counts) {
-    std::string_view separator = "{";
+void Collectives::write(JsonWriter& json, const Ledger& ledger) const {
+    if (!context_.plan.collectives.enabled) return;
+    const collectives::Counts& counts = ledger.header().collective_calls;
+    std::string_view separator = ",\n  \"collectives\": {";
     for (const collectives::Collective collective : collectives::kCollectives) {
         const auto& paths = counts.paths[index_of(collective)];
         json << std::exchange(separator, ",") << "\n    " << JsonWriter::String{name_of(collective)};
@@ -81,4 +87,4 @@ void write_collectives(JsonWriter& json, const collectives::Counts& counts) {
     json << "\n  }";
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

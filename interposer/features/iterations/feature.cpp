@@ -2,57 +2,49 @@
 
 #include <cstdio>
 
+#include "interposer/job/leave_mpi.h"
 #include "interposer/observe/pace/entries.h"
 #include "interposer/observe/pace/pace.h"
-#include "interposer/os/clock.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
-#include "interposer/job/leave_mpi.h"
-#include "interposer/runtime/lifecycle.h"
-#include "interposer/runtime/runtime.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 namespace {
 
-class Counter final : public pace::Listener {
-public:
-    Counter(const plan::Pace& pace, const Job& job) : stop_after_(pace.stop_after), job_(job) {}
-
-    void on_iteration(pace::Source /*source*/) override {
-        if (pace::iteration() == 1) {
-            first_began_ = pace::iteration_began();
-            job_.all().header().has_iterated = true;
-        }
-        if (stop_after_ != 0 && pace::iteration() > stop_after_) stop();
-    }
-
-private:
-    [[noreturn]] void stop() const {
-        const os::Decimal seconds{(pace::iteration_began() - first_began_) / 1000, 1'000'000};
-        fcloseall();  // flushes as exit does, without waiting for a thread that is reading
-        if (job_.is_first_rank()) os::say("stopped after ", stop_after_, " iterations, which took ", seconds, " s");
-        finish();
-        leave_mpi();
-        os::exit_now(0);
-    }
-
-    std::uint64_t stop_after_;
-    const Job& job_;
-    Nanoseconds first_began_ = 0;
-};
+/// For the hooks.
+constinit const Context* hooked_context = nullptr;
 
 /// A hooked function may also be one that our own code calls.
-template <typename Step>
-void unless_busy(const Step& step) {
-    if (this_thread.busy || fast_path.runtime.load(std::memory_order_acquire) == nullptr) return;
+void unless_busy(const auto& step) {
+    if (this_thread.busy || !hooked_context->is_acting) return;
     const Busy busy;
     step();
 }
 
 }  // namespace
 
-void start_pacing(const plan::Plan& plan, const Job& job) {
-    if (auto* counter = os::create<Counter>(plan.pace, job)) pace::listen(*counter);
+void Iterations::on_iteration(pace::Source /*source*/) {
+    if (pace::iteration() == 1) {
+        first_began_ = pace::iteration_began();
+        context_.job.all().header().has_iterated = true;
+    }
+    const std::uint64_t stop_after = context_.plan.pace.stop_after;
+    if (stop_after != 0 && pace::iteration() > stop_after) stop();
+}
+
+void Iterations::stop() const {
+    const os::Decimal seconds{(pace::iteration_began() - first_began_) / 1000, 1'000'000};
+    fcloseall();  // flushes as exit does, without waiting for a thread that is reading
+    if (context_.job.is_first_rank())
+        os::say("stopped after ", context_.plan.pace.stop_after, " iterations, which took ", seconds, " s");
+    finish_all_();
+    job::leave_mpi();
+    os::exit_now(0);
+}
+
+void Iterations::start() {
+    const plan::Plan& plan = context_.plan;
+    hooked_context = &context_;
+    pace::listen(*this);
     const auto at_iteration = [](void*) { unless_busy([] { pace::begin_iteration(pace::Source::kFunction); }); };
     const auto at_phase = [](void* phase) {
         unless_busy([&] { pace::begin_phase(static_cast<pace::Phase>(address_of(phase)), pace::Source::kFunction); });
@@ -65,17 +57,23 @@ void start_pacing(const plan::Plan& plan, const Job& job) {
     pace::hook_entries();
 }
 
-void mark(bool is_iteration, const char* phase) {
+void Iterations::start_helpers() {
+    pace::await_late_entries();
+}
+
+void Iterations::mark(bool is_iteration, const char* phase) const {
     unless_busy([&] {
         // A function that the user has named takes the place of the marks.
-        const plan::Pace& named = fast_path.runtime.load()->plan.pace;
+        const plan::Pace& named = context_.plan.pace;
         if (is_iteration && named.iteration.empty()) pace::begin_iteration(pace::Source::kMark);
         if (!is_iteration && named.phases.empty())
             pace::begin_phase(phase == nullptr ? 0 : pace::phase_named(phase), pace::Source::kMark);
     });
 }
 
-void report_on_pacing(const plan::Plan& plan, const Job& job) {
+void Iterations::finish() {
+    const plan::Plan& plan = context_.plan;
+    const job::Job& job = context_.job;
     const Ledger::Header& all = job.all().header();
     if (!job.owns(job.all()) || !job.is_first_rank() || all.processes == 0 || all.has_iterated) return;
     if (const std::string_view function = plan.pace.iteration.view(); !function.empty()) {
@@ -87,4 +85,4 @@ void report_on_pacing(const plan::Plan& plan, const Job& job) {
     }
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

@@ -1,17 +1,31 @@
 // Follows the iterations and phases that the plan names, and ends a run that is to stop after some.
 #pragma once
 
-#include "interposer/job/job.h"
+#include "interposer/features/feature.h"
+#include "interposer/observe/pace/pace.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 
-/// For our start, after all else that wants to hear of iterations or function entries.
-void start_pacing(const plan::Plan& plan, const Job& job);
+/// It starts after all features that want to hear of iterations or function entries.
+class Iterations final : public Feature, pace::Listener {
+public:
+    /// `finish_all` saves the profile and the summary.
+    Iterations(const Context& context, void (*finish_all)()) : Feature(context), finish_all_(finish_all) {}
 
-/// What the C header's marks do.
-void mark(bool is_iteration, const char* phase);
+    /// What the C header's marks do.
+    void mark(bool is_iteration, const char* phase) const;
 
-/// At the end of a job: warns if the function that was to start its iterations never did.
-void report_on_pacing(const plan::Plan& plan, const Job& job);
+    void start() override;
+    void start_helpers() override;
+    /// Warns if the function that was to start the job's iterations never did.
+    void finish() override;
 
-}  // namespace memplace::runtime
+private:
+    void on_iteration(pace::Source source) override;
+    [[noreturn]] void stop() const;
+
+    void (*finish_all_)();
+    Nanoseconds first_began_ = 0;
+};
+
+}  // namespace memplace::features

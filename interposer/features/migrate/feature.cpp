@@ -5,33 +5,16 @@
 #include "interposer/features/migrate/migrator.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/metadata.h"
-#include "interposer/runtime/runtime.h"
 #include "policy/plan/shares.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 namespace {
 
 using arena::Trouble;
 using Claim = plan::Migration::Claim;
 
-void note_migration_trouble(const Runtime& runtime, Trouble trouble, os::Error error) {
-    for (const Claim& claim : runtime.plan.migration.claims) {
-        if (runtime.arenas[claim.rule] != nullptr) runtime.reporter.note_trouble(claim.rule, trouble, error);
-    }
-}
-
-migrate::Migrator::Host host_of(const Runtime& runtime) {
-    return {
-        .report = runtime.job.summarised().header().migration,
-        .ranks = plan::ranks_on_host(plan::Environment(environ)).value_or(1),
-        .note_use =
-            [](Bytes held) {
-                Runtime& own = *fast_path.runtime;
-                if (own.plan.migration.is_into_dram) own.tiers.note_migration_use(held);
-                ++own.job.summarised().header().revision;
-            },
-        .note_refusal = [](os::Error error) { note_migration_trouble(*fast_path.runtime, Trouble::kMovesRefused, error); }};
-}
+/// For the migrator's callbacks.
+constinit Migration* migration = nullptr;
 
 os::Decimal decimal(double number) {
     constexpr std::uint64_t kScale = 1'000'000;
@@ -67,37 +50,55 @@ void write_migration_phase(JsonWriter& json, const migrate::PhaseReport& phase) 
 
 }  // namespace
 
-void prepare_migration(Runtime& runtime) {
-    const plan::Migration& plan = runtime.plan.migration;
+void Migration::note_trouble(Trouble trouble, os::Error error) const {
+    for (const Claim& claim : context_.plan.migration.claims) {
+        if (context_.arenas[claim.rule] != nullptr) context_.reporter.note_trouble(claim.rule, trouble, error);
+    }
+}
+
+void Migration::note_use(Bytes held) {
+    if (context_.plan.migration.is_into_dram) budgets_.note_migration_use(held);
+    ++context_.job.summarised().header().revision;
+}
+
+void Migration::start() {
+    const plan::Migration& plan = context_.plan.migration;
     const std::span<arena::Arena*> arenas = os::create_array<arena::Arena*>(plan.claims.size());
     std::size_t count = 0;
     Bytes space = 0;
     Bytes page = os::page_size();
     for (const Claim& claim : plan.claims) {
-        if (runtime.arenas[claim.rule] == nullptr || arenas.empty()) continue;
-        arenas[count++] = runtime.arenas[claim.rule];
-        space += runtime.tiers.reserve_migration_space(claim);
-        if (runtime.plan.rules[claim.rule].placement.huge_pages != plan::HugePages::kNever) page = os::huge_page_size();
+        if (context_.arenas[claim.rule] == nullptr || arenas.empty()) continue;
+        arenas[count++] = context_.arenas[claim.rule];
+        space += budgets_.reserve_migration_space(claim);
+        if (context_.plan.rules[claim.rule].placement.huge_pages != plan::HugePages::kNever)
+            page = os::huge_page_size();
     }
     if (count == 0) return;
-    if (space < std::max(plan::kSmallestMigrationSpace, 2 * page))
-        return note_migration_trouble(runtime, Trouble::kNoMigrationSpace, 0);
+    if (space < std::max(plan::kSmallestMigrationSpace, 2 * page)) return note_trouble(Trouble::kNoMigrationSpace, 0);
 
     const auto geometry = migrate::Geometry::of(space, page);
-    auto* migrator = os::create<migrate::Migrator>(plan, geometry, arenas.first(count), host_of(runtime));
-    if (migrator == nullptr || !migrator->is_usable())
-        return note_migration_trouble(runtime, Trouble::kNotFollowed, ENOMEM);
-    if (sample::listen(*migrator) != nullptr) return note_migration_trouble(runtime, Trouble::kNotFollowed, 0);
-    runtime.migrator = migrator;
+    migration = this;
+    const migrate::Migrator::Host host{
+        .report = context_.job.summarised().header().migration,
+        .ranks = plan::ranks_on_host(plan::Environment(environ)).value_or(1),
+        .note_use = [](Bytes held) { migration->note_use(held); },
+        .note_refusal = [](os::Error error) { migration->note_trouble(Trouble::kMovesRefused, error); }};
+    auto* migrator = os::create<migrate::Migrator>(plan, geometry, arenas.first(count), host);
+    if (migrator == nullptr || !migrator->is_usable()) return note_trouble(Trouble::kNotFollowed, ENOMEM);
+    if (sample::listen(*migrator) != nullptr) return note_trouble(Trouble::kNotFollowed, 0);
+    migrator_ = migrator;
 }
 
-void start_migration(Runtime& runtime) {
-    if (runtime.migrator != nullptr && !runtime.migrator->start())
-        note_migration_trouble(runtime, Trouble::kNotFollowed, EAGAIN);
+void Migration::start_helpers() {
+    if (migrator_ != nullptr && !migrator_->start()) note_trouble(Trouble::kNotFollowed, EAGAIN);
 }
 
-void write_migration(JsonWriter& json, const migrate::Report& report) {
-    json << "{\"space_bytes\": " << report.space.load() << ", \"brought_bytes\": " << report.brought.load();
+void Migration::write(JsonWriter& json, const Ledger& ledger) const {
+    if (context_.plan.migration.claims.empty()) return;
+    const migrate::Report& report = ledger.header().migration;
+    json << ",\n  \"migration\": {\"space_bytes\": " << report.space.load()
+         << ", \"brought_bytes\": " << report.brought.load();
     json << ", \"returned_bytes\": " << report.returned.load() << ", \"refused_bytes\": " << report.refused.load();
     json << ", \"phases\": [";
     std::string_view separator;
@@ -107,4 +108,4 @@ void write_migration(JsonWriter& json, const migrate::Report& report) {
     json << "]}";
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

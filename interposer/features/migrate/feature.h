@@ -1,22 +1,30 @@
-// Joins migration to the rest of the runtime: its start, its part of the DRAM budget and its part of the summary.
+// Migration as a feature: its start, its part of the DRAM budget and its part of the summary.
 #pragma once
 
-#include "interposer/job/migration_report.h"
-#include "interposer/summary/json_writer.h"
+#include "interposer/features/budget/feature.h"
+#include "interposer/features/feature.h"
 
 namespace memplace::migrate {
 class Migrator;
 }
 
-namespace memplace::runtime {
+namespace memplace::features {
 
-struct Runtime;
+class Migration final : public Feature {
+public:
+    Migration(const Context& context, Budgets& budgets) : Feature(context), budgets_(budgets) {}
 
-/// For our start, once the arenas exist and before the program has threads.
-void prepare_migration(Runtime& runtime);
-/// Starts the helpers, if a rule migrates.
-void start_migration(Runtime& runtime);
+    void start() override;
+    void start_helpers() override;
+    bool relies_on_helpers() const override { return migrator_ != nullptr; }
+    void write(JsonWriter& json, const Ledger& ledger) const override;
 
-void write_migration(JsonWriter& json, const migrate::Report& report);
+private:
+    void note_use(Bytes held);
+    void note_trouble(arena::Trouble trouble, os::Error error) const;
 
-}  // namespace memplace::runtime
+    Budgets& budgets_;
+    migrate::Migrator* migrator_ = nullptr;
+};
+
+}  // namespace memplace::features

@@ -4,8 +4,8 @@
 
 #include <sched.h>
 
-#include "interposer/features/migrate/planner.h"
 #include "interposer/features/migrate/mover.h"
+#include "interposer/features/migrate/planner.h"
 #include "interposer/job/migration_report.h"
 #include "interposer/observe/sample/sampling.h"
 #include "interposer/os/lock.h"

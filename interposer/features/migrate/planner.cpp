@@ -113,7 +113,8 @@ void Planner::see(const Observation& observation) {
         if (!block.empty()) visit(*thread, geometry_.stretch(address, block, share()), observation.time);
     }
     thread->follower.end_visits(interval_in(share()), [&](const Follower::Stay& stay) {
-        if (stay.is_repeat) phases_[stay.phase].note_pace(stay.stretch.size(), observation.time - stay.began, conditions_);
+        if (stay.is_repeat)
+            phases_[stay.phase].note_pace(stay.stretch.size(), observation.time - stay.began, conditions_);
     });
     if (plan_.copy.empty() && observation.time > timed_at_ + kTimingsHold) {
         timings_ = {};

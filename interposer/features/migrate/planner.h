@@ -7,8 +7,8 @@
 
 #include "interposer/features/migrate/blocks.h"
 #include "interposer/features/migrate/follower.h"
-#include "interposer/features/migrate/phase.h"
 #include "interposer/features/migrate/observation.h"
+#include "interposer/features/migrate/phase.h"
 #include "interposer/features/migrate/space.h"
 #include "policy/plan/migration.h"
 

@@ -68,7 +68,8 @@ std::span<const AccessRecorder::Hit> AccessRecorder::find_hits(const Burst& burs
     std::size_t count = 0;
     for (const Access& access : burst.accesses.first(std::min(burst.accesses.size(), kMostHits))) {
         const std::optional<record::Object> object = objects_.find(access.address);
-        format::AccessRecord* record = object ? records_.of(object->site_counts->site_number(), stages_.current()) : nullptr;
+        format::AccessRecord* record =
+            object ? records_.of(object->site_counts->site_number(), stages_.current()) : nullptr;
         if (record == nullptr) continue;
         if (access.reads) object->site_counts->last_read = os::now();
         // A block is being filled until something of its site is read.

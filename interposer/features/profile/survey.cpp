@@ -22,7 +22,8 @@ void survey_process(const Profile& profile) {
 void fingerprint(const Block& block, const SiteCounts& site_counts, Nanoseconds now) {
     constexpr Nanoseconds kShortestLife = 20 * kMillisecond;
     const Series* series = site_counts.series_of(block);
-    const bool has_lived_long = now - block.born >= std::max(kShortestLife, (now - site_counts.profile().started()) / 8);
+    const bool has_lived_long =
+        now - block.born >= std::max(kShortestLife, (now - site_counts.profile().started()) / 8);
     if (series == nullptr || block.size < kPeriod / 2 || !has_lived_long) return;  // smaller ones are sampled
 
     // The last eighth is left out: a vector's spare room holds whatever was there before.

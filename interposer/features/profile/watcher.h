@@ -2,9 +2,9 @@
 // Any thread may call it, with no lock held.
 #pragma once
 
-#include "interposer/features/profile/site_counts.h"
 #include "interposer/features/profile/learner.h"
 #include "interposer/features/profile/object_index.h"
+#include "interposer/features/profile/site_counts.h"
 #include "interposer/features/profile/stages.h"
 
 namespace memplace::record {

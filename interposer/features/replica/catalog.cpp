@@ -135,7 +135,8 @@ void Catalog::tidy() {
         }
         if (is_time_to_judge && is_wasteful(open_copy) && !is_most_of(open_copy, open_copy.most_used_by_peer))
             open_copy.is_retired = true;
-        const bool may_have_twin = open_copy.is_out_of_turn() && open_copy.used_pages() > 0 && open_copy.doubted_at == 0;
+        const bool may_have_twin =
+            open_copy.is_out_of_turn() && open_copy.used_pages() > 0 && open_copy.doubted_at == 0;
         if (may_have_twin && now - open_copy.changed_at >= 2 * kSecond && try_turn(open_copy.place))
             open_copy.doubted_at = os::now();
     }

@@ -1,7 +1,7 @@
 // The copies that this process and the others of its user hold on this host. Only the sealing thread uses it.
 //
-// Each sealing thread lists the files that it uses in a directory file, and takes a name that tells where that is. Others read
-// both through /proc. Nobody answers requests, so a process that is stopped or killed holds nobody up.
+// Each sealing thread lists the files that it uses in a directory file, and takes a name that tells where that is.
+// Others read both through /proc. Nobody answers requests, so a process that is stopped or killed holds nobody up.
 #pragma once
 
 #include <span>

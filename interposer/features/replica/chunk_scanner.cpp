@@ -139,7 +139,7 @@ void ChunkScanner::consider(Address address, const Chunk& chunk, Account& accoun
     const std::size_t mappings = 1 + (has_shadows() ? protection_.distances().size() : 0);
     if (!sealer_.has_mappings_for((watched_count_ + 1) * mappings)) {
         return replicated_.note(Obstacle::kNoMappings,
-                             "vm.max_map_count allows too few mappings, so some of the data is not replicated");
+                                "vm.max_map_count allows too few mappings, so some of the data is not replicated");
     }
     // A forked child may have inherited it watched.
     account.is_ours = protection_.watch(address) || chunk.state == Chunk::State::kWatched;
@@ -148,7 +148,8 @@ void ChunkScanner::consider(Address address, const Chunk& chunk, Account& accoun
 
 void ChunkScanner::seal_ready() {
     const auto check_room = [&](const Place& place, bool& is_full) { is_full = !fits(place); };
-    const os::Error error = sealer_.seal({replicated_, arrangement_, version_, {ready_.data(), ready_count_}, check_room});
+    const os::Error error =
+        sealer_.seal({replicated_, arrangement_, version_, {ready_.data(), ready_count_}, check_room});
     if (error != 0 && situation_ == arranged_for_) pause(error);  // else the next round tries other places
     if (has_shadows()) steer::expect_new_reads();
     sealed_at_ = os::coarse_now();
@@ -174,14 +175,14 @@ bool ChunkScanner::fits(const Place& place) {
     note_full(replicated_.homes(), node, situation_);
     if (!fits_cgroup) note_full(replicated_.homes(), home.second, situation_);
     replicated_.note(Obstacle::kNoRoom, "a copy of ", pending_ / kMiB, " MiB on node ", node, " would not fit",
-                  fits_cgroup ? "" : " under the cgroup's memory limit", ", so its threads read other memory");
+                     fits_cgroup ? "" : " under the cgroup's memory limit", ", so its threads read other memory");
     return false;
 }
 
 /// Leaves all that is not sealed yet to the program, for a while.
 void ChunkScanner::pause(os::Error error) {
     replicated_.note(Obstacle::kNoCopies, "a copy cannot be made (", os::Cause{error},
-                  "), so some of the data is not replicated");
+                     "), so some of the data is not replicated");
     paused_until_ = os::coarse_now() + 60 * kSecond;
     for_each_chunk([&](Address address, Chunk& chunk, const Account& account) {
         if (!account.is_ours || (account.version == version_ && !should_move(account, arrangement_.count))) return;
@@ -219,7 +220,7 @@ void ChunkScanner::record() {
     amounts.written = std::max(amounts.written, recorded_.written);
     if (const Bytes& most = *std::ranges::max_element(amounts.strays_by_node); most > amounts.sealed / 100) {
         replicated_.note(Obstacle::kNoRoom, "the kernel has put part of a copy on node ",
-                      &most - amounts.strays_by_node.data(), ", since the node that it was meant for is full");
+                         &most - amounts.strays_by_node.data(), ", since the node that it was meant for is full");
     }
     replicated_.figures().add(amounts, recorded_);
     recorded_ = amounts;

@@ -167,7 +167,8 @@ bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Catalog
     Cutter(chunk, origin, place, catalog).cut([&](const Piece& found) {
         Piece* piece = end == nullptr ? nullptr : spare.take();
         if (piece != nullptr) *(*end = piece) = found;
-        if (piece != nullptr && found.open_copy != nullptr) found.open_copy->mark_used(found.file_page, found.count, true);
+        if (piece != nullptr && found.open_copy != nullptr)
+            found.open_copy->mark_used(found.file_page, found.count, true);
         end = piece == nullptr ? nullptr : &piece->next;
     });
     return end != nullptr;

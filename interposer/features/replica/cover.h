@@ -1,4 +1,5 @@
-// Finds, for the pages of a chunk, equal pages that some process has put in a place already. Only the sealing thread uses it.
+// Finds, for the pages of a chunk, equal pages that some process has put in a place already. Only the sealing thread
+// uses it.
 //
 // Processes need not have their data at the same addresses: pages are found by their contents, and runs grow from
 // there.

@@ -1,33 +1,40 @@
-// Ties replication to the rest of the runtime.
+// Replication as a feature. In a profile with sampled accesses it only looks for what would rule replication out.
 #pragma once
 
-#include "policy/base/units.h"
+#include "interposer/features/feature.h"
+#include "interposer/features/profile/feature.h"
+#include "profiler/format/unseen_writers.h"
 
-namespace memplace::runtime {
+namespace memplace::features {
 
-struct Runtime;
+class Replication final : public Feature {
+public:
+    Replication(const Context& context, const Profiling& profiling) : Feature(context), profiling_(profiling) {}
 
-/// At our start, once the arenas are made and before functions are hooked. In a profile with sampled accesses it only
-/// looks for what would rule replication out.
-void start_replication(Runtime& runtime);
+    void start() override;
+    void start_helpers() override;
+    bool relies_on_helpers() const override;
+    void before_new_thread() override;
+    void in_new_thread() override;
+    void after_load() override;
+    void before_address_limit(Bytes limit) override;
+    void after_fork_in_child(bool has_new_ledger) override;
+    void finish() override;
 
-/// A library has been loaded, and none of its code has run yet.
-void replication_after_load();
+    bool publish(const Ledger& ledger) override;
+    void write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const override;
+    void explain(const Ledger::Entry& entry, os::Callback<std::string_view> each) const override;
+    std::string_view fallback_place(const Ledger::Entry& entry) const override;
 
-/// For our constructor.
-void start_replication_helpers();
-void replication_before_new_thread();
+private:
+    bool is_profiled() const { return context_.plan.samples_access && profiling_.profile() != nullptr; }
+    void report_obstacle(std::size_t rule, replica::Obstacle kind, std::string_view text) const;
+    void record_unseen_writers() const;
+    static void on_unseen_writer(format::UnseenWriter writer, std::string_view module);
 
-/// Whether a block that this code allocates may be replicated. libc and the loader hand theirs to the kernel past any
-/// wrapper, as the buffers of stdio.
-bool may_replicate_for(Address caller);
+    const Profiling& profiling_;
+    std::uint64_t summarised_revision_ = 0;
+    bool is_forked_ = false;
+};
 
-/// Whether the figures have changed since the last call. The caller serialises its use.
-bool has_replication_news();
-
-/// Before the last summary.
-void finish_replication();
-
-void replication_after_fork_in_child();
-
-}  // namespace memplace::runtime
+}  // namespace memplace::features

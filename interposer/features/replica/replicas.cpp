@@ -59,17 +59,17 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
                                           why_not_steered);
     const std::span replicated_rules = os::create_array<ReplicatedRule*>(rules);
     const Bytes lane = round_down(range.size() / rules, kGiB);
-    const bool is_usable = replicas != nullptr && replicas->protection_.is_usable() && !replicated_rules.empty() && lane > 0 &&
-                           signals::claim(SIGSEGV, on_fault);
+    const bool is_usable = replicas != nullptr && replicas->protection_.is_usable() && !replicated_rules.empty() &&
+                           lane > 0 && signals::claim(SIGSEGV, on_fault);
 
     std::size_t count = 0;
     for (std::size_t rule = 0; rule < plan.rules.size(); ++rule) {
         if (!replicates(rule)) continue;
         const Range addresses{range.begin + count * lane, range.begin + (count + 1) * lane};
         auto* protector = !is_usable ? nullptr
-                                  : os::create<RuleProtector>(
-                                        plan.rules[rule], rule, addresses, replicas->shared_,
-                                        +[](Bytes size) { instance_->note_use(size); });
+                                     : os::create<RuleProtector>(
+                                           plan.rules[rule], rule, addresses, replicas->shared_,
+                                           +[](Bytes size) { instance_->note_use(size); });
         if (protector == nullptr) {
             constexpr std::string_view kText = "this system cannot protect and copy pages, so the data is interleaved";
             host.figures_of(rule).obstacles[static_cast<std::size_t>(Obstacle::kNoSteering)].set(kText);
@@ -92,7 +92,8 @@ Replicas::Replicas(const plan::Plan& plan, const Host& host, Range range, std::s
                    const char* why_not_steered)
     : host_(host),
       protection_(range, distances, *this),
-      shared_{plan.readers, protection_, {}, why_not_steered, std::max(copies_reachable_by(0, plan.readers), only(0))} {}
+      shared_{plan.readers, protection_, {}, why_not_steered, std::max(copies_reachable_by(0, plan.readers), only(0))} {
+}
 
 RuleProtector* Replicas::protector_of(std::size_t rule) const {
     const auto found = std::ranges::find(shared_.replicated_rules, rule, &ReplicatedRule::index);
@@ -162,8 +163,8 @@ void Replicas::start_supervisor() {
     report_obstacles();
 }
 
-/// The sealing thread has none of the program's descriptors. This thread speaks for it, and outlives it: should the program's
-/// threads all end, the last helper runs the exit handlers, which flush the program's files.
+/// The sealing thread has none of the program's descriptors. This thread speaks for it, and outlives it: should the
+/// program's threads all end, the last helper runs the exit handlers, which flush the program's files.
 void Replicas::supervise() {
     host_.begin_helper();
     while (!has_work_.await(kSupervisionInterval)) {
@@ -186,7 +187,8 @@ void Replicas::supervise() {
         report_obstacles();
     } while (has_sealing_thread && !os::is_last_thread());
     shared_.is_ending = true;
-    while (has_sealing_thread && (sealing_thread_id_ == 0 || os::thread_exists(sealing_thread_id_))) os::sleep(10 * kMillisecond);
+    while (has_sealing_thread && (sealing_thread_id_ == 0 || os::thread_exists(sealing_thread_id_)))
+        os::sleep(10 * kMillisecond);
 }
 
 void Replicas::report_obstacles() {
@@ -208,7 +210,8 @@ void Replicas::after_fork_in_child() {
         steer::after_fork_in_child();
         shared_.why_not_steered = "the threads of a forked child are not steered";
     }
-    for (ReplicatedRule* replicated : shared_.replicated_rules) replicated->current_figures = &host_.figures_of(replicated->index);
+    for (ReplicatedRule* replicated : shared_.replicated_rules)
+        replicated->current_figures = &host_.figures_of(replicated->index);
     used_ = 0;
     helpers_from_ = kWorthHelpersInChild;
     has_threads_ = has_supervisor_ = false;

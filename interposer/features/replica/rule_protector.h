@@ -9,7 +9,8 @@ namespace memplace::replica {
 class RuleProtector final : public arena::Protector, public ReplicatedRule {
 public:
     /// `on_use` hears of every run of pages that is taken.
-    RuleProtector(const plan::Rule& planned, std::size_t number, Range addresses, SharedState& shared, void (*on_use)(Bytes))
+    RuleProtector(const plan::Rule& planned, std::size_t number, Range addresses, SharedState& shared,
+                  void (*on_use)(Bytes))
         : ReplicatedRule(planned, number, addresses), shared_(shared), on_use_(on_use) {}
 
     Range claim_lane(Bytes size) override;

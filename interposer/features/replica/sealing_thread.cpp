@@ -32,13 +32,14 @@ bool SealingThread::begin() {
     os::Error error = catalog_.open();
     if (error == 0) sealer_ = os::create<Sealer>(shared_.protection, catalog_);
     for (ReplicatedRule* replicated : shared_.replicated_rules) {
-        auto* scanner =
-            sealer_ == nullptr ? nullptr : os::create<ChunkScanner>(*replicated, shared_.protection, catalog_, *sealer_);
+        auto* scanner = sealer_ == nullptr
+                            ? nullptr
+                            : os::create<ChunkScanner>(*replicated, shared_.protection, catalog_, *sealer_);
         if (scanner != nullptr) {
             scanners_.add(*scanner);
         } else {
             replicated->note(Obstacle::kNoCopies, "the thread that makes copies cannot work (",
-                          os::Cause{error != 0 ? error : ENOMEM}, "), so the data is not replicated");
+                             os::Cause{error != 0 ? error : ENOMEM}, "), so the data is not replicated");
         }
     }
     return sealer_ != nullptr;

@@ -1,8 +1,8 @@
 // The helper thread that does all the copying and sealing, with a descriptor table of its own.
 #pragma once
 
-#include "interposer/features/replica/steer/steering.h"
 #include "interposer/features/replica/chunk_scanner.h"
+#include "interposer/features/replica/steer/steering.h"
 #include "interposer/os/chain.h"
 #include "interposer/os/clock.h"
 

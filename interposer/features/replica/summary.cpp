@@ -1,8 +1,10 @@
-#include "interposer/features/replica/summary.h"
+// A replicating rule's part of the summary.
 
 #include <utility>
 
-namespace memplace::runtime {
+#include "interposer/features/replica/feature.h"
+
+namespace memplace::features {
 namespace {
 
 /// With four decimals; null if there is nothing to take a share of.
@@ -29,8 +31,6 @@ void write_copies(JsonWriter& json, const replica::Figures& figures) {
     json << ']';
 }
 
-}  // namespace
-
 bool is_only_interleaved(const replica::Figures& figures) {
     const auto copies = std::ranges::count_if(figures.bytes.by_copy, [](const auto& bytes) { return bytes != 0; });
     const bool is_unsteered = !figures.obstacle(replica::Obstacle::kNoSteering).view().empty();
@@ -38,14 +38,22 @@ bool is_only_interleaved(const replica::Figures& figures) {
     return copies < 2 && (is_unsteered || figures.bytes.interleaved != 0);
 }
 
-void for_each_reason(const replica::Figures& figures, os::Callback<std::string_view> each) {
-    for (const replica::OnceText& obstacle : figures.obstacles) {
+}  // namespace
+
+std::string_view Replication::fallback_place(const Ledger::Entry& entry) const {
+    return context_.plan.readers.copies != 0 && is_only_interleaved(entry.replicas) ? "interleave" : "";
+}
+
+void Replication::explain(const Ledger::Entry& entry, os::Callback<std::string_view> each) const {
+    for (const replica::OnceText& obstacle : entry.replicas.obstacles) {
         if (!obstacle.view().empty()) each(obstacle.view());
     }
 }
 
-void write_replicas(JsonWriter& json, const replica::Figures& figures) {
-    std::string_view separator = "{";
+void Replication::write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const {
+    if (!context_.plan.rules[rule].placement.replicate) return;
+    const replica::Figures& figures = ledger.entry(rule).replicas;
+    std::string_view separator = ",\n      \"replicas\": {";
     const auto field = [&](std::string_view key) -> JsonWriter& {
         return json << std::exchange(separator, ",") << "\n        \"" << key << "\": ";
     };
@@ -67,4 +75,4 @@ void write_replicas(JsonWriter& json, const replica::Figures& figures) {
     json << "\n      }";
 }
 
-}  // namespace memplace::runtime
+}  // namespace memplace::features

@@ -104,7 +104,8 @@ const char* Detour::create(const Listing& listing, bool may_trap) {
 }
 
 Address Detour::find_room_for_trampoline() const {
-    if (std::ranges::count(starts_, true) == 1) return take_room({entry_, entry_ + kJumpSize}, Trampoline::kSize).range.begin;
+    if (std::ranges::count(starts_, true) == 1)
+        return take_room({entry_, entry_ + kJumpSize}, Trampoline::kSize).range.begin;
     const auto room_with = [&](Byte top) -> Address {
         for (const Byte third : kPrivileged) {
             const auto displacement = static_cast<std::int32_t>(top << 24 | third << 16 | kHalt << 8 | kHalt);

@@ -2,15 +2,15 @@
 //
 // The jump takes five bytes, and so may cover the starts of further instructions, at which a thread may be asleep or
 // to which any code may jump. So its displacement is chosen such that each of those bytes is a privileged instruction,
-// and a trampoline is put wherever that displacement leads. A thread that arrives inside the jump faults, and goes on at the
-// matching instruction of a copy. Nothing need be known of who may arrive there, or when.
+// and a trampoline is put wherever that displacement leads. A thread that arrives inside the jump faults, and goes on
+// at the matching instruction of a copy. Nothing need be known of who may arrive there, or when.
 #pragma once
 
 #include <array>
 #include <atomic>
 
-#include "interposer/arch/x86_64/code/trampoline.h"
 #include "interposer/arch/x86_64/code/listing.h"
+#include "interposer/arch/x86_64/code/trampoline.h"
 #include "interposer/os/lock.h"
 
 namespace memplace::code {

@@ -11,7 +11,7 @@ namespace memplace::code {
 void prepare_space();
 
 struct Room {
-    Range range;                 ///< executable, and aligned to 64 bytes; empty on failure
+    Range range;                    ///< executable, and aligned to 64 bytes; empty on failure
     CopyModule* library = nullptr;  ///< that holds it, if any
 };
 

@@ -1,0 +1,41 @@
+// The features, in the order in which they start and hear of every later event. They finish in the opposite order.
+#pragma once
+
+#include <array>
+
+#include "interposer/features/budget/feature.h"
+#include "interposer/features/collectives/feature.h"
+#include "interposer/features/iterations/feature.h"
+#include "interposer/features/migrate/feature.h"
+#include "interposer/features/profile/feature.h"
+#include "interposer/features/replica/feature.h"
+#include "interposer/runtime/lifecycle.h"
+#include "interposer/runtime/threads.h"
+
+namespace memplace::runtime {
+
+using features::Feature;
+
+struct Features {
+    Features(const features::Context& lent, const Threads& counted) : context(lent), threads(counted) {}
+
+    auto begin() const { return all.begin(); }
+    auto end() const { return all.end(); }
+
+    const features::Context& context;
+    const Threads& threads;
+
+    BlockCounts counts{context, threads};
+    features::Collectives collectives{context};
+    features::Budgets budgets{context};
+    features::Profiling profiling{context};
+    features::Migration migration{context, budgets};
+    features::Replication replication{context, profiling};
+    features::AccessSampling access_sampling{context, profiling};
+    features::Iterations iterations{context, finish};
+
+    std::array<Feature*, 8> all{&counts,    &collectives, &budgets,         &profiling,
+                                &migration, &replication, &access_sampling, &iterations};
+};
+
+}  // namespace memplace::runtime
