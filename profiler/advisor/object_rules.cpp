@@ -63,6 +63,9 @@ void give_place(Rule& rule, const Allotment& allotment, const Needs& needs) {
     if (allotment.migration_space > 0) {
         rule.place = "migrate";
         rule.more_keys.push_back("budget = \"" + std::to_string(allotment.migration_space / kMiB) + " MiB\"");
+        // Migration takes huge pages at the first touch, and a profile does not tell whether the blocks are filled.
+        rule.more_keys.emplace_back("huge_pages = false");
+        rule.why += " If the program fills these blocks, huge_pages = true moves them faster.";
     } else if (allotment.tier == topology::Tier::kPm) {
         return;
     } else if (object.kind == Object::Kind::kSmallBlocks) {

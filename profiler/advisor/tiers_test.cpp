@@ -114,6 +114,7 @@ TEST_F(Budgeting, MigratesOnlyWhereTheMovesCanBeHidden) {
     model.iterations = {.found_by = analysis::FoundBy::kFunction, .typical = 20 * kSecond, .function = "step"};
     EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: migrate", "the rest: dram"));
     EXPECT_EQ(policy.rules[1].budget, 100 * kMiB);
+    EXPECT_EQ(policy.rules[1].huge_pages, plan::HugePages::kNever);
     model.iterations.typical = kSecond / 10;
     EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: dram", "the rest: pm"));
     EXPECT_THAT(text, testing::HasSubstr("keep up"));
