@@ -1,4 +1,5 @@
-// One rule's books: which of its addresses lie at which of its levels. The budget's lock guards all but what is atomic.
+// One budgeted rule's accounts: which of its addresses lie at which of its levels. The budget's lock guards all but
+// what is atomic.
 #pragma once
 
 #include <atomic>
@@ -39,7 +40,7 @@ struct Account {
         return held;
     }
 
-    /// How much of what the kernel has on the first level's nodes, and on others, the books have never had there.
+    /// How much of what the kernel has on the first level's nodes, and on others, was never charged there.
     Bytes unaccounted(Bytes at_home, Bytes elsewhere) const {
         if (is_unpinned) return 0;  // demoted pages, of which the user knows
         const auto may_lie_at_home = [&](const plan::Level& level) {

@@ -1,6 +1,6 @@
 // Gives out this process's share of each tier, cell by cell, in the order of the rules: when an earlier rule needs
 // room, the pages of the latest one that has some move to its next level. A cell is charged from when a heap hands out
-// a page of it until the last one goes back to the kernel, so the kernel never holds more than the books say.
+// a page of it until the last one goes back to the kernel, so the kernel never holds more than is charged.
 //
 // Any thread may call it, with no lock of a heap held. Only rules with levels come here, and only for new pages.
 #pragma once

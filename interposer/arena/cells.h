@@ -27,7 +27,7 @@ public:
     Range cells_around(Range pages) const { return {round_down(pages.begin, cell_), round_up(pages.end, cell_)}; }
     Bytes bytes_at(Level level) const { return bytes_[level]; }
 
-    /// Vacant cells that get pages become kPending. False if there is no memory for the books.
+    /// Vacant cells that get pages become kPending. False if there is no memory for their records.
     bool occupy(Range pages);
     /// Returns the cells that have no pages any more. They keep their levels until `set` makes them kVacant.
     Range vacate(Range pages);

@@ -1,5 +1,5 @@
-// How much of its own place a rule is likely to want again soon, though it may hold less just now. Handing that to a
-// later rule would only make pages move out and in. Pure logic; the caller serialises its use.
+// Estimates how much of its first tier a rule will soon need again, though it may hold less just now. Lending that to a
+// later rule would only make pages move out and back. Pure logic; the caller serialises its use.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// Finds out how a block has been used, as it is freed. Any thread may call it, with no lock held.
+// Asks the kernel, as a block is freed, how much of it was touched and from which nodes. Any thread may call it, with
+// no lock held.
 #pragma once
 
 #include "interposer/arena/recycling.h"

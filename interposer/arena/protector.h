@@ -1,5 +1,5 @@
-// Whoever protects or remaps a heap's pages behind the program's back, and so must know which are in use. The heap
-// calls it from any thread, with no lock held unless stated.
+// The interface through which a heap tells replication which of its pages are in use, since replication write-protects
+// and remaps them. The heap calls it from any thread, with no lock held unless stated.
 #pragma once
 
 #include "policy/base/units.h"

@@ -1,6 +1,6 @@
-// Says so when a process hands the job over to a program that the preload will not reach.
+// Warns when a process execs a program that the preload will not be loaded into, such as a static one.
 //
-// Only the job's first process, launchers, shells and wrappers such as env do: what an application starts by itself,
+// Only the job's first process, launchers, shells and wrappers such as env warn. What an application starts by itself,
 // as Python does ldconfig, is not the program that the user meant.
 #pragma once
 

@@ -1,4 +1,4 @@
-// This process's place among the others of its job: its rank, and the ledgers that it adds to.
+// This process's role in its job: its rank, and the shared ledgers to which it adds its counts.
 #pragma once
 
 #include <optional>

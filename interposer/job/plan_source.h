@@ -1,4 +1,5 @@
-// Gets this process its plan. Only for our start.
+// Obtains this process's plan, from its environment or by running the memplace command. Call it only while the preload
+// starts.
 #pragma once
 
 #include "policy/plan/plan.h"

@@ -1,4 +1,4 @@
-// Changes the environment that the program, and so its children, will see. Only for our start.
+// Changes the environment that the program, and so its children, will see. Call it only while the preload starts.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,4 @@
-// Which definition of a function the loader gives out: ours, or one that ours stand before.
+// Changes which definition of a function the dynamic loader resolves a name to: ours, or the one that ours hides.
 #pragma once
 
 #include <span>

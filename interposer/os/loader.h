@@ -1,4 +1,4 @@
-// What the dynamic loader has loaded.
+// Lists the executable and the libraries that the dynamic loader has loaded.
 #pragma once
 
 #include <elf.h>

@@ -1,5 +1,5 @@
-// Puts memory at one of a plan's levels: ranges, the pages that they have, and all that has no policy of its own.
-// Any thread may call these; none allocates or changes errno.
+// Binds memory to the nodes of one of a plan's levels: a range, the pages that it already has, or everything in the
+// process that has no memory policy. Any thread may call these; none allocates or changes errno.
 #pragma once
 
 #include <array>

@@ -1,4 +1,5 @@
-// How much more memory there is, and where. Any thread may call these; none allocates or changes errno.
+// Reads how much more memory this process may use, on each node and in its cgroup. Any thread may call these; none
+// allocates or changes errno.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Keeps the output files current during the run: the summary, and whatever the features ask to have tended.
+// The background thread that keeps the summary and the features' files up to date during the run.
 #pragma once
 
 #include <atomic>

@@ -1,5 +1,5 @@
-// Hears of those system calls of the program that bear on our memory and threads, just before they are made.
-// Any thread may call it at any time: before our start, in a signal handler, or in a child of vfork.
+// Is told of the program's system calls that affect our memory or our threads, such as madvise and unshare, just before
+// they are made. Any thread may call it at any time: before our start, in a signal handler, or in a child of vfork.
 #pragma once
 
 #include <cstdint>

@@ -60,7 +60,7 @@ inline arena::Arena* arena_of(const Runtime& runtime, const Decision& decision) 
     return block;
 }
 
-/// Enters a block that the program is about to get in the books.
+/// Counts and records a block that the program is about to get.
 [[gnu::always_inline]] inline void enter(Runtime& runtime, const Decision& decision, void* block, Bytes size,
                                          bool is_placed) {
     if (decision.rule != Decision::kNoRule) {

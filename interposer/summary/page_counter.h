@@ -37,7 +37,7 @@ public:
 private:
     struct Count {
         std::atomic<Bytes> peak_total;
-        std::atomic<Bytes> most_in_use;  ///< by our own books, at any count before a release
+        std::atomic<Bytes> most_in_use;  ///< by our own count, at any count before a release
         std::atomic<Bytes> moved;        ///< by the budget, at the last count
         Bytes total;
         BytesByNode now;

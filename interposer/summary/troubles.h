@@ -1,4 +1,4 @@
-// How each trouble is put to the user. Pure functions.
+// The message for each way in which a placement can fail during the run. Pure functions.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// A rule in the making.
+// A rule as the advisor builds it, before it is written as TOML.
 #pragma once
 
 #include <optional>

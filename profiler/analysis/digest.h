@@ -1,4 +1,4 @@
-// What the trace of one process comes to. A trace can be far larger, so a job's are condensed as they are read.
+// A summary of one process's trace. Traces can be far larger, so each is reduced to this as it is read.
 #pragma once
 
 #include <compare>

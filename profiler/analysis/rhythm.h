@@ -1,8 +1,9 @@
-// Finds a program's main loop from the allocations that recur.
+// Finds a program's main loop from call sites that allocate at regular intervals.
 //
-// A series has a rhythm if its births come in clusters at even distances. It may have several, as for the boxes of a
-// step and for the steps. The rhythms then vote for their counts. One that lasts for much of the run and until late in
-// it, and that many series share, is the main loop: the loops of a set-up end early, and an inner one pauses.
+// A site has a rhythm if its allocations come in evenly spaced clusters. It may have several, such as one for the boxes
+// of a time step and one for the steps. Each rhythm votes for its number of clusters. The main loop is the one that
+// many sites share, that lasts for much of the run, and that goes on until near its end: the loops of a set-up end
+// early, and an inner loop pauses.
 #pragma once
 
 #include <optional>

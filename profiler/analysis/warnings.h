@@ -1,4 +1,5 @@
-// Words what is missing from a profile, or mixed up in it. Both functions add to Model::warnings.
+// Writes the warnings about data that is missing from a profile, or that comes from different runs. Both functions add
+// to Model::warnings.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// What a site can be weighed by.
+// The quantities by which a report can sort and size sites.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// Looks at a running program from outside: its own books from its status record, and its pages from the kernel. It
+// Inspects a running program from outside: memplace's counts from its status record, and its pages from the kernel. It
 // needs no right to trace the program, and does not stop it.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Words the outcome of a race.
+// Writes the outcome of tuning for the user.
 #pragma once
 
 #include <string>

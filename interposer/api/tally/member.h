@@ -1,4 +1,4 @@
-// One rank's membership of a tally, from the split to the farewell: it is a Server or a Client.
+// One rank's part in a tally, from the split of the communicator until the tally is freed. It is a Server or a Client.
 #pragma once
 
 #include <mpi.h>

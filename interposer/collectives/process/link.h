@@ -1,4 +1,4 @@
-// The MPI preload's tie to the rest of memplace: its settings, the counts for the summary, and messages.
+// Connects the MPI preload to the main one, for its settings, the counts in the summary, and messages.
 #pragma once
 
 #include <string_view>

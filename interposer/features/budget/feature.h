@@ -1,5 +1,5 @@
-// Sets up this process's budgets from the plan, sends all that no rule places to options.rest, and shows both to
-// `memplace status`.
+// Sets up this process's tier budgets from the plan, binds the memory that no rule places as options.rest says, and
+// publishes both for `memplace status`.
 #pragma once
 
 #include <sched.h>

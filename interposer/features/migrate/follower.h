@@ -1,5 +1,5 @@
-// One thread of the program: the stretches that it is at, and those that it will come to next.
-// The caller serialises its use.
+// Predicts for one thread of the program which stretches of migrating memory it will use next, from those that it is
+// using now. geometry.h defines a stretch. The caller serialises its use.
 #pragma once
 
 #include <sys/types.h>

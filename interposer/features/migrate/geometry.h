@@ -1,5 +1,6 @@
-// The units of migration. Pages move in *frames*, which lie on a fixed grid. Progress is followed in *stretches*: runs
-// of frames that are large enough for ticks to see each, and small against a thread's share of the space.
+// The units of migration. Pages move in *frames*: ranges of a fixed size and alignment. A thread's progress is tracked
+// in *stretches*: runs of frames that take it long enough for the sampling timer to see each one, and that are small
+// beside its share of the migration space.
 #pragma once
 
 #include <algorithm>

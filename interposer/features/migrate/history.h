@@ -1,5 +1,6 @@
-// The order in which the threads have used stretches so far, and the earlier moments that resemble the present one.
-// No iteration need be marked: whatever followed such a moment is likely to follow now. The caller serialises its use.
+// Records the order in which threads have used stretches, and searches it for earlier moments that resemble the present
+// one. What followed such a moment is likely to follow now, so the program need not mark its iterations. The caller
+// serialises its use.
 #pragma once
 
 #include <array>

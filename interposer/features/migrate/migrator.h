@@ -1,5 +1,6 @@
-// Migration in one process: the ticks of the program's threads feed a planner, and helper threads make its moves.
-// A forked child has neither ticks nor helpers, so its pages stay where they are.
+// Runs migration in one process. A sampling timer in each of the program's threads sends observations to a planner, and
+// helper threads move the pages that it chooses. A forked child has neither timers nor helpers, so its pages stay where
+// they are.
 #pragma once
 
 #include <sched.h>

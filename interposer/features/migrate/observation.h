@@ -1,4 +1,5 @@
-// What one tick shows of a thread's work on migrating data, and its way from the signal handler to the helpers.
+// One timer sample of the migrating addresses that a thread is working on, and the queue that carries samples from the
+// signal handler to the helper threads.
 #pragma once
 
 #include <sys/types.h>

@@ -1,4 +1,5 @@
-// Whether to migrate ahead of one phase of the program, and with how many helpers. The caller serialises its use.
+// Decides whether migration pays in one phase of the program, and how many helper threads it needs. The caller
+// serialises its use.
 #pragma once
 
 #include <optional>

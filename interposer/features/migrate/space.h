@@ -1,6 +1,6 @@
-// The books of the migration space: which frames are in the fast tier, and which should be. A frame counts in full
-// from before its first page arrives until its last has left, so the space is never exceeded.
-// The caller serialises its use.
+// Accounts for the migration space, which is the part of the fast tier that migrating pages may use: which frames are
+// in it, and which should be. A frame counts in full from before its first page arrives until its last has left, so the
+// space is never exceeded. The caller serialises its use.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 
 namespace memplace::migrate {
 
-/// One frame's move. The books fill in its start and node, and the mover the rest.
+/// One frame's move. Space fills in its start and node, and the mover the rest.
 struct Move {
     Address frame = 0;
     Node to = 0;

@@ -1,5 +1,5 @@
-// Notices which threads meet in a part of memory. Both tables are caches: a newcomer takes another's slot.
-// The caller serialises their use. All zeroes is an empty one.
+// Detects sharing: which threads have accessed the same part of memory. Both tables are caches, in which a new entry
+// replaces whichever had its slot. The caller serialises their use. Zeroed memory is an empty table.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// Records a process's iterations and phases in its profile. Where no phase is named, the main thread's latest recorded
-// birth or death stands in for one.
+// Records a process's iterations and phases in its profile. If the user has named no phases, the site of the main
+// thread's latest recorded malloc or free serves as the phase.
 #pragma once
 
 #include "interposer/features/profile/profile.h"

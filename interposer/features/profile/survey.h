@@ -1,4 +1,5 @@
-// What a profile learns by looking around: resident memory, threads, and what blocks hold. None of it takes a lock.
+// The periodic measurements of a profile: resident memory, the number of threads, and the contents of blocks. None of
+// them takes a lock.
 #pragma once
 
 #include "interposer/features/profile/site_counts.h"

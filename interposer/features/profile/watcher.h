@@ -1,5 +1,5 @@
-// Follows chosen blocks from birth to death, for the profile and for rules that learn lifetimes.
-// Any thread may call it, with no lock held.
+// Tracks chosen blocks from malloc to free, for the profile and for rules that learn lifetimes. Any thread may call it,
+// with no lock held.
 #pragma once
 
 #include "interposer/features/profile/learner.h"

@@ -1,4 +1,5 @@
-// Decides which copies of a rule's data are made, and which of them each shadow shows. Pure functions.
+// Decides on which nodes a rule's data is copied, and which copy is mapped in each shadow. A shadow is the range of
+// addresses through which one node's threads read: see steer/layout.h. Pure functions.
 #pragma once
 
 #include <array>

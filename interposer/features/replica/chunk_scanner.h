@@ -1,5 +1,5 @@
-// Looks after one rule's chunks: watches those that may be quiet, has them sealed when they are, and keeps the rule's
-// figures. Only the sealing thread uses it.
+// Scans one rule's chunks in rounds. It write-protects those that may no longer be written, has them sealed once no
+// write has come for long enough, and keeps the rule's figures. Only the sealing thread uses it.
 #pragma once
 
 #include "interposer/features/replica/sealer.h"

@@ -1,8 +1,8 @@
-// Finds, for the pages of a chunk, equal pages that some process has put in a place already. Only the sealing thread
-// uses it.
+// Matches the pages of a chunk with equal pages that this or another process has already copied, so that those can be
+// shared. Only the sealing thread uses it.
 //
-// Processes need not have their data at the same addresses: pages are found by their contents, and runs grow from
-// there.
+// Processes need not have their data at the same addresses. A page is looked up by its contents, and a match is then
+// extended to its neighbours.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// What is in a page. Pure functions, safe anywhere.
+// Hashes and tests the contents of pages. Pure functions, safe anywhere.
 #pragma once
 
 #include <array>

@@ -1,5 +1,5 @@
-// Write-protects chunks, and opens them again before anything changes them: no copy outlives the contents that it
-// shows. Any thread may call it, in a signal handler too, and in a forked child whatever the parent's threads were
+// Write-protects chunks, and withdraws a chunk's copies before anything writes to it, so that no thread reads a stale
+// copy. Any thread may call it, in a signal handler too, and in a forked child whatever the parent's threads were
 // doing.
 #pragma once
 
@@ -77,7 +77,7 @@ public:
     /// that fails.
     bool detach_from_files(Range range);
 
-    // For the heap: see arena::Warden. The first returns false if the range cannot be looked after.
+    // For the heap: see arena::Protector. The first returns false if the range cannot be looked after.
     bool take(Range range);
     void give_back(Range range);
     bool discard(Range range);

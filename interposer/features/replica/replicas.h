@@ -1,4 +1,5 @@
-// All replication in one process: the face that the heaps, the runtime and the wrappers see. Any thread may call it.
+// The interface of replication to the heaps, the runtime and the guards. There is one in each process, and any thread
+// may call it.
 #pragma once
 
 #include "interposer/features/replica/rule_protector.h"

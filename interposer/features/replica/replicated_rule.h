@@ -1,4 +1,4 @@
-// What all threads share of one replicating rule. Any thread may use it.
+// The state of one replicating rule that all threads share. Any thread may use it.
 #pragma once
 
 #include <atomic>

@@ -1,5 +1,5 @@
-// When a chunk is write-protected to see whether it is quiet, and when it has been so for long enough to be sealed.
-// Pure functions of what the program has done with it.
+// Decides from a chunk's earlier writes when to write-protect it on trial, and when it has gone unwritten for long
+// enough to be sealed. Pure functions.
 #pragma once
 
 #include <algorithm>

@@ -1,8 +1,8 @@
-// Where the program is: its iteration and its phase, where a function's name or the C header gives them.
+// Tracks the program's current iteration and phase, which calls to a named function or to memplace/marks.h announce.
 // Any thread may ask at any time, in a signal handler too.
 //
-// One thread leads: the main thread if it takes part, else the first to do so. So a function that every thread of a
-// team calls counts once.
+// Only one thread's calls count: the main thread's if it makes any, and otherwise those of the first that does. So a
+// function that every thread of a team calls counts once.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Part of cpu.h.
+// The AArch64 versions of the operations that collectives/shm/cpu.h describes. Include that file, not this one.
 #pragma once
 
 #include <cstddef>

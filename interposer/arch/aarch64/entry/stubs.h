@@ -1,4 +1,4 @@
-// The guards' machine code. See guards.cpp.
+// The AArch64 assembly of the exported stubs that entry/guards/guards.h describes.
 #pragma once
 
 // No version is older than the port.

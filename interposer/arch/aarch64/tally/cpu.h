@@ -1,4 +1,4 @@
-// See cpu.h.
+// The AArch64 part of api/tally/cpu.h. Include that file, not this one.
 #pragma once
 
 #include <algorithm>

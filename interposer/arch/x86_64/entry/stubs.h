@@ -1,4 +1,4 @@
-// The guards' machine code. See guards.cpp.
+// The x86-64 assembly of the exported stubs that entry/guards/guards.h describes.
 #pragma once
 
 #define MEMPLACE_LIBC_SINCE(version) "GLIBC_" version

@@ -1,4 +1,5 @@
-// An instruction, reduced to what it does to addresses. Safe in a signal handler.
+// A decoded instruction, reduced to the registers that it changes and the memory that it uses, so that the addresses of
+// a thread's next accesses can be computed without running them. Safe in a signal handler.
 #pragma once
 
 #include <array>

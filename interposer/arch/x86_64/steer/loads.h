@@ -1,5 +1,6 @@
-// The instructions that have been seen to read memory with copies, and what has become of each. Signal handlers report
-// to it, without a lock; one helper thread acts on their reports. All zeroes is an empty one.
+// A table of the load instructions that samples have seen reading replicated memory, and whether each has been
+// rewritten. Signal handlers add to it without a lock, and one helper thread acts on it. Zeroed memory is an empty
+// table.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// See cpu.h.
+// The x86-64 part of api/tally/cpu.h. Include that file, not this one.
 #pragma once
 
 #include <emmintrin.h>

@@ -1,5 +1,6 @@
-// Remembers at which code bursts have begun, so that they go to code that is new and not to the same hot loop again.
-// Safe in a signal handler. All zeroes is an empty one. Places that share a counter are only explored more slowly.
+// Counts the sampling bursts that have begun at each code address, so that later ones explore new code and not the same
+// hot loop. Addresses that share a counter are only explored more slowly. Safe in a signal handler. Zeroed memory is an
+// empty table.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Holds the address space to what the layout needs.
+// Reserves the addresses that layout.h needs, so that nothing else is mapped where a steered load may land.
 #pragma once
 
 #include "interposer/features/replica/steer/layout.h"
