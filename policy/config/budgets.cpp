@@ -1,22 +1,16 @@
 #include "policy/config/budgets.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 
 #include "policy/base/files.h"
 #include "policy/base/text.h"
-#include "policy/config/places.h"
 #include "policy/config/read_rule.h"
 
 namespace memplace::config {
 namespace {
 
 constexpr std::size_t kMostSpillTargets = 3;
-
-bool is_word(const Value& value) {
-    return value.type() == Value::Type::kText && std::isalpha(static_cast<unsigned char>(value.text()[0])) != 0;
-}
 
 }  // namespace
 
@@ -38,9 +32,9 @@ Limit read_limit(const Value& value) {
 }
 
 void Budgets::read_rest(const Value& value) {
-    const std::string name =
-        value.keyword("place for the rest", {"default", "local", "interleave", "dram", "hbm", "pm"});
-    rest = name == "default" ? nullptr : &place_named(name);
+    const auto suits = [](const Place& place) { return place.is_kernel_policy() && place.objection(false).empty(); };
+    const Place& named = place_named(value.keyword("place for the rest", place_names(suits)));
+    rest = named.binds() ? &named : nullptr;
     rest_line = value.line();
 }
 
@@ -52,7 +46,7 @@ void Budgets::read_directory(const Value& value, const std::string& policy_path)
 std::vector<SpillTarget> read_spill(const Value& value) {
     const std::vector<Value> items = value.items();
     std::vector<SpillTarget> targets;
-    if (!is_word(items.front())) {
+    if (!items.front().is_word()) {
         targets.emplace_back();
         for (const Node node : read_node_numbers(value)) targets.back().nodes.insert(node);
         return targets;
@@ -70,19 +64,6 @@ plan::Space read_space(const Value& value) {
     return static_cast<plan::Space>(std::ranges::find(plan::kSpaceNames, name) - plan::kSpaceNames.begin());
 }
 
-void check_budget(const Rule& rule, const std::map<std::string, unsigned>& lines) {
-    const std::string_view place = rule.place->name;
-    for (const std::string key : {"budget", "spill", "space"}) {
-        if (!lines.contains(key)) continue;
-        const auto fail = [&](const std::string& cause) { throw Fault{lines.at(key), key + cause}; };
-        if (place == "default") fail(R"( needs a place that has nodes, such as place = "dram")");
-        if (place == "replicate" || (place == "migrate" && key != "budget"))
-            fail(" is not for place " + in_quotes(place));
-        if (rule.huge_pages == plan::HugePages::kReserved && key != "space")
-            fail(" cannot divide reserved huge pages; write huge_pages = true");
-    }
-}
-
 void complete_budgets(Policy& policy) {
     const Budgets& budgets = policy.budgets;
     if (budgets.directory_size.given() && budgets.directory.empty())
@@ -90,11 +71,11 @@ void complete_budgets(Policy& policy) {
     if (budgets.directory_size.fraction > 0) throw Fault{budgets.directory_size.line, "pm_size must be a size"};
     if (budgets.directory.empty()) return;
     for (const Rule& rule : policy.rules) {
-        if (rule.place->name == "migrate")
+        if (rule.place->migrates())
             throw Fault{rule.line, "place \"migrate\" cannot go with pm_directory: the pages of a file cannot move"};
     }
     // No memory policy leads to a file, so only a rule can.
-    if (budgets.rest != nullptr && budgets.rest->name == "pm" && policy.rules.size() < plan::kMaxRules)
+    if (budgets.rest != nullptr && budgets.rest->is_tier(topology::Tier::kPm) && policy.rules.size() < plan::kMaxRules)
         policy.rules.push_back({.name = "the rest", .line = budgets.rest_line, .place = budgets.rest});
 }
 

@@ -1,7 +1,6 @@
 // The keys and options that share out the tiers, as the policy's author wrote them.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +13,6 @@ namespace memplace::config {
 class Value;
 struct Place;
 struct Policy;
-struct Rule;
 
 /// A tier, some nodes, or with neither the process's default.
 struct SpillTarget {
@@ -53,8 +51,6 @@ struct Budgets {
 Limit read_limit(const Value& value);
 std::vector<SpillTarget> read_spill(const Value& value);
 plan::Space read_space(const Value& value);
-/// `lines` has the line of each key that was given.
-void check_budget(const Rule& rule, const std::map<std::string, unsigned>& lines);
 /// Call it when the whole policy is read. It adds the rule that `rest` stands for, where that needs one.
 void complete_budgets(Policy& policy);
 

@@ -4,7 +4,6 @@
 
 #include "policy/base/text.h"
 #include "policy/config/fit_tiers.h"
-#include "policy/config/places.h"
 
 namespace memplace::config {
 namespace {
@@ -12,7 +11,7 @@ namespace {
 using topology::Machine;
 
 bool binds(const Rule& rule) {
-    return rule.place->pool ? rule.nodes.given() : rule.place->binding != plan::Binding::kNone;
+    return rule.place->pools() ? rule.nodes.given() : rule.place->binds();
 }
 
 std::string absent(const NodeSet& nodes) {
@@ -28,7 +27,7 @@ public:
 
     std::string fill(plan::Rule& planned, plan::Builder& builder) {
         plan::Placement& placement = planned.placement;
-        placement.pool = rule_.place->pool;
+        placement.pool = rule_.place->pools();
         placement.zero = rule_.zero;
         placement.lock = rule_.lock;
         placement.by_first_touch = kernel_.several_nodes;
@@ -46,7 +45,7 @@ public:
 private:
     void give_up_binding(const std::string& cause) {
         reasons_.push_back(cause + ", so pages go where the kernel puts them");
-        if (!rule_.place->pool) effective_ = &place_named("default");
+        if (!rule_.place->pools()) effective_ = &place_named("default");
     }
 
     NodeSet ordinary_nodes() const { return machine_.node_ids() - machine_.nodes_of(topology::Tier::kGpu); }
@@ -61,14 +60,14 @@ private:
         const NodeSet dram = machine_.nodes_of(topology::Tier::kDram);
         reasons_.push_back("this machine has no " + topology::name_of(tier) + ", so " +
                            (dram.empty() ? "all its memory" : "dram") + " is used");
-        if (effective_->name == topology::name_of(tier)) effective_ = &place_named(dram.empty() ? "local" : "dram");
+        if (effective_->is_tier(tier)) effective_ = &place_named(dram.empty() ? "local" : "dram");
         return dram.empty() ? ordinary_nodes() : dram;
     }
 
     /// In the order written, with the weights of those that exist.
     std::vector<plan::Stripe> numbered_stripes() {
         const std::optional<topology::Tier> tier = rule_.place->tier;
-        const bool within_tier = tier && rule_.place->name == topology::name_of(*tier);
+        const bool within_tier = tier && rule_.place->is_tier(*tier);
         const NodeSet usable = within_tier ? machine_.nodes_of(*tier) : machine_.node_ids();
         std::vector<plan::Stripe> stripes;
         NodeSet missing;

@@ -5,7 +5,6 @@
 
 #include "policy/base/text.h"
 #include "policy/config/fit_tiers.h"
-#include "policy/config/places.h"
 
 namespace memplace::config {
 namespace {
@@ -22,8 +21,8 @@ constexpr Bytes kSmallestInDirectory = kKiB;
 
 plan::Space space_of(const Rule& rule) {
     if (rule.space) return *rule.space;
-    if (rule.place->name == "migrate") return plan::Space::kMigration;
-    if (rule.place->pool || rule.lifetime == plan::Lifetime::kShort) return plan::Space::kTemporary;
+    if (rule.place->migrates()) return plan::Space::kMigration;
+    if (rule.place->pools() || rule.lifetime == plan::Lifetime::kShort) return plan::Space::kTemporary;
     return rule.lock || rule.max_size <= 64 * kKiB ? plan::Space::kMetadata : plan::Space::kData;
 }
 
@@ -43,8 +42,9 @@ void choose_cell(const Rule& rule, Bytes limit, plan::Placement& placement) {
 }  // namespace
 
 bool TierFitter::goes_to_directory(const Rule& rule) const {
-    const bool names_pm = rule.nodes.given() ? rule.nodes.tier == topology::Tier::kPm : rule.place->name == "pm";
-    return !tiers_.directory.empty() && names_pm && (rule.place->name == "pm" || rule.place->pool) &&
+    const bool is_pm = rule.place->is_tier(topology::Tier::kPm);
+    const bool names_pm = rule.nodes.given() ? rule.nodes.tier == topology::Tier::kPm : is_pm;
+    return !tiers_.directory.empty() && names_pm && (is_pm || rule.place->pools()) &&
            rule.huge_pages != plan::HugePages::kReserved;
 }
 
@@ -52,7 +52,7 @@ Rule TierFitter::adapted(const Rule& rule) const {
     Rule adapted = rule;
     const bool needs_nodes =
         budgets_.dram.given() || budgets_.rest != nullptr || rule.budget != kUnlimited || !rule.spill.empty();
-    if ((rule.place->pool && !rule.nodes.given() && needs_nodes) || (goes_to_directory(rule) && slow_nodes_.empty()))
+    if ((rule.place->pools() && !rule.nodes.given() && needs_nodes) || (goes_to_directory(rule) && slow_nodes_.empty()))
         adapted.nodes = {.tier = topology::Tier::kDram};
     return adapted;
 }
@@ -120,18 +120,17 @@ std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
     plan::Tiering& tiering = placement.tiering;
     tiering.budget = rule.budget;
     tiering.space = space_of(rule);
-    const std::string_view place = rule.place->name;
+    const Place& place = *rule.place;
     const bool can_have_account = placement.binding != plan::Binding::kNone ||
-                                  (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place != "default");
-    if (!can_have_account || place == "migrate" || place == "replicate" ||
-        placement.huge_pages == plan::HugePages::kReserved)
-        return "";
+                                  (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place.binds());
+    if (!can_have_account || place.moves_pages() || placement.huge_pages == plan::HugePages::kReserved) return "";
 
     std::string reason;
     const std::vector<Level> levels = levels_of(rule, placement, reason);
     const bool is_fast = levels[0].resource == Resource::kDram || levels[0].resource == Resource::kHbm;
-    tiering.pinned =
-        kernel_.demotes && !slow_nodes_.empty() && is_fast && (place == "dram" || place == "hbm" || rule.place->pool);
+    const bool asks_for_fast =
+        place.is_tier(topology::Tier::kDram) || place.is_tier(topology::Tier::kHbm) || place.pools();
+    tiering.pinned = kernel_.demotes && !slow_nodes_.empty() && is_fast && asks_for_fast;
     if (levels.size() == 1 && !tiering.pinned) return reason;
 
     builder_.set(tiering.levels, levels);
@@ -143,7 +142,7 @@ std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
     placement.may_overflow = !has_directory(levels) && machine_.nodes.size() > 1;
     if (has_directory(levels)) planned.min_size = std::max(planned.min_size, kSmallestInDirectory);
     if (levels[0].resource == Resource::kDirectory) {
-        builder_.set(planned.effective, place);
+        builder_.set(planned.effective, place.name);
         placement.by_first_touch = false;
     }
     return reason;

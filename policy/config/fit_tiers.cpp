@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "policy/base/text.h"
-#include "policy/config/places.h"
 
 namespace memplace::config {
 namespace {
@@ -90,7 +89,8 @@ void TierFitter::fit_rest(std::vector<Shortfall>& shortfalls) const {
     if (place == nullptr) return;
     const NodeSet nodes = place->tier ? machine_.nodes_of(*place->tier) : NodeSet{};
     const bool is_absent = place->tier && nodes.empty();
-    if (place->name == "pm" && !tiers_.directory.empty() && (is_absent || !kernel_.binding_refusal.empty()))
+    if (place->is_tier(topology::Tier::kPm) && !tiers_.directory.empty() &&
+        (is_absent || !kernel_.binding_refusal.empty()))
         return;  // a rule takes the heap there
     if (!kernel_.binding_refusal.empty() || is_absent) {
         const std::string cause = is_absent ? "this machine has no " + name_of(*place->tier) : kernel_.binding_refusal;

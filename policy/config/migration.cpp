@@ -4,7 +4,6 @@
 
 #include "policy/base/text.h"
 #include "policy/config/fit.h"
-#include "policy/config/places.h"
 #include "policy/config/value.h"
 
 namespace memplace::config {
@@ -16,10 +15,6 @@ using topology::Tier;
 constexpr Bytes kDefaultSpace = 512 * kMiB;  // the paper has 500 MB for each rank
 /// In a smaller space, too much of each huge page would be of no use to the boxes at hand.
 constexpr Bytes kSmallestSpaceOfHugePages = 32 * kMiB;
-
-bool migrates(const Rule& rule) {
-    return rule.place->name == "migrate";
-}
 
 double read_bandwidth(const Value& value) {
     const auto parse = [](std::string text) {
@@ -116,10 +111,7 @@ std::string format_migration(const Migration& table) {
 }
 
 void check_migration(const Rule& rule, const std::map<std::string, unsigned>& lines) {
-    if (!migrates(rule)) return;
-    if (rule.huge_pages == plan::HugePages::kReserved)
-        throw Fault{lines.at("huge_pages"),
-                    "place \"migrate\" cannot use reserved huge pages; write huge_pages = true"};
+    if (!rule.place->migrates()) return;
     const bool is_huge = rule.asks_for_transparent_huge_pages();
     const Bytes least = is_huge ? kSmallestSpaceOfHugePages / 4 : plan::kSmallestMigrationSpace;
     if (rule.budget < least) {
@@ -138,9 +130,11 @@ std::optional<TierPair> migration_tiers(const Machine& machine) {
 
 void fit_migration(const Policy& policy, const Machine& machine, const topology::Kernel& kernel, plan::Builder& builder,
                    plan::Rule* planned, std::vector<Shortfall>& shortfalls) {
-    if (std::ranges::none_of(policy.rules, migrates)) return;
+    if (std::ranges::none_of(policy.rules, &Place::migrates, &Rule::place)) return;
     // Rules that all name DRAM as their home migrate to HBM, even beside PM.
-    const auto lives_in_dram = [](const Rule& rule) { return !migrates(rule) || rule.nodes.tier == Tier::kDram; };
+    const auto lives_in_dram = [](const Rule& rule) {
+        return !rule.place->migrates() || rule.nodes.tier == Tier::kDram;
+    };
     const bool to_hbm = std::ranges::all_of(policy.rules, lives_in_dram) && !machine.nodes_of(Tier::kHbm).empty();
     const std::optional<TierPair> tiers = to_hbm ? TierPair{Tier::kDram, Tier::kHbm} : migration_tiers(machine);
     const Tier fast = tiers ? tiers->fast : Tier::kDram;
@@ -150,7 +144,7 @@ void fit_migration(const Policy& policy, const Machine& machine, const topology:
     for (std::uint32_t index = 0; index < policy.rules.size(); ++index) {
         const Rule& rule = policy.rules[index];
         plan::Rule& fitted = planned[index];
-        if (!migrates(rule) || fitted.placement.binding == plan::Binding::kNone) continue;
+        if (!rule.place->migrates() || fitted.placement.binding == plan::Binding::kNone) continue;
         if (!tiers && !rule.nodes.given()) {
             builder.set(fitted.effective, "dram");
             add_reason(rule, fitted, "this machine has one tier of memory, so nothing migrates", builder, shortfalls);

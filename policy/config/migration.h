@@ -40,7 +40,7 @@ Migration read_migration(const Value& table);
 /// The table, as read_migration takes it.
 std::string format_migration(const Migration& table);
 
-/// Throws a Fault if the rule's keys do not go together. `lines` has the line of each key that was given.
+/// Throws a Fault if a migrating rule's budget is too small. `lines` has the line of each key that was given.
 void check_migration(const Rule& rule, const std::map<std::string, unsigned>& lines);
 
 struct TierPair {

@@ -10,13 +10,12 @@
 #include "policy/config/budgets.h"
 #include "policy/config/collectives.h"
 #include "policy/config/migration.h"
+#include "policy/config/places.h"
 #include "policy/config/replication.h"
 #include "policy/plan/plan.h"
 #include "policy/topology/machine.h"
 
 namespace memplace::config {
-
-struct Place;
 
 /// The value of `nodes`. At most one member is set.
 struct NodeChoice {
@@ -44,7 +43,7 @@ struct Rule {
     Bytes max_size = kUnlimited;
     plan::Lifetime lifetime = plan::Lifetime::kAny;
 
-    const Place* place = nullptr;
+    const Place* place = &place_named("default");
     NodeChoice nodes;
     std::vector<std::uint32_t> weights;
     plan::HugePages huge_pages = plan::HugePages::kAsSystem;

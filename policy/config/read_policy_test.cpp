@@ -121,6 +121,10 @@ TEST(ReadPolicy, ErrorsGiveLineCauseAndCure) {
         {"place = 'block'\nweights = [1, 2]", "weights are for place \"interleave\""},
         {"place = 'interleave'\nweights = [1, 0]", "from 1 to 255"},
         {"place = 'default'\nspill = 'dram'", "spill needs a place that has nodes"},
+        {"place = 'bind'", R"(p.toml:2: place "bind" needs nodes, such as nodes = [0])"},
+        {"place = 'dram'\nzero = false", R"(p.toml:3: zero is for place "pool", not place "dram")"},
+        {"place = 'migrate'\nspace = 'data'", R"(p.toml:3: space is not for place "migrate")"},
+        {"lock = true\n[options]\nrest = 'replicate'", "default, local, interleave, dram, hbm, pm"},
         {"place = 'pm'\n[tiers]\npm = 1\nhbm = 1", "p.toml:5: node 1 is in two tiers"},
     };
     for (const auto& entry : messages) {

@@ -1,11 +1,9 @@
 #include "policy/config/read_rule.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
-#include "policy/config/places.h"
 #include "policy/topology/kernel.h"
 
 namespace memplace::config {
@@ -26,9 +24,7 @@ std::string checked_source(const std::string& text) {
 }
 
 NodeChoice read_nodes(const Value& value) {
-    if (value.type() != Value::Type::kText || std::isalpha(static_cast<unsigned char>(value.text()[0])) == 0) {
-        return {.numbers = read_node_numbers(value)};
-    }
+    if (!value.is_word()) return {.numbers = read_node_numbers(value)};
     const std::string name = value.keyword("tier", {"dram", "hbm", "pm", "all"});
     return {.tier = topology::tier_named(name), .all = name == "all"};
 }
@@ -38,42 +34,56 @@ void read_huge_pages(const Value& value, Rule& rule) {
         rule.huge_pages = value.boolean() ? plan::HugePages::kTransparent : plan::HugePages::kNever;
         return;
     }
-    const bool is_word =
-        value.type() == Value::Type::kText && std::isalpha(static_cast<unsigned char>(value.text()[0]));
-    if (is_word && lower_case(value.text()) == "always") {
+    if (value.is_word() && lower_case(value.text()) == "always") {
         rule.huge_pages = plan::HugePages::kAlways;
         return;
     }
     rule.huge_pages = plan::HugePages::kReserved;
-    rule.reserved_page = is_word ? 0 : value.bytes();
+    rule.reserved_page = value.is_word() ? 0 : value.bytes();
     if (std::ranges::count(topology::kReservedPageSizes, rule.reserved_page) == 0) {
         value.fail(
             R"(huge_pages must be true, false, "always", or the size of a reserved page, such as "2 MiB" or "1 GiB")");
     }
 }
 
+/// Why `place` does not take `key`.
+std::string misplaced(const std::string& key, const Place& place) {
+    const std::vector<std::string> takers = place_names([&](const Place& other) { return other.takes(key); });
+    const std::string verb = key == "weights" ? " are" : " is";
+    if (takers.size() == 1)
+        return key + verb + " for place " + in_quotes(takers[0]) + ", not place " + in_quotes(place.name);
+    if (!place.binds()) return key + R"( needs a place that has nodes, such as place = "dram")";
+    return key + verb + " not for place " + in_quotes(place.name);
+}
+
 /// Checks the keys against each other. `lines` has the line of each key that was given.
 void check_together(const Rule& rule, const std::map<std::string, unsigned>& lines) {
-    const auto fail = [&](const char* key, const std::string& cause) { throw Fault{lines.at(key), cause}; };
-    const std::string place = "place " + in_quotes(rule.place->name);
+    const auto fail = [&](const std::string& key, const std::string& cause) { throw Fault{lines.at(key), cause}; };
+    const Place& place = *rule.place;
+    const bool is_reserved = rule.huge_pages == plan::HugePages::kReserved;
     if (rule.min_size > rule.max_size) {
         fail("min_size", "min_size (" + format_bytes(rule.min_size) + ") is above max_size (" +
                              format_bytes(rule.max_size) +
                              "), so the rule can never match; swap them, or leave one out");
     }
-    if (rule.place->nodes == NodeUse::kRequired && !rule.nodes.given()) {
-        fail("place", place + " needs nodes, such as nodes = [0]");
+    if (const std::string objection = place.objection(rule.nodes.given()); !objection.empty()) {
+        if (rule.nodes.given()) fail("nodes", objection + R"(; did you mean place = "bind"?)");
+        fail("place", objection + ", such as nodes = [0]");
     }
-    if (rule.place->nodes == NodeUse::kNever && rule.nodes.given()) {
-        fail("nodes", place + " takes no nodes; did you mean place = \"bind\"?");
+    for (const std::string key : {"zero", "weights", "budget", "spill", "space", "criterion", "copies", "seal_at"}) {
+        if (!lines.contains(key)) continue;
+        if (!place.takes(key)) fail(key, misplaced(key, place));
+        if (key == "weights" && !rule.nodes.numbers.empty() && rule.weights.size() != rule.nodes.numbers.size()) {
+            fail(key, "there are " + std::to_string(rule.weights.size()) + " weights for " +
+                          std::to_string(rule.nodes.numbers.size()) + " nodes; give one for each");
+        }
+        if (is_reserved && (key == "budget" || key == "spill"))
+            fail(key, key + " cannot divide reserved huge pages; write huge_pages = true");
     }
-    if (lines.contains("zero") && !rule.place->pool) fail("zero", "zero is for place \"pool\", not " + place);
-    if (rule.weights.empty()) return;
-    if (rule.place->name != "interleave") fail("weights", "weights are for place \"interleave\", not " + place);
-    if (!rule.nodes.numbers.empty() && rule.weights.size() != rule.nodes.numbers.size()) {
-        fail("weights", "there are " + std::to_string(rule.weights.size()) + " weights for " +
-                            std::to_string(rule.nodes.numbers.size()) + " nodes; give one for each");
-    }
+    const std::string subject = "place " + in_quotes(place.name);
+    if (place.replicates() && rule.lock) fail("lock", subject + " remaps its pages, so they cannot be locked");
+    if (place.moves_pages() && is_reserved)
+        fail("huge_pages", subject + " cannot use reserved huge pages; write huge_pages = true");
 }
 
 }  // namespace
@@ -107,7 +117,7 @@ std::vector<Node> read_node_numbers(const Value& value) {
 }
 
 Rule read_rule(const Value& table, std::size_t number) {
-    Rule rule{.name = "rule " + std::to_string(number), .line = table.line(), .place = &place_named("default")};
+    Rule rule{.name = "rule " + std::to_string(number), .line = table.line()};
     const std::map<std::string, unsigned> lines = table.read_table({
         {"name", [&](const Value& value) { rule.name = value.text(); }},
         {"function", [&](const Value& value) { rule.functions = read_each(value, parse_function); }},
@@ -144,8 +154,6 @@ Rule read_rule(const Value& table, std::size_t number) {
         table.fail("the rule has no place; expected one of: " + join(place_names(), ", "));
     }
     check_together(rule, lines);
-    check_budget(rule, lines);
-    check_replication(rule, lines);
     check_migration(rule, lines);
     return rule;
 }

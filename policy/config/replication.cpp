@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
-#include "policy/config/places.h"
 #include "policy/config/policy.h"
 #include "policy/config/value.h"
 #include "policy/plan/builder.h"
@@ -17,10 +15,6 @@ namespace {
 using topology::CpuGroup;
 
 constexpr std::int64_t kMostForcedCopies = 8;
-
-bool replicates(const Rule& rule) {
-    return rule.place->name == "replicate";
-}
 
 /// Groups beyond the most that a plan can hold read the copies of earlier ones.
 std::vector<CpuGroup> reading_groups(const topology::Machine& machine) {
@@ -87,22 +81,9 @@ void Replication::read_seal_at(const Value& value) {
     }
 }
 
-void check_replication(const Rule& rule, const std::map<std::string, unsigned>& lines) {
-    for (const std::string key : {"criterion", "copies", "seal_at"}) {
-        if (lines.contains(key) && !replicates(rule))
-            throw Fault{lines.at(key), key + " is for place \"replicate\", not place " + in_quotes(rule.place->name)};
-    }
-    if (!replicates(rule)) return;
-    if (rule.lock) throw Fault{lines.at("lock"), "place \"replicate\" remaps its pages, so they cannot be locked"};
-    if (rule.huge_pages == plan::HugePages::kReserved) {
-        throw Fault{lines.at("huge_pages"),
-                    "place \"replicate\" cannot use reserved huge pages; write huge_pages = true"};
-    }
-}
-
 void fit_replication(const Policy& policy, const topology::Machine& machine, const topology::Kernel& kernel,
                      plan::Builder& builder, plan::Rule* planned) {
-    if (std::ranges::none_of(policy.rules, replicates)) return;
+    if (std::ranges::none_of(policy.rules, &Place::replicates, &Rule::place)) return;
     const std::vector<CpuGroup> groups = reading_groups(machine);
     unsigned per_group = 1;
     for (const Rule& rule : policy.rules) per_group = std::max(per_group, copies_per_group(rule, groups.size()));
@@ -110,7 +91,7 @@ void fit_replication(const Policy& policy, const topology::Machine& machine, con
 
     for (const Rule& rule : policy.rules) {
         plan::Rule& fitted = *planned++;
-        if (!replicates(rule)) continue;
+        if (!rule.place->replicates()) continue;
         plan::Placement& placement = fitted.placement;
         builder.set(fitted.replication.homes, homes_of(rule, placement, machine, groups, per_group));
         builder.set(fitted.replication.seal_function, rule.replication.seal_function);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "policy/topology/best_nodes.h"
@@ -20,7 +19,6 @@ namespace memplace::config {
 
 class Value;
 struct Policy;
-struct Rule;
 
 struct Replication {
     /// Each reads the key of its name.
@@ -33,9 +31,6 @@ struct Replication {
     std::string seal_function;
     std::uint64_t seal_iteration = 0;
 };
-
-/// Throws a Fault if the rule's keys do not go together. `lines` has the line of each key that was given.
-void check_replication(const Rule& rule, const std::map<std::string, unsigned>& lines);
 
 /// Completes the plan's replicating rules, whose nodes are fitted already.
 void fit_replication(const Policy& policy, const topology::Machine& machine, const topology::Kernel& kernel,

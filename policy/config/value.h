@@ -2,6 +2,7 @@
 // This is the only face of the TOML library that the rest of the module sees.
 #pragma once
 
+#include <cctype>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -31,6 +32,8 @@ public:
 
     Type type() const { return type_; }
     bool is_empty_list() const { return type_ == Type::kList && children_.empty(); }
+    /// Whether it is text that starts with a letter, as a name does and a number or size does not.
+    bool is_word() const { return type_ == Type::kText && std::isalpha(static_cast<unsigned char>(text()[0])) != 0; }
     unsigned line() const { return line_; }
     const std::string& key() const { return key_; }
     [[noreturn]] void fail(const std::string& cause) const { throw Fault{line_, cause}; }

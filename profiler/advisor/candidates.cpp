@@ -84,7 +84,7 @@ bool is_too_doubtful(const Model& model, const Candidate& candidate) {
 
 /// Its part of the heap, or of the sampled accesses if its place depends on those and that is more.
 double importance(const Model& model, const Candidate& candidate) {
-    const bool by_use = place_for(candidate.need) != place_for(Need::kPool);
+    const bool by_use = !place_for(candidate.need)->pools();
     const double use = by_use ? samples_in(access_of(candidate.sites)) / std::max(model.access_samples, 1.0) : 0;
     return std::max(weight(model, candidate.totals), use);
 }

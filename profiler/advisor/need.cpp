@@ -55,8 +55,8 @@ std::string find_unseen_writer(const analysis::Model& model) {
 
 }  // namespace
 
-std::string place_for(Need need) {
-    return is_replication(need) ? "replicate" : need == Need::kInterleave ? "interleave" : "pool";
+const config::Place* place_for(Need need) {
+    return &config::place_named(is_replication(need) ? "replicate" : need == Need::kInterleave ? "interleave" : "pool");
 }
 
 Needs::Needs(const analysis::Model& model, const Target& target)

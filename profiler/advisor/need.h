@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "policy/config/places.h"
 #include "profiler/advisor/usage.h"
 
 namespace memplace::advisor {
@@ -26,7 +27,7 @@ inline bool is_replication(Need need) {
 }
 
 /// The `place` that meets it. What the built-in policy does meets most.
-std::string place_for(Need need);
+const config::Place* place_for(Need need);
 
 class Needs {
 public:

@@ -59,9 +59,9 @@ private:
 
 void give_place(Rule& rule, const Allotment& allotment, const Needs& needs) {
     const Object& object = allotment.object;
-    rule.place = name_of(allotment.tier);
+    rule.place = &config::place_named(name_of(allotment.tier));
     if (allotment.migration_space > 0) {
-        rule.place = "migrate";
+        rule.place = &config::place_named("migrate");
         rule.more_keys.push_back("budget = \"" + std::to_string(allotment.migration_space / kMiB) + " MiB\"");
         // Migration takes huge pages at the first touch, and a profile does not tell whether the blocks are filled.
         rule.more_keys.emplace_back("huge_pages = false");
@@ -71,10 +71,10 @@ void give_place(Rule& rule, const Allotment& allotment, const Needs& needs) {
     } else if (object.kind == Object::Kind::kSmallBlocks) {
         rule.more_keys.emplace_back("space = \"metadata\"");
     } else if (object.kind == Object::Kind::kTemporaries) {
-        rule.place = "pool";
+        rule.place = place_for(Need::kPool);
         rule.tier = allotment.tier;
     } else if (object.kind == Object::Kind::kLongLived && needs.of(object.sites, false) == Need::kInterleave) {
-        rule.place = "interleave";
+        rule.place = place_for(Need::kInterleave);
         rule.tier = allotment.tier;
         rule.why += ' ' + needs.reason(object.sites, Need::kInterleave);
     }

@@ -52,7 +52,7 @@ std::string evidence(const Model& model, const Rule& rule) {
     std::string text = (long_lived ? "Long-lived: " : "Short-lived: ") + figures_of(model, rule);
     if (model.has_access && long_lived) text += ' ' + describe_use(access_of(rule.own));
     if (!rule.why.empty() && rule.tier != topology::Tier::kPm) text += ' ' + rule.why;
-    if (long_lived && rule.place == "pool" && totals.bytes < kLargeBlock * totals.allocations) {
+    if (long_lived && rule.place->pools() && totals.bytes < kLargeBlock * totals.allocations) {
         text += " Too small for the built-in policy, but together they fill huge pages.";
     } else if (rule.why.empty() && !rule.tier) {
         text += " Huge pages spare page faults and TLB misses.";
@@ -82,7 +82,7 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
     if (rule.tier == topology::Tier::kPm) {
         keys.emplace_back("place = \"pm\"");
     } else {
-        keys.push_back("place = " + in_quotes(rule.place));
+        keys.push_back("place = " + in_quotes(rule.place->name));
         if (rule.tier) keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
     }
     if (huge_pages && rule.huge_pages) keys.emplace_back("huge_pages = true");

@@ -33,7 +33,7 @@ struct Rule {
     std::vector<const analysis::Site*> own;
     std::vector<const analysis::Site*> others;
 
-    std::string place = "pool";
+    const config::Place* place = place_for(Need::kPool);
     std::string why;
     bool huge_pages = true;              ///< where the machine has them
     std::optional<topology::Tier> tier;  ///< the slow tier replaces `place`; another becomes its `nodes`

@@ -29,7 +29,7 @@ Rule rule_for(const Candidate& group, Bytes least_size, Way way) {
               .meant = {group.sites.begin(), group.sites.end()},
               .need = group.need};
     // Only a place that differs from the built-in policy's is worth a rule that no rebuild keeps.
-    const bool by_site = way == Way::kBySite && place_for(group.need) != place_for(Need::kPool);
+    const bool by_site = way == Way::kBySite && !place_for(group.need)->pools();
     for (const Site* site : group.sites) {
         if (by_site || site->function.empty()) rule.sites.push_back(site->id);
     }

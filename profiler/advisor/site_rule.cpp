@@ -26,7 +26,7 @@ SiteRule rule_for_site(const analysis::Model& model, const analysis::Site& site,
     if (totals.largest >= kLargeBlock || is_worth_a_rule(model, rule.own, need)) {
         meet(rule, is_worth_a_rule(model, rule.own, need) || short_lived ? need : Need::kNothingKnown, needs);
     } else {
-        rule.place = "default";
+        rule.place = &config::place_named("default");
         rule.why = "Too little to gain from a place of its own.";
         rule.huge_pages = false;
     }
@@ -34,7 +34,7 @@ SiteRule rule_for_site(const analysis::Model& model, const analysis::Site& site,
     if (rule.sites.empty()) {
         text += "# For this stack alone, in this build: site = " + in_quotes(format_site_id(site.id)) + '\n';
     }
-    return {rule.place, text};
+    return {std::string(rule.place->name), text};
 }
 
 }  // namespace memplace::advisor

@@ -8,7 +8,6 @@
 #include "policy/base/error.h"
 #include "policy/base/text.h"
 #include "policy/config/fit.h"
-#include "policy/config/places.h"
 
 namespace memplace::areas {
 namespace {
@@ -24,15 +23,14 @@ config::NodeChoice choice_of(std::string_view nodes) {
 }
 
 config::Rule rule_for(std::string_view place, std::string_view nodes) {
-    const std::vector<std::string> places{"local", "bind", "interleave", "dram", "hbm", "pm"};
+    const std::vector<std::string> places =
+        config::place_names([](const config::Place& one) { return one.is_kernel_policy() && one.binds(); });
     if (std::ranges::count(places, place) == 0)
         throw InputError("an area cannot have the place " + in_quotes(place) +
                          "; expected one of: " + join(places, ", "));
     config::Rule rule{.place = &config::place_named(place), .nodes = choice_of(nodes)};
-    if (rule.place->nodes == config::NodeUse::kRequired && !rule.nodes.given())
-        throw InputError("place " + in_quotes(place) + " needs nodes, such as \"0\"");
-    if (rule.place->nodes == config::NodeUse::kNever && rule.nodes.given())
-        throw InputError("place " + in_quotes(place) + " takes no nodes");
+    if (const std::string objection = rule.place->objection(rule.nodes.given()); !objection.empty())
+        throw InputError(rule.nodes.given() ? objection : objection + R"(, such as "0")");
     return rule;
 }
 

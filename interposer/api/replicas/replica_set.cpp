@@ -8,7 +8,6 @@
 #include "interposer/os/reclaim.h"
 #include "interposer/os/remapping.h"
 #include "interposer/os/room.h"
-#include "policy/config/places.h"
 
 namespace memplace::areas {
 
