@@ -43,8 +43,7 @@ bool Arena::choose_heap(ThreadCache& cache) {
     const os::KeepErrno keep;
     const int cpu = os::current_cpu();
     std::optional<Node> home;
-    if (heap_for_each_node_)
-        home = backing_.placement().binding == plan::Binding::kNone ? os::first_touch_node() : os::current_node();
+    if (heap_for_each_node_) home = backing_.placement().is_bound() ? os::current_node() : os::first_touch_node();
     Heap* heap = heap_of(home);
     if (heap != nullptr) cache.serve(*heap, cpu);
     return heap != nullptr;
@@ -65,11 +64,10 @@ void* Arena::allocate_large(Request request, ThreadCache& cache) const {
     const plan::Placement& placement = backing_.placement();
     request.size = std::max<Bytes>(request.size, 1);
     // A granule migrates or is sealed whole, so two large blocks should not share one.
-    const bool goes_by_granules = placement.replicate || (placement.migrate && placement.takes_huge_pages_at_once());
-    if (goes_by_granules && request.size >= backing_.granule())
+    if (placement.moves_in_granules() && request.size >= backing_.granule())
         request.alignment = std::max(request.alignment, backing_.granule());
     // Slack would take a further page of the reserved pool, which the user has counted out.
-    if (backing_.has_reserved_pages() && request.size % backing_.granule() == 0)
+    if (placement.has_reserved_pages() && request.size % backing_.granule() == 0)
         return allocate_span(request, {request.size, 0}, *cache.heap());
     // Processes share replicated pages that are equal, so there a block always starts at the same offset.
     const Bytes turn = placement.replicate ? 0 : cache.next_turn();
@@ -117,7 +115,7 @@ bool Arena::resize(Span& span, Bytes size) const {
     const Bytes usable = usable_size(span);
     if (span.state == Span::State::kSlab) return size <= usable && size + kQuantum >= usable - usable / 8;
     if (size < kLargestSmall || size > kLargestRequest) return false;
-    if (backing_.placement().striping == plan::Striping::kSlices && size != span.use.requested) return false;
+    if (backing_.placement().is_sliced() && size != span.use.requested) return false;
 
     const Bytes needed = span_size_for(size, span.block - span.range.begin, os::page_size());
     const Bytes surplus = span.range.size() - std::min(needed, span.range.size());
@@ -131,9 +129,7 @@ bool Arena::resize(Span& span, Bytes size) const {
 /// What to ask for when a growing block has to move, so that it need not move again soon.
 Bytes Arena::with_headroom(Bytes size) const {
     // Headroom is free only where pages come as they are touched.
-    const plan::Placement& placement = backing_.placement();
-    const bool is_free = placement.striping == plan::Striping::kNone && !placement.lock &&
-                         !backing_.has_reserved_pages() && backing_.account() == nullptr &&
+    const bool is_free = backing_.placement().has_ordinary_pages() && backing_.account() == nullptr &&
                          !process_settings.are_addresses_scarce();
     return is_free ? size + size / 4 : size;
 }

@@ -7,12 +7,9 @@
 
 namespace memplace::arena {
 
-using plan::Binding;
-using plan::HugePages;
-
 Backing::Backing(const plan::Placement& placement, std::size_t rule, TroubleHandler handler)
     : placement_(placement), rule_(rule), handler_(handler) {
-    if (placement.binding == Binding::kNone || placement.binding == Binding::kLocal) return;
+    if (!placement.binds_to_given_nodes()) return;
     // The plan may come from a parent with another cpuset, and the kernel would shrink the mask without a word.
     const std::optional<NodeSet> allowed = os::allowed_nodes();
     if (allowed && !(placement.nodes - *allowed).empty()) report(Trouble::kNodesForbidden, 0);
@@ -26,7 +23,7 @@ void Backing::join(Budget& budget) {
 void Backing::occupy(Range pages) const {
     if (account_ != nullptr) {
         budget_->occupy(*account_, pages);
-    } else if (!has_reserved_pages()) {
+    } else if (!placement_.has_reserved_pages()) {
         headroom::promise(placement_.binding, placement_.nodes, pages.size());
     }
     headroom::provide();
@@ -46,17 +43,17 @@ void Backing::announce(Range address_range) const {
 }
 
 Bytes Backing::granule() const {
-    if (has_reserved_pages()) return placement_.reserved_page;
-    return placement_.huge_pages == HugePages::kAlways ? os::huge_page_size() : 2 * kMiB;
+    if (placement_.has_reserved_pages()) return placement_.reserved_page;
+    return placement_.takes_huge_pages_at_once() ? os::huge_page_size() : 2 * kMiB;
 }
 
 Range Backing::map(Bytes size, Address hint) const {
-    if (has_reserved_pages()) {
+    if (placement_.has_reserved_pages()) {
         if (const Range range = map_reserved(size, hint); !range.empty()) return range;
     }
     const Range range = map_aligned(size, hint, 0);
     if (range.empty()) return range;
-    if (has_reserved_pages()) report(Trouble::kReservedPoolEmpty, 0);
+    if (placement_.has_reserved_pages()) report(Trouble::kReservedPoolEmpty, 0);
     prepare(range);
     return range;
 }
@@ -68,9 +65,9 @@ void Backing::prepare(Range range) const {
 }
 
 void Backing::advise(Range range) const {
-    if (placement_.huge_pages == HugePages::kAsSystem) return;
+    if (!placement_.advises_page_size()) return;
     const os::Error error = os::advise_huge_pages(range, placement_.takes_huge_pages_at_once());
-    if (error != 0 && placement_.huge_pages != HugePages::kNever) report(Trouble::kHugePagesRefused, error);
+    if (error != 0 && !placement_.forbids_huge_pages()) report(Trouble::kHugePagesRefused, error);
 }
 
 Range Backing::map_aligned(Bytes size, Address hint, Bytes huge_page) const {
@@ -85,7 +82,7 @@ Range Backing::map_reserved(Bytes size, Address hint) const {
     if (range.empty()) return range;
     bind(range);
     // Mapping reserves pages on no node in particular. If those that are allowed have none, a touch raises SIGBUS.
-    if (placement_.by_first_touch && placement_.binding != Binding::kBind) return range;
+    if (placement_.first_touch_may_use_any_node()) return range;
     if (const os::Error error = os::populate(range); error == 0 || error == EINVAL) return range;
     os::unmap(range);
     return {};
@@ -93,7 +90,7 @@ Range Backing::map_reserved(Bytes size, Address hint) const {
 
 void Backing::bind(Range range) const {
     if (protector_ != nullptr) return protector_->bind(range);
-    if (placement_.binding == Binding::kNone) return;
+    if (!placement_.is_bound()) return;
     if (const os::Error error = os::bind(range, placement_.binding, placement_.nodes))
         report(Trouble::kBindRefused, error);
 }
@@ -142,8 +139,7 @@ void Backing::discard_unannounced(Range range) const {
 bool Backing::can_remap() const {
     if (protector_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
     if (placement_.migrate) return false;                            // and these would leave the migration space unseen
-    return !has_reserved_pages() && !placement_.lock && placement_.striping == plan::Striping::kNone &&
-           !process_settings.locks_all;
+    return placement_.has_ordinary_pages() && !process_settings.locks_all;
 }
 
 bool Backing::remap(Range from, Range to) const {

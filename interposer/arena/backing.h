@@ -36,9 +36,8 @@ public:
 
     /// Ranges are mapped and unmapped in multiples of this.
     Bytes granule() const;
-    bool has_reserved_pages() const { return placement_.huge_pages == plan::HugePages::kReserved; }
     /// Whether pages go back only by being unmapped, in granules.
-    bool keeps_pages() const { return has_reserved_pages() || placement_.tiering.uses_directory(); }
+    bool keeps_pages() const { return placement_.has_reserved_pages() || placement_.tiering.uses_directory(); }
 
     /// At `hint`, which may be 0, or else wherever the kernel likes. Empty if there is no memory.
     Range map(Bytes size, Address hint) const;

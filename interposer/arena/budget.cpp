@@ -133,7 +133,7 @@ Bytes Budget::settle(Account& account, Range run, Level level) {
     if (target.resource == Resource::kDirectory) {
         run.end = run.begin + directory_.supply(run, free_in(Resource::kDirectory), account.cells.cell());
         if (run.empty()) account.backing.report(Trouble::kDirectoryFailed, directory_.error());
-    } else if (account.backing.placement().binding != plan::Binding::kNone) {
+    } else if (account.backing.placement().is_bound()) {
         if (const os::Error error = os::bind_to_level(run, target, tiers_))
             account.backing.report(Trouble::kBindRefused, error);
         headroom::promise(target.binding, target.nodes, run.size());

@@ -42,7 +42,7 @@ void Budget::tend(Nanoseconds now) {
 }
 
 bool Budget::bring_back_some(Account& account) {
-    if (!account.can_move() || account.backing.placement().striping != plan::Striping::kNone) return false;
+    if (!account.can_move() || account.backing.placement().is_striped()) return false;
     const os::Lock lock(mutex_);
     for (Level level = 0; level < account.last_level(); ++level) {
         Level from = account.last_level();

@@ -70,9 +70,7 @@ NodeSet nodes_of(Range extent) {
 }
 
 bool interleaves_evenly(const Backing& backing) {
-    const plan::Placement& placement = backing.placement();
-    return placement.binding == plan::Binding::kInterleave && placement.striping == plan::Striping::kNone &&
-           backing.protector() == nullptr;
+    return backing.placement().interleaves_evenly() && backing.protector() == nullptr;
 }
 
 /// The kernel collapses onto the node that had most pages, which among equals is always the first.
@@ -184,7 +182,7 @@ unsigned Collapser::visit_extent(const Backing& backing, const os::PageTable& ta
     }
 
     const plan::Placement& placement = backing.placement();
-    const bool has_choice = placement.by_first_touch || placement.nodes.size() > 1 || backing.account() != nullptr;
+    const bool has_choice = placement.has_choice_of_nodes() || backing.account() != nullptr;
     const NodeSet nodes = has_choice ? nodes_of(extent) : NodeSet{0};
     if (nodes.empty()) return later(kWatched);
     if (nodes.size() > 1 && !(interleaves_evenly(backing) && (nodes - placement.nodes).empty())) return kUnwatched;

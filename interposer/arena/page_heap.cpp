@@ -62,28 +62,27 @@ PageHeap::Taken PageHeap::take(const Request& request) {
     Span& span = *taken.span;
     if (!is_all_reused) backing_.occupy(span.range);
     if (Protector* protector = backing_.protector()) protector->on_taken(span.range);
-    if (span.state == State::kBlock || backing_.placement().striping == plan::Striping::kWeighted) {
+    if (span.state == State::kBlock || backing_.placement().is_weighted()) {
         span.mappings = lay_out(backing_, span.range, {taken.zero_from, span.range.end});
-        if (backing_.placement().striping != plan::Striping::kNone) backing_.reassert(span.range);
+        if (backing_.placement().is_striped()) backing_.reassert(span.range);
     }
     // glibc writes its header there. Should advice split a mapping that has no page yet, the parts never join again.
     if (grant.is_mapped && !backing_.keeps_pages() && request.use.requested >= os::huge_page_size())
         *static_cast<volatile char*>(span.range.data()) = 0;
     if (!is_all_reused) choose_page_size(span, span.range, grant.is_trusted);
-    if (grant.is_trusted && backing_.placement().huge_pages == plan::HugePages::kTransparent)
-        begin_speculation(span.range);
+    if (grant.is_trusted && backing_.placement().has_huge_pages_where_dense()) begin_speculation(span.range);
     return taken;
 }
 
 /// `fresh` is the part of the span that is new to its block.
 void PageHeap::choose_page_size(Span& span, Range fresh, bool is_trusted) const {
     const plan::Placement& placement = backing_.placement();
-    if (placement.huge_pages != plan::HugePages::kTransparent) return;
+    if (!placement.has_huge_pages_where_dense()) return;
     // Where the system gives huge pages to all, a block gets those that glibc's would.
     const bool is_as_glibcs =
         placement.huge_by_default &&
         (!placement.by_first_touch || span.use.requested >= kLeastExtentsToShareOut * os::huge_page_size());
-    const bool takes_huge_faults = (is_trusted || is_as_glibcs) && placement.striping == plan::Striping::kNone;
+    const bool takes_huge_faults = (is_trusted || is_as_glibcs) && !placement.is_striped();
     const Range block{fresh.begin + os::page_size(), span.range.begin + span.use.requested};
     if (takes_huge_faults && allow_huge_pages(block)) span.use.has_huge_faults = true;
     watch_extents(fresh);
@@ -97,7 +96,7 @@ PageHeap::Taken PageHeap::reuse_idle(const Request& request) {
     }
     // Blocks that grow from one use to the next would otherwise never meet their old pages.
     Span* largest = idle.find([](const Span&) { return true; });
-    if (largest == nullptr || backing_.placement().striping != plan::Striping::kNone) return {};
+    if (largest == nullptr || backing_.placement().is_striped()) return {};
     const Range wanted = aligned_in(*largest, request);
     if (wanted.begin >= largest->range.end || !has_room_after(*largest, wanted.end, true)) return {};
     Span& part = table_.cut(*largest, {wanted.begin, std::min(wanted.end, largest->range.end)});
@@ -224,7 +223,7 @@ void PageHeap::for_each_address_range(os::Callback<Range> each) const {
 bool PageHeap::resize(Span& block, Bytes size, Bytes requested) {
     const Range range = block.range;
     const bool grows = size > range.size();
-    if (backing_.placement().striping != plan::Striping::kNone || (grows && block.mappings > 0)) return false;
+    if (backing_.placement().is_striped() || (grows && block.mappings > 0)) return false;
     Span* surplus = nullptr;
     {
         const os::Lock lock(mutex_);

@@ -33,7 +33,8 @@ void Scavenger::guard_peak(Caller caller) {
     const auto at_stake = [&] {
         Bytes idle = 0;
         for_each_heap(arenas_, [&](const Heap& heap) {
-            if (!heap.backing().has_reserved_pages()) idle += heap.idle_bytes();  // those do not count as resident
+            // Reserved huge pages do not count as resident.
+            if (!heap.backing().placement().has_reserved_pages()) idle += heap.idle_bytes();
         });
         return idle + totals.on_trust;
     };
@@ -43,7 +44,8 @@ void Scavenger::guard_peak(Caller caller) {
     most_needed_ = std::max(most_needed_, resident - std::min({resident, at_stake_before, at_stake()}));
     Bytes excess = resident - std::min(resident, most_needed_ + most_needed_ / 16 + kNegligibleIdle);
     for_each_heap(arenas_, [&](Heap& heap) {
-        if (!heap.backing().has_reserved_pages()) excess -= std::min(excess, heap.release_idle(excess, caller));
+        if (!heap.backing().placement().has_reserved_pages())
+            excess -= std::min(excess, heap.release_idle(excess, caller));
     });
     if (excess > 0 && caller == Caller::kHelper) check_trust(true);
 }

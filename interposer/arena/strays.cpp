@@ -38,9 +38,8 @@ void StrayMover::tend(std::span<Arena* const> arenas, Nanoseconds now, std::uint
         for (const Arena* arena : arenas) {
             if (arena == nullptr || !arena->holds(mapping.range.begin)) continue;
             const plan::Placement& placement = arena->backing().placement();
-            // Migration takes pages from their nodes on purpose.
-            if (placement.binding == plan::Binding::kNone || placement.migrate) return;
-            visit(mapping.range, placement.striping == plan::Striping::kNone, pause);
+            if (!placement.stays_on_its_nodes()) return;
+            visit(mapping.range, !placement.is_striped(), pause);
         }
     });
 }

@@ -23,7 +23,7 @@ constexpr Nanoseconds kBusyAgeingInterval = 10 * kSecond;
 constexpr Nanoseconds kPauseAfterMakingWay = 100 * kMillisecond;
 
 bool collapses(const Backing& backing) {
-    return backing.placement().huge_pages == plan::HugePages::kTransparent;
+    return backing.placement().has_huge_pages_where_dense();
 }
 
 }  // namespace

@@ -128,7 +128,7 @@ private:
         const bool uneven =
             std::ranges::any_of(stripes, [&](plan::Stripe one) { return one.weight != stripes[0].weight; });
         if (stripes.size() > 1) placement.striping = uneven ? plan::Striping::kWeighted : rule_.place->striping;
-        if (placement.striping != plan::Striping::kNone) builder.set(placement.stripes, stripes);
+        if (placement.is_striped()) builder.set(placement.stripes, stripes);
     }
 
     plan::HugePages default_pages(const plan::Placement& placement) const {
@@ -146,12 +146,12 @@ private:
         placement.reserved_page = rule_.reserved_page;
         placement.huge_by_default = kernel_.huge_by_default;
         if (placement.huge_pages == HugePages::kAsSystem) placement.huge_pages = default_pages(placement);
-        if (placement.huge_pages == HugePages::kReserved && !kernel_.reserved_pages.contains(rule_.reserved_page)) {
+        if (placement.has_reserved_pages() && !kernel_.reserved_pages.contains(rule_.reserved_page)) {
             reasons_.push_back("no huge pages of " + format_bytes(rule_.reserved_page) +
                                " are reserved, so transparent ones are used");
             placement.huge_pages = HugePages::kAlways;
         }
-        if (placement.huge_pages == HugePages::kReserved && placement.striping != plan::Striping::kNone) {
+        if (placement.has_reserved_pages() && placement.is_striped()) {
             reasons_.emplace_back(
                 "reserved huge pages cannot be laid out block by block, so transparent ones are used");
             placement.huge_pages = HugePages::kAlways;

@@ -75,7 +75,7 @@ Level TierFitter::level_on(const NodeSet& nodes) const {
 
 Level TierFitter::own_level(const Rule& rule, const plan::Placement& placement) const {
     if (goes_to_directory(rule)) return {.resource = Resource::kDirectory};
-    if (placement.binding == plan::Binding::kNone) return level_on(tiers_.dram_nodes);
+    if (!placement.is_bound()) return level_on(tiers_.dram_nodes);
     // Strict binding would kill where there is somewhere to spill to.
     if (placement.binding == plan::Binding::kBind) return level_on(placement.nodes);
     return {placement.binding, resource_of(placement.nodes), placement.nodes};
@@ -85,7 +85,7 @@ std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement
                                          std::string& reason) const {
     std::vector<Level> levels{own_level(rule, placement)};
     const auto add_slow_tier = [&] {
-        if (!tiers_.directory.empty() && !has_directory(levels) && placement.striping == plan::Striping::kNone)
+        if (!tiers_.directory.empty() && !has_directory(levels) && !placement.is_striped())
             return levels.push_back({.resource = Resource::kDirectory});
         if (slow_nodes_.empty() && !has_directory(levels))
             reason = "this machine has no pm, so what exceeds the budget stays in dram";
@@ -121,9 +121,9 @@ std::string TierFitter::fill(const Rule& rule, plan::Rule& planned) const {
     tiering.budget = rule.budget;
     tiering.space = space_of(rule);
     const Place& place = *rule.place;
-    const bool can_have_account = placement.binding != plan::Binding::kNone ||
-                                  (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place.binds());
-    if (!can_have_account || place.moves_pages() || placement.huge_pages == plan::HugePages::kReserved) return "";
+    const bool can_have_account =
+        placement.is_bound() || (!tiers_.directory.empty() && !kernel_.binding_refusal.empty() && place.binds());
+    if (!can_have_account || place.moves_pages() || placement.has_reserved_pages()) return "";
 
     std::string reason;
     const std::vector<Level> levels = levels_of(rule, placement, reason);

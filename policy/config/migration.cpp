@@ -144,7 +144,7 @@ void fit_migration(const Policy& policy, const Machine& machine, const topology:
     for (std::uint32_t index = 0; index < policy.rules.size(); ++index) {
         const Rule& rule = policy.rules[index];
         plan::Rule& fitted = planned[index];
-        if (!rule.place->migrates() || fitted.placement.binding == plan::Binding::kNone) continue;
+        if (!rule.place->migrates() || !fitted.placement.is_bound()) continue;
         if (!tiers && !rule.nodes.given()) {
             builder.set(fitted.effective, "dram");
             add_reason(rule, fitted, "this machine has one tier of memory, so nothing migrates", builder, shortfalls);

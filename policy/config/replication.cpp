@@ -46,7 +46,7 @@ void deal_cpus(const std::vector<CpuGroup>& groups, unsigned per_group, plan::Bu
 std::vector<plan::CopyHome> homes_of(const Rule& rule, const plan::Placement& placement,
                                      const topology::Machine& machine, const std::vector<CpuGroup>& groups,
                                      unsigned per_group) {
-    const bool is_bound = placement.binding != plan::Binding::kNone;
+    const bool is_bound = placement.is_bound();
     const NodeSet allowed = rule.nodes.given() && is_bound ? placement.nodes : machine.node_ids();
     std::vector<plan::CopyHome> homes;
     for (const CpuGroup& group : groups) {
@@ -100,7 +100,7 @@ void fit_replication(const Policy& policy, const topology::Machine& machine, con
         builder.set(fitted.effective, rule.place->name);  // processes share a copy even where it cannot be bound
         placement.replicate = true;
         fitted.skips_system_blocks = true;
-        if (placement.binding != plan::Binding::kNone) {
+        if (placement.is_bound()) {
             placement.nodes = {};
             for (const plan::CopyHome& home : fitted.replication.homes) placement.nodes.insert(home.best);
         }

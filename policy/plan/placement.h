@@ -28,16 +28,34 @@ struct Stripe {
 struct Placement {
     /// Whether the blocks stay with the program's own allocator.
     bool leaves_alone() const {
-        return binding == Binding::kNone && huge_pages == HugePages::kAsSystem && !pool && !lock &&
-               !tiering.has_account() && !replicate;
+        return !is_bound() && !advises_page_size() && !pool && !lock && !tiering.has_account() && !replicate;
     }
+
+    bool is_bound() const { return binding != Binding::kNone; }
+    bool binds_to_given_nodes() const { return is_bound() && binding != Binding::kLocal; }
+    /// Migration takes pages from their nodes on purpose.
+    bool stays_on_its_nodes() const { return is_bound() && !migrate; }
+    bool has_choice_of_nodes() const { return by_first_touch || nodes.size() > 1; }
+    bool first_touch_may_use_any_node() const { return by_first_touch && binding != Binding::kBind; }
+    bool interleaves_evenly() const { return binding == Binding::kInterleave && !is_striped(); }
+    bool is_striped() const { return striping != Striping::kNone; }
+    bool is_sliced() const { return striping == Striping::kSlices; }
+    bool is_weighted() const { return striping == Striping::kWeighted; }
+
+    bool advises_page_size() const { return huge_pages != HugePages::kAsSystem; }
+    bool forbids_huge_pages() const { return huge_pages == HugePages::kNever; }
+    bool has_huge_pages_where_dense() const { return huge_pages == HugePages::kTransparent; }
     bool wants_transparent_huge_pages() const {
-        return huge_pages == HugePages::kTransparent || huge_pages == HugePages::kAlways;
+        return has_huge_pages_where_dense() || huge_pages == HugePages::kAlways;
     }
+    bool has_reserved_pages() const { return huge_pages == HugePages::kReserved; }
     /// Transparent ones stand in where the reserved pool is empty.
-    bool takes_huge_pages_at_once() const {
-        return huge_pages == HugePages::kAlways || huge_pages == HugePages::kReserved;
-    }
+    bool takes_huge_pages_at_once() const { return huge_pages == HugePages::kAlways || has_reserved_pages(); }
+
+    /// Whether a page costs nothing until it is touched, and is as good at one address as at another.
+    bool has_ordinary_pages() const { return !is_striped() && !lock && !has_reserved_pages(); }
+    /// Whether memory is migrated or sealed in whole granules, not page by page.
+    bool moves_in_granules() const { return replicate || (migrate && takes_huge_pages_at_once()); }
 
     Binding binding = Binding::kNone;
     Striping striping = Striping::kNone;

@@ -55,12 +55,11 @@ std::string describe_place(const plan::Rule& rule) {
     if (tiering.budget != kUnlimited) text += " up to " + format_bytes(tiering.budget);
     for (std::size_t level = 1; level < tiering.levels.size(); ++level)
         text += ", then " + describe_level(tiering.levels[level]);
-    if (placement.striping == plan::Striping::kWeighted) text += ", by weights";
-    if (placement.huge_pages == plan::HugePages::kTransparent) text += ", transparent huge pages where dense";
+    if (placement.is_weighted()) text += ", by weights";
+    if (placement.has_huge_pages_where_dense()) text += ", transparent huge pages where dense";
     if (placement.huge_pages == plan::HugePages::kAlways) text += ", transparent huge pages";
     if (!placement.zero) text += ", not zeroed";
-    if (placement.huge_pages == plan::HugePages::kReserved)
-        text += ", reserved pages of " + format_bytes(placement.reserved_page);
+    if (placement.has_reserved_pages()) text += ", reserved pages of " + format_bytes(placement.reserved_page);
     return placement.lock ? text + ", locked" : text;
 }
 

@@ -20,13 +20,12 @@ ReplicaSet::ReplicaSet(Bytes size, topology::Criterion criterion) : size_(size) 
     const replica::Arrangement arrangement = arrange(fitted.rule());
     for (const replica::Place& place : arrangement.places()) {
         const plan::Binding binding = place.is_interleaved() ? plan::Binding::kInterleave : plan::Binding::kPrefer;
-        const Range copy =
-            copies_
-                .emplace_back(size, placement.binding == plan::Binding::kNone ? placement.binding : binding,
-                              place.nodes, placement.huge_pages)
-                .range();
+        const Range copy = copies_
+                               .emplace_back(size, placement.is_bound() ? binding : placement.binding, place.nodes,
+                                             placement.huge_pages)
+                               .range();
         os::populate(copy);  // so that the next set sees less room
-        if (placement.binding != plan::Binding::kNone) os::gather_on(place.nodes, copy);
+        if (placement.is_bound()) os::gather_on(place.nodes, copy);
         os::protect(copy, os::Access::kRead);
         for (std::size_t cpu = 0; cpu < by_cpu_.size(); ++cpu) {
             if ((place.serves & replica::only(readers.copy_of(cpu))) != 0) by_cpu_[cpu] = copy.data();
