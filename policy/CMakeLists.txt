@@ -28,7 +28,6 @@ add_library(memplace-policy STATIC
     config/budgets.cpp
     config/collectives.cpp
     config/fit.cpp
-    config/fit_levels.cpp
     config/fit_tiers.cpp
     config/function_pattern.cpp
     config/hidden_rules.cpp
@@ -37,19 +36,16 @@ add_library(memplace-policy STATIC
     config/read_policy.cpp
     config/read_rule.cpp
     config/replication.cpp
-    config/screen.cpp
     config/toml.cpp
     config/value.cpp
     plan/builder.cpp
     topology/best_nodes.cpp
-    topology/capacity.cpp
     topology/domains.cpp
     topology/hwloc_topology.cpp
     topology/kernel.cpp
     topology/load.cpp
     topology/machine.cpp
-    topology/tiers.cpp
-    topology/write_cost.cpp)
+    topology/tiers.cpp)
 target_link_libraries(memplace-policy
     PUBLIC memplace-policy-base memplace-policy-collectives
     PRIVATE PkgConfig::HWLOC PkgConfig::NUMA)

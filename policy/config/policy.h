@@ -76,6 +76,17 @@ struct Policy {
     Collectives collectives;
 };
 
+/// The policy of a run that names none. It binds nothing, so it suits any machine. It leaves smaller blocks to glibc,
+/// which serves them well: they come and go so often that even looking up their rule would slow the program.
+inline constexpr std::string_view kBuiltinPolicy = R"(version = 1
+
+[[rule]]
+name = "large blocks"
+min_size = "32 KiB"
+place = "pool"
+huge_pages = true
+)";
+
 /// Both throw InputError, with file, line and cause.
 Policy read_policy(const std::string& path);
 Policy parse_policy(std::string_view text, const std::string& path);

@@ -10,7 +10,6 @@
 #include "policy/plan/array.h"
 #include "policy/plan/collectives.h"
 #include "policy/plan/migration.h"
-#include "policy/plan/pace.h"
 #include "policy/plan/placement.h"
 #include "policy/plan/replication.h"
 
@@ -45,6 +44,13 @@ struct Rule {
     Text requested;  ///< the place that the policy names
     Text effective;  ///< the place that this machine can give
     Text reason;     ///< what this machine cannot do, if anything
+};
+
+/// How to recognise the program's iterations and phases.
+struct Pace {
+    Text iteration;  ///< a pattern, as in a rule's `function`
+    Array<Text> phases;
+    std::uint64_t stop_after = 0;  ///< iterations; 0 lets the program run
 };
 
 struct Plan {

@@ -1,14 +1,22 @@
 #include "policy/topology/kernel.h"
 
+#include <fcntl.h>
 #include <numa.h>
 #include <numaif.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <optional>
 
-#include "policy/topology/sysfs.h"
+#include "policy/base/cgroups.h"
+#include "policy/base/error.h"
+#include "policy/base/files.h"
+#include "policy/base/lines.h"
+#include "policy/base/text.h"
 
 namespace memplace::topology {
 namespace {
@@ -21,6 +29,31 @@ bool has_reserved(Bytes page) {
         return std::strtol(read_setting(pool + name).c_str(), nullptr, 10) > 0;
     };
     return counts_some("nr_hugepages") || counts_some("nr_overcommit_hugepages");
+}
+
+std::optional<Bytes> available_on(Node node) {
+    const std::string text = read_setting("/sys/devices/system/node/node" + std::to_string(node) + "/meminfo");
+    Bytes total = 0;
+    for (const std::string_view label : {" MemFree:", " Active(file):", " Inactive(file):", " SReclaimable:"}) {
+        const std::size_t at = text.find(label);
+        if (at == std::string::npos) return std::nullopt;
+        total += std::strtoull(text.c_str() + at + label.size(), nullptr, 10) * kKiB;
+    }
+    return total;
+}
+
+void probe_directory(const std::string& directory, Capacity& capacity) {
+    std::string path = directory + "/memplace.XXXXXX";
+    const int file = mkostemp(path.data(), O_CLOEXEC);
+    if (file < 0) {
+        capacity.directory_problem = std::strerror(errno);
+        return;
+    }
+    unlink(path.c_str());
+    void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED_VALIDATE | MAP_SYNC, file, 0);
+    capacity.directory_is_dax = page != MAP_FAILED;
+    if (page != MAP_FAILED) munmap(page, 1);
+    close(file);
 }
 
 }  // namespace
@@ -43,6 +76,25 @@ Kernel probe_kernel() {
     kernel.huge_by_default = kernel.transparent_huge_pages && mode.find("[always]") != std::string::npos;
     std::erase_if(kernel.reserved_pages, [](Bytes size) { return !has_reserved(size); });
     return kernel;
+}
+
+Capacity probe_capacity(const NodeSet& nodes, const std::string& directory) {
+    Capacity capacity;
+    for_each_cgroup_limit(
+        Lines(), [&](CgroupLimit group) { capacity.cgroup_limit = std::min(capacity.cgroup_limit, group.limit); });
+    for (const Node node : nodes) {
+        if (const std::optional<Bytes> available = available_on(node)) capacity.available[node] = *available;
+    }
+    if (!directory.empty()) probe_directory(directory, capacity);
+    return capacity;
+}
+
+std::string read_setting(const std::string& path) {
+    try {
+        return std::string(trim(read_file(path)));
+    } catch (const InputError&) {
+        return {};
+    }
 }
 
 }  // namespace memplace::topology

@@ -6,9 +6,11 @@
 #include <cstdio>
 #include <span>
 
+#include "policy/base/error.h"
+#include "policy/base/text.h"
 #include "policy/topology/hwloc_topology.h"
+#include "policy/topology/kernel.h"
 #include "policy/topology/machine.h"
-#include "policy/topology/sysfs.h"
 
 namespace memplace::topology {
 namespace {
@@ -69,6 +71,16 @@ void restrict_to_allowed(hwloc_topology_t topology, Machine& machine) {
     });
 }
 
+/// By name, since hwloc has these attributes only from 2.8 on. 0 if it is not stated.
+double stated_bandwidth(hwloc_topology_t topology, hwloc_obj_t node, const char* name) {
+    hwloc_memattr_id_t attribute = 0;
+    hwloc_location initiator{};
+    hwloc_uint64_t value = 0;
+    const bool known = node != nullptr && hwloc_memattr_get_by_name(topology, name, &attribute) == 0 &&
+                       hwloc_memattr_get_best_initiator(topology, attribute, node, 0, &initiator, &value) == 0;
+    return known ? static_cast<double>(value) : 0;
+}
+
 }  // namespace
 
 Machine load_machine(const std::string& xml_path) {
@@ -99,6 +111,17 @@ Machine load_machine(const std::string& xml_path) {
     machine.infer_tiers();
     restrict_to_allowed(topology, machine);
     return machine;
+}
+
+std::optional<double> load_write_cost(const std::string& xml_path, const NodeSet& nodes) {
+    const HwlocTopology topology = load_hwloc(xml_path, false);
+    for (const Node id : nodes) {
+        hwloc_obj_t node = hwloc_get_numanode_obj_by_os_index(topology.get(), id);
+        const double read = stated_bandwidth(topology.get(), node, "ReadBandwidth");
+        const double write = stated_bandwidth(topology.get(), node, "WriteBandwidth");
+        if (read > 0 && write > 0) return read / write;
+    }
+    return std::nullopt;
 }
 
 }  // namespace memplace::topology

@@ -70,5 +70,7 @@ struct Machine {
 
 /// The machine that an hwloc XML file describes, or this one if the path is empty. Throws InputError.
 Machine load_machine(const std::string& xml_path);
+/// Read bandwidth over write bandwidth, of the first of `nodes` for which the firmware states both.
+std::optional<double> load_write_cost(const std::string& xml_path, const NodeSet& nodes);
 
 }  // namespace memplace::topology

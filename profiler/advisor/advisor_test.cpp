@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "policy/config/builtin.h"
+#include "policy/config/policy.h"
 #include "policy/match/function_name.h"
 #include "profiler/advisor/test_support.h"
 

@@ -4,7 +4,7 @@
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
-#include "policy/topology/write_cost.h"
+#include "policy/topology/machine.h"
 #include "profiler/advisor/advisor.h"
 #include "profiler/advisor/budget_advice.h"
 #include "profiler/analysis/wording.h"

@@ -5,10 +5,10 @@
 
 #include "policy/base/error.h"
 #include "policy/base/text.h"
-#include "policy/config/builtin.h"
+#include "policy/config/policy.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
-#include "policy/topology/capacity.h"
+#include "policy/topology/kernel.h"
 #include "profiler/analysis/digest.h"
 #include "profiler/analysis/lifetime.h"
 #include "tools/plan/pace.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "policy/base/text.h"
-#include "policy/config/builtin.h"
+#include "policy/config/policy.h"
 
 namespace memplace::tune {
 namespace {
