@@ -1,4 +1,4 @@
-// The memory limits of this process's cgroups, of version 1 or 2. Safe wherever the caller's way to read files is.
+// Reads the memory limits of this process's cgroups, of version 1 or 2. It allocates only if the caller's reader does.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The exception for input that a person can correct. For code outside the program only.
+// The exception for input that a person can correct. The preload, which has no exceptions, must not use it.
 #pragma once
 
 #include <stdexcept>

@@ -1,4 +1,4 @@
-// Takes the kernel's lines of text apart. Safe anywhere.
+// Splits lines from /proc and /sys into fields and numbers. Safe anywhere, inside malloc too.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Reads and writes whole files. For code outside the program only: failures throw InputError.
+// Reads and writes whole files. The preload must not use it: it allocates, and failures throw InputError.
 #pragma once
 
 #include <string>

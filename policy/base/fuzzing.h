@@ -1,4 +1,4 @@
-// What the fuzzers share. tools/dev/sanitize builds and runs them.
+// Helpers for the fuzz targets (*_fuzz.cpp), which tools/dev/sanitize builds and runs.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A run of whole numbers, such as ranks. Safe anywhere, inside malloc too.
+// A range of whole numbers, such as ranks 0 to 3. Safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Follows the symbolic links of an output path, unless another user may have laid them. Safe anywhere.
+// Resolves the symbolic links in an output path, and refuses any that another user may have planted. It never
+// allocates.
 #pragma once
 
 #include <sys/stat.h>

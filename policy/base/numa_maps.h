@@ -1,4 +1,4 @@
-// Reads a line of /proc/PID/numa_maps. Safe anywhere.
+// Parses one line of /proc/PID/numa_maps into bytes for each node. Safe anywhere, inside malloc too.
 #pragma once
 
 #include "policy/base/fields.h"

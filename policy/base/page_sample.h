@@ -1,4 +1,4 @@
-// Estimates on which nodes a large process's pages lie. Safe anywhere.
+// Estimates from a sample how much of a large process's memory lies on each node. It never allocates.
 //
 // numa_maps is exact, but the kernel takes about 6 ms for each GiB of small pages, and holds the lock of the address
 // space for a whole mapping. A sample asks move_pages for a fixed number of pages, which holds the lock for a few only.

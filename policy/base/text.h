@@ -1,5 +1,5 @@
-// Reads and writes quantities and lists as people type them. For code outside the program only:
-// it allocates, and the parsers throw InputError.
+// Parses and formats sizes, durations and lists as people type them. The preload must not use it: it allocates, and the
+// parsers throw InputError.
 #pragma once
 
 #include <charconv>

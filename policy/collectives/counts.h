@@ -1,4 +1,5 @@
-// How many calls of each collective took which path, for the summary. Any thread may count or read.
+// Counts, for the summary, how many calls of each collective used each algorithm, and why the others went to the MPI
+// library. Any thread may count or read.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// What the policy and the machine say about collectives.
+// What the choice of a collective's algorithm depends on: the policy's [collectives] table, and the CPUs' topology.
 #pragma once
 
 #include <array>

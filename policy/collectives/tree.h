@@ -1,4 +1,4 @@
-// Trees over the ranks of one host that follow its cache and NUMA domains: each domain is entered by one edge.
+// Builds trees over the ranks of one host, such that only one edge leads into each cache or NUMA domain.
 #pragma once
 
 #include <span>

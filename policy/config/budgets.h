@@ -1,4 +1,5 @@
-// The keys and options that share out the tiers, as the policy's author wrote them.
+// Reads the settings that limit the use of a tier: `spill` and `space` in a rule, and `dram_budget`, `hbm_budget`,
+// `pm_directory`, `pm_size` and `rest` in [options]. fit_tiers.h applies them to a machine.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// Fits a policy to a machine. What the machine cannot do becomes the nearest thing that it can, with the reason.
-// Pure functions of plain data.
+// Turns a policy into the plan for one machine. Where the machine cannot do what a rule asks, the rule gets the nearest
+// thing that it can do, and the reason is recorded. Only probe_for makes system calls.
 #pragma once
 
 #include <string>

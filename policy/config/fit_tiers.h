@@ -1,5 +1,5 @@
-// The part of `fit` that turns budgets into each rule's levels, and options.rest into a memory policy. Pure functions
-// of plain data.
+// The part of `fit` that applies budgets. It gives each rule its levels: the places that its blocks fill in turn, each
+// up to a limit. It also turns options.rest into the process's memory policy. It makes no system calls.
 #pragma once
 
 #include "policy/config/fit.h"

@@ -1,4 +1,4 @@
-// Finds the rules that can never match, since earlier ones take all of their blocks.
+// Finds the rules that can never match, because earlier rules take every block that they select.
 #pragma once
 
 #include <string>

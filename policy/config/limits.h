@@ -1,4 +1,4 @@
-// How much a policy may hold, so that reading and matching it stay quick. docs/limits.md states these.
+// Limits on the size of a policy, which keep reading and matching it quick. docs/limits.md states them for users.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// `place = "migrate"` and a policy's [migration] table, and what they come to on a machine.
+// Reads and writes a policy's [migration] table, and chooses the tiers for rules with `place = "migrate"`.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Reads one [[rule]] table. For the files of this module only.
+// Reads and checks one [[rule]] table. Only policy/config uses it.
 #pragma once
 
 #include "policy/config/policy.h"

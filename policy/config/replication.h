@@ -1,4 +1,4 @@
-// The keys of a rule with `place = "replicate"`, and what they come to on a machine.
+// Reads the keys of a rule with `place = "replicate"`, and chooses each copy's node and the CPUs that read it.
 #pragma once
 
 #include <cstdint>

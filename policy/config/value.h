@@ -1,5 +1,5 @@
-// One value of a policy file, read as the type that its key calls for. Each failure is a Fault with the value's line.
-// This is the only face of the TOML library that the rest of the module sees.
+// One value of a policy file, with accessors that check its type and range. They throw a Fault with the value's line.
+// The TOML library is hidden behind this class, in toml.cpp.
 #pragma once
 
 #include <cctype>

@@ -1,5 +1,6 @@
-// What a linker symbol is called in reports and rules. The preload and the reports share this code, so a name
-// copied from a report always matches. It never allocates, but a long symbol needs up to 1 MiB of stack.
+// Demangles a linker symbol into the function name that reports show and rules match. The preload and the reports share
+// this code, so a name copied from a report always matches. It never allocates, but a long symbol needs up to 1 MiB of
+// stack.
 #pragma once
 
 #include <array>

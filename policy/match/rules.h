@@ -1,4 +1,4 @@
-// Which rules select a site. Pure functions of the plan: safe anywhere, inside malloc too.
+// Tests an allocation site against a rule's selectors. Pure functions: safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Sorts out linker symbols without demangling them. Safe anywhere, inside malloc too.
+// Quick tests on mangled symbols, which spare demangling most of them. Safe anywhere, inside malloc too.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,5 @@
-// How many helper threads a phase needs to hide its moves between tiers. Pure functions, safe inside the program.
-// Times are in seconds, and bandwidths in bytes a second.
+// Predicts how many helper threads it takes to copy a phase's data between tiers while the program computes.
+// Pure functions, which the preload may call. Times are in seconds, and bandwidths in bytes a second.
 //
 // Equation numbers are those of Ren, Luo, Peng, Wu and Li, "Understanding and optimizing large-scale plasma simulations
 // on persistent memory-based systems".

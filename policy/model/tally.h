@@ -1,4 +1,5 @@
-// What tally servers cost, and how many a run needs. Pure functions; times are in seconds.
+// Predicts the cost of tally servers, the ranks that sum a Monte Carlo code's scores for the others, and how many a run
+// needs. Pure functions; times are in seconds.
 //
 // Equation numbers are those of Romano, Forget, Smith and Siegel, "On the use of tally servers in Monte Carlo
 // simulations of light-water reactors" (2014).

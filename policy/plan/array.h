@@ -1,5 +1,5 @@
-// A view of elements that lie at a fixed distance from the view itself. A block that holds both can be copied to any
-// address, which is what lets a plan pass between processes. Safe anywhere, inside malloc too.
+// An array that finds its elements by an offset from itself, not by a pointer. Memory that holds both can be copied to
+// any address, so a plan can pass between processes. Safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Lays a plan out in one block of memory. For code outside the program only.
+// Lays a plan out in one block of memory. The preload must not use it: it allocates, and throws InputError.
 #pragma once
 
 #include <cstdlib>

@@ -1,4 +1,4 @@
-// The collectives' part of a plan. Safe anywhere.
+// The part of a plan that configures the MPI collectives. Plain data: safe anywhere, inside malloc too.
 #pragma once
 
 #include <array>

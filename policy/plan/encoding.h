@@ -1,5 +1,5 @@
-// A plan as text, which is how it travels: in the environment, which survives closed descriptors and launchers.
-// Safe anywhere, inside malloc too.
+// Encodes a plan as text for an environment variable. A child process gets it that way even where a launcher closes
+// file descriptors. Safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstddef>

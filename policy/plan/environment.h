@@ -1,4 +1,4 @@
-// What a process's environment says about it. Safe anywhere, inside malloc too.
+// Reads a process's rank, job and settings from its environment variables. Safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Migration's part of a plan. Safe anywhere.
+// The part of a plan that configures `place = "migrate"`. Plain data: safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Where a rule's blocks go, resolved for one machine. Plain data: safe anywhere, inside malloc too.
+// Where a rule's blocks go on one machine: their nodes, page size and reuse. policy/config sets the fields, and the
+// arena asks the named questions. Plain data: safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
-// All that the preload needs to know: policy, machine and profile, compiled outside the program into one block of
-// memory without pointers. It is never stored, so its layout may change freely. Safe anywhere, inside malloc too.
+// The plan is all that the preload needs to know. The memplace command compiles it from the policy, the machine and the
+// profile, into one block of memory without pointers. It is never stored, so its layout may change freely. Safe
+// anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// What `place = "replicate"` means on one machine. Plain data: safe anywhere, inside malloc too.
+// The part of a plan that configures `place = "replicate"`. Plain data: safe anywhere, inside malloc too.
 #pragma once
 
 #include <cstdint>

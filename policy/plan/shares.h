@@ -1,4 +1,4 @@
-// Splits what a host has among the ranks on it. Pure functions: safe anywhere, inside malloc too.
+// Divides a host's memory and budgets among its ranks. Pure functions: safe anywhere, inside malloc too.
 #pragma once
 
 #include <sched.h>

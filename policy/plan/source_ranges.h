@@ -1,5 +1,5 @@
-// What `memplace lines` tells the preload about one module: the code that `file` selectors name. The preload asks for
-// it when it first meets the module, since DWARF is never read inside the program. Plain data.
+// The address ranges of one module's code that the rules' `file` selectors match. The preload reads no DWARF itself, so
+// it runs `memplace lines` when it first meets a module, and gets these in answer. Plain data.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
-// What a running process shows of itself to `memplace status`, in a System V segment of its own. The process writes it
-// and a reader takes no lock, so figures may be from moments apart. Plain data: safe anywhere, inside malloc too.
+// The figures that a running process publishes for `memplace status`, in its own System V shared memory segment.
+// Readers take no lock, so two figures may be from different moments. Plain data: safe anywhere, inside malloc too.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace memplace::plan {
 
-/// One rule's books, in bytes.
+/// What one rule holds and has moved, in bytes.
 struct Holdings {
     Bytes space = 0;            ///< of DRAM: what it holds, or what is set aside for it
     Bytes spilled = 0;          ///< held beyond its own place

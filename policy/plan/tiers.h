@@ -1,5 +1,5 @@
-// The budgets' part of a plan: how much of each tier the rules may have, and where the rest goes. Plain data: safe
-// anywhere, inside malloc too.
+// The part of a plan that holds the budgets: how much of each tier the rules may use, and where their blocks go beyond
+// that. Plain data: safe anywhere, inside malloc too.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The environment variables through which a user, or the CLI, instructs the preload. Safe anywhere.
+// The names of the environment variables through which a user, or the memplace command, instructs the preload.
 #pragma once
 
 #include <array>

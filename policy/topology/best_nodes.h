@@ -1,4 +1,4 @@
-// Chooses the memory that a group of CPUs reads best. Pure functions.
+// Ranks the NUMA nodes by bandwidth or latency, as one group of CPUs sees them. Pure functions.
 #pragma once
 
 #include <cstdint>

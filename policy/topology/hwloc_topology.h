@@ -1,4 +1,4 @@
-// Owns an hwloc topology. For the files of this module only.
+// Loads an hwloc topology and owns it. Only policy/topology uses it.
 #pragma once
 
 #include <hwloc.h>
