@@ -1,6 +1,7 @@
 find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded at run time, if a plan needs it
 
 add_library(memplace-runtime STATIC
+    object/index.cpp
     site/frames.cpp
     site/image.cpp
     site/sites.cpp
@@ -45,6 +46,7 @@ memplace_unit_test(interposer-test
     SOURCES
         arena/arena_test.cpp
         arena/recycling_test.cpp
+        object/index_test.cpp
         os/counters_test.cpp
         os/lock_test.cpp
         features/profile/record_test.cpp

@@ -92,6 +92,10 @@ void* Arena::allocate_span(const Request& request, BlockLayout layout, Heap& hea
 
     Span& span = *taken.span;
     PageMap::begin_block(span, span.range.begin + layout.offset);
+    if (span.object != nullptr) {
+        span.object->site = request.site;
+        span.object->block = span.block;
+    }
     Range cleared{span.block, std::min(taken.zero_from, span.block + (request.zeroed ? request.size : 0))};
     if (span.use.is_mapped) cleared = {span.range.begin, taken.zero_from};
     if (!cleared.empty()) std::memset(cleared.data(), 0, cleared.size());
@@ -143,7 +147,8 @@ void* Arena::move_here(void* block, Span& span, const Request& request, ThreadCa
         // At the same offset in its first page, so that its pages can be remapped. They then say nothing of this site.
         const Bytes offset = span.block - span.range.begin;
         const Request growing{.size = request.size,
-                              .caller = request.size < kLargestMmapThreshold ? request.caller : 0};
+                              .caller = request.size < kLargestMmapThreshold ? request.caller : 0,
+                              .site = request.site};
         moved = allocate_span(growing, {span_size_for(with_headroom(request.size), offset, os::page_size()), offset},
                               *cache.heap());
     } else {

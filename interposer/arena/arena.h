@@ -15,6 +15,7 @@ struct Request {
     Bytes alignment = kQuantum;  ///< a power of two
     bool zeroed = false;
     Address caller = 0;  ///< any word that tells the call site from others; 0 if nothing is to be learned of it
+    const site::Site* site = nullptr;
 };
 
 class Arena {
@@ -41,6 +42,7 @@ public:
     void* move_here(void* block, Span& span, const Request& request, ThreadCache& cache);
 
     void set_protector(Protector& protector) { backing_.set_protector(protector); }
+    void index_in(object::Index& objects) { backing_.index_in(objects); }
     void join(Budget& budget) { backing_.join(budget); }
     const Backing& backing() const { return backing_; }
     const os::Chain<Heap>& heaps() const { return heaps_; }

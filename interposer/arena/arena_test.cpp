@@ -291,5 +291,28 @@ TEST(Arena, AnImpossibleRequestFailsAndLeavesItWorking) {
     EXPECT_NE(subject.allocate({kMiB}), nullptr);
 }
 
+TEST(IndexedArena, EntersItsBlocksAndSlabsWhileTheyAreInUse) {
+    const Subject subject(as_plain);
+    auto& objects = *os::create<object::Index>();
+    subject.arena->index_in(objects);
+    const auto object_at = [&](const char* byte) { return objects.find(object::Level::kPages, address_of(byte)); };
+
+    char* small = subject.allocate({64});
+    EXPECT_EQ(object_at(small).value().range, PageMap::owner_of(small)->range);
+
+    const site::Site site;
+    char* large = subject.allocate({.size = 64 * kMiB, .site = &site});
+    const object::Object found = object_at(large + 60 * kMiB).value();
+    EXPECT_TRUE(found.block == address_of(large) && found.site == &site && found.rule == 0U);
+    EXPECT_EQ(found.place, &subject.arena->backing().placement());
+
+    ASSERT_TRUE(subject.arena->resize(*PageMap::owner_of(large), 40 * kMiB));
+    EXPECT_FALSE(object_at(large + 60 * kMiB));
+    ASSERT_TRUE(subject.arena->resize(*PageMap::owner_of(large), 62 * kMiB));
+    EXPECT_TRUE(object_at(large + 60 * kMiB));
+    subject.release(large);
+    EXPECT_FALSE(object_at(large));
+}
+
 }  // namespace
 }  // namespace memplace::arena

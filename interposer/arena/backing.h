@@ -4,6 +4,7 @@
 
 #include "interposer/arena/protector.h"
 #include "interposer/arena/trouble.h"
+#include "interposer/object/index.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::arena {
@@ -22,6 +23,9 @@ public:
     /// Null for most rules. It is set before the first block is taken.
     Protector* protector() const { return protector_; }
     void set_protector(Protector& protector) { protector_ = &protector; }
+    /// Where the spans in use are entered. The same holds for it.
+    object::Index* objects() const { return objects_; }
+    void index_in(object::Index& objects) { objects_ = &objects; }
 
     /// Call it before the first block is taken.
     void join(Budget& budget);
@@ -76,6 +80,7 @@ private:
     Budget* budget_ = nullptr;
     Account* account_ = nullptr;
     Protector* protector_ = nullptr;
+    object::Index* objects_ = nullptr;
 };
 
 }  // namespace memplace::arena

@@ -71,7 +71,12 @@ PageHeap::Taken PageHeap::take(const Request& request) {
         *static_cast<volatile char*>(span.range.data()) = 0;
     if (!is_all_reused) choose_page_size(span, span.range, grant.is_trusted);
     if (grant.is_trusted && backing_.placement().has_huge_pages_where_dense()) begin_speculation(span.range);
-    return taken;
+    if (backing_.objects() == nullptr) return taken;
+    span.object =
+        backing_.objects()->insert({.range = span.range, .rule = backing_.rule(), .place = &backing_.placement()});
+    if (span.object != nullptr) return taken;
+    give_back(span);
+    return {};
 }
 
 /// `fresh` is the part of the span that is new to its block.
@@ -245,6 +250,7 @@ bool PageHeap::resize(Span& block, Bytes size, Bytes requested) {
         if (std::max(requested, block.use.requested) >= kLargestMmapThreshold) block.use.site = kNoSite;
         block.use.requested = requested;
     }
+    if (block.object != nullptr) backing_.objects()->resize(*block.object, block.range.end);
     if (surplus != nullptr) give_back(*surplus);
     if (!grows) return true;
     const Range added{range.end, block.range.end};

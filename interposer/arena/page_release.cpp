@@ -56,6 +56,7 @@ bool PageHeap::undo_use(Span& span) const {
 void PageHeap::give_back(Span& span) {
     const Range range = span.range;
     const Use use = span.use;
+    if (span.object != nullptr) backing_.objects()->remove(*std::exchange(span.object, nullptr));
     const bool is_unaltered = undo_use(span);
     std::optional<Evidence> evidence;
     if (is_unaltered && span.block != 0 && recycling_.wants_evidence(use)) evidence = examine(span, home_);

@@ -5,6 +5,10 @@
 
 #include "policy/base/units.h"
 
+namespace memplace::object {
+struct Object;
+}
+
 namespace memplace::arena {
 
 class PageHeap;
@@ -50,6 +54,7 @@ struct Span {
     Address block = 0;  ///< where a large block starts, while the program has it
     Slab* slab = nullptr;
     Use use;
+    object::Object* object = nullptr;  ///< while it is in use, if its arena is indexed
     Span* previous = nullptr;
     Span* next = nullptr;
 };

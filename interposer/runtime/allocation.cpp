@@ -14,8 +14,8 @@ void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation
         ThreadState* thread = runtime->threads.own();
         if (thread != nullptr) decision = decide(*runtime, *thread, caller, size, site);
         if (arena::Arena* arena = arena_of(*runtime, decision)) {
-            if (void* placed =
-                    place(*runtime, *arena, thread->uses[decision.rule], {size, alignment, zeroed, key_of(caller)})) {
+            if (void* placed = place(*runtime, *arena, thread->uses[decision.rule],
+                                     {size, alignment, zeroed, key_of(caller), decision.site})) {
                 enter(*runtime, decision, placed, size, true);
                 return placed;
             }

@@ -76,7 +76,8 @@ void* reallocate_by_rules(void* block, Bytes size) {
     if (ThreadState* thread = runtime == nullptr ? nullptr : runtime->threads.own()) {
         do_upkeep(*runtime, size);
         const Decision decision = size == 0 ? Decision{} : decide(*runtime, *thread, caller, size, nullptr);
-        return resize_as_decided(*runtime, *thread, decision, block, span, {.size = size, .caller = key_of(caller)});
+        return resize_as_decided(*runtime, *thread, decision, block, span,
+                                 {.size = size, .caller = key_of(caller), .site = decision.site});
     }
     void* result = resize_by_next(block, span, size);
     if (span != nullptr && result != nullptr) release_with_care(block);

@@ -1,5 +1,4 @@
 target_sources(memplace-runtime PRIVATE
-    blocks.cpp
     feature.cpp
     follower.cpp
     history.cpp

@@ -61,20 +61,27 @@ void Migration::note_use(Bytes held) {
     ++context_.job.summarised().header().revision;
 }
 
+bool Migration::migrates(Address address) const {
+    return arena::PageMap::may_hold(address) && std::ranges::any_of(context_.plan.migration.claims, [&](const Claim& claim) {
+        return context_.arenas[claim.rule] != nullptr && context_.arenas[claim.rule]->holds(address);
+    });
+}
+
 void Migration::start() {
     const plan::Migration& plan = context_.plan.migration;
-    const std::span<arena::Arena*> arenas = os::create_array<arena::Arena*>(plan.claims.size());
-    std::size_t count = 0;
+    object::Index* objects = nullptr;
     Bytes space = 0;
     Bytes page = os::page_size();
     for (const Claim& claim : plan.claims) {
-        if (context_.arenas[claim.rule] == nullptr || arenas.empty()) continue;
-        arenas[count++] = context_.arenas[claim.rule];
+        if (context_.arenas[claim.rule] == nullptr) continue;
+        objects = object::Index::of_process();
+        if (objects == nullptr) return note_trouble(Trouble::kNotFollowed, ENOMEM);
+        context_.arenas[claim.rule]->index_in(*objects);
         space += budgets_.reserve_migration_space(claim);
         if (context_.plan.rules[claim.rule].placement.huge_pages != plan::HugePages::kNever)
             page = os::huge_page_size();
     }
-    if (count == 0) return;
+    if (objects == nullptr) return;
     if (space < std::max(plan::kSmallestMigrationSpace, 2 * page)) return note_trouble(Trouble::kNoMigrationSpace, 0);
 
     const auto geometry = migrate::Geometry::of(space, page);
@@ -82,9 +89,10 @@ void Migration::start() {
     const migrate::Migrator::Host host{
         .report = context_.job.summarised().header().migration,
         .ranks = plan::ranks_on_host(plan::Environment(environ)).value_or(1),
+        .migrates = [](Address address) { return migration->migrates(address); },
         .note_use = [](Bytes held) { migration->note_use(held); },
         .note_refusal = [](os::Error error) { migration->note_trouble(Trouble::kMovesRefused, error); }};
-    auto* migrator = os::create<migrate::Migrator>(plan, geometry, arenas.first(count), host);
+    auto* migrator = os::create<migrate::Migrator>(plan, geometry, *objects, host);
     if (migrator == nullptr || !migrator->is_usable()) return note_trouble(Trouble::kNotFollowed, ENOMEM);
     if (sample::listen(*migrator) != nullptr) return note_trouble(Trouble::kNotFollowed, 0);
     migrator_ = migrator;

@@ -20,6 +20,7 @@ public:
     void write(JsonWriter& json, const Ledger& ledger) const override;
 
 private:
+    bool migrates(Address address) const;
     void note_use(Bytes held);
     void note_trouble(arena::Trouble trouble, os::Error error) const;
 

@@ -3,12 +3,14 @@
 
 #include <ucontext.h>
 
-#include "interposer/features/migrate/blocks.h"
 #include "interposer/features/migrate/observation.h"
 
 namespace memplace::migrate {
 
+/// Whether the address lies in the heap of a rule that migrates.
+using Migrates = bool (*)(Address);
+
 /// Fills in the observation's addresses and code. It changes nothing in the thread, and cannot fault.
-void look_ahead(const ucontext_t& context, const Blocks& blocks, Observation& observation);
+void look_ahead(const ucontext_t& context, Migrates migrates, Observation& observation);
 
 }  // namespace memplace::migrate

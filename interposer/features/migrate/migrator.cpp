@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interposer/features/migrate/look_ahead.h"
 #include "interposer/os/affinity.h"
 #include "interposer/os/aside.h"
 #include "interposer/os/clock.h"
@@ -29,14 +28,14 @@ unsigned count_of(const cpu_set_t& cpus) {
 
 }  // namespace
 
-Migrator::Migrator(const plan::Migration& plan, Geometry geometry, std::span<arena::Arena* const> arenas, Host host)
-    : plan_(plan), geometry_(geometry), host_(host), blocks_(arenas), planner_(plan, geometry, blocks_) {}
+Migrator::Migrator(const plan::Migration& plan, Geometry geometry, const object::Index& objects, Host host)
+    : plan_(plan), geometry_(geometry), host_(host), planner_(plan, geometry, objects) {}
 
 void Migrator::on_tick(ucontext_t& context) {
     if (has_stopped_.load(std::memory_order_relaxed)) return;
     Observation observation{.time = os::now()};
     if (observation.time < next_look) return;
-    look_ahead(context, blocks_, observation);
+    look_ahead(context, host_.migrates, observation);
     if (observation.count > 0) {
         observation.thread = os::thread_id();
         observation.named_phase = pace::phase_of_thread();

@@ -5,25 +5,28 @@
 
 #include <sched.h>
 
+#include "interposer/features/migrate/look_ahead.h"
 #include "interposer/features/migrate/mover.h"
 #include "interposer/features/migrate/planner.h"
 #include "interposer/job/migration_report.h"
 #include "interposer/observe/sample/sampling.h"
 #include "interposer/os/lock.h"
+#include "interposer/os/process.h"
 
 namespace memplace::migrate {
 
 class Migrator final : public sample::Listener {
 public:
-    /// What the rest of the runtime provides. The helpers call the functions.
+    /// What the rest of the runtime provides. A signal handler calls the first function, and the helpers the others.
     struct Host {
         Report& report;
         unsigned ranks;  ///< on this host
+        Migrates migrates;
         void (*note_use)(Bytes held);
         void (*note_refusal)(os::Error error);
     };
 
-    Migrator(const plan::Migration& plan, Geometry geometry, std::span<arena::Arena* const> arenas, Host host);
+    Migrator(const plan::Migration& plan, Geometry geometry, const object::Index& objects, Host host);
     bool is_usable() const { return planner_.is_usable(); }
 
     /// Starts the first helper, which starts others as phases call for them.
@@ -54,7 +57,6 @@ private:
     Geometry geometry_;
     Host host_;
     pid_t process_ = os::process_id();
-    ArenaBlocks blocks_;
     ObservationQueue observations_;
     std::atomic<bool> has_stopped_{false};
     std::atomic<Nanoseconds> last_busy_{0};

@@ -21,10 +21,10 @@ constexpr Bytes interval_in(Bytes share) {
 
 }  // namespace
 
-Planner::Planner(const plan::Migration& plan, Geometry geometry, Blocks& blocks)
+Planner::Planner(const plan::Migration& plan, Geometry geometry, const object::Index& objects)
     : plan_(plan),
       geometry_(geometry),
-      blocks_(blocks),
+      objects_(objects),
       space_(geometry),
       threads_(os::create_array<Thread>(kMostThreads)),
       conditions_{.space = geometry.space, .fixed_helpers = plan.helpers} {
@@ -109,8 +109,9 @@ void Planner::see(const Observation& observation) {
 
     thread->follower.begin_tick();
     for (const Address address : observation.seen()) {
-        const Range block = blocks_.around(address);
-        if (!block.empty()) visit(*thread, geometry_.stretch(address, block, share()), observation.time);
+        // The program may free it at any time, so it is only a hint.
+        if (const auto object = objects_.find(object::Level::kPages, address))
+            visit(*thread, geometry_.stretch(address, object->range, share()), observation.time);
     }
     thread->follower.end_visits(interval_in(share()), [&](const Follower::Stay& stay) {
         if (stay.is_repeat)

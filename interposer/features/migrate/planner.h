@@ -5,18 +5,18 @@
 #include <array>
 #include <span>
 
-#include "interposer/features/migrate/blocks.h"
 #include "interposer/features/migrate/follower.h"
 #include "interposer/features/migrate/observation.h"
 #include "interposer/features/migrate/phase.h"
 #include "interposer/features/migrate/space.h"
+#include "interposer/object/index.h"
 #include "policy/plan/migration.h"
 
 namespace memplace::migrate {
 
 class Planner {
 public:
-    Planner(const plan::Migration& plan, Geometry geometry, Blocks& blocks);
+    Planner(const plan::Migration& plan, Geometry geometry, const object::Index& objects);
     bool is_usable() const { return history_.is_usable() && space_.is_usable() && !threads_.empty(); }
 
     bool follows(pid_t thread) const;
@@ -66,7 +66,7 @@ private:
 
     const plan::Migration& plan_;
     Geometry geometry_;
-    Blocks& blocks_;
+    const object::Index& objects_;
     History history_;
     Space space_;
 

@@ -38,7 +38,7 @@ struct Program {
     std::set<std::size_t> pinned;  ///< boxes whose pages never move, once the first iteration is over
 };
 
-class Simulation final : Blocks {
+class Simulation {
 public:
     explicit Simulation(Program program)
         : program_(std::move(program)),
@@ -47,7 +47,10 @@ public:
           order_(program_.boxes) {
         plan_.peak.in = program_.peak;
         plan_.fast_node_of_cpu.point_at(fast_nodes_);
-        planner_ = os::create<Planner>(plan_, geometry_, static_cast<Blocks&>(*this));
+        auto& objects = *os::create<object::Index>();
+        for (std::size_t number = 0; number < program_.boxes * program_.arrays; ++number)
+            objects.insert({.range = array(number)});
+        planner_ = os::create<Planner>(plan_, geometry_, objects);
         planner_->set_resources(program_.cpus, 1);
         std::iota(order_.begin(), order_.end(), 0);
     }
@@ -66,8 +69,6 @@ public:
     const PhaseReport& phase(std::size_t id) const { return planner_->phases()[id].report(); }
 
 private:
-    bool holds(Address /*address*/) const override { return true; }
-    Range around(Address address) override { return array((address - kHeap) / program_.array_size); }
     Range array(std::size_t number) const {
         return {kHeap + number * program_.array_size, kHeap + (number + 1) * program_.array_size};
     }

@@ -3,7 +3,6 @@ target_sources(memplace-runtime PRIVATE
     access_records.cpp
     block_table.cpp
     feature.cpp
-    object_index.cpp
     profile.cpp
     record_file.cpp
     site_counts.cpp

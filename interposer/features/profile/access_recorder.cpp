@@ -33,10 +33,10 @@ AccessRecorder::AccessRecorder(record::Watcher& watcher)
       records_(profile_) {}
 
 const char* AccessRecorder::start() {
-    if (!objects_.is_usable()) return "there is no memory for it";
+    if (objects_ == nullptr) return "there is no memory for it";
     if (const char* reason = sample::listen(*this)) return reason;
     pace::listen(*this);
-    watcher_.index_in(objects_);
+    watcher_.index_in(*objects_);
     tend();
     profile_.run().flags |= format::RunRecord::kAccessSampled;
     if (cache_misses_.open(os::Event::kCacheMiss)) profile_.run().flags |= format::RunRecord::kTrafficCounted;
@@ -67,13 +67,14 @@ void AccessRecorder::on_burst(const Burst& burst) {
 std::span<const AccessRecorder::Hit> AccessRecorder::find_hits(const Burst& burst) {
     std::size_t count = 0;
     for (const Access& access : burst.accesses.first(std::min(burst.accesses.size(), kMostHits))) {
-        const std::optional<record::Object> object = objects_.find(access.address);
-        format::AccessRecord* record =
-            object ? records_.of(object->site_counts->site_number(), stages_.current()) : nullptr;
+        const std::optional<object::Object> object = objects_->find(object::Level::kBlock, access.address);
+        if (!object) continue;
+        record::SiteCounts& counts = *record::History::of(*object->site)->site_counts;
+        format::AccessRecord* record = records_.of(counts.site_number(), stages_.current());
         if (record == nullptr) continue;
-        if (access.reads) object->site_counts->last_read = os::now();
+        if (access.reads) counts.last_read = os::now();
         // A block is being filled until something of its site is read.
-        hits_[count++] = {&access, *object, record, object->site_counts->last_read < object->born};
+        hits_[count++] = {&access, *object, record, counts.last_read < object->born};
     }
     return {hits_.data(), count};
 }

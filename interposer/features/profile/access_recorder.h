@@ -29,7 +29,7 @@ private:
     /// An access to a recorded block.
     struct Hit {
         const Access* access;
-        record::Object object;
+        object::Object object;
         format::AccessRecord* record;
         bool is_fill;
     };
@@ -44,7 +44,7 @@ private:
     const record::Stages& stages_;
     pthread_t main_thread_;
     os::EventCounter cache_misses_;
-    record::ObjectIndex objects_;
+    object::Index* objects_ = object::Index::of_process();
 
     /// Guards all that follows. A burst that finds it taken is dropped.
     std::atomic<bool> is_busy_{false};

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "interposer/object/index.h"
 #include "interposer/os/callback.h"
 #include "interposer/os/lock.h"
 #include "interposer/os/metadata.h"
@@ -14,7 +15,6 @@
 namespace memplace::record {
 
 struct History;
-struct Object;
 
 struct Block {
     Address address = 0;
@@ -23,7 +23,7 @@ struct Block {
     History* history = nullptr;
     float weight = 0;          ///< how many blocks it stands for in the profile; 0 if it is not in it
     bool teaches = false;      ///< its site's lifetime is learned from it
-    Object* object = nullptr;  ///< its entry in the ObjectIndex, if there is one
+    object::Object* object = nullptr;  ///< null unless accesses are sampled
     Block* next = nullptr;
 };
 

@@ -1,5 +1,6 @@
 #include "interposer/features/profile/watcher.h"
 
+#include "interposer/arena/arena.h"
 #include "interposer/features/profile/sampler.h"
 #include "interposer/features/profile/survey.h"
 #include "interposer/os/clock.h"
@@ -60,8 +61,12 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
     }
     if (watched.weight > 0) note_event(watched, false, watched.born);
     if (watched.weight > 0 && objects_ != nullptr) {
-        watched.object = objects_->insert(
-            {{watched.address, watched.address + size}, history->site_counts, watched.born, weight, nullptr});
+        object::Object object{.range = {watched.address, watched.address + size}, .level = object::Level::kBlock, .site = &site, .born = watched.born, .weight = weight};
+        if (const arena::Span* span = arena::PageMap::owner_of(block)) {
+            object.rule = span->heap->backing().rule();
+            object.place = &span->heap->backing().placement();
+        }
+        watched.object = objects_->insert(object);
     }
     blocks_.insert(watched);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "interposer/features/profile/learner.h"
-#include "interposer/features/profile/object_index.h"
 #include "interposer/features/profile/site_counts.h"
 #include "interposer/features/profile/stages.h"
 
@@ -33,7 +32,7 @@ public:
     /// For a forked child. The blocks that it inherited stay out of its profile.
     void switch_to(Profile* profile);
     /// Recorded blocks are entered there from now on.
-    void index_in(ObjectIndex& objects) { objects_ = &objects; }
+    void index_in(object::Index& objects) { objects_ = &objects; }
 
     void watch(const void* block, Bytes size, const site::Site& site, float weight, bool teaches);
 
@@ -60,7 +59,7 @@ private:
     BlockTable blocks_;
     Profile* profile_ = nullptr;
     Stages* stages_ = nullptr;
-    ObjectIndex* objects_ = nullptr;
+    object::Index* objects_ = nullptr;
     Nanoseconds short_lifetime_;
     std::atomic<Nanoseconds> next_survey_{0};
 };

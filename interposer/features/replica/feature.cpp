@@ -93,6 +93,7 @@ void Replication::start() {
         replica::RuleProtector* protector = replicas->protector_of(rule);
         if (protector == nullptr) continue;
         context_.arenas[rule]->set_protector(*protector);
+        context_.arenas[rule]->index_in(*object::Index::of_process());
         await_signal(*protector);
     }
 }

@@ -2,14 +2,14 @@
 
 #include <pthread.h>
 
-#include "interposer/arena/page_map.h"
 #include "interposer/features/replica/replicas.h"
+#include "interposer/object/index.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::replica {
 namespace {
 
-using arena::PageMap;
+using object::Level;
 using Hold = ForeignWrites::Hold;
 
 constexpr std::size_t kMostHolds = 16;
@@ -35,6 +35,11 @@ Hold* own_holds() {
 
 Range range_of(Address buffer, Bytes size) {
     return {buffer, buffer + std::min(size, ~buffer)};
+}
+
+/// Without the page of slack before the block, which may lie in its neighbour's last chunk, unless `inside` lies there.
+Range pages_of(const object::Object& object, Address inside) {
+    return {std::max(object.range.begin, round_down(std::min(object.block, inside), kSmallPage)), object.range.end};
 }
 
 /// Those of `owner`, or all if that is null.
@@ -88,7 +93,9 @@ void ForeignWrites::hold(Address buffer, Bytes size) {
 }
 
 void ForeignWrites::hold_rest_of_block(Address inside) {
-    if (const Range block = block_around(inside); !block.empty()) hold(inside, block.end - inside);
+    if (!concerns(inside)) return;
+    if (const auto object = object::Index::of_process()->find(Level::kPages, inside))
+        hold(inside, object->range.end - inside);
 }
 
 void ForeignWrites::hold_for_discarding(Address buffer, Bytes size) {
@@ -101,35 +108,16 @@ void ForeignWrites::pin(Address buffer, Bytes size) const {
     const Range range = range_of(buffer, size);
     // Whole blocks, so that a pinned page shows that all of its block is.
     for (const ReplicatedRule* replicated : Replicas::instance()->replicated_rules()) {
-        const Address begin = std::max(range.begin, replicated->lane.begin);
-        const Address end = std::min(range.end, replicated->top.load());
-        if (begin >= end) continue;
-        pin_block(begin);
-        for (Address page = round_up(begin + 1, PageMap::kPage); page < end; page += PageMap::kPage) {
-            const arena::Span* span = PageMap::at(page);
-            if (span == nullptr || !span->range.contains(page)) continue;
-            if (span->in_use()) pin_block(page);
-            page = std::max(page, span->range.end - PageMap::kPage);
-        }
+        const Range part{std::max(range.begin, replicated->lane.begin), std::min(range.end, replicated->top.load())};
+        object::Index::of_process()->for_each(Level::kPages, part, [&](const object::Object& object) {
+            const Address inside = std::max(part.begin, object.range.begin);
+            if (!protection_->is_pinned(inside)) protection_->pin(pages_of(object, inside));
+        });
     }
 }
 
 void ForeignWrites::pin_block(Address inside) const {
-    if (concerns(inside) && !protection_->is_pinned(inside)) protection_->pin(block_around(inside));
-}
-
-Range ForeignWrites::block_around(Address inside) const {
-    const Chunk* chunk = nullptr;
-    for (Address page = round_down(inside, PageMap::kPage);
-         concerns(page) && (chunk = protection_->find(page)) != nullptr && chunk->used != 0; page -= PageMap::kPage) {
-        const arena::Span* span = PageMap::at(page);
-        if (span == nullptr) continue;
-        if (!span->in_use() || !span->range.contains(inside)) return {};
-        // Without the page of slack before the block, which may lie in its neighbour's last chunk.
-        return {std::max(span->range.begin, round_down(std::min(span->block, inside), PageMap::kPage)),
-                span->range.end};
-    }
-    return {};
+    if (concerns(inside) && !protection_->is_pinned(inside)) pin(inside, 1);
 }
 
 }  // namespace memplace::replica

@@ -44,9 +44,6 @@ public:
     };
 
 private:
-    /// Empty if there is none.
-    Range block_around(Address inside) const;
-
     Protection* protection_;
     Hold* holds_ = nullptr;
     Hold* last_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include "interposer/arena/lanes.h"
 #include "interposer/features/replica/foreign_writes.h"
+#include "interposer/object/index.h"
 #include "interposer/observe/signals/signals.h"
 
 namespace memplace::replica {
@@ -60,7 +61,7 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
     const std::span replicated_rules = os::create_array<ReplicatedRule*>(rules);
     const Bytes lane = round_down(range.size() / rules, kGiB);
     const bool is_usable = replicas != nullptr && replicas->protection_.is_usable() && !replicated_rules.empty() &&
-                           lane > 0 && signals::claim(SIGSEGV, on_fault);
+                           lane > 0 && object::Index::of_process() != nullptr && signals::claim(SIGSEGV, on_fault);
 
     std::size_t count = 0;
     for (std::size_t rule = 0; rule < plan.rules.size(); ++rule) {

@@ -40,7 +40,7 @@ void RuleProtector::on_taken(Range range) {
     }
     // A block that grows in place stays pinned as a whole.
     const arena::Span* span = arena::PageMap::at(range.end - arena::PageMap::kPage);
-    if (span != nullptr && span->range.begin < range.begin && shared_.protection.is_pinned(span->range.begin))
+    if (span != nullptr && span->range.begin < range.begin && shared_.protection.is_pinned(span->block))
         shared_.protection.pin(range);
     for (Address highest = top; highest < range.end && !top.compare_exchange_weak(highest, range.end);) {
     }

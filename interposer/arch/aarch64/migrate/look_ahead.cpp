@@ -4,6 +4,6 @@
 
 namespace memplace::migrate {
 
-void look_ahead(const ucontext_t& /*context*/, const Blocks& /*blocks*/, Observation& /*observation*/) {}
+void look_ahead(const ucontext_t& /*context*/, Migrates /*migrates*/, Observation& /*observation*/) {}
 
 }  // namespace memplace::migrate

@@ -64,10 +64,10 @@ private:
 
 class DryRun {
 public:
-    DryRun(const mcontext_t& machine, const Blocks& blocks, Observation& observation)
+    DryRun(const mcontext_t& machine, Migrates migrates, Observation& observation)
         : next_(static_cast<Address>(machine.gregs[REG_RIP])),
           memory_(static_cast<Address>(machine.gregs[REG_RSP])),
-          blocks_(blocks),
+          migrates_(migrates),
           observation_(observation) {
         constexpr std::array kInOrder{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
@@ -108,7 +108,7 @@ private:
         const Word address = address_in(term);
         if (!address || term.loads == 0) return address;
         // Reading a page that is on its way would wait for the move, or hold it up.
-        return blocks_.holds(*address) ? Word{} : memory_.load(*address, term.loads);
+        return migrates_(*address) ? Word{} : memory_.load(*address, term.loads);
     }
 
     Word result_of(const Step& step) {
@@ -134,7 +134,7 @@ private:
     }
 
     void note(Word address, Range instruction) {
-        if (!address || !blocks_.holds(*address)) return;
+        if (!address || !migrates_(*address)) return;
         ++uses_;
         observation_.add(*address);
         const Range code = observation_.code.empty() ? instruction : observation_.code;
@@ -159,20 +159,20 @@ private:
     std::array<Loop, 8> loops_{};
     std::size_t loop_count_ = 0;
     Peeker memory_;
-    const Blocks& blocks_;
+    Migrates migrates_;
     Observation& observation_;
 };
 
 }  // namespace
 
-void look_ahead(const ucontext_t& context, const Blocks& blocks, Observation& observation) {
-    DryRun run(context.uc_mcontext, blocks, observation);
+void look_ahead(const ucontext_t& context, Migrates migrates, Observation& observation) {
+    DryRun run(context.uc_mcontext, migrates, observation);
     for (unsigned steps = 0; steps < kInstructionsAhead && !observation.is_full() && run.step();) ++steps;
     if (observation.count > 0) return;
     // In a function that the loop has called, its pointers are still in the registers that a callee keeps.
     for (int index = REG_R8; index < REG_RSP; ++index) {
         const auto value = static_cast<Address>(context.uc_mcontext.gregs[index]);
-        if (blocks.holds(value)) observation.add(value);
+        if (migrates(value)) observation.add(value);
     }
 }
 

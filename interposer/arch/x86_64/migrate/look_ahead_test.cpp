@@ -15,11 +15,9 @@ using testing::IsEmpty;
 
 constexpr Address kData = 2 * kTiB;  // never mapped: nothing may read it
 
-class DataBlocks final : public Blocks {
-public:
-    bool holds(Address address) const override { return Range{kData, kData + kGiB}.contains(address); }
-    Range around(Address /*address*/) override { return {}; }
-};
+bool is_data(Address address) {
+    return Range{kData, kData + kGiB}.contains(address);
+}
 
 std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
                              const std::vector<std::pair<int, Address>>& registers, Address start = 0) {
@@ -31,7 +29,7 @@ std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
     context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(code.data() + start);
     for (const auto& [name, value] : registers) context.uc_mcontext.gregs[name] = static_cast<greg_t>(value);
     Observation observation;
-    look_ahead(context, DataBlocks(), observation);
+    look_ahead(context, is_data, observation);
     return {observation.seen().begin(), observation.seen().end()};
 }
 
