@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <span>
 
-#include "policy/base/units.h"
+#include "interposer/stream/stream.h"
 
 namespace memplace::stage {
 
-inline constexpr Bytes kLine = 64;
+using stream::kLine;
 
 struct Copier {
     void copy(void* to, const void* from, Bytes size) const;

@@ -5,14 +5,11 @@
 #include <cstddef>
 #include <span>
 
-// Each of these defines:
-// - MEMPLACE_WIDE_VECTORS, which marks a function that is also compiled for wider vectors, chosen when it is loaded;
-// - copy_past_cache(to, from), which does not wait to win the destination back from another processor's cache;
-// - publish_copies(), after which other processors see all that this thread has written.
+// Marks a function that is also compiled for wider vectors, chosen when it is loaded.
 #ifdef __x86_64__
-#include "interposer/arch/x86_64/tally/cpu.h"
+#define MEMPLACE_WIDE_VECTORS [[gnu::target_clones("avx2", "default")]]
 #else
-#include "interposer/arch/aarch64/tally/cpu.h"
+#define MEMPLACE_WIDE_VECTORS
 #endif
 
 namespace memplace::tally {

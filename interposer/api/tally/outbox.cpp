@@ -1,13 +1,12 @@
 #include "interposer/api/tally/outbox.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <bit>
 #include <cstring>
 #include <utility>
 
 #include "interposer/api/tally/cpu.h"
+#include "interposer/stream/stream.h"
 #include "interposer/api/tally/waiting.h"
 
 namespace memplace::tally {
@@ -78,9 +77,9 @@ void Outbox::append(Channel& channel, RangeHeader header, const double* scores) 
 
     if (channel.mailbox && words >= kShortestLoan) {
         if (!flights_.empty()) prefetch<Intent::kWrite>({flights_.front().buffer, 1});  // for reclaim()
-        copy_past_cache(event, std::bit_cast<std::array<double, kHeaderWords>>(header));
-        copy_past_cache(event + kHeaderWords, {scores, header.count});
-        publish_copies();  // now, since another thread may send the buffer
+        stream::copy_words(event, &header, sizeof header);
+        stream::copy_words(event + kHeaderWords, scores, header.count * sizeof(double));
+        stream::publish();  // now, since another thread may send the buffer
         return;
     }
     std::memcpy(event, &header, sizeof header);

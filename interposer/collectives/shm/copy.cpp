@@ -3,19 +3,14 @@
 #include <algorithm>
 #include <chrono>
 
-#include "interposer/collectives/shm/cpu.h"
-#include "policy/base/units.h"
+#include "interposer/stream/stream.h"
 
 namespace memplace::collectives {
 namespace {
 
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
-    const Range lines = Range{address_of(to), address_of(to) + bytes}.interior(kLineBytes);
-    const std::size_t head = lines.begin - address_of(to);
-    const std::size_t tail = head + lines.size();
-    std::memcpy(to, from, head);
-    stream(to + head, from + head, lines.size());
-    std::memcpy(to + tail, from + tail, bytes - tail);
+    stream::by_lines(to, from, bytes, copy_bytes, stream::copy_words);
+    stream::publish();
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 //
 //   relax()               This thread is spinning.
 //   own_line(address)     This thread will soon write that cache line.
-//   stream(to, from, n)   Copies to memory, past the caches. `to` and `n` are multiples of 64. The bytes are ordered
-//                         before any later store.
 #pragma once
 
 #if defined(__x86_64__)

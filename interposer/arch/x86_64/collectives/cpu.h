@@ -3,8 +3,6 @@
 
 #include <emmintrin.h>
 
-#include <cstddef>
-
 namespace memplace::collectives {
 
 inline void relax() {
@@ -13,15 +11,6 @@ inline void relax() {
 
 inline void own_line(const void* address) {
     asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
-}
-
-inline void stream(std::byte* to, const std::byte* from, std::size_t bytes) {
-#pragma GCC unroll 4
-    for (std::size_t at = 0; at < bytes; at += sizeof(__m128i)) {
-        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
-                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
-    }
-    _mm_sfence();
 }
 
 }  // namespace memplace::collectives

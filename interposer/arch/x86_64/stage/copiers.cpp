@@ -59,7 +59,7 @@ void stream_lines(std::byte* to, const std::byte* from, Bytes size) {
         for (; size - done >= 2 * kGroup; done += kGroup) stream_group<Line>(to + done, from + done);
     }
     for (; done < size; done += kLine) Line::stream(to + done, from + done);
-    _mm_sfence();
+    stream::publish();
 }
 
 template <typename Line>
@@ -70,7 +70,7 @@ Bytes stream_changed_lines(std::byte* to, const std::byte* from, Bytes size) {
         Line::stream(to + done, from + done);
         written += kLine;
     }
-    _mm_sfence();
+    stream::publish();
     return written;
 }
 
