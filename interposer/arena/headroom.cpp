@@ -46,13 +46,13 @@ bool is_due(const Account& account) {
 
 void look_at(Node node, Account& account) {
     const Bytes promised = account.new_promises.exchange(0);
-    const os::NodeMemory memory = os::memory_of(node);
+    const NodeMemory memory = os::memory_of(node);
     // What the node has lost since the last look is taken to be our pages.
     const Bytes gone = less(account.free, memory.free) + account.withdrawn.exchange(0);
     account.untouched = std::min(less(account.untouched + promised, std::min(gone, account.untouched)), os::kMostFreed);
     account.leeway = kBetweenLooks - kBeforeFirstLook;
     account.free = memory.free;
-    if (memory.clean_cache < memory.margin()) return;
+    if (memory.clean_cache() < memory.margin()) return;
     at_risk += promised;
     if (memory.free >= account.untouched + memory.total / 4) return;
     // With some to spare, for the promises until the next look and for the page tables.

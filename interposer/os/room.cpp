@@ -17,6 +17,12 @@ void for_each_line(const Path& path, Callback<std::string_view> each) {
     File(path.c_str(), File::Mode::kRead).read_lines(buffer, each);
 }
 
+void lines_of(std::initializer_list<std::string_view> pieces_of_path, Callback<std::string_view> each) {
+    Path path;
+    for (const std::string_view piece : pieces_of_path) path << piece;
+    for_each_line(path, each);
+}
+
 Bytes less_margin(Bytes available, Bytes total) {
     return total == 0 ? kUnlimited : available - std::min(available, NodeMemory{total}.margin());
 }
@@ -52,19 +58,7 @@ Bytes read_reserve(Node node) {
 }  // namespace
 
 NodeMemory memory_of(Node node) {
-    // Node 0 MemFree:         1234 kB
-    NodeMemory memory;
-    Bytes dirty = 0;
-    for_each_line(folder_of(node) << "/meminfo", [&](std::string_view line) {
-        const std::string_view key = next_field(line, ':');
-        const Bytes size = number_in(line) * kKiB;
-        if (key.ends_with(" MemTotal")) memory.total = size;
-        if (key.ends_with(" MemFree")) memory.free = size;
-        if (key.ends_with("ctive(file)")) memory.cache += size;
-        if (key.ends_with(" Dirty") || key.ends_with(" Writeback")) dirty += size;
-    });
-    memory.clean_cache = memory.cache - std::min(memory.cache, dirty);
-    return memory;
+    return read_node_memory(lines_of, node);
 }
 
 Bytes free_on_node(Node node) {
@@ -77,17 +71,12 @@ Bytes free_on_node(Node node) {
 
 Bytes room_on_node(Node node) {
     const NodeMemory memory = memory_of(node);
-    return less_margin(memory.free + memory.cache, memory.total);
+    return less_margin(memory.available(), memory.total);
 }
 
 Bytes room_in_cgroup() {
     Bytes least = kUnlimited;
-    const auto lines = [](std::initializer_list<std::string_view> pieces, Callback<std::string_view> each) {
-        Path path;
-        for (const std::string_view piece : pieces) path << piece;
-        for_each_line(path, each);
-    };
-    for_each_cgroup_limit(lines,
+    for_each_cgroup_limit(lines_of,
                           [&](CgroupLimit group) { least = std::min(least, less_margin(group.room(), group.limit)); });
     return least;
 }

@@ -2,24 +2,12 @@
 // allocates or changes errno.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 
-#include "policy/base/node_set.h"
-#include "policy/base/units.h"
+#include "policy/base/node_memory.h"
 
 namespace memplace::os {
 
-/// All zeroes if the kernel will not say.
-struct NodeMemory {
-    /// What is left to others.
-    Bytes margin() const { return std::min(total / 16, kGiB); }
-
-    Bytes total = 0;
-    Bytes free = 0;
-    Bytes cache = 0;        ///< the pages of files
-    Bytes clean_cache = 0;  ///< those of them that need not be written first
-};
 NodeMemory memory_of(Node node);
 
 /// What faults can take before the kernel sends them to another node.

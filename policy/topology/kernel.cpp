@@ -10,12 +10,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <optional>
 
 #include "policy/base/cgroups.h"
 #include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/base/lines.h"
+#include "policy/base/node_memory.h"
 #include "policy/base/text.h"
 
 namespace memplace::topology {
@@ -29,17 +29,6 @@ bool has_reserved(Bytes page) {
         return std::strtol(read_setting(pool + name).c_str(), nullptr, 10) > 0;
     };
     return counts_some("nr_hugepages") || counts_some("nr_overcommit_hugepages");
-}
-
-std::optional<Bytes> available_on(Node node) {
-    const std::string text = read_setting("/sys/devices/system/node/node" + std::to_string(node) + "/meminfo");
-    Bytes total = 0;
-    for (const std::string_view label : {" MemFree:", " Active(file):", " Inactive(file):", " SReclaimable:"}) {
-        const std::size_t at = text.find(label);
-        if (at == std::string::npos) return std::nullopt;
-        total += std::strtoull(text.c_str() + at + label.size(), nullptr, 10) * kKiB;
-    }
-    return total;
 }
 
 void probe_directory(const std::string& directory, Capacity& capacity) {
@@ -83,7 +72,8 @@ Capacity probe_capacity(const NodeSet& nodes, const std::string& directory) {
     for_each_cgroup_limit(
         Lines(), [&](CgroupLimit group) { capacity.cgroup_limit = std::min(capacity.cgroup_limit, group.limit); });
     for (const Node node : nodes) {
-        if (const std::optional<Bytes> available = available_on(node)) capacity.available[node] = *available;
+        const NodeMemory memory = read_node_memory(Lines(), node);
+        if (memory.total != 0) capacity.available[node] = memory.available();
     }
     if (!directory.empty()) probe_directory(directory, capacity);
     return capacity;
