@@ -1,7 +1,6 @@
 #include "interposer/summary/summary.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "interposer/os/memory.h"
@@ -79,25 +78,38 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, 
     json << "\n    }";
 }
 
-/// The next number in `text`, which loses it and all before.
-std::uint64_t next_number(std::string_view& text) {
-    constexpr std::string_view kDigits = "0123456789";
-    text.remove_prefix(std::min(text.find_first_of(kDigits), text.size()));
-    const std::uint64_t number = number_in(text);
-    text.remove_prefix(std::min(text.find_first_not_of(kDigits), text.size()));
-    return number;
+/// Calls `each` with the key and the text of each member of a JSON object or array. Strings lose their quotes.
+void for_each_member(std::string_view json, os::Callback<std::string_view, std::string_view> each) {
+    std::string_view key;
+    std::size_t start = 0;
+    int depth = 0;
+    bool is_quoted = false;
+    for (std::size_t at = 0; at < json.size(); ++at) {
+        const char letter = json[at];
+        if (letter == '"') is_quoted = !is_quoted;
+        if (is_quoted && letter == '\\') ++at;
+        if (is_quoted) continue;
+        if ((letter == '{' || letter == '[') && ++depth == 1) start = at + 1;
+        const bool ends = (letter == '}' || letter == ']') && --depth == 0;
+        if (!ends && (depth != 1 || (letter != ':' && letter != ','))) continue;
+        const std::size_t first = json.find_first_not_of(" \n\"", std::exchange(start, at + 1));
+        const std::size_t end = std::max(json.find_last_not_of(" \n\"", at - 1) + 1, first);
+        const std::string_view text(&json[first], end - first);
+        letter == ':' ? void(key = text) : each(key, text);
+    }
 }
 
-void resume_field(Ledger::Entry& entry, std::string_view key, std::string_view value) {
-    if (key == "matched") entry.matched_in_job = entry.matched = value.find("true") != std::string_view::npos;
-    if (key == "blocks") entry.blocks_in_job = entry.blocks = next_number(value);
-    if (key == "bytes") entry.bytes_in_job = entry.bytes = next_number(value);
-    if (key == "unplaced_blocks") entry.unplaced_blocks = next_number(value);
-    while (key == "pages_by_node" && !value.empty()) {
-        const std::uint64_t node = next_number(value);
-        const std::uint64_t pages = next_number(value);
-        if (node < kMaxNodes) entry.resident[node] += pages * os::page_size();
-    }
+void resume_rule(Ledger::Entry& entry, std::string_view rule) {
+    for_each_member(rule, [&](std::string_view key, std::string_view value) {
+        if (key == "matched") entry.matched_in_job = entry.matched = value == "true";
+        if (key == "blocks") entry.blocks_in_job = entry.blocks = number_in(value);
+        if (key == "bytes") entry.bytes_in_job = entry.bytes = number_in(value);
+        if (key == "unplaced_blocks") entry.unplaced_blocks = number_in(value);
+        if (key != "pages_by_node") return;
+        for_each_member(value, [&](std::string_view node, std::string_view pages) {
+            if (number_in(node) < kMaxNodes) entry.resident[number_in(node)] += number_in(pages) * os::page_size();
+        });
+    });
 }
 
 }  // namespace
@@ -105,19 +117,21 @@ void resume_field(Ledger::Entry& entry, std::string_view key, std::string_view v
 void resume_summary(const plan::Plan& plan, const Ledger& ledger) {
     const char* path = ledger.header().summary_path.c_str();
     if (os::is_special(path)) return;
+    const os::File file(path, Mode::kRead);
+    const Range buffer = os::map(file.size());
+    const std::string_view json(static_cast<char*>(buffer.data()), file.read_at(0, buffer.data(), buffer.size()));
     bool same_process = false;
     bool same_plan = false;
     std::size_t rules = 0;
-    std::array<char, 16 * kKiB> buffer;
-    os::File(path, Mode::kRead).read_lines(buffer, [&](std::string_view line) {  // each field has a line of its own
-        next_field(line, '"');
-        const std::string_view key = next_field(line, '"');
-        if (key == "pid") same_process = std::cmp_equal(next_number(line), os::process_id());
-        if (key == "plan") same_plan = next_number(line) == plan.origin;
-        if (key == "name") ++rules;
-        if (same_process && same_plan && rules > 0 && rules <= plan.rules.size())
-            resume_field(ledger.entry(rules - 1), key, line);
+    for_each_member(json, [&](std::string_view key, std::string_view value) {
+        if (key == "pid") same_process = std::cmp_equal(number_in(value), os::process_id());
+        if (key == "plan") same_plan = number_in(value) == plan.origin;
+        if (key != "rules" || !same_process || !same_plan) return;
+        for_each_member(value, [&](std::string_view /*key*/, std::string_view rule) {
+            if (rules < plan.rules.size()) resume_rule(ledger.entry(rules++), rule);
+        });
     });
+    os::unmap(buffer);
 }
 
 os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, Sections sections, bool is_last) {
