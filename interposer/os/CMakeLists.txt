@@ -1,5 +1,5 @@
 # What keeps no state, and so serves the libraries beside the preload too.
-add_library(memplace-os-core STATIC memory.cpp restart.cpp)
+add_library(memplace-os-core STATIC memory.cpp memory_file.cpp restart.cpp)
 target_compile_options(memplace-os-core PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_link_libraries(memplace-os-core PRIVATE memplace-policy-core ${CMAKE_DL_LIBS})
 
@@ -8,6 +8,7 @@ target_sources(memplace-runtime PRIVATE
     aside.cpp
     bare_thread.cpp
     counters.cpp
+    descriptors.cpp
     exports.cpp
     file.cpp
     file_memory.cpp
@@ -15,7 +16,6 @@ target_sources(memplace-runtime PRIVATE
     latch.cpp
     loader.cpp
     lock.cpp
-    memory_file.cpp
     message.cpp
     metadata.cpp
     nodes.cpp

@@ -7,7 +7,7 @@
 
 #include "interposer/os/lock.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/memory_file.h"
+#include "interposer/os/descriptors.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
 

@@ -1,10 +1,9 @@
 // A preload that stands in for a strict kernel: the call named in REFUSE fails with EPERM.
-// "memfd_create" always fails. "process_vm" fails for copies of at least REFUSE_FROM bytes.
+// "process_vm" fails for copies of at least REFUSE_FROM bytes.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -15,10 +14,6 @@ static int refuses(const char* call, size_t bytes) {
     if (refused == NULL || strcmp(refused, call) != 0 || (from != NULL && bytes < strtoul(from, NULL, 10))) return 0;
     errno = EPERM;
     return 1;
-}
-
-int memfd_create(const char* name, unsigned flags) {
-    return refuses("memfd_create", 0) ? -1 : (int)syscall(SYS_memfd_create, name, flags);
 }
 
 ssize_t process_vm_readv(pid_t pid, const struct iovec* local, unsigned long locals, const struct iovec* remote,

@@ -17,6 +17,7 @@ static const struct {
     unsigned least;
 } kCases[] = {
     {"fstatfs", SYS_fstatfs, 0, 0},
+    {"memfd_create", SYS_memfd_create, 0, 0},
     {"move_pages", SYS_move_pages, 0, 0},
     {"mbind-of-a-mebibyte", SYS_mbind, 1, 1 << 20},
 };

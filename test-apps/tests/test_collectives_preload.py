@@ -167,8 +167,8 @@ def assert_all_hand_over(flavour, commands, reason, words):
 
 
 def test_without_shared_memory_all_ranks_hand_over(flavour):
-    each = sped_up(situation(flavour, "each"), preloads=[app("libcollectives-refuse.so")])
-    commands = [with_variables({"REFUSE": "memfd_create"}, each), each]
+    each = sped_up(situation(flavour, "each"))
+    commands = [[app("refuse_call"), "memfd_create", *each], each]
     assert_all_hand_over(flavour, commands, "no-shared-memory", "cannot share memory")
 
 

@@ -4,10 +4,10 @@
 // /proc, which the kernel opens only to the same user, and only until all ranks have mapped it.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstddef>
 #include <cstdint>
+
+#include "interposer/os/memory_file.h"
 
 namespace memplace::collectives {
 
@@ -15,8 +15,8 @@ class Segment {
 public:
     // What another process needs to map the segment.
     struct Ticket {
-        pid_t pid = 0;
-        int descriptor = -1;
+        os::Holder holder;
+        long descriptor = -1;
         std::uint64_t nonce = 0;  // in its name: a pid means nothing in another namespace
     };
 
@@ -30,7 +30,7 @@ public:
     void join(const Ticket& ticket, std::size_t bytes, std::size_t alignment);
 
     // From here on nobody else can join.
-    void close_door();
+    void close_door() { file_ = {}; }
 
     // Puts these pages on the calling thread's node, whoever touches them first and whatever the process's policy.
     void keep_local(std::size_t offset, std::size_t bytes) const;
@@ -40,7 +40,7 @@ public:
 private:
     void map(std::size_t bytes, std::size_t alignment);
 
-    int descriptor_ = -1;
+    os::MemoryFile file_;
     void* reservation_ = nullptr;
     std::size_t reserved_bytes_ = 0;
     std::byte* data_ = nullptr;

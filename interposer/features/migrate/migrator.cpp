@@ -6,7 +6,7 @@
 #include "interposer/os/aside.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/counters.h"
-#include "interposer/os/memory_file.h"
+#include "interposer/os/descriptors.h"
 #include "interposer/os/metadata.h"
 #include "interposer/os/process.h"
 
