@@ -1,10 +1,15 @@
-// A descriptor table for one thread, and names that last as long as a descriptor in it. None allocates or changes errno.
+// An open descriptor, a table of them for one thread, and names that last as long as one. None allocates or changes
+// errno.
 #pragma once
 
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include "interposer/os/callback.h"
-#include "interposer/os/memory_file.h"
+#include "interposer/os/syscall.h"
 
 namespace memplace::os {
 
@@ -13,6 +18,40 @@ namespace memplace::os {
 Error take_own_descriptors();
 /// RLIMIT_NOFILE.
 std::uint64_t most_descriptors();
+
+class Descriptor {
+public:
+    Descriptor() = default;
+    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -EBADF)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept {
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~Descriptor() {
+        if (number_ >= 0) memplace_system_call(SYS_close, number_);  // never again after EINTR: the number is free by then
+    }
+
+    explicit operator bool() const { return number_ >= 0; }
+    /// Why it did not open. The other calls then fail too.
+    Error error() const { return error_of(number_); }
+    long number() const { return number_; }
+    Bytes size() const { return static_cast<Bytes>(status().st_size); }
+    /// Returns how much was read.
+    Bytes read_at(Bytes offset, void* into, Bytes size) const {
+        return static_cast<Bytes>(std::max(call(SYS_pread64, number_, into, size, offset), 0L));
+    }
+
+protected:
+    explicit Descriptor(long number) : number_(number) {}
+    struct stat status() const {
+        struct stat found{};
+        call(SYS_fstat, number_, &found);
+        return found;
+    }
+
+private:
+    long number_ = -EBADF;
+};
 
 /// A name in the abstract socket namespace, which one holder on the host can have at a time. Any user may take any
 /// name, so it is a hint and never a proof.

@@ -49,31 +49,11 @@ Error write_fully(std::string_view bytes, const auto& write_some) {
 }  // namespace
 
 File::File(const char* path, Mode mode)
-    : descriptor_(call(SYS_openat, AT_FDCWD, path, flags_of(mode) | O_CLOEXEC | O_NOCTTY, 0666)) {}
-
-File::~File() {
-    const KeepErrno keep;
-    if (descriptor_ >= 0)
-        memplace_system_call(SYS_close, descriptor_);  // never again after EINTR: the number is free by then
-}
-
-Error File::error() const {
-    return error_of(descriptor_);
-}
-
-Bytes File::size() const {
-    struct stat status{};
-    call(SYS_fstat, descriptor_, &status);
-    return static_cast<Bytes>(status.st_size);
-}
-
-Bytes File::read_at(Bytes offset, void* into, Bytes size) const {
-    return static_cast<Bytes>(std::max(call(SYS_pread64, descriptor_, into, size, offset), 0L));
-}
+    : Descriptor(call(SYS_openat, AT_FDCWD, path, flags_of(mode) | O_CLOEXEC | O_NOCTTY, 0666)) {}
 
 void File::read_lines(std::span<char> buffer, Callback<std::string_view> each) const {
     std::size_t kept = 0;
-    for (long count = 0; (count = call(SYS_read, descriptor_, &buffer[kept], buffer.size() - kept)) > 0;) {
+    for (long count = 0; (count = call(SYS_read, number(), &buffer[kept], buffer.size() - kept)) > 0;) {
         std::string_view text(buffer.data(), kept + static_cast<std::size_t>(count));
         while (text.find('\n') != std::string_view::npos || text.size() == buffer.size()) each(next_field(text, '\n'));
         std::memmove(buffer.data(), text.data(), kept = text.size());
@@ -82,12 +62,12 @@ void File::read_lines(std::span<char> buffer, Callback<std::string_view> each) c
 
 Error File::write(std::string_view bytes) const {
     return write_fully(bytes,
-                       [&](std::string_view rest) { return call(SYS_write, descriptor_, rest.data(), rest.size()); });
+                       [&](std::string_view rest) { return call(SYS_write, number(), rest.data(), rest.size()); });
 }
 
 Error File::write_at(Bytes offset, std::string_view bytes) const {
     return write_fully(bytes, [&](std::string_view rest) {
-        return call(SYS_pwrite64, descriptor_, rest.data(), rest.size(), offset + bytes.size() - rest.size());
+        return call(SYS_pwrite64, number(), rest.data(), rest.size(), offset + bytes.size() - rest.size());
     });
 }
 
@@ -103,17 +83,17 @@ bool File::overwrites_in_place() const {
     constexpr auto kTypes =
         std::to_array<long>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC});
     struct statfs status{};
-    return call(SYS_fstatfs, descriptor_, &status) == 0 && std::ranges::find(kTypes, status.f_type) != kTypes.end();
+    return call(SYS_fstatfs, number(), &status) == 0 && std::ranges::find(kTypes, status.f_type) != kTypes.end();
 }
 
 std::string_view File::map_for_reading(Bytes offset, Bytes size) const {
     const Bytes lead = offset % page_size();
-    const long result = call(SYS_mmap, 0, lead + size, PROT_READ, MAP_PRIVATE, descriptor_, offset - lead);
+    const long result = call(SYS_mmap, 0, lead + size, PROT_READ, MAP_PRIVATE, number(), offset - lead);
     return result < 0 ? std::string_view() : std::string_view(reinterpret_cast<const char*>(result) + lead, size);
 }
 
 Range File::map_for_update(Bytes offset, Bytes size) const {
-    return range_of(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, offset), size);
+    return range_of(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, number(), offset), size);
 }
 
 Error make_directories(std::string_view path) {

@@ -7,26 +7,18 @@
 #include <string_view>
 
 #include "interposer/os/callback.h"
-#include "interposer/os/error.h"
+#include "interposer/os/descriptors.h"
 #include "interposer/os/text.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {
 
-class File {
+class File : public Descriptor {
 public:
     enum class Mode : std::uint8_t { kRead, kUpdate, kCreateNew, kOverwrite, kAppend };
 
     File(const char* path, Mode mode);
-    File(const File&) = delete;
-    ~File();
 
-    /// Why it did not open. The other calls then fail too.
-    Error error() const;
-    Bytes size() const;
-
-    /// Returns how much was read.
-    Bytes read_at(Bytes offset, void* into, Bytes size) const;
     /// For text such as that under /proc. Lines that are longer than `buffer` come in pieces.
     void read_lines(std::span<char> buffer, Callback<std::string_view> each) const;
     Error write(std::string_view bytes) const;
@@ -39,9 +31,6 @@ public:
     /// Both outlive the descriptor, and are empty on failure. Only the first takes an offset within a page.
     std::string_view map_for_reading(Bytes offset, Bytes size) const;
     Range map_for_update(Bytes offset, Bytes size) const;
-
-private:
-    long descriptor_;
 };
 
 /// Makes the directory and those above it.

@@ -18,21 +18,10 @@ constexpr unsigned kNeverExecutable = 8;
 
 constexpr int kSeals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK;
 
-struct stat status_of(long descriptor) {
-    struct stat status{};
-    call(SYS_fstat, descriptor, &status);
-    return status;
-}
-
 }  // namespace
 
 uid_t user_id() {
     return static_cast<uid_t>(call(SYS_geteuid));
-}
-
-Descriptor::~Descriptor() {
-    const KeepErrno keep;
-    if (number_ >= 0) memplace_system_call(SYS_close, number_);
 }
 
 MemoryFile MemoryFile::create(const char* name, Bytes size, Access access) {
@@ -55,24 +44,12 @@ MemoryFile MemoryFile::open(Holder holder, long number, const char* name, Access
     path << "/proc/thread-self/fd/" << handle.number();
     std::array<char, 255> target;
     const long length = std::max(call(SYS_readlinkat, AT_FDCWD, path.c_str(), target.data(), target.size()), 0L);
-    const struct stat status = status_of(handle.number());
+    const struct stat status = handle.status();
     const bool is_ours = S_ISREG(status.st_mode) && status.st_nlink == 0 && status.st_uid == user_id() &&
                          std::string_view(target.data(), static_cast<std::size_t>(length)) ==
                              (Text<255>() << "/memfd:" << name << " (deleted)").view();
     const int mode = access == Access::kRead ? O_RDONLY : O_RDWR;
     return MemoryFile(is_ours ? call(SYS_openat, AT_FDCWD, path.c_str(), mode | O_CLOEXEC) : -EACCES);
-}
-
-Bytes MemoryFile::size() const {
-    return static_cast<Bytes>(status_of(number()).st_size);
-}
-
-std::uint64_t MemoryFile::inode() const {
-    return status_of(number()).st_ino;
-}
-
-Bytes MemoryFile::read_at(Bytes offset, void* into, Bytes size) const {
-    return static_cast<Bytes>(std::max(call(SYS_pread64, number(), into, size, offset), 0L));
 }
 
 Error MemoryFile::write_at(Bytes offset, const void* from, Bytes size) const {

@@ -8,9 +8,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <utility>
 
-#include "interposer/os/error.h"
+#include "interposer/os/descriptors.h"
 #include "interposer/os/remapping.h"
 
 namespace memplace::os {
@@ -23,27 +22,6 @@ struct Holder {
     pid_t thread = 0;
 };
 
-class Descriptor {
-public:
-    Descriptor() = default;
-    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -EBADF)) {}
-    Descriptor& operator=(Descriptor&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Descriptor();
-
-    explicit operator bool() const { return number_ >= 0; }
-    Error error() const { return number_ < 0 ? static_cast<Error>(-number_) : 0; }
-    long number() const { return number_; }
-
-protected:
-    explicit Descriptor(long number) : number_(number) {}
-
-private:
-    long number_ = -EBADF;
-};
-
 class MemoryFile : public Descriptor {
 public:
     MemoryFile() = default;
@@ -52,9 +30,7 @@ public:
     /// It fails for all but a memory file of that name that belongs to this user, and opens nothing else.
     static MemoryFile open(Holder holder, long number, const char* name, Access access = Access::kRead);
 
-    Bytes size() const;
-    std::uint64_t inode() const;
-    Bytes read_at(Bytes offset, void* into, Bytes size) const;
+    std::uint64_t inode() const { return status().st_ino; }
     Error write_at(Bytes offset, const void* from, Bytes size) const;
 
     /// Nobody can change its contents or its size afterwards.

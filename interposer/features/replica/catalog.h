@@ -7,7 +7,6 @@
 #include <span>
 
 #include "interposer/features/replica/copy_file.h"
-#include "interposer/os/descriptors.h"
 
 namespace memplace::replica {
 

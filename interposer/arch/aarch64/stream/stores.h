@@ -1,4 +1,4 @@
-// Part of stream/stream.h.
+// The AArch64 versions of the operations that stream/stream.h describes. Include that file, not this one.
 #pragma once
 
 #include <atomic>
