@@ -1,10 +1,10 @@
 // The part of file_memory.h that needs memkind.
 
-#include <dlfcn.h>
 #include <memkind.h>
 #include <sys/mman.h>
 
 #include "interposer/os/file_memory.h"
+#include "interposer/os/next_definition.h"
 #include "interposer/os/process.h"
 
 namespace memplace::os {
@@ -19,20 +19,14 @@ struct Memkind {
 };
 constinit Memkind memkind_calls{};
 
-template <typename Function>
-bool find_in(void* handle, const char* name, Function& function) {
-    function = reinterpret_cast<Function>(dlsym(handle, name));
-    return function != nullptr;
-}
-
 }  // namespace
 
 const char* load_memkind() {
     const KeepErrno keep;
     void* handle = dlopen("libmemkind.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     Memkind found{};
-    if (handle == nullptr || !find_in(handle, "memkind_create_pmem", found.create) ||
-        !find_in(handle, "memkind_pmem_mmap", found.map) || !find_in(handle, "memkind_destroy_kind", found.destroy))
+    if (!look_up(handle, "memkind_create_pmem", found.create) ||
+        !look_up(handle, "memkind_pmem_mmap", found.map) || !look_up(handle, "memkind_destroy_kind", found.destroy))
         return dlerror();
     memkind_calls = found;
     return nullptr;

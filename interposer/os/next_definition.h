@@ -9,6 +9,12 @@
 
 namespace memplace::os {
 
+/// False if the library is null or lacks the function. dlerror then says why.
+template <typename Function>
+bool look_up(void* library, const char* name, Function*& function) {
+    return library != nullptr && (function = reinterpret_cast<Function*>(dlsym(library, name))) != nullptr;
+}
+
 template <typename Function>
 class NextDefinition;
 

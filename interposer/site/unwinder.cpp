@@ -1,10 +1,10 @@
 #include "interposer/site/unwinder.h"
 
-#include <dlfcn.h>
 
 #include <array>
 #include <cstring>
 
+#include "interposer/os/next_definition.h"
 #include "interposer/os/file.h"
 
 #if defined(__aarch64__)
@@ -135,22 +135,15 @@ FrameRule interpret(const Probe& probe, unw_word_t code, unw_word_t stack, unw_w
     return rule;
 }
 
-template <typename Function>
-bool look_up(void* library, const char* name, Function& function) {
-    function = reinterpret_cast<Function>(dlsym(library, name));
-    return function != nullptr;
-}
-
 }  // namespace
 
 const char* load_unwinder() {
     void* library = dlmopen(LM_ID_NEWLM, kUnwinderLibrary, RTLD_NOW);
-    if (library == nullptr ||
-        !look_up(library, MEMPLACE_LINKER_NAME(unw_create_addr_space), libunwind.create_address_space) ||
-        !look_up(library, MEMPLACE_LINKER_NAME(unw_init_remote), libunwind.start) ||
-        !look_up(library, MEMPLACE_LINKER_NAME(unw_step), libunwind.step) ||
-        !look_up(library, MEMPLACE_LINKER_NAME(unw_get_reg), libunwind.read_register) ||
-        !look_up(library, MEMPLACE_LINKER_NAME(UNW_OBJ(dwarf_search_unwind_table)), libunwind.search_table)) {
+    if (!os::look_up(library, MEMPLACE_LINKER_NAME(unw_create_addr_space), libunwind.create_address_space) ||
+        !os::look_up(library, MEMPLACE_LINKER_NAME(unw_init_remote), libunwind.start) ||
+        !os::look_up(library, MEMPLACE_LINKER_NAME(unw_step), libunwind.step) ||
+        !os::look_up(library, MEMPLACE_LINKER_NAME(unw_get_reg), libunwind.read_register) ||
+        !os::look_up(library, MEMPLACE_LINKER_NAME(UNW_OBJ(dwarf_search_unwind_table)), libunwind.search_table)) {
         return dlerror();
     }
     unw_accessors_t accessors{

@@ -1,8 +1,7 @@
 #include "interposer/arch/x86_64/code/decoder.h"
 
-#include <dlfcn.h>
-
 #include "interposer/os/metadata.h"
+#include "interposer/os/next_definition.h"
 
 namespace memplace::code {
 namespace {
@@ -15,12 +14,10 @@ constinit ZydisDecoder decoder{};
 const char* load_decoder() {
     if (decode_fully != nullptr) return nullptr;
     void* library = dlopen(MEMPLACE_ZYDIS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    void* prepare = library == nullptr ? nullptr : dlsym(library, "ZydisDecoderInit");
-    void* run = prepare == nullptr ? nullptr : dlsym(library, "ZydisDecoderDecodeFull");
-    if (run == nullptr) return os::keep(dlerror()).begin();
-    reinterpret_cast<decltype(&ZydisDecoderInit)>(prepare)(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    decode_fully = reinterpret_cast<decltype(decode_fully)>(run);
-    return nullptr;
+    decltype(&ZydisDecoderInit) prepare = nullptr;
+    if (!os::look_up(library, "ZydisDecoderInit", prepare)) return os::keep(dlerror()).begin();
+    prepare(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return os::look_up(library, "ZydisDecoderDecodeFull", decode_fully) ? nullptr : os::keep(dlerror()).begin();
 }
 
 bool decode(Address code, Bytes available, Instruction& instruction) {
