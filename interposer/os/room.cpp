@@ -12,23 +12,19 @@
 namespace memplace::os {
 namespace {
 
-void for_each_line(const Path& path, Callback<std::string_view> each) {
-    std::array<char, PATH_MAX> buffer;
-    File(path.c_str(), File::Mode::kRead).read_lines(buffer, each);
-}
-
-void lines_of(std::initializer_list<std::string_view> pieces_of_path, Callback<std::string_view> each) {
+void for_each_line(std::initializer_list<std::string_view> pieces_of_path, Callback<std::string_view> each) {
     Path path;
     for (const std::string_view piece : pieces_of_path) path << piece;
-    for_each_line(path, each);
+    std::array<char, PATH_MAX> buffer;
+    File(path.c_str(), File::Mode::kRead).read_lines(buffer, each);
 }
 
 Bytes less_margin(Bytes available, Bytes total) {
     return total == 0 ? kUnlimited : available - std::min(available, NodeMemory{total}.margin());
 }
 
-Path folder_of(Node node) {
-    return Path() << "/sys/devices/system/node/node" << node;
+Text<63> folder_of(Node node) {
+    return Text<63>() << "/sys/devices/system/node/node" << node;
 }
 
 /// What the node's zones keep from ordinary faults: their watermarks, and what low zones hold back for devices.
@@ -41,7 +37,7 @@ Bytes read_reserve(Node node) {
     Bytes high = 0;
     Bytes managed = 0;
     bool is_ours = false;
-    for_each_line(Path() << "/proc/zoneinfo", [&](std::string_view line) {
+    for_each_line({"/proc/zoneinfo"}, [&](std::string_view line) {
         line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
         const std::string_view key = next_field(line, ' ');
         if (key == "Node") is_ours = number_in(line) == node;
@@ -58,7 +54,7 @@ Bytes read_reserve(Node node) {
 }  // namespace
 
 NodeMemory memory_of(Node node) {
-    return read_node_memory(lines_of, node);
+    return read_node_memory(for_each_line, node);
 }
 
 Bytes free_on_node(Node node) {
@@ -76,7 +72,7 @@ Bytes room_on_node(Node node) {
 
 Bytes room_in_cgroup() {
     Bytes least = kUnlimited;
-    for_each_cgroup_limit(lines_of,
+    for_each_cgroup_limit(for_each_line,
                           [&](CgroupLimit group) { least = std::min(least, less_margin(group.room(), group.limit)); });
     return least;
 }
@@ -86,7 +82,7 @@ std::optional<Node> nearest_node(Node from, const NodeSet& among) {
     Node nearest = *among.begin();
     if (among.size() == 1) return nearest;
     // The line has a distance for each node that exists, in the order of their numbers.
-    for_each_line(folder_of(from) << "/distance", [&](std::string_view line) {
+    for_each_line({folder_of(from).view(), "/distance"}, [&](std::string_view line) {
         std::uint64_t least = kUnlimited;
         for (Node node = 0; node < kMaxNodes && !line.empty(); ++node) {
             if (!exists(folder_of(node).c_str())) continue;

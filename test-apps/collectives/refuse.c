@@ -1,5 +1,5 @@
-// A preload that stands in for a strict kernel: the call named in REFUSE fails with EPERM.
-// "process_vm" fails for copies of at least REFUSE_FROM bytes.
+// A preload that stands in for a strict kernel: if REFUSE is "process_vm", those calls fail with EPERM
+// for copies of at least REFUSE_FROM bytes.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <stdlib.h>

@@ -230,7 +230,8 @@ class TestSummary:
 
     def test_a_script_that_ends_in_exec_loses_nothing(self, where, way):
         script = ["sh", "-c", '"$@"; exec true', "sh", *where]
-        result = run(placed(script, write_policy("policy.toml", TABLE), way=way, summary="summary.json"))
+        policy = write_policy("policy.toml", {**TABLE, "name": 'a "name" like JSON: "}], {\\'})
+        result = run(placed(script, policy, way=way, summary="summary.json"))
         [rule] = read_rules("summary.json")
         assert (rule["blocks"], rule["bytes"], result.messages) == (1, 24 * MIB, [])
         assert sum(rule["pages_by_node"].values()) >= 24 * MIB / os.sysconf("SC_PAGESIZE")
