@@ -3,11 +3,7 @@
 
 #include <cstdint>
 
-#include "policy/base/units.h"
-
-namespace memplace::object {
-struct Object;
-}
+#include "interposer/object/index.h"
 
 namespace memplace::arena {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <ctime>
 
+#include "interposer/os/descriptors.h"
 #include "interposer/os/lock.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/descriptors.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
 

@@ -28,7 +28,7 @@ public:
         return *this;
     }
     ~Descriptor() {
-        if (number_ >= 0) memplace_system_call(SYS_close, number_);  // never again after EINTR: the number is free by then
+        if (number_ >= 0) memplace_system_call(SYS_close, number_);  // not again after EINTR, which frees it too
     }
 
     explicit operator bool() const { return number_ >= 0; }

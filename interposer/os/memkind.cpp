@@ -25,8 +25,8 @@ const char* load_memkind() {
     const KeepErrno keep;
     void* handle = dlopen("libmemkind.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     Memkind found{};
-    if (!look_up(handle, "memkind_create_pmem", found.create) ||
-        !look_up(handle, "memkind_pmem_mmap", found.map) || !look_up(handle, "memkind_destroy_kind", found.destroy))
+    if (!look_up(handle, "memkind_create_pmem", found.create) || !look_up(handle, "memkind_pmem_mmap", found.map) ||
+        !look_up(handle, "memkind_destroy_kind", found.destroy))
         return dlerror();
     memkind_calls = found;
     return nullptr;

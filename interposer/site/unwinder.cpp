@@ -1,11 +1,10 @@
 #include "interposer/site/unwinder.h"
 
-
 #include <array>
 #include <cstring>
 
-#include "interposer/os/next_definition.h"
 #include "interposer/os/file.h"
+#include "interposer/os/next_definition.h"
 
 #if defined(__aarch64__)
 #include "interposer/arch/aarch64/site/registers.h"

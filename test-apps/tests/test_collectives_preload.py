@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands import MPI_FLAVOURS, mpirun, preloaded, with_variables
+from harness.commands import MPI_FLAVOURS, mpirun, preloaded
 from harness.paths import MEMPLACE, PRELOAD, TEST_BIN
 from support.collectives import (
     ALGORITHMS,

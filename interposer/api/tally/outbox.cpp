@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "interposer/api/tally/cpu.h"
-#include "interposer/stream/stream.h"
 #include "interposer/api/tally/waiting.h"
+#include "interposer/stream/stream.h"
 
 namespace memplace::tally {
 namespace {

@@ -36,7 +36,8 @@ Segment::Ticket Segment::create(std::size_t bytes, std::size_t alignment, std::u
 }
 
 void Segment::join(const Ticket& ticket, std::size_t bytes, std::size_t alignment) {
-    file_ = os::MemoryFile::open(ticket.holder, ticket.descriptor, segment_name(ticket.nonce).c_str(), os::Access::kReadWrite);
+    file_ = os::MemoryFile::open(ticket.holder, ticket.descriptor, segment_name(ticket.nonce).c_str(),
+                                 os::Access::kReadWrite);
     map(bytes, alignment);
     close_door();
 }

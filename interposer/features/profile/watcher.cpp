@@ -61,7 +61,11 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
     }
     if (watched.weight > 0) note_event(watched, false, watched.born);
     if (watched.weight > 0 && objects_ != nullptr) {
-        object::Object object{.range = {watched.address, watched.address + size}, .level = object::Level::kBlock, .site = &site, .born = watched.born, .weight = weight};
+        object::Object object{.range = {watched.address, watched.address + size},
+                              .level = object::Level::kBlock,
+                              .site = &site,
+                              .born = watched.born,
+                              .weight = weight};
         if (const arena::Span* span = arena::PageMap::owner_of(block)) {
             object.rule = span->heap->backing().rule();
             object.place = &span->heap->backing().placement();
