@@ -21,7 +21,6 @@ Error take_own_descriptors() {
     for_each_status([&](std::string_view key, std::uint64_t number) {
         if (key == "FDSize:") slots = number;
     });
-    const KeepErrno keep;
     for (std::uint64_t number = slots != 0 ? slots : most_descriptors(); number-- > 0;)
         memplace_system_call(SYS_close, static_cast<long>(number));
     return 0;

@@ -70,9 +70,9 @@ bool MemoryFile::is_sealed() const {
     return seals >= 0 && (seals & kSeals) == kSeals;
 }
 
-Range MemoryFile::view(Bytes alignment) const {
+Range MemoryFile::view(Bytes alignment, Access access) const {
     const Range range = trim_to_alignment(map_inaccessible(round_up(size(), page_size()) + alignment), alignment);
-    if (range.empty() || map_over(range, 0) != 0) {
+    if (range.empty() || map_over(range, 0, access) != 0) {
         unmap(range);
         return {};
     }
@@ -84,8 +84,10 @@ Range MemoryFile::map_privately(Bytes offset, Bytes size) const {
     return range_of(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, number(), offset), size);
 }
 
-Error MemoryFile::map_over(Range range, Bytes offset) const {
-    return error_of(call(SYS_mmap, range.begin, range.size(), PROT_READ, MAP_PRIVATE | MAP_FIXED, number(), offset));
+Error MemoryFile::map_over(Range range, Bytes offset, Access access) const {
+    const auto [rights, sharing] =
+        access == Access::kRead ? std::pair(PROT_READ, MAP_PRIVATE) : std::pair(PROT_READ | PROT_WRITE, MAP_SHARED);
+    return error_of(call(SYS_mmap, range.begin, range.size(), rights, sharing | MAP_FIXED, number(), offset));
 }
 
 }  // namespace memplace::os

@@ -37,12 +37,12 @@ public:
     Error seal() const;
     bool is_sealed() const;
 
-    /// All of it, read-only, at a multiple of `alignment`. A forked child does not inherit it. Empty on failure.
-    Range view(Bytes alignment) const;
+    /// All of it, at a multiple of `alignment`. A forked child does not inherit it. Empty on failure.
+    Range view(Bytes alignment, Access access = Access::kRead) const;
     /// Writable: a page that is written becomes the caller's own. Empty on failure.
     Range map_privately(Bytes offset, Bytes size) const;
-    /// Replaces the range with a read-only private mapping.
-    Error map_over(Range range, Bytes offset) const;
+    /// Replaces the range with a mapping that is read-only and private, or writable and shared.
+    Error map_over(Range range, Bytes offset, Access access = Access::kRead) const;
 
 private:
     using Descriptor::Descriptor;

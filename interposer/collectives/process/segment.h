@@ -35,15 +35,13 @@ public:
     // Puts these pages on the calling thread's node, whoever touches them first and whatever the process's policy.
     void keep_local(std::size_t offset, std::size_t bytes) const;
 
-    std::byte* data() const { return data_; }
+    std::byte* data() const { return static_cast<std::byte*>(range_.data()); }
 
 private:
-    void map(std::size_t bytes, std::size_t alignment);
+    void map(std::size_t alignment);
 
     os::MemoryFile file_;
-    void* reservation_ = nullptr;
-    std::size_t reserved_bytes_ = 0;
-    std::byte* data_ = nullptr;
+    Range range_;
 };
 
 }  // namespace memplace::collectives
