@@ -3,13 +3,15 @@
 add_library(tables STATIC tables.c)
 target_link_libraries(tables PUBLIC hazard-common)
 
-foreach(name kernel_writes last_thread later_writes plugin_main racing_writes reused_buffer table_shell unseen_writes)
+foreach(name grown_buffer kernel_writes last_thread later_writes plugin_main racing_writes reused_buffer table_shell
+        unseen_writes)
     memplace_hazard(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE tables)
 endforeach()
 
 set_target_properties(reused_buffer PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(reused_buffer PRIVATE two_versions)
+target_link_libraries(grown_buffer PRIVATE two_versions)
 
 memplace_hazard_plugin(two_versions two_versions.c)
 target_link_options(two_versions PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugins/two_versions.map)

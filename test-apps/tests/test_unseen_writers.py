@@ -95,6 +95,11 @@ def test_a_registration_that_outlives_its_block_is_told():
     assert run(placed([app("reused_buffer")], write_policy("policy.toml", TABLES)), timeout=200).stdout == "heard\n"
 
 
+def test_a_registered_block_that_grows_in_place_keeps_all_its_pages():
+    policy = write_policy("policy.toml", {"min_size": "1 MiB", "place": "replicate"})
+    assert run(placed([app("grown_buffer")], policy), timeout=200).stdout == "kept\n"
+
+
 @pytest.mark.parametrize("place", ["replicate", "pool"])
 def test_each_caller_reaches_its_own_version(place):
     policy = write_policy("policy.toml", {"min_size": "1 MiB", "place": place})
