@@ -22,11 +22,11 @@ std::list<std::vector<char>> fuzzed_memory;
 
 }  // namespace
 
-os::File::File(const char*, Mode) : descriptor_(0) {}
-os::File::~File() {}  // NOLINT(modernize-use-equals-default): the real one closes a descriptor
-Bytes os::File::size() const {
-    return fuzzed_file.size();
+extern "C" long os::memplace_system_call(long number, long, long second, long, long, long, long) {
+    if (number == SYS_fstat) reinterpret_cast<struct stat*>(second)->st_size = std::ssize(fuzzed_file);
+    return 0;
 }
+os::File::File(const char*, Mode) : Descriptor(0) {}
 std::string_view os::File::map_for_reading(Bytes offset, Bytes size) const {
     if (size == 0) return {};
     fuzzing::expect(offset <= fuzzed_file.size() && size <= fuzzed_file.size() - offset, "a mapping lies in the file");
