@@ -54,9 +54,9 @@ TIERED = {
     "interleave": case("new:a:24 show", [rule("a", "interleave")], {"a": {0: 8, 1: 8, 2: 8}}, **BUDGET),
     "slices": case("new:a:24 show", [rule("a", "block")], {"a": {0: 12, 1: 4, 2: 8}}, **BUDGET),
     "huge pages": case(
-        "new:b:12 new:a:10 show",
+        "new:b:12 new:a:9 show",  # which takes five cells of 2 MiB, with its slack
         [rule(name, "dram", huge_pages=True) for name in "ab"],
-        {"a": {0: 10}, "b": {0: 6, 2: 6}},
+        {"a": {0: 9}, "b": {0: 6, 2: 6}},
         **BUDGET,
     ),
     "a pool keeps its room": case(
@@ -221,7 +221,9 @@ def test_the_summary_counts_what_moved_and_spilled(tiered, folder):
     assert sizes == pytest.approx({"metadata": 1, "temporary": 10, "migration": 0, "data": 5}, abs=0.2)
     assert summary["dram_budget"] == {"host_bytes": 16 * MIB, "process_bytes": 16 * MIB}
     cold = summary["rules"][2]
-    assert cold["spilled_bytes"] == cold["moved_out_bytes"] == cold["pages_by_node"]["2"] * summary["page_size"]
+    assert cold["spilled_bytes"] == cold["moved_out_bytes"]
+    # The last cell holds the block's slack, and counts in full.
+    assert 0 <= cold["spilled_bytes"] - cold["pages_by_node"]["2"] * summary["page_size"] <= 64 * 1024
 
 
 def test_status_shows_the_spaces_of_a_running_program(tiered, folder):
@@ -258,14 +260,16 @@ def test_pinned_pages_stay_in_dram_while_the_kernel_demotes_others(name, tiered)
     assert ["moved back" in message for message in tiered[name].messages] == [True] * (name == "unpinned")
 
 
-@pytest.mark.parametrize(("name", "cause"), [("capped", "pm_size"), ("full", "No space left on device")])
-def test_a_directory_that_takes_no_more_is_named_and_the_program_runs(name, cause, pmem, folder):
+@pytest.mark.parametrize(
+    ("name", "cause", "cell"), [("capped", "pm_size", 64 * 1024), ("full", "No space left on device", 2 * MIB)]
+)
+def test_a_directory_that_takes_no_more_is_named_and_the_program_runs(name, cause, cell, pmem, folder):
     [found] = shown(pmem[name])
     [message] = pmem[name].messages
     [summarised] = read_rules(folder / f"{name}.json")
     assert cause in message and cause in summarised["reason"]
     assert set(found["a"]) == {"none", 2} and found["a"]["none"] == summarised["directory_bytes"] / MIB
-    assert summarised["spilled_bytes"] / MIB == found["a"][2]
+    assert summarised["spilled_bytes"] == found["a"][2] * MIB + cell  # the last holds the block's slack
 
 
 def test_no_file_is_left_over(pmem):
