@@ -43,7 +43,9 @@ Usage usage_of(int whom) {
 
 Bytes touched_bytes(Range range) {
     std::array<unsigned char, 512> pages;  // small, since this runs on the program's stack
-    return count_in_parts(range, pages.size(), [&](Range part) {
+    // An emulator with larger pages than its host's fills in a byte for each of the host's.
+    const Bytes most_at_once = pages.size() * 4 * kKiB;
+    return count_in_parts(range, most_at_once / page_size(), [&](Range part) {
         if (call(SYS_mincore, part.begin, part.size(), pages.data()) != 0) return std::ptrdiff_t{0};
         return std::ranges::count_if(std::span(pages).first(part.size() / page_size()),
                                      [](unsigned char page) { return (page & 1) != 0; });
