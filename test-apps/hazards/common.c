@@ -105,3 +105,13 @@ long status_kib(const char* label) {
     CHECK(value >= 0);
     return value;
 }
+
+int run_scenario(int argc, char** argv, const Scenario* scenarios, size_t count) {
+    for (size_t index = 0; index < count; ++index) {
+        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
+        scenarios[index].run();
+        puts("done");
+        return 0;
+    }
+    return 2;
+}

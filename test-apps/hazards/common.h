@@ -37,6 +37,13 @@ typedef void (*Function)(void);
 void* open_plugin(const char* path, int flags);
 Function plugin_function(void* plugin, const char* name);
 
+typedef struct {
+    const char* name;
+    Function run;
+} Scenario;
+// Runs the scenario that the only argument names, and prints "done". Returns the program's exit status.
+int run_scenario(int argc, char** argv, const Scenario* scenarios, size_t count);
+
 // A line of /proc/self/status that counts in KiB, such as "VmRSS:".
 long status_kib(const char* label);
 

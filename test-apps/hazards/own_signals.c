@@ -312,29 +312,20 @@ static void address_limit_in_child(void) {
 }
 
 int main(int argc, char** argv) {
-    const struct {
-        const char* name;
-        Function run;
-    } scenarios[] = {{"coroutines", coroutines},
-                     {"blocked-coroutine", blocked_coroutine},
-                     {"handler-stacks", handler_stacks},
-                     {"forgotten-stack", forgotten_stack},
-                     {"interrupted-sums", interrupted_sums},
-                     {"caught-overflow", caught_overflow},
-                     {"fatal-overflow", fatal_overflow},
-                     {"awaited-signals", awaited_signals},
-                     {"handled-signals", handled_signals},
-                     {"signals-past-a-worker", signals_past_a_worker},
-                     {"old-calls", old_calls},
-                     {"bare-action", bare_action},
-                     {"address-limit", address_limit},
-                     {"address-limit-in-child", address_limit_in_child}};
+    const Scenario scenarios[] = {{"coroutines", coroutines},
+                                  {"blocked-coroutine", blocked_coroutine},
+                                  {"handler-stacks", handler_stacks},
+                                  {"forgotten-stack", forgotten_stack},
+                                  {"interrupted-sums", interrupted_sums},
+                                  {"caught-overflow", caught_overflow},
+                                  {"fatal-overflow", fatal_overflow},
+                                  {"awaited-signals", awaited_signals},
+                                  {"handled-signals", handled_signals},
+                                  {"signals-past-a-worker", signals_past_a_worker},
+                                  {"old-calls", old_calls},
+                                  {"bare-action", bare_action},
+                                  {"address-limit", address_limit},
+                                  {"address-limit-in-child", address_limit_in_child}};
     table = early_table();
-    for (size_t index = 0; index < COUNT(scenarios); ++index) {
-        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
-        scenarios[index].run();
-        puts("done");
-        return 0;
-    }
-    return 2;
+    return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -176,24 +176,15 @@ static void become_another(void) {
 }
 
 int main(int argc, char** argv) {
-    const struct {
-        const char* name;
-        Function run;
-    } scenarios[] = {{"profiling-timer", profiling_timer},
-                     {"breakpoints", breakpoints},
-                     {"guard-page", guard_page},
-                     {"blocked", blocked},
-                     {"suspended", suspended},
-                     {"waits", waits},
-                     {"crash", crash},
-                     {"fault-while-blocked", fault_while_blocked},
-                     {"unhandled-trap", unhandled_trap},
-                     {"exec", become_another}};
-    for (size_t index = 0; index < COUNT(scenarios); ++index) {
-        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
-        scenarios[index].run();
-        puts("done");
-        return 0;
-    }
-    return 2;
+    const Scenario scenarios[] = {{"profiling-timer", profiling_timer},
+                                  {"breakpoints", breakpoints},
+                                  {"guard-page", guard_page},
+                                  {"blocked", blocked},
+                                  {"suspended", suspended},
+                                  {"waits", waits},
+                                  {"crash", crash},
+                                  {"fault-while-blocked", fault_while_blocked},
+                                  {"unhandled-trap", unhandled_trap},
+                                  {"exec", become_another}};
+    return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }

@@ -186,26 +186,17 @@ static void freed_in_handler(void) {
 }
 
 int main(int argc, char** argv) {
-    const struct {
-        const char* name;
-        Function run;
-    } scenarios[] = {{"interleaved", interleaved},
-                     {"discarded", discarded},
-                     {"advised-against", advised_against},
-                     {"shared-with-child", shared_with_child},
-                     {"trimmed", trimmed},
-                     {"asleep", asleep},
-                     {"ended-threads", ended_threads},
-                     {"told-to-keep", told_to_keep},
-                     {"one-thread-again", one_thread_again},
-                     {"own-descriptors", own_descriptors},
-                     {"sandboxed", sandboxed},
-                     {"freed-in-handler", freed_in_handler}};
-    for (size_t index = 0; index < COUNT(scenarios); ++index) {
-        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
-        scenarios[index].run();
-        puts("done");
-        return 0;
-    }
-    return 2;
+    const Scenario scenarios[] = {{"interleaved", interleaved},
+                                  {"discarded", discarded},
+                                  {"advised-against", advised_against},
+                                  {"shared-with-child", shared_with_child},
+                                  {"trimmed", trimmed},
+                                  {"asleep", asleep},
+                                  {"ended-threads", ended_threads},
+                                  {"told-to-keep", told_to_keep},
+                                  {"one-thread-again", one_thread_again},
+                                  {"own-descriptors", own_descriptors},
+                                  {"sandboxed", sandboxed},
+                                  {"freed-in-handler", freed_in_handler}};
+    return run_scenario(argc, argv, scenarios, COUNT(scenarios));
 }
