@@ -48,7 +48,7 @@ memplace_unit_test(interposer-test
         arena/recycling_test.cpp
         object/index_test.cpp
         os/counters_test.cpp
-        os/lock_test.cpp
+        support/lock_test.cpp
         features/profile/record_test.cpp
         job/output_path_test.cpp
         features/profile/sample_test.cpp
@@ -75,6 +75,8 @@ function(memplace_public_api name)
 endfunction()
 
 add_subdirectory(os)
+add_subdirectory(support)
+add_subdirectory(loader)
 add_subdirectory(arena)
 add_subdirectory(observe)
 add_subdirectory(job)

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(memplace-cli
-    ../interposer/os/obstacle.cpp
+    ../interposer/loader/obstacle.cpp
     cli/advise.cpp
     cli/check.cpp
     cli/collectives.cpp

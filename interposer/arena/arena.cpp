@@ -5,7 +5,7 @@
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/stripes.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/page_state.h"
 #include "policy/base/hash.h"
 

@@ -1,6 +1,6 @@
 #include "interposer/arena/backing.h"
 
-#include "interposer/arena/budget.h"
+#include "interposer/features/budget/budget.h"
 #include "interposer/arena/glibc.h"
 #include "interposer/arena/headroom.h"
 #include "interposer/os/memory.h"

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "interposer/arena/span.h"
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 
 namespace memplace::arena {
 

@@ -5,10 +5,10 @@
 #include <atomic>
 
 #include "interposer/os/aside.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
-#include "interposer/os/reclaim.h"
+#include "interposer/support/reclaim.h"
 #include "interposer/os/room.h"
 
 namespace memplace::arena::headroom {

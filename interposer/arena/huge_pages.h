@@ -5,7 +5,7 @@
 // node. Only blocks that are expected to be filled take huge pages at their first touch.
 #pragma once
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "interposer/os/error.h"
 #include "policy/base/units.h"
 

@@ -10,7 +10,7 @@
 #include "interposer/arena/stripes.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 namespace {

@@ -7,9 +7,9 @@
 #include "interposer/arena/backing.h"
 #include "interposer/arena/recycling.h"
 #include "interposer/arena/span_table.h"
-#include "interposer/os/callback.h"
-#include "interposer/os/chain.h"
-#include "interposer/os/lock.h"
+#include "interposer/base/callback.h"
+#include "interposer/base/chain.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::arena {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 namespace {

@@ -8,7 +8,7 @@
 #include "interposer/arena/list.h"
 #include "interposer/arena/page_heap.h"
 #include "interposer/arena/size_class.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 

@@ -1,7 +1,7 @@
 #include "interposer/arena/span_table.h"
 
 #include "interposer/arena/page_map.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 

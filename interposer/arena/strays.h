@@ -7,7 +7,7 @@
 #include <span>
 
 #include "interposer/arena/arena.h"
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::arena {

@@ -8,7 +8,7 @@
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/scavenger.h"
 #include "interposer/arena/strays.h"
-#include "interposer/os/bare_thread.h"
+#include "interposer/support/bare_thread.h"
 #include "interposer/os/page_state.h"
 
 namespace memplace::arena {

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "interposer/os/error.h"
-#include "interposer/os/exports.h"
-#include "interposer/os/loader.h"
+#include "interposer/loader/exports.h"
+#include "interposer/loader/objects.h"
 #include "policy/match/glob.h"
 
 namespace memplace::entry {

@@ -3,7 +3,7 @@
 #include "interposer/entry/export.h"
 #include "interposer/job/strict.h"
 #include "interposer/os/process.h"
-#include "interposer/os/restart.h"
+#include "interposer/loader/restart.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 

@@ -11,7 +11,7 @@
 #include "interposer/observe/signals/masks.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/observe/signals/stacks.h"
-#include "interposer/os/loader.h"
+#include "interposer/loader/objects.h"
 #include "interposer/runtime/thread_start.h"
 
 namespace {

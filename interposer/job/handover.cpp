@@ -7,7 +7,7 @@
 
 #include "interposer/job/strict.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/obstacle.h"
+#include "interposer/loader/obstacle.h"
 #include "interposer/os/process.h"
 #include "policy/base/hash.h"
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "interposer/os/exports.h"
+#include "interposer/loader/exports.h"
 #include "interposer/os/process.h"
 
 namespace memplace::job {

@@ -11,7 +11,7 @@
 #include "interposer/job/migration_report.h"
 #include "interposer/job/replica_figures.h"
 #include "interposer/os/segment.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/plan.h"

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/base/units.h"
 #include "policy/model/migration.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/base/fields.h"
 #include "policy/match/glob.h"
 #include "policy/plan/environment.h"

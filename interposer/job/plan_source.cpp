@@ -7,7 +7,7 @@
 #include "interposer/job/variables.h"
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 #include "policy/plan/encoding.h"
 #include "policy/plan/environment.h"

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/base/node_set.h"
 #include "policy/base/units.h"
 #include "policy/plan/replication.h"

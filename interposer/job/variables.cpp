@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "policy/plan/environment.h"
 
 namespace memplace::job {

@@ -10,9 +10,9 @@
 #include <atomic>
 #include <optional>
 
-#include "interposer/os/callback.h"
-#include "interposer/os/lock.h"
-#include "interposer/os/metadata.h"
+#include "interposer/base/callback.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/metadata.h"
 #include "interposer/site/site.h"
 #include "policy/plan/placement.h"
 

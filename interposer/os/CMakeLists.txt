@@ -1,31 +1,24 @@
 # What keeps no state, and so serves the libraries beside the preload too.
-add_library(memplace-os-core STATIC memory.cpp memory_file.cpp restart.cpp)
+add_library(memplace-os-core STATIC memory.cpp memory_file.cpp)
 target_compile_options(memplace-os-core PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
 target_link_libraries(memplace-os-core PRIVATE memplace-policy-core ${CMAKE_DL_LIBS})
 
 target_sources(memplace-runtime PRIVATE
     affinity.cpp
     aside.cpp
-    bare_thread.cpp
     counters.cpp
     descriptors.cpp
-    exports.cpp
     file.cpp
     file_memory.cpp
     inspect.cpp
     latch.cpp
-    loader.cpp
-    lock.cpp
     message.cpp
-    metadata.cpp
     nodes.cpp
-    obstacle.cpp
     output.cpp
     page_moves.cpp
     page_state.cpp
     proc.cpp
     process.cpp
-    reclaim.cpp
     remapping.cpp
     room.cpp
     segment.cpp

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <sys/types.h>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 
 namespace memplace::os {
 

@@ -11,7 +11,7 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"

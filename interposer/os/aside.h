@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {

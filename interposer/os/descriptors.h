@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "interposer/os/syscall.h"
 
 namespace memplace::os {

@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"

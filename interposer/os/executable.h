@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {

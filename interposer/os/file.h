@@ -6,9 +6,9 @@
 #include <span>
 #include <string_view>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "interposer/os/descriptors.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {

@@ -8,7 +8,7 @@
 
 #include "interposer/os/memory.h"
 #include "interposer/os/syscall.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 
 namespace memplace::os {
 namespace {

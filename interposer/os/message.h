@@ -1,7 +1,7 @@
 // Tells the user something. Safe anywhere.
 #pragma once
 
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 
 namespace memplace::os {
 

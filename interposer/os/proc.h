@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "interposer/os/callback.h"
-#include "interposer/os/text.h"
+#include "interposer/base/callback.h"
+#include "interposer/base/text.h"
 #include "policy/base/node_set.h"
 #include "policy/base/page_sample.h"
 #include "policy/base/units.h"

@@ -8,12 +8,12 @@
 #include <sys/utsname.h>
 
 #include "interposer/os/aside.h"
-#include "interposer/os/chain.h"
+#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
 #include "policy/base/fields.h"

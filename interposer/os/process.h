@@ -7,9 +7,9 @@
 #include <csignal>
 #include <cstdint>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "interposer/os/syscall.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/base/node_set.h"
 #include "policy/base/units.h"
 

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "interposer/os/exports.h"
+#include "interposer/loader/exports.h"
 #include "interposer/runtime/fast_path.h"
 
 namespace memplace::runtime {

@@ -12,7 +12,7 @@
 #include "interposer/job/strict.h"
 #include "interposer/observe/pace/entries.h"
 #include "interposer/observe/signals/signals.h"
-#include "interposer/os/exports.h"
+#include "interposer/loader/exports.h"
 #include "interposer/os/message.h"
 #include "interposer/runtime/allocator_entries.h"
 #include "interposer/runtime/malloc_control.h"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 
 namespace memplace::runtime {

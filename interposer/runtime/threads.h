@@ -11,7 +11,7 @@
 #include "interposer/arena/thread_cache.h"
 #include "interposer/features/feature.h"
 #include "interposer/features/profile/sampler.h"
-#include "interposer/os/chain.h"
+#include "interposer/base/chain.h"
 #include "interposer/site/sites.h"
 
 namespace memplace::runtime {

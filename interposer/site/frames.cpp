@@ -1,6 +1,6 @@
 #include "interposer/site/frames.h"
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/site/unwinder.h"
 
 namespace memplace::site {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "interposer/os/aside.h"
-#include "interposer/os/chain.h"
-#include "interposer/os/lock.h"
+#include "interposer/base/chain.h"
+#include "interposer/support/lock.h"
 #include "interposer/site/frame_rule.h"
 #include "interposer/site/image.h"
 #include "policy/base/hash.h"

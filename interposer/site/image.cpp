@@ -6,7 +6,7 @@
 
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "interposer/os/loader.h"
+#include "interposer/loader/objects.h"
 #include "interposer/site/symbol_table.h"
 #include "policy/match/rules.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/hash.h"
 
 namespace memplace::site {

@@ -4,7 +4,7 @@
 #include <execinfo.h>
 #include <gtest/gtest.h>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/site/unwinder.h"
 
 namespace memplace::site {

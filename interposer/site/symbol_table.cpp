@@ -5,7 +5,7 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/fields.h"
 #include "policy/match/module_identity.h"
 

@@ -9,7 +9,7 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/site/symbol_table.h"
 #include "policy/base/fuzzing.h"
 #include "policy/base/hash.h"

@@ -5,7 +5,7 @@
 // lives in a link namespace of its own, so that neither it nor its dependencies change what the program binds to.
 #pragma once
 
-#include "interposer/os/loader.h"
+#include "interposer/loader/objects.h"
 #include "interposer/site/frame_rule.h"
 
 namespace memplace::site {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interposer/os/file.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 
 namespace memplace::summary {
 

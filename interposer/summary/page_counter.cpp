@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "interposer/arena/account.h"
+#include "interposer/features/budget/account.h"
 #include "interposer/os/clock.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
 
 namespace memplace::summary {

@@ -7,7 +7,7 @@
 
 #include "interposer/arena/arena.h"
 #include "interposer/job/ledger.h"
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "policy/base/page_sample.h"
 
 namespace memplace::summary {

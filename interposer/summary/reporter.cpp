@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "interposer/arena/account.h"
+#include "interposer/features/budget/account.h"
 #include "interposer/job/strict.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/output.h"
 #include "interposer/summary/summary.h"
 #include "interposer/summary/troubles.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "interposer/job/ledger.h"
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "interposer/summary/json_writer.h"
 
 namespace memplace::summary {

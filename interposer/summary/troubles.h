@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "interposer/arena/trouble.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 
 namespace memplace::summary {
 

@@ -7,7 +7,7 @@
 #include <climits>
 #include <cstring>
 
-#include "interposer/os/obstacle.h"
+#include "interposer/loader/obstacle.h"
 #include "policy/base/argument_vector.h"
 #include "policy/base/error.h"
 #include "policy/plan/encoding.h"

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "interposer/os/memory.h"
-#include "interposer/os/reclaim.h"
+#include "interposer/support/reclaim.h"
 #include "policy/base/error.h"
 #include "policy/base/text.h"
 #include "policy/config/fit.h"

@@ -5,7 +5,7 @@
 
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
-#include "interposer/os/reclaim.h"
+#include "interposer/support/reclaim.h"
 #include "interposer/os/remapping.h"
 #include "interposer/os/room.h"
 

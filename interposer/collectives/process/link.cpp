@@ -7,7 +7,7 @@
 #include <string>
 
 #include "interposer/features/collectives/link.h"
-#include "interposer/os/restart.h"
+#include "interposer/loader/restart.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 

@@ -10,7 +10,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/file_memory.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::features {
 namespace {

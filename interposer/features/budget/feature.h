@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-#include "interposer/arena/budget.h"
+#include "interposer/features/budget/budget.h"
 #include "interposer/features/feature.h"
 #include "interposer/observe/pace/pace.h"
 #include "policy/plan/shares.h"

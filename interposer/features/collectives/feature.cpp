@@ -6,7 +6,7 @@
 
 #include "interposer/job/variables.h"
 #include "interposer/os/message.h"
-#include "interposer/os/restart.h"
+#include "interposer/loader/restart.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 

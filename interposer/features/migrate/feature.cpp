@@ -4,7 +4,7 @@
 
 #include "interposer/features/migrate/migrator.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "policy/plan/shares.h"
 
 namespace memplace::features {

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "interposer/features/migrate/history.h"
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 
 namespace memplace::migrate {
 

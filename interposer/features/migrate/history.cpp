@@ -4,7 +4,7 @@
 #include <bitset>
 #include <utility>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/hash.h"
 
 namespace memplace::migrate {

@@ -7,7 +7,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/counters.h"
 #include "interposer/os/descriptors.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 
 namespace memplace::migrate {

@@ -10,7 +10,7 @@
 #include "interposer/features/migrate/planner.h"
 #include "interposer/job/migration_report.h"
 #include "interposer/observe/sample/sampling.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/process.h"
 
 namespace memplace::migrate {

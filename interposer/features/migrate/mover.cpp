@@ -1,7 +1,7 @@
 #include "interposer/features/migrate/mover.h"
 
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/page_moves.h"
 
 namespace memplace::migrate {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::migrate {
 namespace {

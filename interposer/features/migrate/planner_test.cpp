@@ -12,7 +12,7 @@
 #include <set>
 #include <vector>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::migrate {
 namespace {

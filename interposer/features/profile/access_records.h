@@ -3,7 +3,7 @@
 #pragma once
 
 #include "interposer/features/profile/profile.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::sample {
 

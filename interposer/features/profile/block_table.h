@@ -8,9 +8,9 @@
 #include <span>
 
 #include "interposer/object/index.h"
-#include "interposer/os/callback.h"
-#include "interposer/os/lock.h"
-#include "interposer/os/metadata.h"
+#include "interposer/base/callback.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::record {
 

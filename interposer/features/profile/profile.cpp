@@ -6,7 +6,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/output.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"

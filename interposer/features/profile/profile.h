@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "interposer/features/profile/record_file.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/site/site.h"
 #include "profiler/format/trace_records.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "interposer/os/file.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 
 namespace memplace::record {

@@ -6,8 +6,8 @@
 
 #include <atomic>
 
-#include "interposer/os/chain.h"
-#include "interposer/os/text.h"
+#include "interposer/base/chain.h"
+#include "interposer/base/text.h"
 #include "profiler/format/profile_file.h"
 
 namespace memplace::record {

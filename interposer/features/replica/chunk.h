@@ -6,7 +6,7 @@
 #include <span>
 
 #include "interposer/features/replica/write_history.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::replica {
 

@@ -5,7 +5,7 @@
 #include "interposer/features/replica/pages.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/page_state.h"
-#include "interposer/os/reclaim.h"
+#include "interposer/support/reclaim.h"
 
 namespace memplace::replica {
 namespace {

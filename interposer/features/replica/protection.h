@@ -6,8 +6,8 @@
 #include <span>
 
 #include "interposer/features/replica/chunk.h"
-#include "interposer/os/callback.h"
-#include "interposer/os/lock.h"
+#include "interposer/base/callback.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/process.h"
 #include "interposer/os/remapping.h"
 

@@ -3,7 +3,7 @@
 
 #include "interposer/features/replica/chunk_scanner.h"
 #include "interposer/features/replica/steer/steering.h"
-#include "interposer/os/chain.h"
+#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
 
 namespace memplace::replica {

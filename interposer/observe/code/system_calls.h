@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "interposer/os/callback.h"
+#include "interposer/base/callback.h"
 #include "policy/base/units.h"
 
 namespace memplace::code {

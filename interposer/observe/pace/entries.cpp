@@ -4,10 +4,10 @@
 
 #include "interposer/observe/code/hook.h"
 #include "interposer/os/aside.h"
-#include "interposer/os/chain.h"
-#include "interposer/os/lock.h"
+#include "interposer/base/chain.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 #include "interposer/site/image.h"
 #include "policy/match/function_name.h"

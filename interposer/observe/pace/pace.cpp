@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "interposer/os/chain.h"
+#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 
 namespace memplace::pace {

@@ -5,10 +5,10 @@
 #include "interposer/observe/sample/stepper.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/observe/signals/stacks.h"
-#include "interposer/os/chain.h"
+#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 #include "interposer/os/signal.h"
 

@@ -1,7 +1,7 @@
 #include "interposer/observe/signals/thread_state.h"
 
-#include "interposer/os/chain.h"
-#include "interposer/os/metadata.h"
+#include "interposer/base/chain.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::signals {
 namespace {

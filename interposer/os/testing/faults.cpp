@@ -13,7 +13,7 @@
 #include <atomic>
 #include <cstdarg>
 
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/base/fields.h"
 #include "policy/plan/environment.h"
 

@@ -1,6 +1,6 @@
 #include "interposer/arch/x86_64/code/decoder.h"
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/next_definition.h"
 
 namespace memplace::code {

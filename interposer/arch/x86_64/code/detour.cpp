@@ -5,10 +5,10 @@
 #include "interposer/arch/x86_64/code/decoder.h"
 #include "interposer/arch/x86_64/code/space.h"
 #include "interposer/observe/signals/signals.h"
-#include "interposer/os/chain.h"
+#include "interposer/base/chain.h"
 #include "interposer/os/executable.h"
 #include "interposer/os/memory.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::code {
 

@@ -11,7 +11,7 @@
 
 #include "interposer/arch/x86_64/code/listing.h"
 #include "interposer/arch/x86_64/code/trampoline.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 
 namespace memplace::code {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "interposer/arch/x86_64/code/listing.h"
-#include "interposer/os/loader.h"
+#include "interposer/loader/objects.h"
 
 namespace memplace::code {
 

@@ -7,8 +7,8 @@
 #include "interposer/arch/x86_64/code/space.h"
 #include "interposer/arch/x86_64/code/unwind_tables.h"
 #include "interposer/observe/code/original.h"
-#include "interposer/os/chain.h"
-#include "interposer/os/metadata.h"
+#include "interposer/base/chain.h"
+#include "interposer/support/metadata.h"
 #include "interposer/site/frames.h"
 #include "policy/match/glob.h"
 

@@ -7,7 +7,7 @@
 #include "interposer/arch/x86_64/code/relocation.h"
 #include "interposer/arch/x86_64/code/space.h"
 #include "interposer/os/executable.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::code {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "interposer/arch/x86_64/code/decoder.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::code {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "interposer/observe/code/hook.h"
 #include "interposer/os/executable.h"
-#include "interposer/os/loader.h"
-#include "interposer/os/lock.h"
+#include "interposer/loader/objects.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "interposer/arch/x86_64/code/listing.h"
-#include "interposer/os/loader.h"
+#include "interposer/loader/objects.h"
 
 namespace memplace::code {
 

@@ -14,7 +14,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 
 namespace memplace::steer {

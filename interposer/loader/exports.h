@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "interposer/os/callback.h"
-#include "interposer/os/loader.h"
+#include "interposer/base/callback.h"
+#include "interposer/loader/objects.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {

@@ -7,10 +7,10 @@
 
 #include <span>
 
-#include "interposer/arena/account.h"
-#include "interposer/arena/directory.h"
-#include "interposer/arena/status_publisher.h"
-#include "interposer/os/lock.h"
+#include "interposer/features/budget/account.h"
+#include "interposer/features/budget/directory.h"
+#include "interposer/features/budget/status_publisher.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/nodes.h"
 
 namespace memplace::arena {

@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "interposer/arena/backing.h"
-#include "interposer/arena/cells.h"
-#include "interposer/arena/claim.h"
+#include "interposer/features/budget/cells.h"
+#include "interposer/features/budget/claim.h"
 #include "policy/plan/status_record.h"
 
 namespace memplace::arena {

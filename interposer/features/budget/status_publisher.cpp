@@ -1,4 +1,4 @@
-#include "interposer/arena/status_publisher.h"
+#include "interposer/features/budget/status_publisher.h"
 
 #include <cstring>
 

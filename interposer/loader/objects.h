@@ -7,8 +7,8 @@
 #include <span>
 #include <string_view>
 
-#include "interposer/os/callback.h"
-#include "interposer/os/text.h"
+#include "interposer/base/callback.h"
+#include "interposer/base/text.h"
 #include "policy/base/units.h"
 #include "policy/match/module_identity.h"
 

@@ -1,9 +1,9 @@
-#include "interposer/arena/budget.h"
+#include "interposer/features/budget/budget.h"
 
 #include <algorithm>
 
 #include "interposer/arena/headroom.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 namespace {

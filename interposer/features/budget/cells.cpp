@@ -1,8 +1,8 @@
-#include "interposer/arena/cells.h"
+#include "interposer/features/budget/cells.h"
 
 #include <algorithm>
 
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 

@@ -1,8 +1,8 @@
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 #include <algorithm>
 
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 
 namespace memplace::os {

@@ -1,4 +1,4 @@
-#include "interposer/arena/budget.h"
+#include "interposer/features/budget/budget.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "interposer/arena/arena.h"
-#include "interposer/os/metadata.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 namespace {

@@ -1,4 +1,4 @@
-#include "interposer/os/loader.h"
+#include "interposer/loader/objects.h"
 
 #include <dlfcn.h>
 #include <link.h>

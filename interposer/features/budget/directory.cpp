@@ -1,4 +1,4 @@
-#include "interposer/arena/directory.h"
+#include "interposer/features/budget/directory.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "interposer/os/obstacle.h"
+#include "interposer/loader/obstacle.h"
 
 #include <fcntl.h>
 #include <link.h>

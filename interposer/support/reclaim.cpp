@@ -1,4 +1,4 @@
-#include "interposer/os/reclaim.h"
+#include "interposer/support/reclaim.h"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "interposer/arena/budget.h"
+#include "interposer/features/budget/budget.h"
 #include "interposer/os/clock.h"
 
 namespace memplace::arena {

@@ -1,4 +1,4 @@
-#include "interposer/os/exports.h"
+#include "interposer/loader/exports.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 
 namespace memplace::os {
 

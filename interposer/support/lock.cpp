@@ -1,4 +1,4 @@
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 
 #include <linux/futex.h>
 

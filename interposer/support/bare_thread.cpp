@@ -1,4 +1,4 @@
-#include "interposer/os/bare_thread.h"
+#include "interposer/support/bare_thread.h"
 
 #include <sched.h>
 
@@ -6,7 +6,7 @@
 #include <ctime>
 
 #include "interposer/os/descriptors.h"
-#include "interposer/os/lock.h"
+#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"

@@ -1,4 +1,4 @@
-#include "interposer/os/restart.h"
+#include "interposer/loader/restart.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
@@ -13,7 +13,7 @@
 #include <cstring>
 
 #include "interposer/os/syscall.h"
-#include "interposer/os/text.h"
+#include "interposer/base/text.h"
 #include "policy/match/glob.h"
 #include "policy/plan/environment.h"
 
