@@ -5,8 +5,8 @@
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/stripes.h"
 #include "interposer/os/memory.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/page_state.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/hash.h"
 
 namespace memplace::arena {
@@ -16,7 +16,7 @@ namespace {
 constexpr Bytes kLargestRequest = 32 * kTiB;
 
 SiteKey site_of(const Request& request) {
-    const Hash hash = Hash().add(request.caller).add(static_cast<Address>(std::bit_width(request.size)));
+    const Hash hash = Hash().add(request.caller).add(static_cast<Address>(std::bit_width<std::uint64_t>(request.size)));
     return request.caller == 0 ? kNoSite : static_cast<SiteKey>(hash.value() >> 32) | 1U << 31;
 }
 
@@ -28,7 +28,7 @@ void copy_sparsely(Address to, Range from, const Backing& source) {
     Address discarded_to = round_up(from.begin, page);
     for (Address begin = from.begin; begin < from.end;) {
         const Address end = std::min(round_up(begin + 1, page), from.end);
-        if (end - begin < page || !os::holds_only_zeroes(begin))
+        if (end - begin < page || !is_zero({begin, end}))
             std::memcpy(reinterpret_cast<void*>(to + begin - from.begin), reinterpret_cast<void*>(begin), end - begin);
         begin = end;
         if (begin < discarded_to + kDiscardedAtOnce) continue;
@@ -50,11 +50,11 @@ bool Arena::choose_heap(ThreadCache& cache) {
 }
 
 Heap* Arena::heap_of(std::optional<Node> home) {
-    const os::Lock lock(adding_);
+    const Lock lock(adding_);
     for (Heap& heap : heaps_) {
         if (heap.home() == home) return &heap;
     }
-    auto* heap = os::create<Heap>(backing_, home);
+    auto* heap = metadata::create<Heap>(backing_, home);
     if (heap != nullptr) heaps_.add(*heap);
     return heap;
 }
@@ -70,7 +70,7 @@ void* Arena::allocate_large(Request request, ThreadCache& cache) const {
     if (placement.has_reserved_pages() && request.size % backing_.granule() == 0)
         return allocate_span(request, {request.size, 0}, *cache.heap());
     // Processes share replicated pages that are equal, so there a block always starts at the same offset.
-    const Bytes turn = placement.replicate ? 0 : cache.next_turn();
+    const Bytes turn = placement.replicate ? Bytes{0} : cache.next_turn();
     return allocate_span(request, lay_out_block(request.size, request.alignment, os::page_size(), turn), *cache.heap());
 }
 
@@ -96,7 +96,7 @@ void* Arena::allocate_span(const Request& request, BlockLayout layout, Heap& hea
         span.object->site = request.site;
         span.object->block = span.block;
     }
-    Range cleared{span.block, std::min(taken.zero_from, span.block + (request.zeroed ? request.size : 0))};
+    Range cleared{span.block, std::min(taken.zero_from, span.block + (request.zeroed ? request.size : Bytes{0}))};
     if (span.use.is_mapped) cleared = {span.range.begin, taken.zero_from};
     if (!cleared.empty()) std::memset(cleared.data(), 0, cleared.size());
     return reinterpret_cast<void*>(span.block);
@@ -133,7 +133,7 @@ bool Arena::resize(Span& span, Bytes size) const {
 /// What to ask for when a growing block has to move, so that it need not move again soon.
 Bytes Arena::with_headroom(Bytes size) const {
     // Headroom is free only where pages come as they are touched.
-    const bool is_free = backing_.placement().has_ordinary_pages() && backing_.account() == nullptr &&
+    const bool is_free = backing_.placement().has_ordinary_pages() && backing_.quota() == nullptr &&
                          !process_settings.are_addresses_scarce();
     return is_free ? size + size / 4 : size;
 }

@@ -43,9 +43,9 @@ public:
 
     void set_protector(Protector& protector) { backing_.set_protector(protector); }
     void index_in(object::Index& objects) { backing_.index_in(objects); }
-    void join(Budget& budget) { backing_.join(budget); }
+    void join(Quota& quota, bool is_charged) { backing_.join(quota, is_charged); }
     const Backing& backing() const { return backing_; }
-    const os::Chain<Heap>& heaps() const { return heaps_; }
+    const Chain<Heap>& heaps() const { return heaps_; }
     bool holds(Address address) const;
     Bytes bytes_in_use() const;
 
@@ -62,8 +62,8 @@ private:
     Backing backing_;
     /// Small blocks share pages, so threads on different nodes must not share slabs, nor reuse each other's pages.
     bool heap_for_each_node_;
-    os::Mutex adding_;
-    os::Chain<Heap> heaps_;
+    Mutex adding_;
+    Chain<Heap> heaps_;
 };
 
 }  // namespace memplace::arena

@@ -20,7 +20,7 @@ TEST(SizeClasses, WasteAtMostAnEighthAndKeepAlignment) {
         const Bytes rounded = size_of(class_of(size));
         ASSERT_GE(rounded, size);
         ASSERT_LT(rounded, size + std::max(kQuantum, size / 8));
-        ASSERT_EQ(rounded % std::max(size & -size, kQuantum), 0) << size;
+        ASSERT_EQ(rounded % std::max<Bytes>(size & -size, kQuantum), 0) << size;
     }
 }
 
@@ -49,9 +49,9 @@ TEST(Pattern, GivesEachPageToOneStripeInProportion) {
 class Subject {
 public:
     explicit Subject(void (*configure)(plan::Placement&)) {
-        auto* placement = os::create<plan::Placement>();
+        auto* placement = metadata::create<plan::Placement>();
         configure(*placement);
-        arena = os::create<Arena>(*placement, std::size_t{0}, [](std::size_t, Trouble, os::Error) {});
+        arena = metadata::create<Arena>(*placement, std::size_t{0}, [](std::size_t, Trouble, os::Error) {});
     }
 
     char* allocate(const Request& request) const { return static_cast<char*>(arena->allocate(request, cache())); }
@@ -67,7 +67,7 @@ private:
     ThreadCache& cache() const {
         thread_local std::map<Arena*, ThreadCache*> caches;
         ThreadCache*& own = caches[arena];
-        return *(own != nullptr ? own : own = os::create_array<ThreadCache>(1).data());
+        return *(own != nullptr ? own : own = metadata::create_array<ThreadCache>(1).data());
     }
 };
 
@@ -104,7 +104,7 @@ void check_against_model(const Subject& subject, unsigned seed) {
     std::map<char*, Bytes> live;
     const auto random_size = [&] { return random() % (Bytes{1} << (random() % 50 == 0 ? 26 : random() % 21)); };
     const auto marked_bytes = [](char* block, Bytes size, const auto& each) {
-        for (Bytes at = 0; at < size; at += size > 64 * kKiB ? size / 8 : 509) each(block[at]);
+        for (Bytes at = 0; at < size; at += size > 64 * kKiB ? size / 8 : Bytes{509}) each(block[at]);
         if (size > 0) each(block[size - 1]);
     };
     const auto mark_of = [](const char* block) { return static_cast<char>(address_of(block) / 16 % 127 + 1); };
@@ -118,7 +118,7 @@ void check_against_model(const Subject& subject, unsigned seed) {
     };
     for (int step = 0; step < 4000 && !testing::Test::HasFailure(); ++step) {
         if (random() % 200 >= live.size()) {
-            const Request request{random_size(), random() % 8 == 0 ? kQuantum << random() % 19 : kQuantum,
+            const Request request{random_size(), random() % 8 == 0 ? Bytes{kQuantum << random() % 19} : kQuantum,
                                   random() % 2 == 0, random() % 4};
             char* block = subject.allocate(request);
             ASSERT_TRUE(block != nullptr && address_of(block) % request.alignment == 0 && !live.contains(block));
@@ -229,8 +229,8 @@ TEST(Arena, OnlyAPoolKeepsFreedPages) {
         const Subject subject(configure);
         EXPECT_EQ(kept_of_round(subject, 2 * kMiB, 12), 0) << "the site has not come back yet";
         const Bytes kept = kept_of_round(subject, 2 * kMiB, 12);
-        EXPECT_GE(kept, configure == as_pool ? 24 * kMiB : 0);
-        EXPECT_LE(kept, configure == as_pool ? 24 * kMiB : configure == as_plain ? 5 * kMiB : 0);
+        EXPECT_GE(kept, configure == as_pool ? 24 * kMiB : Bytes{0});
+        EXPECT_LE(kept, configure == as_pool ? 24 * kMiB : configure == as_plain ? 5 * kMiB : Bytes{0});
     }
 }
 
@@ -259,15 +259,16 @@ TEST(Arena, ABlockThatTheProgramHasAlteredIsNotKept) {
 
 TEST(BlockLayout, LeavesSlackAndStaggersStarts) {
     for (const Bytes page : {4 * kKiB, 64 * kKiB}) {
-        for (const Bytes size : {32 * kKiB, 36 * kKiB - 128, 36 * kKiB - 1, 128 * kKiB, kMiB - 1, 64 * kMiB}) {
+        for (const Bytes size :
+             std::initializer_list<Bytes>{32 * kKiB, 36 * kKiB - 128, 36 * kKiB - 1, 128 * kKiB, kMiB - 1, 64 * kMiB}) {
             for (Bytes alignment = kQuantum; alignment <= page; alignment *= 2) {
                 std::set<Bytes> offsets;
-                for (Bytes turn = 0; turn < 32; ++turn) {
+                for (std::size_t turn = 0; turn < 32; ++turn) {
                     const auto [span, offset] = lay_out_block(size, alignment, page, turn);
                     ASSERT_TRUE(offset >= kSlack && offset % alignment == 0 && offset + size + kSlack <= span);
                     offsets.insert(offset);
                 }
-                if (std::has_single_bit(size) && alignment <= kSlack) {
+                if (std::has_single_bit<std::uint64_t>(size) && alignment <= kSlack) {
                     EXPECT_EQ(offsets.size(), 32);
                 }
             }
@@ -293,7 +294,7 @@ TEST(Arena, AnImpossibleRequestFailsAndLeavesItWorking) {
 
 TEST(IndexedArena, EntersItsBlocksAndSlabsWhileTheyAreInUse) {
     const Subject subject(as_plain);
-    auto& objects = *os::create<object::Index>();
+    auto& objects = *metadata::create<object::Index>();
     subject.arena->index_in(objects);
     const auto object_at = [&](const char* byte) { return objects.find(object::Level::kPages, address_of(byte)); };
 

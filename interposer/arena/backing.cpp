@@ -1,6 +1,5 @@
 #include "interposer/arena/backing.h"
 
-#include "interposer/features/budget/budget.h"
 #include "interposer/arena/glibc.h"
 #include "interposer/arena/headroom.h"
 #include "interposer/os/memory.h"
@@ -15,14 +14,9 @@ Backing::Backing(const plan::Placement& placement, std::size_t rule, TroubleHand
     if (allowed && !(placement.nodes - *allowed).empty()) report(Trouble::kNodesForbidden, 0);
 }
 
-void Backing::join(Budget& budget) {
-    budget_ = &budget;
-    account_ = budget.account(rule_);
-}
-
 void Backing::occupy(Range pages) const {
-    if (account_ != nullptr) {
-        budget_->occupy(*account_, pages);
+    if (is_charged_) {
+        quota_->occupy(rule_, pages);
     } else if (!placement_.has_reserved_pages()) {
         headroom::promise(placement_.binding, placement_.nodes, pages.size());
     }
@@ -30,16 +24,16 @@ void Backing::occupy(Range pages) const {
 }
 
 void Backing::vacate(Range pages) const {
-    if (account_ != nullptr) budget_->vacate(*account_, pages);
+    if (is_charged_) quota_->vacate(rule_, pages);
     headroom::withdraw(placement_.nodes, pages.size());
 }
 
 void Backing::reassert(Range pages) const {
-    if (account_ != nullptr) budget_->reassert(*account_, pages);
+    if (is_charged_) quota_->reassert(rule_, pages);
 }
 
 void Backing::announce(Range address_range) const {
-    if (budget_ != nullptr) budget_->status().add_address_range(rule_, address_range);
+    if (quota_ != nullptr) quota_->announce(rule_, address_range);
 }
 
 Bytes Backing::granule() const {
@@ -99,8 +93,8 @@ void Backing::lock(Range range) const {
     if (!placement_.lock) return;
     const os::Error error = os::lock_pages(range);
     if (error == 0) return;
-    const bool pins = placement_.tiering.pinned && account_ != nullptr;
-    if (pins) account_->is_unpinned = true;
+    const bool pins = placement_.tiering.pinned && is_charged_;
+    if (pins) quota_->note_unpinned(rule_);
     report(pins ? Trouble::kPinRefused : Trouble::kLockRefused, error);
 }
 
@@ -126,7 +120,7 @@ Backing::Outcome Backing::renew(Range range) const {
     if (protector_ == nullptr) os::make_writable(range);
     os::forget_advice(range);
     if (!placement_.lock && !process_settings.locks_all) os::unlock_pages(range);
-    if (account_ == nullptr) bind(range);
+    if (!is_charged_) bind(range);
     advise(range);
     const Outcome outcome = discard(range);
     return may_map && outcome == Outcome::kKept ? Outcome::kLost : outcome;
@@ -137,8 +131,8 @@ void Backing::discard_unannounced(Range range) const {
 }
 
 bool Backing::can_remap() const {
-    if (protector_ != nullptr || account_ != nullptr) return false;  // the pages would take their levels along
-    if (placement_.migrate) return false;                            // and these would leave the migration space unseen
+    if (protector_ != nullptr || is_charged_) return false;  // the pages would take their levels along
+    if (placement_.migrate) return false;                    // and these would leave the migration space unseen
     return placement_.has_ordinary_pages() && !process_settings.locks_all;
 }
 

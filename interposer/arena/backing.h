@@ -3,14 +3,12 @@
 #pragma once
 
 #include "interposer/arena/protector.h"
+#include "interposer/arena/quota.h"
 #include "interposer/arena/trouble.h"
 #include "interposer/object/index.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::arena {
-
-struct Account;
-class Budget;
 
 class Backing {
 public:
@@ -28,10 +26,13 @@ public:
     void index_in(object::Index& objects) { objects_ = &objects; }
 
     /// Call it before the first block is taken.
-    void join(Budget& budget);
-    /// Null unless the rule has an account.
-    Account* account() const { return account_; }
-    /// These pass on to the budget, which says when to call them, and see that the nodes have free memory.
+    void join(Quota& quota, bool is_charged) {
+        quota_ = &quota;
+        is_charged_ = is_charged;
+    }
+    /// Null unless the rule's pages are charged to one.
+    Quota* quota() const { return is_charged_ ? quota_ : nullptr; }
+    /// These pass on to the quota, which says when to call them, and see that the nodes have free memory.
     void occupy(Range pages) const;
     void vacate(Range pages) const;
     void reassert(Range pages) const;
@@ -77,8 +78,8 @@ private:
     const plan::Placement& placement_;
     std::size_t rule_;
     TroubleHandler handler_;
-    Budget* budget_ = nullptr;
-    Account* account_ = nullptr;
+    Quota* quota_ = nullptr;
+    bool is_charged_ = false;
     Protector* protector_ = nullptr;
     object::Index* objects_ = nullptr;
 };

@@ -54,7 +54,7 @@ Span* BlockCache::keep(Span& span) {
     return span_in(shard.slots[grows ? usable : shard.turn++ % usable].exchange(entry));
 }
 
-void BlockCache::drain(os::Callback<Span&> each) {
+void BlockCache::drain(Callback<Span&> each) {
     for (Shard& shard : shards_) {
         for (Slot& slot : shard.slots) {
             if (slot.load(std::memory_order_relaxed) == 0) continue;

@@ -19,7 +19,7 @@ public:
     Span* take(Bytes size);
     /// Returns the span that has had to make room, which may be this one, or null.
     Span* keep(Span& span);
-    void drain(os::Callback<Span&> each);
+    void drain(Callback<Span&> each);
 
 private:
     /// A span's address, and above that its size, which can then be read before the span is ours. 0 if it is empty.

@@ -23,8 +23,10 @@ Address sample_page(Range range, Bytes index, Bytes count) {
 bool is_filled(Range pages, unsigned most_empty) {
     constexpr Bytes kSamples = 32;
     unsigned empty = 0;
-    for (Bytes index = 0; index < kSamples && empty <= most_empty; ++index)
-        empty += os::holds_only_zeroes(sample_page(pages, index, kSamples)) ? 1 : 0;
+    for (std::size_t index = 0; index < kSamples && empty <= most_empty; ++index) {
+        const Address page = sample_page(pages, index, kSamples);
+        empty += is_zero({page, page + os::page_size()}) ? 1 : 0;
+    }
     return empty <= most_empty;
 }
 
@@ -54,7 +56,7 @@ bool suits_huge_pages(Range pages, bool is_spread) {
     const Range interior = pages.interior(huge);
     if (interior.empty() || (is_spread && interior.size() < kLeastExtentsToShareOut * huge)) return false;
     unsigned doubtful = 0;
-    for (Bytes index = 0; index < kSamples && doubtful < 2; ++index) {
+    for (std::size_t index = 0; index < kSamples && doubtful < 2; ++index) {
         const Address begin = round_down(sample_page(interior, index, kSamples), huge);
         doubtful += sample_nodes({begin, begin + huge}).size() == 1 ? 0 : 1;
     }

@@ -5,11 +5,11 @@
 #include <atomic>
 
 #include "interposer/os/aside.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
-#include "interposer/support/reclaim.h"
 #include "interposer/os/room.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/reclaim.h"
 
 namespace memplace::arena::headroom {
 namespace {
@@ -49,14 +49,15 @@ void look_at(Node node, Account& account) {
     const NodeMemory memory = os::memory_of(node);
     // What the node has lost since the last look is taken to be our pages.
     const Bytes gone = less(account.free, memory.free) + account.withdrawn.exchange(0);
-    account.untouched = std::min(less(account.untouched + promised, std::min(gone, account.untouched)), os::kMostFreed);
+    account.untouched =
+        std::min(less(account.untouched + promised, std::min(gone, account.untouched)), reclaim::kMostFreed);
     account.leeway = kBetweenLooks - kBeforeFirstLook;
     account.free = memory.free;
     if (memory.clean_cache() < memory.margin()) return;
     at_risk += promised;
     if (memory.free >= account.untouched + memory.total / 4) return;
     // With some to spare, for the promises until the next look and for the page tables.
-    os::free_up(node, account.untouched + account.untouched / 64 + 2 * kBetweenLooks);
+    reclaim::free_up(node, account.untouched + account.untouched / 64 + 2 * kBetweenLooks);
     if (os::free_on_node(node) < kBetweenLooks) account.leeway = kAfterFailure;
     account.free = os::memory_of(node).free;
 }
@@ -82,7 +83,7 @@ void withdraw(const NodeSet& nodes, Bytes size) {
 
 void provide() {
     while (is_look_due.load(std::memory_order_relaxed)) {
-        const os::TryLock lock(is_looking);
+        const TryLock lock(is_looking);
         if (!lock) return;  // its holder will see to ours as well
         is_look_due = false;
         stack.run([] {

@@ -26,7 +26,7 @@ struct Heap : PageHeap {
 /// How much of a block in `span` the program may use.
 inline Bytes usable_size(const Span& span) {
     if (span.state == Span::State::kSlab) return size_of(span.size_class);
-    return std::max(span.range.end - span.block - kSlack, span.use.requested);
+    return std::max<Bytes>(span.range.end - span.block - kSlack, span.use.requested);
 }
 
 }  // namespace memplace::arena

@@ -76,7 +76,7 @@ bool interleaves_evenly(const Backing& backing) {
 /// The kernel collapses onto the node that had most pages, which among equals is always the first.
 void interleave(Range extent, const NodeSet& nodes) {
     auto node = nodes.begin();
-    for (Bytes turn = extent.begin / extent.size() % nodes.size(); turn > 0; --turn) ++node;
+    for (std::size_t turn = extent.begin / extent.size() % nodes.size(); turn > 0; --turn) ++node;
     const auto target = static_cast<int>(*node);
     int result = 0;
     os::send_pages({&extent.begin, 1}, {&target, 1}, {&result, 1});
@@ -151,7 +151,7 @@ void Collapser::begin_round(Bytes peak, Nanoseconds age) {
     has_candidates_ = false;
 }
 
-os::Error Collapser::visit(const PageHeap& heap, os::Callback<bool&> pause) {
+os::Error Collapser::visit(const PageHeap& heap, Callback<bool&> pause) {
     const os::PageTable table;
     bool must_stop = table.error() != 0;
     heap.for_each_address_range([&](Range address_range) {
@@ -182,7 +182,7 @@ unsigned Collapser::visit_extent(const Backing& backing, const os::PageTable& ta
     }
 
     const plan::Placement& placement = backing.placement();
-    const bool has_choice = placement.has_choice_of_nodes() || backing.account() != nullptr;
+    const bool has_choice = placement.has_choice_of_nodes() || backing.quota() != nullptr;
     const NodeSet nodes = has_choice ? nodes_of(extent) : NodeSet{0};
     if (nodes.empty()) return later(kWatched);
     if (nodes.size() > 1 && !(interleaves_evenly(backing) && (nodes - placement.nodes).empty())) return kUnwatched;

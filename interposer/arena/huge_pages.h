@@ -44,7 +44,7 @@ bool is_one_mapping(Range range);
 class Collapser {
 public:
     /// Looks at each watched extent of the heap, until `pause` sets its flag. Returns why it cannot, if so.
-    os::Error visit(const PageHeap& heap, os::Callback<bool&> pause);
+    os::Error visit(const PageHeap& heap, Callback<bool&> pause);
 
     /// Call it before a round of visits, with the most that the heaps have held and the helper's age.
     void begin_round(Bytes peak, Nanoseconds age);

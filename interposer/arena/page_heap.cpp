@@ -37,7 +37,7 @@ PageHeap::Taken PageHeap::take(const Request& request) {
     Recycling::Grant grant;
     bool is_all_reused = false;
     {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         if (!table_.reserve()) return {};
         grant = recycling_.on_take(request.use, idle_bytes(), room_below_peak(), os::coarse_now());
         const Bytes idle_before = table_.idle_bytes();
@@ -207,7 +207,7 @@ bool PageHeap::note_address_range(Range range, bool is_lane) {
     for (const AddressRange& known : address_ranges_) {
         if (known.is_lane == is_lane && known.range.contains(range.begin) && range.end <= known.range.end) return true;
     }
-    auto* address_range = os::create<AddressRange>(range, is_lane, nullptr);
+    auto* address_range = metadata::create<AddressRange>(range, is_lane, nullptr);
     if (address_range == nullptr) return false;
     address_ranges_.add(*address_range);
     backing_.announce(range);
@@ -221,7 +221,7 @@ bool PageHeap::is_in_lane(Address address) const {
     return false;
 }
 
-void PageHeap::for_each_address_range(os::Callback<Range> each) const {
+void PageHeap::for_each_address_range(Callback<Range> each) const {
     for (const AddressRange& address_range : address_ranges_) each(address_range.range);
 }
 
@@ -231,7 +231,7 @@ bool PageHeap::resize(Span& block, Bytes size, Bytes requested) {
     if (backing_.placement().is_striped() || (grows && block.mappings > 0)) return false;
     Span* surplus = nullptr;
     {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         if (!table_.reserve()) return false;
         if (grows) {
             if (!has_room_after(block, range.begin + size, recycling_.takes_any_pages(requested))) return false;

@@ -9,8 +9,8 @@
 #include "interposer/arena/span_table.h"
 #include "interposer/base/callback.h"
 #include "interposer/base/chain.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
+#include "interposer/support/lock.h"
 
 namespace memplace::arena {
 
@@ -68,7 +68,7 @@ public:
     std::optional<Node> home() const { return home_; }
     bool holds(Address address) const;
     bool is_in_lane(Address address) const;
-    void for_each_address_range(os::Callback<Range> each) const;
+    void for_each_address_range(Callback<Range> each) const;
     Bytes bytes_in_use() const { return in_use_.load(std::memory_order_relaxed); }
     /// The part of that for which glibc would have made mappings of their own.
     Bytes mapped_bytes() const { return mapped_.load(std::memory_order_relaxed); }
@@ -108,10 +108,10 @@ private:
 
     const Backing& backing_;
     std::optional<Node> home_;
-    os::Mutex mutex_;
+    Mutex mutex_;
     bool lanes_work_ = true;  ///< not in a smaller address space, as under an emulator
     SpanTable table_{*this};
-    os::Chain<AddressRange> address_ranges_;
+    Chain<AddressRange> address_ranges_;
     List<Span> unannounced_;  ///< released by the helper
     std::atomic<bool> has_unannounced_{false};
     Bytes least_idle_ = 0;

@@ -2,28 +2,28 @@
 
 #include <algorithm>
 
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
+#include "interposer/support/lock.h"
 #include "interposer/support/metadata.h"
 
 namespace memplace::arena {
 namespace {
 
-constinit os::Mutex page_map_mutex;
+constinit Mutex page_map_mutex;
 
 }  // namespace
 
 void PageMap::widen(Range range) {
-    const os::Lock lock(page_map_mutex);
+    const Lock lock(page_map_mutex);
     if (range.begin < lowest_) lowest_ = range.begin;
     if (range.end > highest_) highest_ = range.end;
 }
 
 bool PageMap::prepare(Range range) {
     if ((range.end - 1) >> kAddressBits != 0) return false;
-    const os::Lock lock(page_map_mutex);
+    const Lock lock(page_map_mutex);
     for (Address index = range.begin >> kLeafBits; index <= (range.end - 1) >> kLeafBits; ++index) {
-        if (root_[index] == nullptr) root_[index] = os::create_array<Leaf>(1).data();
+        if (root_[index] == nullptr) root_[index] = metadata::create_array<Leaf>(1).data();
         if (root_[index] == nullptr) return false;
     }
     return true;
@@ -72,7 +72,7 @@ bool PageMap::find_mark(Range range, Mark mark) {
     return found != 0;
 }
 
-void PageMap::for_each_extent(Range extents, os::Callback<Range, Extent&> each) {
+void PageMap::for_each_extent(Range extents, Callback<Range, Extent&> each) {
     const Bytes size = os::huge_page_size();
     for (Address begin = extents.begin; begin < extents.end;) {
         Extent* extent = extent_at(begin);

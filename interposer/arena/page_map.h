@@ -87,7 +87,7 @@ public:
         return leaf == nullptr ? nullptr : &leaf->extents[begin % kLeafReach / kSmallestExtent];
     }
     /// Calls `each` with those of the extents for which it has room.
-    static void for_each_extent(Range extents, os::Callback<Range, Extent&> each);
+    static void for_each_extent(Range extents, Callback<Range, Extent&> each);
 
 private:
     static constexpr unsigned kAddressBits = 48;  // Linux maps no higher unless it is asked to

@@ -67,7 +67,7 @@ void PageHeap::give_back(Span& span) {
     using Fate = Recycling::Fate;
     Fate fate = Fate::kRelease;
     {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         fate = recycling_.on_free(use, range.size(), evidence, idle_bytes(), os::coarse_now());
         if (!is_unaltered) fate = Fate::kRelease;
         if (span.state == State::kSlab) PageMap::set_inner(range, nullptr);
@@ -88,10 +88,10 @@ void PageHeap::count_idle() {
     const Bytes pooled = std::min(recycling_.earned(), room_below_peak());  // no more than it has needed at once
     Bytes kept = pooled + std::max(kIdleAllowance, recycling_.allowance());
     // Under a budget, idle pages are taken from other rules.
-    if (backing_.account() != nullptr)
+    if (backing_.quota() != nullptr)
         kept = pooled + std::clamp(peak_in_use() / 64, backing_.placement().tiering.cell, kIdleAllowance);
     if (backing_.protector() != nullptr) kept = kIdleAllowance;
-    kept = std::min(kept, std::max(kIdleAllowance, process_settings.address_limit / 64));
+    kept = std::min(kept, std::max<Bytes>(kIdleAllowance, process_settings.address_limit / 64));
     worth_keeping_.store(process_settings.keeps_all ? kUnlimited : kept, std::memory_order_relaxed);
 }
 
@@ -103,7 +103,7 @@ void PageHeap::trim() {
 
 void PageHeap::forget_peak() {
     {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         peak_.store(bytes_in_use(), std::memory_order_relaxed);
         count_idle();
     }
@@ -111,18 +111,18 @@ void PageHeap::forget_peak() {
 }
 
 Bytes PageHeap::take_unneeded() {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     return std::exchange(least_idle_, idle_bytes());
 }
 
 /// Null if nothing more can go.
 Span* PageHeap::cut_idle(Bytes amount) {
-    const bool has_cells = backing_.account() != nullptr && !backing_.keeps_pages();
+    const bool has_cells = backing_.quota() != nullptr && !backing_.keeps_pages();
     const Bytes granule = has_cells ? backing_.placement().tiering.cell : backing_.granule();
     const auto can_go = [&](const Span& span) {
         return !backing_.keeps_pages() || !span.range.interior(granule).empty();
     };
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     if (!table_.reserve()) return nullptr;
     Span* span = table_.spans(State::kIdle).find(can_go);
     if (span == nullptr) span = table_.spans(State::kReserved).find(can_go);
@@ -130,7 +130,7 @@ Span* PageHeap::cut_idle(Bytes amount) {
     // From the end, since blocks are cut from the start, and in whole huge pages.
     const Range range = span->range;
     const Bytes wanted = span->state == State::kReserved ? range.size() : std::min(amount, range.size());
-    const Address begin = round_down(range.end - wanted, granule) - (backing_.keeps_pages() ? granule : 0);
+    const Address begin = round_down(range.end - wanted, granule) - (backing_.keeps_pages() ? granule : Bytes{0});
     Span& leaving = table_.cut(*span, {std::max(begin, range.begin), range.end});
     count_idle();
     return &leaving;
@@ -150,7 +150,7 @@ Bytes PageHeap::release_idle(Bytes amount, Caller caller) {
         released += leaving->range.size();
         withdraw_huge_pages(leaving->range);
         backing_.discard_unannounced(leaving->range);
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         unannounced_.push(*leaving);
         has_unannounced_ = true;
     }
@@ -161,7 +161,7 @@ void PageHeap::finish_releases() {
     while (has_unannounced_.load(std::memory_order_relaxed)) {
         Span* leaving = nullptr;
         {
-            const os::Lock lock(mutex_);
+            const Lock lock(mutex_);
             leaving = unannounced_.front();
             if (leaving != nullptr) unannounced_.erase(*leaving);
             has_unannounced_ = unannounced_.front() != nullptr;
@@ -185,22 +185,22 @@ Bytes PageHeap::release(Span& leaving, bool renews) {
     Span* unmapping = nullptr;
     {
         // Each hole costs a mapping, so small runs keep their addresses unless those are scarce.
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         Span& free = table_.make_free(leaving, state);
         if (!is_empty || free.range.size() >= kLargestMmapThreshold || process_settings.are_addresses_scarce())
             unmapping = cut_to_unmap(free);
         count_idle();
     }
-    const Bytes size = unmapping == nullptr ? 0 : unmapping->range.size();
+    const Bytes size = unmapping == nullptr ? Bytes{0} : unmapping->range.size();
     const bool is_unmapped = unmapping != nullptr && unmap(*unmapping, state);
-    return is_empty ? range.size() : is_unmapped ? size : 0;
+    return is_empty ? range.size() : is_unmapped ? size : Bytes{0};
 }
 
 void PageHeap::unmap_free() {
     const auto can_go = [&](const Span& span) { return !span.range.interior(backing_.granule()).empty(); };
     for (Span* leaving = nullptr;;) {
         {
-            const os::Lock lock(mutex_);
+            const Lock lock(mutex_);
             Span* free = table_.spans(State::kClean).find(can_go);
             leaving = free == nullptr ? nullptr : cut_to_unmap(*free);
             count_idle();
@@ -226,7 +226,7 @@ bool PageHeap::unmap(Span& leaving, State otherwise) {
     forget_extents(range);
     const bool is_unmapped = os::unmap_used(range) == 0;
     if (otherwise == State::kIdle && !is_unmapped) backing_.occupy(range);
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     if (is_unmapped && !is_in_lane(range.begin)) {
         table_.recycle(leaving);
     } else {

@@ -95,7 +95,7 @@ Recycling::Fate Recycling::on_free(const Use& use, Bytes size, std::optional<Evi
         if (!is_worth_keeping) return Fate::kRelease;
     }
     if (needs_untouched_pages(use.requested)) return Fate::kRelease;
-    earned_ = std::min(earned_, idle) + (is_worth_keeping ? size : 0);
+    earned_ = std::min(earned_, idle) + (is_worth_keeping ? size : Bytes{0});
     return (evidence ? evidence->is_spread : use.is_spread) ? Fate::kReserve : Fate::kIdle;
 }
 

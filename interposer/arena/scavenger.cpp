@@ -28,7 +28,7 @@ void Scavenger::tend(Bytes about_to_idle) {
 }
 
 void Scavenger::guard_peak(Caller caller) {
-    const os::TryLock lock(busy_);
+    const TryLock lock(busy_);
     if (!lock || process_settings.keeps_all) return;
     const auto at_stake = [&] {
         Bytes idle = 0;
@@ -41,7 +41,7 @@ void Scavenger::guard_peak(Caller caller) {
     // The program may be taking or freeing a block meanwhile.
     const Bytes at_stake_before = at_stake();
     const Bytes resident = os::resident_bytes();
-    most_needed_ = std::max(most_needed_, resident - std::min({resident, at_stake_before, at_stake()}));
+    most_needed_ = std::max(most_needed_, resident - std::min<Bytes>({resident, at_stake_before, at_stake()}));
     Bytes excess = resident - std::min(resident, most_needed_ + most_needed_ / 16 + kNegligibleIdle);
     for_each_heap(arenas_, [&](Heap& heap) {
         if (!heap.backing().placement().has_reserved_pages())

@@ -19,7 +19,7 @@ constexpr unsigned class_of(Bytes size) {
 }
 
 constexpr Bytes size_of(unsigned size_class) {
-    return size_class < 8 ? (size_class + 1) * kQuantum : Bytes{size_class % 8 + 9} << (size_class / 8 + 3);
+    return size_class < 8 ? (size_class + 1) * kQuantum : Bytes{(size_class % 8 + 9UL) << (size_class / 8 + 3)};
 }
 
 inline constexpr unsigned kSizeClasses = class_of(kLargestSmall) + 1;

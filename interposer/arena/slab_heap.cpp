@@ -33,7 +33,7 @@ void abort_on_double_free(Bytes size) {
 std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
     Shelf& shelf = shelves_[size_class];
     do {
-        const os::Lock lock(shelf.mutex);
+        const Lock lock(shelf.mutex);
         if (Slab* slab = shelf.with_room.front()) {
             const std::size_t count = take_from(*slab, size_of(size_class), blocks);
             if (slab->free_count == 0) shelf.with_room.erase(*slab);
@@ -46,7 +46,7 @@ std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
 Bytes SlabHeap::free_bytes() {
     Bytes total = 0;
     for (unsigned size_class = 0; size_class < kSizeClasses; ++size_class) {
-        const os::Lock lock(shelves_[size_class].mutex);
+        const Lock lock(shelves_[size_class].mutex);
         for (const Slab* slab = shelves_[size_class].with_room.front(); slab != nullptr; slab = slab->next)
             total += slab->span->range.size() - (slab->capacity - slab->free_count) * size_of(size_class);
     }
@@ -60,7 +60,7 @@ bool SlabHeap::add_slab(unsigned size_class) {
     if (span == nullptr) return false;
     {
         Shelf& shelf = shelves_[size_class];
-        const os::Lock lock(shelf.mutex);
+        const Lock lock(shelf.mutex);
         if (Slab* slab = shelf.records.take()) {
             slab->span = span;
             slab->free_count = slab->capacity =
@@ -83,7 +83,7 @@ void SlabHeap::give_back(unsigned size_class, std::span<void* const> blocks) {
     const auto block_size = static_cast<std::uint32_t>(size_of(size_class));
     List<Span> emptied;
     {
-        const os::Lock lock(shelf.mutex);
+        const Lock lock(shelf.mutex);
         for (void* block : blocks) {
             Span& span = *PageMap::at(address_of(block));
             Slab& slab = *span.slab;

@@ -38,9 +38,9 @@ public:
 
 private:
     struct alignas(64) Shelf {
-        os::Mutex mutex;
+        Mutex mutex;
         List<Slab> with_room;
-        os::Recycler<Slab> records;
+        metadata::Recycler<Slab> records;
     };
 
     bool add_slab(unsigned size_class);

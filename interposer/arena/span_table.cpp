@@ -8,7 +8,7 @@ namespace memplace::arena {
 bool SpanTable::reserve() {
     constexpr unsigned kEnough = 8;
     for (; spare_count_ < kEnough; ++spare_count_) {
-        Span* span = os::create<Span>();
+        Span* span = metadata::create<Span>();
         if (span == nullptr) return false;
         span->heap = &heap_;
         spare_.push(*span);

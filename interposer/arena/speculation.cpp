@@ -18,7 +18,7 @@ void settle(PageMap::Extent& extent) {
 
 /// By two of its pages.
 bool looks_filled(Range extent) {
-    for (Bytes half = 0; half < 2; ++half) {
+    for (std::size_t half = 0; half < 2; ++half) {
         const Bytes offset = Hash().add(extent.begin).add(half).value() % (extent.size() / 2);
         if (os::reads_as_zeroes(round_down(extent.begin + half * extent.size() / 2 + offset, os::page_size())))
             return false;

@@ -26,7 +26,7 @@ Bytes most_moved() {
 }  // namespace
 
 void StrayMover::tend(std::span<Arena* const> arenas, Nanoseconds now, std::uint64_t page_faults,
-                      os::Callback<bool&> pause) {
+                      Callback<bool&> pause) {
     moved_ = std::min(moved_, most_moved());  // a forked child starts anew
     if (now < next_look_ || moved_ == most_moved()) return;
     if (std::exchange(page_faults_seen_, page_faults) == page_faults && !is_unfinished_) return;
@@ -44,7 +44,7 @@ void StrayMover::tend(std::span<Arena* const> arenas, Nanoseconds now, std::uint
     });
 }
 
-void StrayMover::visit(Range mapping, bool evens_out, os::Callback<bool&> pause) {
+void StrayMover::visit(Range mapping, bool evens_out, Callback<bool&> pause) {
     const os::Policy policy = os::policy_at(mapping.begin);
     if (policy.binding != plan::Binding::kPrefer && policy.binding != plan::Binding::kInterleave) return;
     held_ = {};

@@ -16,7 +16,7 @@ class StrayMover {
 public:
     /// Looks at the arenas' mappings, if pages may have strayed since the last look and that was long enough ago.
     /// Entries may be null. `page_faults` are the program's so far. It stops early if `pause` sets its flag.
-    void tend(std::span<Arena* const> arenas, Nanoseconds now, std::uint64_t page_faults, os::Callback<bool&> pause);
+    void tend(std::span<Arena* const> arenas, Nanoseconds now, std::uint64_t page_faults, Callback<bool&> pause);
 
 private:
     static constexpr std::size_t kBatch = 512;
@@ -28,7 +28,7 @@ private:
     };
 
     /// `mapping` is anonymous and has one policy. `evens_out`: if that interleaves, each node is due an equal part.
-    void visit(Range mapping, bool evens_out, os::Callback<bool&> pause);
+    void visit(Range mapping, bool evens_out, Callback<bool&> pause);
     Verdict judge(const os::Policy& policy, bool evens_out) const;
     /// Finds the nodes of every `step`th page, and returns how many it has asked for.
     std::size_t locate(Range batch, std::size_t step);

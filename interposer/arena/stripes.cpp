@@ -45,14 +45,14 @@ bool claim_mappings(std::uint32_t count) {
 
 Bytes smallest_laid_out_alone(const plan::Placement& placement) {
     if (!placement.is_striped()) return kUnlimited;
-    return placement.is_sliced() ? 0 : kSmallestBoundWeights;
+    return placement.is_sliced() ? Bytes{0} : kSmallestBoundWeights;
 }
 
 std::uint32_t lay_out(const Backing& backing, Range block, Range untouched) {
     const plan::Placement& placement = backing.placement();
     if (!placement.is_striped() || untouched.empty()) return 0;
     const bool slices = placement.is_sliced();
-    const Bytes periods = slices ? 1 : std::clamp<Bytes>(block.size() / (8 * kMiB), 1, 64);
+    const Bytes periods = slices ? Bytes{1} : std::clamp<Bytes>(block.size() / (8 * kMiB), 1, 64);
     const Pattern own{placement.stripes, block.begin, (block.size() + periods - 1) / periods, os::page_size()};
     const auto mappings = static_cast<std::uint32_t>(periods * placement.stripes.size() + 1);
     if (block.size() >= (slices ? kSmallestBoundSlices : kSmallestBoundWeights) && claim_mappings(mappings)) {

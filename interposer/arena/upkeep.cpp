@@ -6,8 +6,6 @@
 namespace memplace::arena {
 namespace {
 
-using os::BareThread;
-
 /// Huge pages gain nothing on less.
 constexpr Bytes kLeastWorthCollapsing = 16 * kMiB;
 constexpr Bytes kLeastWorthMoving = 16 * kMiB;
@@ -43,7 +41,7 @@ bool Upkeep::needs_helper() {
 
 void Upkeep::call_helper() {
     if (helper_.is_running()) return helper_.wake();
-    const os::TryLock lock(is_changing_helper_);
+    const TryLock lock(is_changing_helper_);
     if (!lock || helper_.is_running()) return;
     const Nanoseconds now = os::coarse_now();
     if (now >= no_helper_until_ && os::process_id() == process_) {  // which a child of vfork is not
@@ -73,7 +71,7 @@ bool Upkeep::release_all() {
 
 void Upkeep::make_way() {
     for (;; os::sleep(kMillisecond / 10)) {
-        const os::TryLock lock(is_changing_helper_);
+        const TryLock lock(is_changing_helper_);
         if (!lock) continue;
         helper_.stop();
         no_helper_until_ = os::coarse_now() + kPauseAfterMakingWay;
@@ -144,7 +142,8 @@ Nanoseconds Upkeep::collapse(Nanoseconds now, std::uint64_t page_faults) {
     page_faults_seen_ = page_faults;
 
     Bytes peaks = 0;
-    for_each_heap(arenas_, [&](const Heap& heap) { peaks += collapses(heap.backing()) ? heap.peak_in_use() : 0; });
+    for_each_heap(arenas_,
+                  [&](const Heap& heap) { peaks += collapses(heap.backing()) ? heap.peak_in_use() : Bytes{0}; });
     collapser_.begin_round(peaks, now - first_start_);
     unsigned visited = 0;
     const auto pause = [&](bool& must_stop) {

@@ -8,8 +8,8 @@
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/scavenger.h"
 #include "interposer/arena/strays.h"
-#include "interposer/support/bare_thread.h"
 #include "interposer/os/page_state.h"
+#include "interposer/support/bare_thread.h"
 
 namespace memplace::arena {
 
@@ -54,7 +54,7 @@ private:
     std::atomic<os::Error> helpers_error_{0};
     bool is_retired_ = false;
     Nanoseconds no_helper_until_ = 0;
-    os::BareThread helper_;
+    BareThread helper_;
 
     // The helper's own.
     Collapser collapser_;

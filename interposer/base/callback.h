@@ -1,7 +1,7 @@
 // A reference to a lambda, for calls that end before the lambda does. Unlike std::function, it never allocates.
 #pragma once
 
-namespace memplace::os {
+namespace memplace {
 
 template <typename... Arguments>
 class Callback {
@@ -19,4 +19,4 @@ private:
     void (*invoke_)(const void*, Arguments...);
 };
 
-}  // namespace memplace::os
+}  // namespace memplace

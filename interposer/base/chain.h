@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-namespace memplace::os {
+namespace memplace {
 
 /// `Record` has a member `Record* next`, and is never destroyed.
 template <typename Record>
@@ -36,4 +36,4 @@ private:
     std::atomic<Record*> head_{nullptr};
 };
 
-}  // namespace memplace::os
+}  // namespace memplace

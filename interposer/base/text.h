@@ -10,13 +10,13 @@
 #include <cstring>
 #include <string_view>
 
-#include "interposer/os/error.h"
+#include "policy/base/units.h"
 
-namespace memplace::os {
+namespace memplace {
 
 /// Streams as the description of an error number.
 struct Cause {
-    Error error;
+    int error;
 };
 
 /// Streams as `parts / whole`, with a decimal for each zero of `whole`, which is a power of ten.
@@ -40,6 +40,10 @@ public:
         return *this;
     }
     Text& operator<<(char letter) { return *this << std::string_view(&letter, 1); }
+    template <typename Unit>
+    Text& operator<<(Quantity<Unit> quantity) {
+        return *this << std::uint64_t{quantity};
+    }
     Text& operator<<(std::integral auto number) {
         std::array<char, 24> digits;
         const auto size =
@@ -75,4 +79,4 @@ private:
 
 using Path = Text<PATH_MAX>;
 
-}  // namespace memplace::os
+}  // namespace memplace

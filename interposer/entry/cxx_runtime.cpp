@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "interposer/os/error.h"
 #include "interposer/loader/exports.h"
 #include "interposer/loader/objects.h"
+#include "interposer/os/error.h"
 #include "policy/match/glob.h"
 
 namespace memplace::entry {
@@ -41,7 +41,7 @@ constinit std::atomic<bool> operators_examined{false};
 
 /// The name of the library that holds it; empty for the executable.
 std::string_view home_of(const void* definition) {
-    const std::optional<os::LoadedObject> object = os::find_loaded(address_of(definition));
+    const std::optional<loader::LoadedObject> object = loader::find_loaded(address_of(definition));
     return object ? object->name : "";
 }
 
@@ -50,7 +50,7 @@ std::string_view home_of(const void* definition) {
 void examine_operators() {
     if (operators_examined) return;
     const os::KeepErrno keep;
-    const os::KeepLoaderError keep_message;
+    const loader::KeepLoaderError keep_message;
     const std::string_view ours = home_of(&operators_examined);
     const std::string_view allocator = home_of(dlsym(RTLD_NEXT, "malloc"));
     bool plain = home_of(dlsym(RTLD_DEFAULT, "malloc")) == ours;
@@ -69,7 +69,7 @@ void examine_operators() {
     // A program in C has no operators at all, so C++ code that it loads later binds to its own, or to its runtime's.
     // That must stay so. Those call malloc, where we see them anyway.
     if (next_operators[0] == nullptr) {
-        os::withdraw_exports_if([&](Address definition, bool& withdraw) {
+        loader::withdraw_exports_if([&](Address definition, bool& withdraw) {
             withdraw = std::ranges::count(first_operators, definition) > 0;
         });
     }
@@ -86,7 +86,7 @@ void* original_operator(Operator which) {
     const auto index = static_cast<std::size_t>(which);
     if (next_operators[index] != nullptr) return next_operators[index];
     // A program in C has loaded C++ code before our start, and its runtime is not in the global scope.
-    return os::find_in_any_scope(kOperatorSymbols[index], nullptr);
+    return loader::find_in_any_scope(kOperatorSymbols[index], nullptr);
 }
 
 }  // namespace memplace::entry

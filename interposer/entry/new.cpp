@@ -44,7 +44,7 @@ constexpr Bytes alignment_in(const auto&...) {
     return arena::kQuantum;
 }
 constexpr Bytes alignment_in(std::align_val_t alignment, const auto&...) {
-    return static_cast<Bytes>(alignment);
+    return static_cast<std::size_t>(alignment);
 }
 
 /// `Rest` are the operator's other parameters, exactly.

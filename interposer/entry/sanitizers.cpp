@@ -2,8 +2,8 @@
 
 #include "interposer/entry/export.h"
 #include "interposer/job/strict.h"
-#include "interposer/os/process.h"
 #include "interposer/loader/restart.h"
+#include "interposer/os/process.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 
@@ -16,10 +16,10 @@ constinit bool is_too_late_to_leave = false;
 void leave_for(std::string_view sanitizer) {
     if (is_too_late_to_leave) return;
     is_too_late_to_leave = true;
-    const plan::Environment environment(os::first_environment());
+    const plan::Environment environment(loader::first_environment());
     job::complain_before_exec(environment.is_on(plan::kStrictVariable), environment.is_first_rank(), os::program_name(),
                               " is built with ", sanitizer, ", so nothing in it can be placed or profiled");
-    os::restart_without_preloads("libmemplace");
+    loader::restart_without_preloads("libmemplace");
 }
 
 }  // namespace

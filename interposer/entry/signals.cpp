@@ -8,10 +8,10 @@
 
 #include "interposer/entry/export.h"
 #include "interposer/features/replica/foreign_writes.h"
+#include "interposer/loader/objects.h"
 #include "interposer/observe/signals/masks.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/observe/signals/stacks.h"
-#include "interposer/loader/objects.h"
 #include "interposer/runtime/thread_start.h"
 
 namespace {
@@ -80,7 +80,7 @@ sighandler_t set_handler(SignalCall& next, int signal, sighandler_t handler, uns
 
 [[gnu::noinline]] void memplace::entry::look_up_signal_calls() {
     if (has_looked_up.exchange(true)) return;
-    const os::KeepLoaderError keep;
+    const loader::KeepLoaderError keep;
     [](auto&... calls) { (calls.get(), ...); }(
         os::next_sigaction, os::next_pthread_create, next_sigprocmask, next_pthread_sigmask, next_signal,
         next_sysv_signal, next_sigsuspend, next_ppoll, next_pselect, next_epoll_pwait, next_epoll_pwait2,

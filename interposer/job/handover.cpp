@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "interposer/job/strict.h"
-#include "interposer/os/memory.h"
 #include "interposer/loader/obstacle.h"
+#include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "policy/base/hash.h"
 
@@ -38,8 +38,8 @@ bool is_news(std::string_view file) {
 [[gnu::noinline]] void examine(const char* word, bool searches, const char* const* arguments,
                                const char* const* environment) {
     const plan::Environment own(environ);
-    const os::Path file = searches ? os::find_program(word, own.get("PATH")) : os::Path() << word;
-    const char* obstacle = os::obstacle_to_preload(file.c_str(), arguments, environment);
+    const Path file = searches ? loader::find_program(word, own.get("PATH")) : Path() << word;
+    const char* obstacle = loader::obstacle_to_preload(file.c_str(), arguments, environment);
     if (obstacle == nullptr) return;
     const bool stops = is_strict && os::process_id() == handovers.first_process;
     // A launcher gives the rank to the new program alone.

@@ -37,7 +37,7 @@ Job::Job(const plan::Plan& plan)
         choose_summarised(is_first || ids == id_of_all ? all_ : Ledger::attach(plan, ids), inheritable);
     if (!is_usable()) return;
     if (inheritable && (is_first || changed)) {
-        export_variable(plan::kLedgerVariable, (os::Text<32>() << all_.id() << ':' << summarised_.id()).view());
+        export_variable(plan::kLedgerVariable, (Text<32>() << all_.id() << ':' << summarised_.id()).view());
     }
     if (!is_launcher_) for_each_ledger([](const Ledger& ledger) { ++ledger.header().processes; });
 }

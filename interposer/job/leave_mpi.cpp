@@ -4,6 +4,7 @@
 
 #include "interposer/loader/exports.h"
 #include "interposer/os/process.h"
+#include "interposer/support/helper_threads.h"
 
 namespace memplace::job {
 namespace {
@@ -14,7 +15,7 @@ constexpr Nanoseconds kWaitForRanks = 10 * kSecond;
 template <typename Function>
 Function* find_in_mpi(const char* name) {
     void* function = dlsym(RTLD_DEFAULT, name);
-    return reinterpret_cast<Function*>(function != nullptr ? function : os::find_in_any_scope(name, nullptr));
+    return reinterpret_cast<Function*>(function != nullptr ? function : loader::find_in_any_scope(name, nullptr));
 }
 
 bool mpi_affirms(const char* question) {
@@ -34,7 +35,7 @@ void leave_mpi() {
     if (!mpi_affirms("PMPI_Initialized") || mpi_affirms("PMPI_Finalized") || !mpi_affirms("PMPI_Is_thread_main"))
         return;
     auto* finalize = find_in_mpi<int()>("MPI_Finalize");
-    if (finalize != nullptr && os::start_thread(exit_when_out_of_patience, nullptr)) finalize();
+    if (finalize != nullptr && helper_threads::start(exit_when_out_of_patience, nullptr)) finalize();
 }
 
 }  // namespace memplace::job

@@ -8,10 +8,10 @@
 #include <atomic>
 
 #include "interposer/arena/trouble.h"
+#include "interposer/base/text.h"
 #include "interposer/job/migration_report.h"
 #include "interposer/job/replica_figures.h"
 #include "interposer/os/segment.h"
-#include "interposer/base/text.h"
 #include "policy/collectives/counts.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/plan.h"
@@ -44,8 +44,8 @@ public:
         std::optional<plan::Rank> rank;  ///< the owner's
         std::atomic<bool> complete;      ///< the owner has ended
         std::uint64_t summary_key;       ///< processes with this expansion of the summary's path write here
-        os::Text<63> job;
-        os::Path summary_path;
+        Text<63> job;
+        Path summary_path;
         std::atomic<std::uint32_t> processes;  ///< launchers aside
         std::atomic<bool> has_iterated;
         std::atomic<bool> pages_are_sampled;

@@ -26,7 +26,7 @@ constexpr bool is_served(Verdict verdict) {
 }
 
 struct PhaseReport {
-    os::Text<63> name;
+    Text<63> name;
     Verdict verdict;
     model::MigrationChoice choice;
     double foreseen;  ///< lately, as a share of its bytes

@@ -50,12 +50,12 @@ struct OutputPath {
         std::string_view extension = match::base_name(text.view());
         const std::size_t dot = extension.rfind('.');
         extension.remove_prefix(dot == 0 || dot == std::string_view::npos ? extension.size() : dot);
-        const auto kept = os::Text<NAME_MAX>() << extension;
+        const auto kept = Text<NAME_MAX>() << extension;
         text.truncate(text.view().size() - extension.size());
         text << ".rank" << rank << kept.view();
     }
 
-    os::Path text;
+    Path text;
     bool tells_ranks_apart = false;
 };
 

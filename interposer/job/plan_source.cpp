@@ -7,8 +7,8 @@
 #include "interposer/job/variables.h"
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
+#include "interposer/support/metadata.h"
 #include "policy/plan/encoding.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
@@ -17,7 +17,7 @@ namespace memplace::job {
 namespace {
 
 const plan::Plan* decode_plan(std::string_view text) {
-    void* memory = os::allocate_metadata(plan::decoded_size(text.size()), alignof(plan::Plan));
+    void* memory = metadata::allocate(plan::decoded_size(text.size()), alignof(plan::Plan));
     const plan::Plan* decoded = memory == nullptr ? nullptr : plan::decode(text, memory);
     const std::uint64_t origin = plan::Environment(environ).origin(os::host_name().view());
     return decoded != nullptr && decoded->origin == origin ? decoded : nullptr;
@@ -25,8 +25,7 @@ const plan::Plan* decode_plan(std::string_view text) {
 
 /// Whether these very settings have given a plan on this host, which was too large to hand down.
 bool was_accepted(const plan::Environment& environment) {
-    return environment.get(plan::kPlanVariable) ==
-           (os::Text<24>() << environment.origin(os::host_name().view())).view();
+    return environment.get(plan::kPlanVariable) == (Text<24>() << environment.origin(os::host_name().view())).view();
 }
 
 }  // namespace
@@ -46,7 +45,7 @@ const plan::Plan* obtain_plan() {
     }
     if (const plan::Plan* compiled = decode_plan(helper.output())) {
         const bool fits = helper.output().size() <= plan::kMaxInheritedText;
-        export_variable(plan::kPlanVariable, fits ? helper.output() : (os::Text<24>() << compiled->origin).view());
+        export_variable(plan::kPlanVariable, fits ? helper.output() : (Text<24>() << compiled->origin).view());
         return compiled;
     }
     const bool was_asked = must_stop && std::ranges::any_of(plan::kInputVariables, [&](const char* name) {

@@ -19,7 +19,7 @@ inline constexpr std::size_t kObstacles = static_cast<std::size_t>(Obstacle::kCo
 /// A text that is set once, by whoever comes first. All zeroes is an empty one.
 class OnceText {
 public:
-    using Text = os::Text<255>;
+    using Text = memplace::Text<255>;
 
     /// Returns whether this call has set it.
     bool set(std::string_view text) {

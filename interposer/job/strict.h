@@ -24,7 +24,7 @@ void complain(bool is_news, const auto&... parts) {
 
 /// The same for a process that is about to become another program, or that has no plan yet.
 void complain_before_exec(bool stops, bool is_news, const auto&... parts) {
-    os::Text<PATH_MAX + 256> line;
+    Text<PATH_MAX + 256> line;
     ((line << "memplace: ") << ... << parts);
     if (stops || is_news) os::write_message_before_exec((line << (stops ? kStopping : "") << '\n').view());
     if (stops) os::exit_now(plan::kExitOwnFailure);

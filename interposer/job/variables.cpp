@@ -12,8 +12,8 @@ namespace memplace::job {
 void export_variable(std::string_view name, std::string_view value) {
     std::size_t count = 0;
     while (environ != nullptr && environ[count] != nullptr) ++count;
-    const std::span<char> entry = os::create_array<char>(name.size() + value.size() + 2);
-    const std::span<char*> entries = os::create_array<char*>(count + 2);
+    const std::span<char> entry = metadata::create_array<char>(name.size() + value.size() + 2);
+    const std::span<char*> entries = metadata::create_array<char*>(count + 2);
     if (entry.empty() || entries.empty()) return;
     const auto equals = std::ranges::copy(name, entry.begin()).out;
     *equals = '=';

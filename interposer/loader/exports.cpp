@@ -10,7 +10,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/syscall.h"
 
-namespace memplace::os {
+namespace memplace::loader {
 namespace {
 
 LoadedObject own_object() {
@@ -28,7 +28,7 @@ void* find_in_scope_of(const char* library, const char* name, const char* versio
 /// The rights that the loader has left on the page of `address`.
 int rights_at(const LoadedObject& object, Address address) {
     const Range relro = object.segment(PT_GNU_RELRO);
-    if (address >= round_down(relro.begin, page_size()) && address < round_down(relro.end, page_size()))
+    if (address >= round_down(relro.begin, os::page_size()) && address < round_down(relro.end, os::page_size()))
         return PROT_READ;
     for (const match::ProgramHeader& header : object.headers) {
         if (header.p_type != PT_LOAD || address - (object.bias + header.p_vaddr) >= header.p_memsz) continue;
@@ -43,11 +43,11 @@ template <typename Field>
 bool overwrite(const LoadedObject& object, Field& field, const Field& value) {
     const int rights = rights_at(object, address_of(&field));
     const bool is_protected = (rights & PROT_WRITE) == 0;
-    const Address first_page = round_down(address_of(&field), page_size());
+    const Address first_page = round_down(address_of(&field), os::page_size());
     const Bytes size = address_of(&field + 1) - first_page;
-    if (is_protected && call(SYS_mprotect, first_page, size, rights | PROT_WRITE) < 0) return false;
+    if (is_protected && os::call(SYS_mprotect, first_page, size, rights | PROT_WRITE) < 0) return false;
     field = value;
-    if (is_protected) call(SYS_mprotect, first_page, size, rights);
+    if (is_protected) os::call(SYS_mprotect, first_page, size, rights);
     return true;
 }
 
@@ -76,7 +76,7 @@ void withdraw_exports_if(Callback<Address, bool&> judge) {
     const Range segment = own.segment(PT_LOAD);
     if (!segment.contains(address_of(symbols.data()))) return;
     const int access = rights_at(own, segment.begin);
-    if (call(SYS_mprotect, segment.begin, segment.size(), access | PROT_WRITE) < 0) return;
+    if (os::call(SYS_mprotect, segment.begin, segment.size(), access | PROT_WRITE) < 0) return;
     for (Elf64_Sym& symbol : symbols) {
         bool withdraw = false;
         if (symbol.st_shndx != SHN_UNDEF) judge(own.bias + symbol.st_value, withdraw);
@@ -84,7 +84,7 @@ void withdraw_exports_if(Callback<Address, bool&> judge) {
         symbol.st_value = 0;
         symbol.st_shndx = SHN_UNDEF;
     }
-    call(SYS_mprotect, segment.begin, segment.size(), access);
+    os::call(SYS_mprotect, segment.begin, segment.size(), access);
 }
 
 LoadedObject loaded_libc() {
@@ -146,4 +146,4 @@ void* find_in_any_scope(const char* name, const void* caller, const char* versio
     return definition;
 }
 
-}  // namespace memplace::os
+}  // namespace memplace::loader

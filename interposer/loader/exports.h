@@ -8,7 +8,7 @@
 #include "interposer/loader/objects.h"
 #include "policy/base/units.h"
 
-namespace memplace::os {
+namespace memplace::loader {
 
 /// Makes the loader overlook, from now on, each export of ours for whose address `judge` sets its flag.
 void withdraw_exports_if(Callback<Address, bool&> judge);
@@ -40,4 +40,4 @@ void* find_in(void* handle, const char* name, const char* version);
 /// It may allocate, and changes what dlerror tells.
 void* find_in_any_scope(const char* name, const void* caller, const char* version = nullptr);
 
-}  // namespace memplace::os
+}  // namespace memplace::loader

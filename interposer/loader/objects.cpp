@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -10,8 +11,10 @@
 #include <cstring>
 
 #include "interposer/os/inspect.h"
+#include "interposer/os/syscall.h"
+#include "interposer/support/lock.h"
 
-namespace memplace::os {
+namespace memplace::loader {
 namespace {
 
 /// glibc's struct dl_find_object on 64-bit machines, declared here so that a build on an older glibc can use it too.
@@ -44,7 +47,7 @@ std::optional<LoadedObject> search_under_loader_lock(const Predicate& wanted) {
 
 template <typename Record>
 bool copy_safely(const void* from, Record& into) {
-    return read_safely(address_of(from), std::as_writable_bytes(std::span(&into, 1)));
+    return os::read_safely(address_of(from), std::as_writable_bytes(std::span(&into, 1)));
 }
 
 LoadedObject executable_of(const link_map& map) {
@@ -65,7 +68,7 @@ std::optional<LoadedObject> object_if_holds(const link_map* entry, Address addre
         std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > room.size())
         return std::nullopt;
     const std::span headers(room.data(), header.e_phnum);
-    if (!read_safely(map.l_addr + header.e_phoff, std::as_writable_bytes(headers))) return std::nullopt;
+    if (!os::read_safely(map.l_addr + header.e_phoff, std::as_writable_bytes(headers))) return std::nullopt;
     const LoadedObject copy{"", map.l_addr, headers};
     is_understood = copy.segment(PT_DYNAMIC).begin == address_of(map.l_ld);
     if (!is_understood || !copy.extent().contains(address)) return std::nullopt;
@@ -185,4 +188,37 @@ bool is_still_loaded(std::string_view name, Address bias) {
     return search_under_loader_lock(is_it).has_value();
 }
 
-}  // namespace memplace::os
+bool load_object(std::span<const char> image, const char* name, Address& bias) {
+    const os::KeepErrno keep;
+    // The loader knows an object by its path for ever, so each gets a spelling that nothing else would use.
+    static constinit unsigned loaded = 0;
+    const long file = os::call(SYS_memfd_create, name, MFD_CLOEXEC);
+    if (file < 0) return false;
+    Text<128> path;
+    path << "/proc/self/fd/../fd/";
+    for (unsigned i = 0; i < loaded; ++i) path << "./";
+    ++loaded;
+    const bool is_written = os::call(SYS_write, file, image.data(), image.size()) == static_cast<long>(image.size());
+    void* handle = is_written ? dlopen((path << file).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : nullptr;
+    os::call(SYS_close, file);
+    link_map* object = nullptr;
+    if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, &object) != 0) return false;
+    // Debuggers and backtrace printers open what they find here, and the descriptor will soon be another file.
+    object->l_name = const_cast<char*>(name);
+    bias = object->l_addr;
+    return true;
+}
+
+void while_objects_stay(Callback<> work) {
+    // A forked child would inherit the loader's lock as held, so forks are kept out by a lock that nobody else takes.
+    Mutex unshared;
+    const Lock no_fork(unshared);
+    dl_iterate_phdr(
+        [](dl_phdr_info*, std::size_t, void* argument) {
+            (*static_cast<Callback<>*>(argument))();
+            return 1;
+        },
+        &work);
+}
+
+}  // namespace memplace::loader

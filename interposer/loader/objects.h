@@ -12,7 +12,7 @@
 #include "policy/base/units.h"
 #include "policy/match/module_identity.h"
 
-namespace memplace::os {
+namespace memplace::loader {
 
 /// Its members point into the loader's memory, and hold while the object stays loaded.
 struct LoadedObject {
@@ -60,4 +60,12 @@ void for_each_loaded(Callback<const LoadedObject&> each);
 /// the loader's lock, as the dlclose before it did.
 bool is_still_loaded(std::string_view name, Address bias);
 
-}  // namespace memplace::os
+/// Has the loader load a shared object from memory, for good, and list it as `name`. Returns what it added to the
+/// object's addresses, in `bias`. Only while the loader may be asked.
+bool load_object(std::span<const char> image, const char* name, Address& bias);
+
+/// No object is unloaded during `work`, which must not ask the loader for more than find_loaded. This waits for the
+/// loader's lock, so the caller holds none of ours.
+void while_objects_stay(Callback<> work);
+
+}  // namespace memplace::loader

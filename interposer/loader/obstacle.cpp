@@ -17,7 +17,7 @@ extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;  // NOLI
 
 #define MEMPLACE_SO_NOTHING ", so nothing in it can be placed or profiled"
 
-namespace memplace::os {
+namespace memplace::loader {
 namespace {
 
 constexpr unsigned kMostInterpreters = 4;  // as in the kernel
@@ -26,24 +26,25 @@ constexpr unsigned kMostInterpreters = 4;  // as in the kernel
 using Opening = std::array<char, 256>;
 
 bool is_runnable(const char* file, struct stat& status) {
-    return call(SYS_newfstatat, AT_FDCWD, file, &status, 0) == 0 && S_ISREG(status.st_mode) &&
-           call(SYS_faccessat, AT_FDCWD, file, X_OK) == 0;
+    return os::call(SYS_newfstatat, AT_FDCWD, file, &status, 0) == 0 && S_ISREG(status.st_mode) &&
+           os::call(SYS_faccessat, AT_FDCWD, file, X_OK) == 0;
 }
 
 const char* privilege_of(const char* file, const struct stat& status) {
     const bool changes_user = (status.st_mode & S_ISUID) != 0 && status.st_uid != getuid();
     const bool changes_group = (~status.st_mode & (S_ISGID | S_IXGRP)) == 0 && status.st_gid != getgid();
-    const bool has_capabilities = getuid() != 0 && call(SYS_getxattr, file, "security.capability", 0, 0) > 0;
+    const bool has_capabilities = getuid() != 0 && os::call(SYS_getxattr, file, "security.capability", 0, 0) > 0;
     if (!changes_user && !changes_group && !has_capabilities) return nullptr;
     struct statfs mount{};
-    if (call(SYS_statfs, file, &mount) == 0 && (mount.f_flags & ST_NOSUID) != 0) return nullptr;
+    if (os::call(SYS_statfs, file, &mount) == 0 && (mount.f_flags & ST_NOSUID) != 0) return nullptr;
     if (has_capabilities) return "has file capabilities" MEMPLACE_SO_NOTHING;
-    return call(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ? nullptr : "is setuid or setgid" MEMPLACE_SO_NOTHING;
+    return os::call(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 ? nullptr
+                                                                     : "is setuid or setgid" MEMPLACE_SO_NOTHING;
 }
 
 const char* obstacle_in_elf(long descriptor, std::string_view name) {
     const auto read_at = [&](auto& record, std::uint64_t offset) {
-        return call(SYS_pread64, descriptor, &record, sizeof record, offset) == sizeof record;
+        return os::call(SYS_pread64, descriptor, &record, sizeof record, offset) == sizeof record;
     };
     ElfW(Ehdr) header{};
     if (!read_at(header, 0) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return nullptr;
@@ -53,7 +54,7 @@ const char* obstacle_in_elf(long descriptor, std::string_view name) {
     for (unsigned i = 0; i < header.e_phnum && read_at(segment, header.e_phoff + i * sizeof segment); ++i) {
         if (segment.p_type != PT_INTERP) continue;
         Opening loader{};
-        call(SYS_pread64, descriptor, loader.data(), loader.size() - 1, segment.p_offset);
+        os::call(SYS_pread64, descriptor, loader.data(), loader.size() - 1, segment.p_offset);
         return std::strstr(loader.data(), "/ld-musl") != nullptr ? "uses musl, not glibc" MEMPLACE_SO_NOTHING : nullptr;
     }
     // The loader has no interpreter either.
@@ -64,13 +65,13 @@ const char* obstacle_in_elf(long descriptor, std::string_view name) {
 const char* obstacle_in_file(const char* file, unsigned depth) {
     struct stat status{};
     if (depth > kMostInterpreters || !is_runnable(file, status)) return nullptr;
-    const long descriptor = call(SYS_openat, AT_FDCWD, file, O_RDONLY | O_CLOEXEC);
+    const long descriptor = os::call(SYS_openat, AT_FDCWD, file, O_RDONLY | O_CLOEXEC);
     Opening opening{};
     const char* in_format = nullptr;
     if (descriptor >= 0) {
-        call(SYS_pread64, descriptor, opening.data(), opening.size() - 1, 0);
+        os::call(SYS_pread64, descriptor, opening.data(), opening.size() - 1, 0);
         in_format = obstacle_in_elf(descriptor, match::base_name(file));
-        call(SYS_close, descriptor);
+        os::call(SYS_close, descriptor);
     }
     if (std::string_view(opening.data()).starts_with("#!")) {
         char* const interpreter = &opening[2] + std::strspn(&opening[2], " \t");
@@ -126,4 +127,4 @@ const char* obstacle_to_preload(const char* file, const char* const* arguments, 
                : "is started with memplace dropped from LD_PRELOAD" MEMPLACE_SO_NOTHING;
 }
 
-}  // namespace memplace::os
+}  // namespace memplace::loader

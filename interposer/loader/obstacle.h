@@ -6,7 +6,7 @@
 
 #include "interposer/base/text.h"
 
-namespace memplace::os {
+namespace memplace::loader {
 
 /// The file that execvp would run for this word, given PATH. Empty if there is none.
 Path find_program(std::string_view word, std::string_view search);
@@ -15,4 +15,4 @@ Path find_program(std::string_view word, std::string_view search);
 /// if that cannot be told, or if the exec will fail.
 const char* obstacle_to_preload(const char* file, const char* const* arguments, const char* const* environment);
 
-}  // namespace memplace::os
+}  // namespace memplace::loader

@@ -12,14 +12,14 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "interposer/os/syscall.h"
 #include "interposer/base/text.h"
+#include "interposer/os/syscall.h"
 #include "policy/match/glob.h"
 #include "policy/plan/environment.h"
 
 extern "C" void* __libc_stack_end;  // NOLINT(*-reserved-identifier,*-naming)
 
-namespace memplace::os {
+namespace memplace::loader {
 namespace {
 
 constexpr std::string_view kPreloadVariable = "LD_PRELOAD";
@@ -29,12 +29,12 @@ const char* program_to_restart(std::array<char, PATH_MAX>& room) {
     const auto* const started = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
     struct stat named{};
     struct stat running{};
-    const bool is_script = call(SYS_newfstatat, AT_FDCWD, "/proc/self/exe", &running, 0) == 0 &&
-                           (call(SYS_newfstatat, AT_FDCWD, started, &named, 0) < 0 || named.st_dev != running.st_dev ||
-                            named.st_ino != running.st_ino);
+    const bool is_script = os::call(SYS_newfstatat, AT_FDCWD, "/proc/self/exe", &running, 0) == 0 &&
+                           (os::call(SYS_newfstatat, AT_FDCWD, started, &named, 0) < 0 ||
+                            named.st_dev != running.st_dev || named.st_ino != running.st_ino);
     if (!is_script) return started;
     room[static_cast<std::size_t>(
-        std::max(call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", room.data(), room.size() - 1), 0L))] = '\0';
+        std::max(os::call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", room.data(), room.size() - 1), 0L))] = '\0';
     return room.data();
 }
 
@@ -52,7 +52,7 @@ void restart(char** arguments, char** environment, const char* preloads) {
     *next++ = preloads;
     *next = nullptr;
     std::array<char, PATH_MAX> path;
-    call(SYS_execve, program_to_restart(path), arguments, variables);
+    os::call(SYS_execve, program_to_restart(path), arguments, variables);
 }
 
 /// The kernel leaves the count of the arguments at the top of the stack, then the arguments, then the variables.
@@ -104,4 +104,4 @@ char** first_environment() {
     return first_arguments().data() + first_arguments().size() + 1;
 }
 
-}  // namespace memplace::os
+}  // namespace memplace::loader

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace memplace::os {
+namespace memplace::loader {
 
 /// Whether LD_PRELOAD has an entry that contains `name`.
 bool preloads(std::string_view name);
@@ -20,4 +20,4 @@ void restart_without_preloads(std::string_view name);
 /// The variables with which the program was started. Unlike `environ`, they are there before libc's constructor.
 char** first_environment();
 
-}  // namespace memplace::os
+}  // namespace memplace::loader

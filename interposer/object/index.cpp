@@ -9,7 +9,7 @@ namespace memplace::object {
 
 Index* Index::of_process() {
     static constinit Index* index = nullptr;
-    if (index == nullptr) index = os::create<Index>();
+    if (index == nullptr) index = metadata::create<Index>();
     return index == nullptr || index->buckets_.empty() ? nullptr : index;
 }
 
@@ -19,7 +19,8 @@ std::size_t Index::bucket_of(unsigned grid, Address cell) {
 }
 
 std::size_t Index::choose_bucket(const Object& object) {
-    const unsigned grid = std::max(static_cast<unsigned>(std::bit_width(object.range.size()) + 1) / 2 * 2, 8U);
+    const unsigned grid =
+        std::max(static_cast<unsigned>(std::bit_width<std::uint64_t>(object.range.size()) + 1) / 2 * 2, 8U);
     std::atomic<std::uint64_t>& grids = grids_[static_cast<std::size_t>(object.level)];
     if ((grids >> grid & 1) == 0) grids |= std::uint64_t{1} << grid;
     return bucket_of(grid, object.range.begin >> grid);
@@ -44,7 +45,7 @@ void Index::unlink(Entry& entry) {
 Object* Index::insert(const Object& object) {
     const std::size_t bucket = choose_bucket(object);
     Shard& shard = shards_[bucket % shards_.size()];
-    const os::Lock lock(shard.mutex);
+    const Lock lock(shard.mutex);
     Entry* entry = shard.entries.take();
     if (entry == nullptr) return nullptr;
     static_cast<Object&>(*entry) = object;
@@ -56,7 +57,7 @@ Object* Index::insert(const Object& object) {
 void Index::remove(Object& object) {
     auto& entry = static_cast<Entry&>(object);
     Shard& shard = shards_[entry.bucket % shards_.size()];
-    const os::Lock lock(shard.mutex);
+    const Lock lock(shard.mutex);
     unlink(entry);
     shard.entries.give(entry);
 }
@@ -65,11 +66,11 @@ void Index::resize(Object& object, Address end) {
     auto& entry = static_cast<Entry&>(object);
     if (std::exchange(entry.range.end, end) >= end) return;  // cells that are too large do no harm
     {
-        const os::Lock lock(shards_[entry.bucket % shards_.size()].mutex);
+        const Lock lock(shards_[entry.bucket % shards_.size()].mutex);
         unlink(entry);
     }
     const std::size_t bucket = choose_bucket(entry);
-    const os::Lock lock(shards_[bucket % shards_.size()].mutex);
+    const Lock lock(shards_[bucket % shards_.size()].mutex);
     link(entry, bucket);
 }
 
@@ -84,7 +85,7 @@ Object* Index::split(Object& object, Address at) {
     return second;
 }
 
-void Index::search(std::size_t bucket, Level level, Range range, os::Callback<const Object&> each) const {
+void Index::search(std::size_t bucket, Level level, Range range, Callback<const Object&> each) const {
     if (buckets_[bucket] == nullptr) return;
     const std::atomic<std::uint64_t>& removals = shards_[bucket % shards_.size()].removals;
     std::uint64_t seen = removals;
@@ -100,7 +101,7 @@ void Index::search(std::size_t bucket, Level level, Range range, os::Callback<co
     }
 }
 
-void Index::for_each(Level level, Range range, os::Callback<const Object&> each) const {
+void Index::for_each(Level level, Range range, Callback<const Object&> each) const {
     for (bool is_done = range.empty(); !is_done;) {
         const std::uint64_t splits = splits_;
         for (std::uint64_t grids = grids_[static_cast<std::size_t>(level)]; grids != 0; grids &= grids - 1) {

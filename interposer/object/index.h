@@ -11,9 +11,9 @@
 #include <optional>
 
 #include "interposer/base/callback.h"
+#include "interposer/site/site.h"
 #include "interposer/support/lock.h"
 #include "interposer/support/metadata.h"
-#include "interposer/site/site.h"
 #include "policy/plan/placement.h"
 
 namespace memplace::object {
@@ -57,7 +57,7 @@ public:
 
     std::optional<Object> find(Level level, Address address) const;
     /// Calls `each` with the objects that overlap the range, in no order, and perhaps more than once with some.
-    void for_each(Level level, Range range, os::Callback<const Object&> each) const;
+    void for_each(Level level, Range range, Callback<const Object&> each) const;
 
 private:
     static constexpr unsigned kBucketBits = 18;
@@ -67,8 +67,8 @@ private:
         std::atomic<Entry*> next{nullptr};
     };
     struct alignas(64) Shard {
-        os::Mutex mutex;
-        os::Recycler<Entry> entries;
+        Mutex mutex;
+        metadata::Recycler<Entry> entries;
         std::atomic<std::uint64_t> removals{0};  ///< rises after an entry has left its chain, and before it is reused
     };
 
@@ -76,9 +76,10 @@ private:
     std::size_t choose_bucket(const Object& object);
     void link(Entry& entry, std::size_t bucket);
     void unlink(Entry& entry);
-    void search(std::size_t bucket, Level level, Range range, os::Callback<const Object&> each) const;
+    void search(std::size_t bucket, Level level, Range range, Callback<const Object&> each) const;
 
-    std::span<std::atomic<Entry*>> buckets_ = os::create_array<std::atomic<Entry*>>(std::size_t{1} << kBucketBits);
+    std::span<std::atomic<Entry*>> buckets_ =
+        metadata::create_array<std::atomic<Entry*>>(std::size_t{1} << kBucketBits);
     /// For each level, a bit for each grid in use, at the logarithm of its cell's size.
     std::array<std::atomic<std::uint64_t>, 2> grids_{};
     std::atomic<std::uint64_t> splits_{0};

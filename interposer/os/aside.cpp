@@ -11,7 +11,6 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
@@ -26,7 +25,7 @@ constexpr Bytes kChildStackSize = 256 * kKiB;
 /// Slurm adds up the resident memory of a job's processes, also of those that share it. From this size on that matters.
 constexpr Bytes kLargeProcess = 128 * kMiB;
 
-constinit const char* helper_path = "";
+constinit std::array<char, PATH_MAX + 1> helper_path{};
 
 /// Lies at the bottom of a spare stack, since it is too large for the caller's.
 struct Switch {
@@ -79,13 +78,13 @@ Bytes drain(int pipe, std::span<char> into) {
     if (size < kChildStackSize / 2) {
         auto** words =
             static_cast<const char**>(std::memset(alloca(size), 0, size));  // a mapping would outlive the exec
-        words[0] = helper_path;
+        words[0] = helper_path.data();
         const char** environment = std::ranges::copy(arguments, words + 1).out + 1;
         std::copy_if(environ, environ + variables, environment,
                      [](const char* entry) { return !plan::Environment::sets(entry, "LD_PRELOAD"); });
         const long kept =
             output == STDOUT_FILENO ? call(SYS_fcntl, output, F_SETFD, 0) : call(SYS_dup3, output, STDOUT_FILENO, 0);
-        if (kept >= 0) call(SYS_execve, helper_path, words, environment);
+        if (kept >= 0) call(SYS_execve, helper_path.data(), words, environment);
     }
     exit_now(Helper::kDidNotRun);
 }
@@ -115,8 +114,8 @@ bool run_with_own_descriptors(Callback<> work) {
     const BlockedSignals blocked;
     const pid_t thread = start_child(work, CLONE_THREAD | CLONE_SIGHAND);
     if (thread < 0) return false;
-    // The program may need to be without it at once, as for unshare. A debugger may keep it listed for long.
-    for (int attempt = 0; attempt < 1000 && thread_exists(thread); ++attempt) sleep(kMillisecond / 20);
+    // The program may need to be without it at once, as for unshare.
+    await_end_of(thread, 50 * kMillisecond);
     return true;
 }
 
@@ -173,11 +172,11 @@ void Helper::locate() {
     Dl_info loaded{};
     if (library.view().empty() && dladdr(&helper_path, &loaded) != 0) library << loaded.dli_fname;
     library.truncate(library.view().rfind('/') + 1);
-    helper_path = keep((library << "../bin/memplace").view()).data();
+    std::ranges::copy((library << "../bin/memplace").view(), helper_path.begin());
 }
 
 const char* Helper::path() {
-    return helper_path;
+    return helper_path.data();
 }
 
 int Helper::status() const {

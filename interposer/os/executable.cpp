@@ -1,8 +1,6 @@
 #include "interposer/os/executable.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sys/auxv.h>
@@ -12,7 +10,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
@@ -83,39 +80,6 @@ Range room_of_main_stack() {
     call(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
     const Address top = getauxval(AT_EXECFN);
     return {top - std::clamp<Bytes>(limit.rlim_cur, 4 * kGiB, 16 * kTiB), top};  // the program may raise its limit
-}
-
-bool load_object(std::span<const char> image, const char* name, Address& bias) {
-    const KeepErrno keep;
-    // The loader knows an object by its path for ever, so each gets a spelling that nothing else would use.
-    static constinit unsigned loaded = 0;
-    const long file = call(SYS_memfd_create, name, MFD_CLOEXEC);
-    if (file < 0) return false;
-    Text<128> path;
-    path << "/proc/self/fd/../fd/";
-    for (unsigned i = 0; i < loaded; ++i) path << "./";
-    ++loaded;
-    const bool is_written = call(SYS_write, file, image.data(), image.size()) == static_cast<long>(image.size());
-    void* handle = is_written ? dlopen((path << file).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : nullptr;
-    call(SYS_close, file);
-    link_map* object = nullptr;
-    if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, &object) != 0) return false;
-    // Debuggers and backtrace printers open what they find here, and the descriptor will soon be another file.
-    object->l_name = const_cast<char*>(name);
-    bias = object->l_addr;
-    return true;
-}
-
-void while_objects_stay(Callback<> work) {
-    // A forked child would inherit the loader's lock as held, so forks are kept out by a lock that nobody else takes.
-    Mutex unshared;
-    const Lock no_fork(unshared);
-    dl_iterate_phdr(
-        [](dl_phdr_info*, std::size_t, void* argument) {
-            (*static_cast<Callback<>*>(argument))();
-            return 1;
-        },
-        &work);
 }
 
 }  // namespace memplace::os

@@ -1,9 +1,6 @@
 // Memory that holds code. Any thread may call these; none changes errno.
 #pragma once
 
-#include <span>
-
-#include "interposer/base/callback.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {
@@ -40,13 +37,5 @@ bool is_writable(Address address);
 
 /// Where the main thread's stack may come to lie.
 Range room_of_main_stack();
-
-/// Has the loader load a shared object from memory, for good, and list it as `name`. Returns what it added to the
-/// object's addresses, in `bias`. Only while the loader may be asked.
-bool load_object(std::span<const char> image, const char* name, Address& bias);
-
-/// No object is unloaded during `work`, which must not ask the loader for more than find_loaded. This waits for the
-/// loader's lock, so the caller holds none of ours.
-void while_objects_stay(Callback<> work);
 
 }  // namespace memplace::os

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "interposer/base/callback.h"
-#include "interposer/os/descriptors.h"
 #include "interposer/base/text.h"
+#include "interposer/os/descriptors.h"
 #include "policy/base/units.h"
 
 namespace memplace::os {

@@ -60,11 +60,11 @@ Bytes huge_page_size() {
     }
     // Without that file, it is what one page of page-table entries covers.
     const Bytes size = number_in(digits.data());
-    return known = std::has_single_bit(size) ? size : page_size() / sizeof(Address) * page_size();
+    return known = std::has_single_bit<std::uint64_t>(size) ? size : Bytes{page_size() / sizeof(Address) * page_size()};
 }
 
 Range map(Bytes size, Address hint, Bytes huge_page) {
-    const int huge = huge_page == 0 ? 0 : MAP_HUGETLB | std::countr_zero(huge_page) << kHugeSizeShift;
+    const int huge = huge_page == 0 ? 0 : MAP_HUGETLB | std::countr_zero<std::uint64_t>(huge_page) << kHugeSizeShift;
     return map_anonymous(hint, size, MAP_PRIVATE | huge);
 }
 
@@ -141,7 +141,7 @@ Bytes address_space_limit() {
     const auto limit_of = [](int resource) {
         rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
         call(SYS_prlimit64, 0, resource, 0, &limit);
-        return limit.rlim_cur == RLIM_INFINITY ? kUnlimited : limit.rlim_cur;
+        return limit.rlim_cur == RLIM_INFINITY ? kUnlimited : Bytes{limit.rlim_cur};
     };
     return std::min(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA));
 }
@@ -191,11 +191,6 @@ bool is_readable(Address word) {
     // The kernel reads the signal set before it rejects the request, and no sandbox forbids this call.
     constexpr int kNoSuchRequest = -1;
     return word != 0 && call(SYS_rt_sigprocmask, kNoSuchRequest, word, 0, sizeof(std::uint64_t)) != -EFAULT;
-}
-
-bool holds_only_zeroes(Address page) {
-    const auto* bytes = reinterpret_cast<const char*>(page);
-    return *bytes == 0 && std::memcmp(bytes, bytes + 1, page_size() - 1) == 0;
 }
 
 }  // namespace memplace::os

@@ -77,6 +77,5 @@ void unlock_pages(Range range);
 Error populate(Range range);
 
 bool is_readable(Address word);
-bool holds_only_zeroes(Address page);
 
 }  // namespace memplace::os

@@ -6,9 +6,9 @@
 
 #include <array>
 
+#include "interposer/base/text.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/syscall.h"
-#include "interposer/base/text.h"
 
 namespace memplace::os {
 namespace {

@@ -2,18 +2,10 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/utsname.h>
 
-#include "interposer/os/aside.h"
-#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
-#include "interposer/os/file.h"
-#include "interposer/support/lock.h"
-#include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/signal.h"
 #include "interposer/os/syscall.h"
 #include "policy/base/fields.h"
@@ -22,59 +14,6 @@
 
 namespace memplace::os {
 namespace {
-
-constexpr const char* kHelperName = "memplace-helper";
-
-struct HelperStart {
-    void* (*body)(void*);
-    void* argument;
-    pid_t process;
-    std::atomic<pid_t> thread;  ///< 0 until it runs
-    HelperStart* next;
-};
-constinit Chain<HelperStart> helpers;
-constinit std::atomic<bool> helpers_are_dismissed{false};
-
-bool is_alive(const HelperStart& helper) {
-    return helper.process == process_id() && (helper.thread == 0 || thread_exists(helper.thread));
-}
-
-bool has_helpers() {
-    for (const HelperStart& helper : helpers) {
-        if (is_alive(helper)) return true;
-    }
-    return false;
-}
-
-/// Nothing without /proc.
-std::optional<unsigned> count_programs_threads_but(pid_t ignored) {
-    const pid_t process = process_id();
-    std::optional<unsigned> found;
-    run_with_own_descriptors([&] {
-        unsigned count = 0;
-        const pid_t self = thread_id();
-        const bool is_listed = for_each_thread(process, [&](pid_t thread) {
-            if (thread != ignored && thread != self && !is_helper_thread(process, thread)) ++count;
-        });
-        if (is_listed) found = count;
-    });
-    return found;
-}
-
-/// A main thread that has ended is still listed. But it has no executable, nor the list that libc gives each thread.
-bool main_thread_runs() {
-    char letter = 0;
-    if (call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) >= 0) return true;
-    void* list = nullptr;
-    std::size_t size = 0;
-    return call(SYS_get_robust_list, process_id(), &list, &size) == 0 && list != nullptr;
-}
-
-void* run_helper(void* start) {
-    static_cast<HelperStart*>(start)->thread = thread_id();
-    act_as_helper();
-    return static_cast<HelperStart*>(start)->body(static_cast<HelperStart*>(start)->argument);
-}
 
 /// Calls `each` with the names in a folder that are numbers.
 bool for_each_number_in(const char* path, Callback<int> each) {
@@ -94,11 +33,6 @@ bool for_each_number_in(const char* path, Callback<int> each) {
 
 }  // namespace
 
-void act_as_helper() {
-    call(SYS_prctl, PR_SET_NAME, kHelperName);
-    be_patient_with_forks();
-}
-
 pid_t process_id() {
     return static_cast<pid_t>(call(SYS_getpid));
 }
@@ -110,6 +44,24 @@ pid_t thread_id() {
 }
 bool thread_exists(pid_t thread) {
     return call(SYS_tgkill, process_id(), thread, 0) != -ESRCH;
+}
+
+// A main thread that has ended is still listed. But it has no executable, nor the list that libc gives each thread.
+bool main_thread_runs() {
+    char letter = 0;
+    if (call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &letter, 1) >= 0) return true;
+    void* list = nullptr;
+    std::size_t size = 0;
+    return call(SYS_get_robust_list, process_id(), &list, &size) == 0 && list != nullptr;
+}
+
+bool await_end_of(pid_t thread, Nanoseconds longest) {
+    constexpr Nanoseconds kPollInterval = 20'000;
+    for (Nanoseconds waited = 0; thread_exists(thread); waited += kPollInterval) {
+        if (waited >= longest) return false;
+        sleep(kPollInterval);
+    }
+    return true;
 }
 
 bool for_each_thread(pid_t process, Callback<pid_t> each) {
@@ -125,36 +77,6 @@ bool has_descriptor_for(std::string_view link) {
         found |= size > 0 && std::string_view(target.data(), static_cast<std::size_t>(size)) == link;
     });
     return found;
-}
-
-bool is_helper_thread(pid_t process, pid_t thread) {
-    std::array<char, 16> name{};
-    const File file((Text<255>() << "/proc/" << process << "/task/" << thread << "/comm").c_str(), File::Mode::kRead);
-    return std::string_view(name.data(), file.read_at(0, name.data(), name.size())).starts_with(kHelperName);
-}
-
-bool is_last_thread() {
-    if (helpers_are_dismissed) return true;
-    if (main_thread_runs()) return false;
-    const std::optional<unsigned> others = count_programs_threads_but(process_id());
-    static constinit std::atomic<bool> has_said{false};
-    if (!others && !has_said.exchange(true)) {
-        say("the main thread has ended, and /proc cannot be read to tell when the others do; our helper threads end "
-            "now, so nothing more is replicated or migrated, and the summary waits for the end");
-    }
-    return others.value_or(0) == 0;
-}
-
-bool dismiss_helpers() {
-    constexpr Nanoseconds kLongestWait = 30 * kSecond;
-    if (!has_helpers() || count_programs_threads_but(thread_id()).value_or(0) != 0) return false;
-    helpers_are_dismissed = true;
-    // It looks twice, since a helper may start another just before it ends.
-    for (const Nanoseconds deadline = now() + kLongestWait; now() < deadline; sleep(kMillisecond)) {
-        if (!has_helpers() && !has_helpers()) break;  // NOLINT(misc-redundant-expression)
-    }
-    helpers_are_dismissed = false;
-    return true;
 }
 
 Text<64> host_name() {
@@ -186,25 +108,6 @@ void sleep(Nanoseconds duration) {
 
 void exit_now(int status) {
     for (;;) call(SYS_exit_group, status);
-}
-
-bool start_thread(void* (*body)(void*), void* argument) {
-    const KeepErrno keep;
-    // glibc's own signals must stay open, or setuid would wait for this thread for ever: so its call, not the kernel's.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_attr_t detached;
-    pthread_attr_init(&detached);
-    pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
-    pthread_t thread{};
-    auto* start = create<HelperStart>(body, argument, process_id(), 0, nullptr);
-    const bool started = start != nullptr && next_pthread_create(&thread, &detached, run_helper, start) == 0;
-    if (started) helpers.add(*start);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    pthread_attr_destroy(&detached);
-    return started;
 }
 
 BlockedSignals::BlockedSignals() {

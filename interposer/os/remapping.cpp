@@ -73,7 +73,7 @@ std::bitset<512> own_pages(Range range) {
     File("/proc/thread-self/pagemap", File::Mode::kRead)
         .read_at(range.begin / page_size() * sizeof entries[0], entries.data(), count * sizeof entries[0]);
     std::bitset<512> own;
-    for (Bytes page = 0; page < count; ++page)
+    for (std::size_t page = 0; page < count; ++page)
         own[page] = (entries[page] & kOfFile) == 0 && (entries[page] & (kMappedOnce | kSwapped)) != 0;
     return own;
 }

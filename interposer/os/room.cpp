@@ -45,7 +45,7 @@ Bytes read_reserve(Node node) {
         if (key == "managed") managed = number_in(line);
         if (key != "protection:" || !is_ours) return;
         Bytes protection = 0;
-        while (!line.empty()) protection = std::max(protection, number_in(next_field(line, ',')));
+        while (!line.empty()) protection = std::max<Bytes>(protection, number_in(next_field(line, ',')));
         pages += std::min(managed, high + protection);
     });
     return pages * page_size();

@@ -1,5 +1,5 @@
 // Calls the kernel past libc and any wrapper around it, our own too, and leaves errno alone.
-// For the files of this module only.
+// Only for this module, and for support/ and loader/, which build on it.
 #pragma once
 
 #include <sys/syscall.h>

@@ -6,7 +6,5 @@ target_sources(memplace-runtime PRIVATE
     monitor.cpp
     next.cpp
     program_calls.cpp
-    reallocation.cpp
-    release.cpp
     thread_start.cpp
     threads.cpp)

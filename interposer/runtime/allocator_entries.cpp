@@ -145,9 +145,9 @@ Word resize_copy(const Target& target, Arguments& arguments, Word& place) {
 void stop_watching(void* block) {
     const Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
     if (runtime == nullptr || runtime->watcher == nullptr || !runtime->watcher->may_watch(block)) return;
-    if (os::thread_holds_lock()) return;
+    if (thread_holds_lock()) return;
     const Busy busy;
-    if (const auto watched = runtime->watcher->detach(block)) runtime->watcher->count_death(*watched);
+    runtime->watcher->before_release(block);
 }
 
 [[gnu::noinline]] Word handle(const Target& target, Arguments arguments) {
@@ -184,32 +184,32 @@ constexpr auto kStubs = []<std::size_t... kIndex>(std::index_sequence<kIndex...>
     return std::array<Function, kMostTargets>{stub<kIndex>...};
 }(std::make_index_sequence<kMostTargets>());
 
-void redirect_entries_of(const os::LoadedObject& library, bool is_libc) {
-    std::array<os::Redirection, kMostTargets> redirections;
+void redirect_entries_of(const loader::LoadedObject& library, bool is_libc) {
+    std::array<loader::Redirection, kMostTargets> redirections;
     std::size_t count = 0;
-    os::for_each_export(library, [&](std::string_view name, Address function) {
+    loader::for_each_export(library, [&](std::string_view name, Address function) {
         // Of libc's thousands of names, few need a closer look. Its reallocarray calls the first realloc, which is
         // ours.
         if (is_libc && !name.starts_with("free") && name != "realloc" && name != "malloc_usable_size") return;
         const auto* entry = std::ranges::find_if(kEntries, [&](const Entry& row) { return row.covers(name); });
         const std::span known(redirections.data(), count);
         if (entry == kEntries.end() || target_count == kMostTargets ||
-            std::ranges::count(known, function, &os::Redirection::from) != 0)
+            std::ranges::count(known, function, &loader::Redirection::from) != 0)
             return;
         targets[target_count] = {reinterpret_cast<Function>(function), entry};
         redirections[count++] = {function, reinterpret_cast<Address>(kStubs[target_count++])};
     });
-    os::redirect_exports(library, {redirections.data(), count});
+    loader::redirect_exports(library, {redirections.data(), count});
 }
 
 }  // namespace
 
 void redirect_allocator_entries() {
-    const os::LoadedObject libc = os::loaded_libc();
-    std::array<std::optional<os::LoadedObject>, kSignsOfAllocators.size()> allocators;
+    const loader::LoadedObject libc = loader::loaded_libc();
+    std::array<std::optional<loader::LoadedObject>, kSignsOfAllocators.size()> allocators;
     std::ranges::transform(kSignsOfAllocators, allocators.begin(), [](const char* sign) {
         void* definition = dlsym(RTLD_NEXT, sign);
-        return definition == nullptr ? std::nullopt : os::find_loaded(address_of(definition));
+        return definition == nullptr ? std::nullopt : loader::find_loaded(address_of(definition));
     });
     redirect_entries_of(libc, true);
     for (auto* allocator = allocators.begin(); allocator != allocators.end(); ++allocator) {

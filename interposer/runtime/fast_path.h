@@ -2,11 +2,18 @@
 // by a tail call, untouched. Any thread may call these at any time, before our start too.
 #pragma once
 
-#include "interposer/runtime/allocation.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {
+
+/// Makes the program's request of the next allocator.
+using NextAllocation = void* (*)(Bytes size, Bytes alignment);
+
+// The slow path, in allocation.cpp. `site` may be null if it is not known yet.
+void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation from_next, const site::Site* site);
+void* reallocate_by_rules(void* block, Bytes size);
+void release_by_address(void* block);
 
 [[gnu::always_inline]] inline bool passes_by_size(Bytes size) {
     return __builtin_expect(size < fast_path.passes_below.load(std::memory_order_relaxed) && charge(size), 1);
@@ -48,7 +55,7 @@ template <NextAllocation kNext, bool kZeroed = false>
 
 inline Bytes usable_size(void* block) {
     const arena::Span* span = arena::PageMap::owner_of(block);
-    return span != nullptr ? arena::usable_size(*span) : next.malloc_usable_size(block);
+    return span != nullptr ? arena::usable_size(*span) : Bytes{next.malloc_usable_size(block)};
 }
 
 }  // namespace memplace::runtime

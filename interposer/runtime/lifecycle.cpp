@@ -10,9 +10,9 @@
 #include "interposer/job/handover.h"
 #include "interposer/job/plan_source.h"
 #include "interposer/job/strict.h"
+#include "interposer/loader/exports.h"
 #include "interposer/observe/pace/entries.h"
 #include "interposer/observe/signals/signals.h"
-#include "interposer/loader/exports.h"
 #include "interposer/os/message.h"
 #include "interposer/runtime/allocator_entries.h"
 #include "interposer/runtime/malloc_control.h"
@@ -57,11 +57,11 @@ void prepare_rules(Runtime& runtime) {
         if (!match::holds_rank(rule.ranks, runtime.job.rank_or_zero())) continue;
         runtime.smallest_taken = std::min(runtime.smallest_taken, rule.min_size);
         if (rule.skips_system_blocks && runtime.system_code[0].empty()) {
-            runtime.system_code = {os::loaded_libc().extent(),
-                                   os::find_loaded(getauxval(AT_BASE)).value_or(os::LoadedObject{}).extent()};
+            runtime.system_code = {loader::loaded_libc().extent(),
+                                   loader::find_loaded(getauxval(AT_BASE)).value_or(loader::LoadedObject{}).extent()};
         }
         if (runtime.plan.dry_run || rule.placement.leaves_alone()) continue;
-        runtime.arenas[index] = os::create<arena::Arena>(rule.placement, index, on_trouble);
+        runtime.arenas[index] = metadata::create<arena::Arena>(rule.placement, index, on_trouble);
     }
 }
 
@@ -73,7 +73,7 @@ void start_acting(Runtime& runtime) {
     runtime.context.is_acting = true;
     fast_path.runtime = &runtime;
     if (runtime.smallest_taken == kUnlimited) fast_path.sole_watcher = runtime.watcher;
-    fast_path.passes_below = runtime.records ? 0 : runtime.smallest_taken;
+    fast_path.passes_below = runtime.records ? Bytes{0} : runtime.smallest_taken;
 }
 
 void stand_aside() {
@@ -84,12 +84,12 @@ void stand_aside() {
 
 void before_fork() {
     before_program_fork();
-    os::before_fork();
+    fork_gate::before_fork();
 }
 
 void after_fork_in_child() {
     signals::after_fork_in_child();
-    if (!os::after_fork_in_child()) {
+    if (!fork_gate::after_fork_in_child()) {
         // Placed blocks stay valid, and are never freed.
         if (instance != nullptr && (instance->records || !instance->plan.policy_path.empty())) {
             os::say("a forked child gets no placement or profile, since another thread was allocating at the fork");
@@ -112,19 +112,19 @@ void set_up() {
     look_up_next();
     if (os::is_privileged()) return;
     os::remember_standard_error();
-    os::prepare_loader_queries();
+    loader::prepare_loader_queries();
     os::Helper::locate();
     features::Collectives::notice_preloads();
     const plan::Plan* plan = job::obtain_plan();
     if (plan == nullptr) return;
     job::is_strict = plan->strict;
-    auto* runtime = os::create<Runtime>(*plan);
+    auto* runtime = metadata::create<Runtime>(*plan);
     if (runtime == nullptr || !runtime->job.is_usable())
         return job::complain(true, "there is no memory for our own records, so nothing is placed or profiled");
     instance = runtime;
     job::watch_handovers(runtime->job);
     read_malloc_settings();
-    pthread_atfork(before_fork, os::after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(before_fork, fork_gate::after_fork_in_parent, after_fork_in_child);
     if (!runtime->reporter.begin()) runtime->job.stop_if_starting();
     if (runtime->job.is_launcher()) return runtime->features.profiling.leave_empty_profile();
     if (!malloc_reaches_us()) {
@@ -146,7 +146,7 @@ void start_once() {
     if (!progress.compare_exchange_strong(expected, Progress::kStarting)) return;
     const os::KeepErrno keep;
     const Busy busy;
-    const os::KeepLoaderError keep_message;
+    const loader::KeepLoaderError keep_message;
     set_up();
     if (fast_path.runtime == nullptr) stand_aside();
     this_thread.credit = 0;
@@ -158,10 +158,10 @@ void start_once() {
 Runtime::Runtime(const plan::Plan& compiled)
     : plan(compiled),
       job(compiled),
-      arenas(os::create_array<arena::Arena*>(compiled.rules.size())),
+      arenas(metadata::create_array<arena::Arena*>(compiled.rules.size())),
       threads(compiled.rules.size()),
       sites(compiled, job.rank_or_zero(), features.profiling.is_wanted(),
-            os::find_loaded(address_of(&progress)).value_or(os::LoadedObject{}).extent()) {
+            loader::find_loaded(address_of(&progress)).value_or(loader::LoadedObject{}).extent()) {
     std::ranges::copy(features, sections.begin());
 }
 
@@ -179,7 +179,7 @@ void start_helpers() {
 
 bool start_early(Address caller) {
     if (progress == Progress::kNotStarted && environ != nullptr) {
-        const std::optional<os::LoadedObject> object = os::find_loaded(caller);
+        const std::optional<loader::LoadedObject> object = loader::find_loaded(caller);
         const std::string_view name = object ? match::base_name(object->name) : "ld-";
         if (!name.starts_with("ld-") && !name.starts_with("libdl") && !match::is_thread_runtime(name)) start_once();
     }

@@ -3,6 +3,7 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/message.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/support/helper_threads.h"
 
 namespace memplace::runtime {
 namespace {
@@ -24,11 +25,11 @@ void Monitor::start() {
         return nullptr;
     };
     if (runtime_.reporter.has_summary() || std::ranges::any_of(runtime_.features, &Feature::needs_tending))
-        os::start_thread(body, this);
+        helper_threads::start(body, this);
 }
 
 void Monitor::watch() {
-    for (unsigned round = 0; !os::is_last_thread(); ++round) {  // else the process would outlive its own threads
+    for (unsigned round = 0; !helper_threads::must_end(); ++round) {  // else the process would outlive its own threads
         os::sleep(kMonitorInterval);
         for (Feature* feature : runtime_.features) {
             if (feature->needs_tending()) feature->tend(round);
@@ -38,7 +39,7 @@ void Monitor::watch() {
 }
 
 void Monitor::before_namespace_call(long number, std::uintptr_t first, std::uintptr_t second) {
-    if (!needs_one_thread(number, first, second) || !os::dismiss_helpers()) return;
+    if (!needs_one_thread(number, first, second) || !helper_threads::dismiss()) return;
     threadless_since_ = os::now();
     if (std::ranges::any_of(runtime_.features, &Feature::relies_on_helpers) && runtime_.job.is_first_rank()) {
         os::say(os::program_name(),

@@ -44,9 +44,8 @@ struct alignas(64) FastPath {
 /// The runtime, unless the caller has interrupted our own code or is a child of vfork.
 inline Runtime* runtime_at_rest() {
     Runtime* runtime = fast_path.runtime.load(std::memory_order_acquire);
-    return runtime == nullptr || this_thread.busy || os::thread_holds_lock() || !runtime->job.is_this_process()
-               ? nullptr
-               : runtime;
+    return runtime == nullptr || this_thread.busy || thread_holds_lock() || !runtime->job.is_this_process() ? nullptr
+                                                                                                            : runtime;
 }
 
 /// Passes an event on to all features, unless it comes from our own code.

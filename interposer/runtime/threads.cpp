@@ -2,15 +2,15 @@
 
 #include <utility>
 
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::runtime {
 
 Threads::Threads(std::size_t rules) : rules_(rules), process_(os::process_id()) {}
 
 ThreadState* Threads::adopt() {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     if (spares_ == nullptr && owned_ >= owned_at_next_collection_) collect_spares();
     ThreadState* state = spares_;
     if (state != nullptr) {
@@ -20,7 +20,7 @@ ThreadState* Threads::adopt() {
     } else {
         // In one piece, so that the counters of two threads never share a cache line.
         const Bytes size = round_up(sizeof(ThreadState) + rules_ * sizeof(RuleUse), alignof(ThreadState));
-        state = static_cast<ThreadState*>(os::allocate_metadata(size, alignof(ThreadState)));
+        state = static_cast<ThreadState*>(metadata::allocate(size, alignof(ThreadState)));
         if (state == nullptr) return nullptr;
         state->uses = reinterpret_cast<RuleUse*>(state + 1);
         all_.add(*state);
@@ -43,7 +43,7 @@ void Threads::collect_spares() {
     owned_at_next_collection_ = 2 * owned_;
 }
 
-void Threads::for_each_unused_cache(os::Callback<arena::ThreadCache&> each) {
+void Threads::for_each_unused_cache(Callback<arena::ThreadCache&> each) {
     const auto visit = [&](const ThreadState& state) {
         for (const RuleUse& use : std::span(state.uses, rules_)) {
             if (use.cache != nullptr) each(*use.cache);
@@ -52,14 +52,14 @@ void Threads::for_each_unused_cache(os::Callback<arena::ThreadCache&> each) {
     if (this_thread.state != nullptr) visit(*this_thread.state);
     ThreadState* ended = nullptr;
     {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         collect_spares();
         ended = std::exchange(spares_, nullptr);
     }
     while (ended != nullptr) {
         ThreadState& state = *std::exchange(ended, ended->next_spare);
         visit(state);
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         state.next_spare = std::exchange(spares_, &state);
     }
 }
@@ -87,7 +87,7 @@ void Threads::after_fork_in_child() {
 }
 
 BlockCounts::BlockCounts(const features::Context& context, const Threads& threads)
-    : Feature(context), threads_(threads), published_(os::create_array<Counts>(context.plan.rules.size())) {}
+    : Feature(context), threads_(threads), published_(metadata::create_array<Counts>(context.plan.rules.size())) {}
 
 void BlockCounts::after_fork_in_child(bool /*has_new_ledger*/) {
     std::ranges::fill(published_, Counts{});

@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "interposer/arena/thread_cache.h"
+#include "interposer/base/chain.h"
 #include "interposer/features/feature.h"
 #include "interposer/features/profile/sampler.h"
-#include "interposer/base/chain.h"
 #include "interposer/site/sites.h"
 
 namespace memplace::runtime {
@@ -70,7 +70,7 @@ public:
     Counts counts_of(std::size_t rule) const;
 
     /// Calls `each` with the caches of the calling thread, and then with those of all that have ended.
-    void for_each_unused_cache(os::Callback<arena::ThreadCache&> each);
+    void for_each_unused_cache(Callback<arena::ThreadCache&> each);
 
     /// Forgets the other threads, whose caches may have been copied in mid-change, and starts the counts anew.
     void after_fork_in_child();
@@ -81,8 +81,8 @@ private:
 
     std::size_t rules_;
     pid_t process_;
-    os::Mutex mutex_;
-    os::Chain<ThreadState> all_;
+    Mutex mutex_;
+    Chain<ThreadState> all_;
     ThreadState* spares_ = nullptr;
     std::size_t owned_ = 0;
     std::size_t owned_at_next_collection_ = 0;

@@ -1,7 +1,7 @@
 #include "interposer/site/frames.h"
 
-#include "interposer/support/metadata.h"
 #include "interposer/site/unwinder.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::site {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using Translator = Address (*)(Address);
 constinit Translator original_of_copy = nullptr;
 
-bool is_same(const Module& module, const os::LoadedObject& object) {
+bool is_same(const Module& module, const loader::LoadedObject& object) {
     return module.bias == object.bias && module.extent == object.extent() && module.image.name() == object.name;
 }
 
@@ -23,20 +23,20 @@ const Frame* Frames::describe(Address code) {
     const Address original = original_of_copy == nullptr ? code : original_of_copy(code);
     if (original != code) return at(original);
     // The object stays loaded meanwhile, since this thread is to return into it.
-    const std::optional<os::LoadedObject> object = os::find_loaded(code - 1);
+    const std::optional<loader::LoadedObject> object = loader::find_loaded(code - 1);
     if (!object) return nullptr;
-    const os::Lock lock(describing_);
+    const Lock lock(describing_);
     stack_.run([&] {
         const Module* module = module_of(*object);
         if (module == nullptr || known(code) != nullptr) return;
         const KeyWord* keys = module->image.keys_at(code - 1 - module->bias);
-        if (auto* frame = os::create<Frame>(code, *module, frame_rule_at(code, *object), keys))
+        if (auto* frame = metadata::create<Frame>(code, *module, frame_rule_at(code, *object), keys))
             bucket_of(code).add(*frame);
     });
     return known(code);
 }
 
-const Module* Frames::module_of(const os::LoadedObject& object) {
+const Module* Frames::module_of(const loader::LoadedObject& object) {
     for (const Module& module : modules_) {
         if (module.loaded.load() && is_same(module, object)) return &module;
     }
@@ -49,8 +49,8 @@ const Module* Frames::module_of(const os::LoadedObject& object) {
         module.loaded.store(true);
         return &module;
     }
-    if (image == nullptr) image = os::create<Image>(object, identity, plan_);
-    Module* module = image == nullptr ? nullptr : os::create<Module>(*image, object.bias, object.extent());
+    if (image == nullptr) image = metadata::create<Image>(object, identity, plan_);
+    Module* module = image == nullptr ? nullptr : metadata::create<Module>(*image, object.bias, object.extent());
     if (module != nullptr) modules_.add(*module);
     return module;
 }
@@ -58,7 +58,7 @@ const Module* Frames::module_of(const os::LoadedObject& object) {
 bool Frames::forget_unloaded() {
     bool any = false;
     for (Module& module : modules_) {
-        if (!module.loaded.load() || os::is_still_loaded(module.image.name(), module.bias)) continue;
+        if (!module.loaded.load() || loader::is_still_loaded(module.image.name(), module.bias)) continue;
         module.loaded.store(false);
         any = true;
     }

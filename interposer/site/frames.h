@@ -5,11 +5,11 @@
 #include <atomic>
 #include <span>
 
-#include "interposer/os/aside.h"
 #include "interposer/base/chain.h"
-#include "interposer/support/lock.h"
+#include "interposer/os/aside.h"
 #include "interposer/site/frame_rule.h"
 #include "interposer/site/image.h"
+#include "interposer/support/lock.h"
 #include "policy/base/hash.h"
 
 namespace memplace::site {
@@ -53,7 +53,7 @@ public:
 private:
     static constexpr unsigned kBucketBits = 14;
 
-    os::Chain<Frame>& bucket_of(Address code) { return buckets_[slot_of(code, kBucketBits)]; }
+    Chain<Frame>& bucket_of(Address code) { return buckets_[slot_of(code, kBucketBits)]; }
     const Frame* known(Address code) {
         for (const Frame& frame : bucket_of(code)) {
             if (frame.code == code && frame.module.loaded.load(std::memory_order_relaxed)) return &frame;
@@ -61,13 +61,13 @@ private:
         return nullptr;
     }
     const Frame* describe(Address code);
-    const Module* module_of(const os::LoadedObject& object);
+    const Module* module_of(const loader::LoadedObject& object);
 
     const plan::Plan& plan_;
-    os::Mutex describing_;
+    Mutex describing_;
     os::SpareStack stack_;
-    os::Chain<Module> modules_;
-    std::array<os::Chain<Frame>, 1U << kBucketBits> buckets_;
+    Chain<Module> modules_;
+    std::array<Chain<Frame>, 1U << kBucketBits> buckets_;
 };
 
 }  // namespace memplace::site

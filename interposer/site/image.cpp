@@ -6,9 +6,9 @@
 
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::site {
 namespace {
@@ -17,14 +17,14 @@ constexpr Bytes kMostSourceRanges = 64 * kMiB;
 
 }  // namespace
 
-const char* absolute_path(const os::LoadedObject& object) {
-    os::Path path;  // the name may be relative to a directory that the program has left
+const char* absolute_path(const loader::LoadedObject& object) {
+    Path path;  // the name may be relative to a directory that the program has left
     if (!object.name.starts_with('/')) os::mapped_file(object.extent().begin, path);
-    return os::keep(path.view().empty() ? object.name : path.view()).data();
+    return metadata::keep(path.view().empty() ? object.name : path.view()).data();
 }
 
-Image::Image(const os::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan)
-    : plan_(plan), identity_(identity), name_(os::keep(object.name)), path_(absolute_path(object)) {
+Image::Image(const loader::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan)
+    : plan_(plan), identity_(identity), name_(metadata::keep(object.name)), path_(absolute_path(object)) {
     is_thread_runtime_ = match::is_thread_runtime(path_);
     const auto any_rule_has = [&](auto key) {
         return std::ranges::any_of(plan.rules, [&](const plan::Rule& rule) { return !(rule.*key).empty(); });
@@ -38,7 +38,7 @@ Image::Image(const os::LoadedObject& object, std::uint64_t identity, const plan:
     if (any_rule_has(&plan::Rule::files) && symbols_.may_have_lines()) read_source_ranges();
 }
 
-std::uint64_t Image::identity_of(const os::LoadedObject& object) {
+std::uint64_t Image::identity_of(const loader::LoadedObject& object) {
     return match::module_identity(object.headers, [&](const match::ProgramHeader& header) {
         return std::string_view(reinterpret_cast<const char*>(object.bias + header.p_vaddr), header.p_filesz);
     });
@@ -48,17 +48,17 @@ void Image::read_source_ranges() {
     // memplace lines -- MODULE RULE SELECTOR [RULE SELECTOR]...
     std::size_t count = 3;
     for (const plan::Rule& rule : plan_.rules) count += 2 * rule.files.size();
-    const std::span<const char*> words = os::create_array<const char*>(count);
+    const std::span<const char*> words = metadata::create_array<const char*>(count);
     if (words.empty()) return;
     auto word = std::ranges::copy(std::array{"lines", "--", path_}, words.begin()).out;
     for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
         for (const plan::Text& selector : plan_.rules[index].files) {
-            *word++ = os::keep((os::Text<8>() << index).view()).data();
+            *word++ = metadata::keep((Text<8>() << index).view()).data();
             *word++ = selector.c_str();
         }
     }
     const os::Helper helper(words, kMostSourceRanges);
-    const auto answer = os::create_array<plan::SourceRange>(helper.output().size() / sizeof(plan::SourceRange));
+    const auto answer = metadata::create_array<plan::SourceRange>(helper.output().size() / sizeof(plan::SourceRange));
     std::copy_n(helper.output().begin(), answer.size_bytes(), reinterpret_cast<char*>(answer.data()));
     if (answer.empty() || answer.back().rule != plan::SourceRange::kEnd)
         return os::say("cannot read the line tables of ", path_, "; no file in it will match");
@@ -82,7 +82,7 @@ const KeyWord* Image::keys_at(Address code) const {
         if (match::selects_code(i, source_ranges_, code)) keys[i] |= match::kFileKey;
     }
     if (std::ranges::all_of(keys, [](match::Keys found) { return found == 0; })) return nullptr;
-    const std::span<KeyWord> kept = os::create_array<KeyWord>(key_words(keys.size()));
+    const std::span<KeyWord> kept = metadata::create_array<KeyWord>(key_words(keys.size()));
     for (std::size_t i = 0; i < keys.size() && !kept.empty(); ++i) kept[i / 8] |= KeyWord{keys[i]} << i % 8 * 8;
     return kept.data();
 }

@@ -20,14 +20,14 @@ constexpr match::Keys keys_of_rule(const KeyWord* words, std::size_t rule) {
 }
 
 /// It is kept for ever, and needs a roomy stack.
-const char* absolute_path(const os::LoadedObject& object);
+const char* absolute_path(const loader::LoadedObject& object);
 
 /// Constant once it is made, and never destroyed. Making one, and matching, need a roomy stack.
 class Image {
 public:
-    Image(const os::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan);
+    Image(const loader::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan);
 
-    static std::uint64_t identity_of(const os::LoadedObject& object);
+    static std::uint64_t identity_of(const loader::LoadedObject& object);
 
     /// The keys that a call at `code` satisfies, by rule; null if there are none.
     const KeyWord* keys_at(Address code) const;

@@ -49,7 +49,8 @@ Sites::Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart, Range own
         tell_apart_ |= !rule.sites.empty() || rule.lifetime != plan::Lifetime::kAny;
     }
     choose_rules(anonymous_);
-    if (tell_apart_ || smallest_by_site_ != kUnlimited) buckets_ = os::create_array<os::Chain<Site>>(1U << kBucketBits);
+    if (tell_apart_ || smallest_by_site_ != kUnlimited)
+        buckets_ = metadata::create_array<Chain<Site>>(1U << kBucketBits);
 }
 
 const Site& Sites::walk(const Caller& caller, Finder& finder) {
@@ -80,7 +81,7 @@ const Site& Sites::site_of(Stack stack) {
     }
 }
 
-os::Chain<Site>& Sites::bucket_of(const Stack& stack, std::span<const KeyWord> keys) {
+Chain<Site>& Sites::bucket_of(const Stack& stack, std::span<const KeyWord> keys) {
     std::uint64_t hash = 0;
     for (const Frame* frame : stack.view()) hash = hash * 0x61c88647 + frame->code;
     for (const KeyWord word : keys) hash = hash * 0x61c88647 + word;
@@ -96,10 +97,10 @@ const Site* Sites::known(const Stack& stack, std::span<const KeyWord> keys) {
 }
 
 const Site& Sites::add(const Stack& stack, std::span<const KeyWord> keys) {
-    const os::Lock lock(adding_);
+    const Lock lock(adding_);
     if (const Site* site = known(stack, keys)) return *site;
-    Site* site = os::create<Site>();
-    const std::span<KeyWord> kept = os::create_array<KeyWord>(keys.size());
+    Site* site = metadata::create<Site>();
+    const std::span<KeyWord> kept = metadata::create_array<KeyWord>(keys.size());
     if (site == nullptr || kept.size() != keys.size()) return anonymous_;
     std::ranges::copy(keys, kept.begin());
     site->keys = kept.data();
@@ -125,7 +126,7 @@ void Sites::choose_rules(Site& site) const {
     };
     std::size_t count = 0;
     for_each_selecting([&](RuleIndex) { ++count; });
-    const std::span<RuleIndex> rules = os::create_array<RuleIndex>(count);
+    const std::span<RuleIndex> rules = metadata::create_array<RuleIndex>(count);
     if (rules.empty()) return;
     auto next = rules.begin();
     for_each_selecting([&](RuleIndex index) {

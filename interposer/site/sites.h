@@ -42,7 +42,7 @@ private:
 
     const Site& walk(const Caller& caller, Finder& finder);
     const Site& site_of(Stack stack);
-    os::Chain<Site>& bucket_of(const Stack& stack, std::span<const KeyWord> keys);
+    Chain<Site>& bucket_of(const Stack& stack, std::span<const KeyWord> keys);
     const Site* known(const Stack& stack, std::span<const KeyWord> keys);
     const Site& add(const Stack& stack, std::span<const KeyWord> keys);
     void choose_rules(Site& site) const;
@@ -54,9 +54,9 @@ private:
     bool tell_apart_;
     Range own_code_;
     Site anonymous_;
-    os::Mutex adding_;
+    Mutex adding_;
     std::atomic<std::size_t> count_{0};
-    std::span<os::Chain<Site>> buckets_;
+    std::span<Chain<Site>> buckets_;
     Frames frames_;
 };
 

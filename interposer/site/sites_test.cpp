@@ -4,8 +4,8 @@
 #include <execinfo.h>
 #include <gtest/gtest.h>
 
-#include "interposer/support/metadata.h"
 #include "interposer/site/unwinder.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::site {
 namespace {
@@ -21,8 +21,8 @@ struct Sighting {
 [[gnu::noinline]] Sighting observe() {
     static const plan::Plan plan;
     static Sites* const sites =
-        (os::prepare_loader_queries(), load_unwinder(), os::create<Sites>(plan, 0U, true, Range{}));
-    static Finder& finder = os::create_array<Finder>(1)[0];
+        (loader::prepare_loader_queries(), load_unwinder(), metadata::create<Sites>(plan, 0U, true, Range{}));
+    static Finder& finder = metadata::create_array<Finder>(1)[0];
     const Caller caller = own_caller();
     Sighting sighting{.was_recalled = sites->recall(caller, finder) != nullptr};
     sighting.site = &sites->find(caller, finder);

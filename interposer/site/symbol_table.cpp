@@ -87,7 +87,7 @@ bool SymbolTable::load(const char* path, std::uint64_t identity) {
 }
 
 void SymbolTable::index_functions() {
-    const std::span<std::uint32_t> index = os::create_array<std::uint32_t>(symbols_.size());
+    const std::span<std::uint32_t> index = metadata::create_array<std::uint32_t>(symbols_.size());
     std::size_t count = 0;
     for (std::uint32_t i = 0; i < index.size(); ++i) {
         const Symbol& symbol = symbols_[i];
@@ -99,14 +99,14 @@ void SymbolTable::index_functions() {
     std::ranges::sort(by_address_, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
 }
 
-void SymbolTable::for_each_function(os::Callback<std::string_view, Range> each) const {
+void SymbolTable::for_each_function(Callback<std::string_view, Range> each) const {
     for (const std::uint32_t index : by_address_) {
         const Symbol& symbol = symbols_[index];
         each(name_at(names_, symbol.st_name), {symbol.st_value, symbol.st_value + symbol.st_size});
     }
 }
 
-void SymbolTable::for_each_name(Address code, os::Callback<std::string_view> each) const {
+void SymbolTable::for_each_name(Address code, Callback<std::string_view> each) const {
     auto after = std::ranges::upper_bound(by_address_, code, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
     for (; after != by_address_.begin(); --after) {
         const Symbol& symbol = symbols_[*(after - 1)];

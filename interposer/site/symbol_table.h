@@ -18,10 +18,10 @@ public:
     bool load(const char* path, std::uint64_t identity);
 
     /// Calls `each` with every name of the function that holds `code`, an address as the file numbers it.
-    void for_each_name(Address code, os::Callback<std::string_view> each) const;
+    void for_each_name(Address code, Callback<std::string_view> each) const;
 
     /// Calls `each` with every name of every function and its code, in the order of their addresses.
-    void for_each_function(os::Callback<std::string_view, Range> each) const;
+    void for_each_function(Callback<std::string_view, Range> each) const;
 
     /// Whether the file has line tables, or refers to another that may.
     bool may_have_lines() const { return may_have_lines_; }

@@ -9,8 +9,8 @@
 
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
-#include "interposer/support/metadata.h"
 #include "interposer/site/symbol_table.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/fuzzing.h"
 #include "policy/base/hash.h"
 
@@ -35,7 +35,7 @@ std::string_view os::File::map_for_reading(Bytes offset, Bytes size) const {
     return {fuzzed_memory.emplace_back(start - lead, start + size).data() + lead, size};
 }
 void os::unmap(Range) {}
-void* os::allocate_metadata(Bytes size, Bytes) {
+void* metadata::allocate(Bytes size, Bytes) {
     return fuzzed_memory.emplace_back(size).data();
 }
 

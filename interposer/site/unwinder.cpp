@@ -160,7 +160,7 @@ const char* load_unwinder() {
     return libunwind.address_space == nullptr ? "it has no memory" : nullptr;
 }
 
-FrameRule frame_rule_at(Address return_address, const os::LoadedObject& object) {
+FrameRule frame_rule_at(Address return_address, const loader::LoadedObject& object) {
     if (libunwind.address_space == nullptr) return {};
     // Within the call, that is: one that never returns may be the last instruction of its function.
     Probe probe{.code = return_address - 1, .object = object.extent(), .table = object.segment(PT_GNU_EH_FRAME)};

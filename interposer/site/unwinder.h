@@ -14,6 +14,6 @@ namespace memplace::site {
 const char* load_unwinder();
 
 /// The caller serialises calls, and provides a roomy stack.
-FrameRule frame_rule_at(Address return_address, const os::LoadedObject& object);
+FrameRule frame_rule_at(Address return_address, const loader::LoadedObject& object);
 
 }  // namespace memplace::site

@@ -24,7 +24,7 @@ inline constexpr Bytes kLine = 64;
 void by_lines(void* to, const void* from, Bytes size, const auto& ragged, const auto& whole) {
     auto* target = static_cast<std::byte*>(to);
     const auto* source = static_cast<const std::byte*>(from);
-    const Bytes begin = std::min(round_up(address_of(to), kLine) - address_of(to), size);
+    const Bytes begin = std::min<Bytes>(round_up(address_of(to), kLine) - address_of(to), size);
     const Bytes end = begin + round_down(size - begin, kLine);
     ragged(target, source, begin);
     whole(target + begin, source + begin, end - begin);

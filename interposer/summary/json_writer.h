@@ -1,8 +1,8 @@
 // Streams JSON text to a file. It never allocates.
 #pragma once
 
-#include "interposer/os/file.h"
 #include "interposer/base/text.h"
+#include "interposer/os/file.h"
 
 namespace memplace::summary {
 
@@ -49,7 +49,7 @@ private:
 
     const os::File& file_;
     os::Error error_ = 0;
-    os::Text<kCapacity> buffer_;
+    Text<kCapacity> buffer_;
 };
 
 }  // namespace memplace::summary

@@ -2,26 +2,25 @@
 
 #include <algorithm>
 
-#include "interposer/features/budget/account.h"
 #include "interposer/os/clock.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::summary {
 namespace {
 
 Bytes bytes_in_use(const arena::Arena* arena) {
-    return arena == nullptr ? 0 : arena->bytes_in_use();
+    return arena == nullptr ? Bytes{0} : arena->bytes_in_use();
 }
 
 }  // namespace
 
 PageCounter::PageCounter(std::span<arena::Arena* const> arenas)
-    : arenas_(arenas), counts_(os::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
+    : arenas_(arenas), counts_(metadata::create_array<Count>(arenas.size())), started_(os::coarse_now()) {}
 
 Bytes PageCounter::moved_by_budget(std::size_t rule) const {
-    const arena::Account* account = arenas_[rule] == nullptr ? nullptr : arenas_[rule]->backing().account();
-    return account == nullptr ? 0 : account->moved();
+    const arena::Quota* quota = arenas_[rule] == nullptr ? nullptr : arenas_[rule]->backing().quota();
+    return quota == nullptr ? Bytes{0} : quota->moved(rule);
 }
 
 bool PageCounter::is_due(std::size_t rule) const {
@@ -43,7 +42,7 @@ void PageCounter::note_release() {
         counts_[rule].most_in_use = std::max(counts_[rule].most_in_use.load(), bytes_in_use(arenas_[rule]));
 }
 
-PageCount PageCounter::take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
+PageCount PageCounter::take(Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak) {
     const Nanoseconds start = os::now();
     if (std::ranges::none_of(arenas_.first(counts_.size()),
                              [](const arena::Arena* arena) { return bytes_in_use(arena) > 0; }))
@@ -81,7 +80,7 @@ PageCount PageCounter::take(os::Callback<std::size_t, const BytesByNode&, const 
 }
 
 void PageCounter::clear() {
-    counts_ = os::create_array<Count>(arenas_.size());
+    counts_ = metadata::create_array<Count>(arenas_.size());
 }
 
 }  // namespace memplace::summary

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "interposer/arena/arena.h"
-#include "interposer/job/ledger.h"
 #include "interposer/base/callback.h"
+#include "interposer/job/ledger.h"
 #include "policy/base/page_sample.h"
 
 namespace memplace::summary {
@@ -29,7 +29,7 @@ public:
     void note_release();
 
     /// Calls `on_peak` with the old and the new counts of each rule that is at its most so far.
-    PageCount take(os::Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak);
+    PageCount take(Callback<std::size_t, const BytesByNode&, const BytesByNode&> on_peak);
 
     /// Starts again from nothing.
     void clear();

@@ -3,27 +3,28 @@
 #include <algorithm>
 #include <utility>
 
-#include "interposer/features/budget/account.h"
 #include "interposer/job/strict.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/output.h"
 #include "interposer/summary/summary.h"
 #include "interposer/summary/troubles.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::summary {
 namespace {
 
-bool lies_astray(const plan::Placement& placement, const arena::Account* account, const BytesByNode& resident) {
+bool lies_astray(const arena::Backing& backing, const BytesByNode& resident) {
+    const plan::Placement& placement = backing.placement();
     Bytes total = 0;
     Bytes astray = 0;
     for (Node node = 0; node < kMaxNodes; ++node) {
         total += resident[node];
         if (!placement.nodes.contains(node)) astray += resident[node];
     }
-    if (account != nullptr) astray = account->unaccounted(total - astray, astray);
+    if (const arena::Quota* quota = backing.quota())
+        astray = quota->unaccounted(backing.rule(), total - astray, astray);
     return placement.may_overflow && astray > total / 100;
 }
 
@@ -39,7 +40,7 @@ Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena:
           has_summary() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
       page_counter_(counts_pages_ ? arenas : arenas.first(0)),
-      overflowed_(os::create_array<bool>(plan.rules.size())) {}
+      overflowed_(metadata::create_array<bool>(plan.rules.size())) {}
 
 bool Reporter::begin() {
     if (has_summary() && job_.has_lost_ledger()) stack_.run([&] { resume_summary(plan_, job_.summarised()); });
@@ -80,9 +81,9 @@ void Reporter::note_trouble(std::size_t rule, arena::Trouble trouble, os::Error 
 }
 
 bool Reporter::refresh(Occasion occasion) {
-    const os::TryLock lock(refreshing_);
+    const TryLock lock(refreshing_);
     if (!lock) return false;
-    worth_awaiting_until_ = occasion == Occasion::kBackground ? os::coarse_now() + 200 * kMillisecond : 0;
+    worth_awaiting_until_ = occasion == Occasion::kBackground ? os::coarse_now() + 200 * kMillisecond : Nanoseconds{0};
     if (finishing_ && occasion != Occasion::kExit) return true;
     const auto work = [&] {
         if (occasion == Occasion::kRelease) page_counter_.note_release();
@@ -111,8 +112,7 @@ void Reporter::count_pages() {
             for (Node node = 0; node < kMaxNodes; ++node) {
                 if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
             }
-            if (rule < overflowed_.size())
-                overflowed_[rule] = lies_astray(plan_.rules[rule].placement, arenas_[rule]->backing().account(), now);
+            if (rule < overflowed_.size()) overflowed_[rule] = lies_astray(arenas_[rule]->backing(), now);
             has_news_ = true;
         });
     if (count == PageCount::kSampled) ledger.header().pages_are_sampled = true;
@@ -131,7 +131,7 @@ void Reporter::save(bool at_exit) {
         if (error != 0 || at_exit || std::exchange(revision, header.revision) == header.revision) break;
     }
     if (error != 0 && !save_has_failed_)
-        os::say("cannot write the summary ", header.summary_path.view(), ": ", os::Cause{error});
+        os::say("cannot write the summary ", header.summary_path.view(), ": ", Cause{error});
     save_has_failed_ |= error != 0;
     has_news_ = false;
 }
@@ -151,7 +151,7 @@ void Reporter::finish() {
 }
 
 void Reporter::report_on_job() const {
-    const auto scope = job_.rank() ? os::Text<32>() << " in rank " << *job_.rank() : os::Text<32>();
+    const auto scope = job_.rank() ? Text<32>() << " in rank " << *job_.rank() : Text<32>();
     for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
         const plan::Rule& rule = plan_.rules[index];
         const Ledger::Entry& entry = job_.all().entry(index);

@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "interposer/job/ledger.h"
 #include "interposer/base/callback.h"
+#include "interposer/job/ledger.h"
 #include "interposer/summary/json_writer.h"
 
 namespace memplace::summary {
@@ -23,7 +23,7 @@ public:
     virtual void write_rule(JsonWriter& /*json*/, const Ledger& /*ledger*/, std::size_t /*rule*/) const {}
 
     /// Calls `each` with the reasons why the rule has got less than it asks for.
-    virtual void explain(const Ledger::Entry& /*entry*/, os::Callback<std::string_view> /*each*/) const {}
+    virtual void explain(const Ledger::Entry& /*entry*/, Callback<std::string_view> /*each*/) const {}
     /// The place that the rule has come down to. Empty if the feature has no such news.
     virtual std::string_view fallback_place(const Ledger::Entry& /*entry*/) const { return {}; }
 

@@ -79,7 +79,7 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, 
 }
 
 /// Calls `each` with the key and the text of each member of a JSON object or array. Strings lose their quotes.
-void for_each_member(std::string_view json, os::Callback<std::string_view, std::string_view> each) {
+void for_each_member(std::string_view json, Callback<std::string_view, std::string_view> each) {
     std::string_view key;
     std::size_t start = 0;
     int depth = 0;

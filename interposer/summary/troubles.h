@@ -41,10 +41,10 @@ inline const TroubleKind& kind_of(arena::Trouble trouble) {
     return kKinds[static_cast<std::size_t>(trouble)];
 }
 
-inline os::Text<160> describe(arena::Trouble trouble, os::Error error) {
-    os::Text<160> text;
+inline Text<160> describe(arena::Trouble trouble, os::Error error) {
+    Text<160> text;
     text << kind_of(trouble).cause;
-    if (error != 0) text << " (" << os::Cause{error} << ')';
+    if (error != 0) text << " (" << Cause{error} << ')';
     return text << ", so " << kind_of(trouble).consequence;
 }
 

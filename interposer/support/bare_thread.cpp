@@ -6,12 +6,13 @@
 #include <ctime>
 
 #include "interposer/os/descriptors.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
 #include "interposer/os/syscall.h"
+#include "interposer/support/helper_threads.h"
+#include "interposer/support/lock.h"
 
-namespace memplace::os {
+namespace memplace {
 namespace {
 
 constexpr Bytes kBareStackSize = 256 * kKiB;
@@ -26,18 +27,18 @@ Bytes reach_of_thread_pointer() {
     const auto distance = [&](const void* variable) {
         return std::max(pointer, address_of(variable)) - std::min(pointer, address_of(variable));
     };
-    return round_up(std::max(distance(&errno), distance(one_thread_local())), page_size()) + 4 * page_size();
+    return round_up(std::max(distance(&errno), distance(one_thread_local())), os::page_size()) + 4 * os::page_size();
 }
 
 }  // namespace
 
-Error BareThread::start(Body body, void* argument) {
-    const KeepErrno keep;
+os::Error BareThread::start(Body body, void* argument) {
+    const os::KeepErrno keep;
     const Bytes reach = reach_of_thread_pointer();
     if (memory_.empty()) {
-        memory_ = map(kBareStackSize + 2 * reach);
+        memory_ = os::map(kBareStackSize + 2 * reach);
         if (memory_.empty()) return ENOMEM;
-        advise_huge_pages(memory_, false);
+        os::advise_huge_pages(memory_, false);
     }
     auto* thread_pointer = reinterpret_cast<Address*>(memory_.end - reach);
     *thread_pointer = address_of(thread_pointer);  // x86-64 reads it from there
@@ -48,11 +49,12 @@ Error BareThread::start(Body body, void* argument) {
 
     const std::uint64_t all = ~std::uint64_t{0};
     std::uint64_t before = 0;
-    if (const Error error = error_of(call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all))) return error;
+    if (const os::Error error = os::error_of(os::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all)))
+        return error;
     void* stack = reinterpret_cast<void*>(memory_.begin + kBareStackSize);
     const pid_t id = clone(enter, stack, kThreadFlags, this, nullptr, thread_pointer, nullptr);
-    const Error error = id < 0 ? errno : 0;
-    call(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, sizeof before);
+    const os::Error error = id < 0 ? errno : 0;
+    os::call(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, sizeof before);
     if (error != 0) return error;
 
     // Until it has shed its copies of the descriptors, a file that the program closes would keep its lock.
@@ -64,24 +66,18 @@ Error BareThread::start(Body body, void* argument) {
 
 int BareThread::enter(void* self) {
     auto& thread = *static_cast<BareThread*>(self);
-    act_as_helper();
-    const Error error = thread.start_error_ = take_own_descriptors();
+    helper_threads::enrol();
+    const os::Error error = thread.start_error_ = os::take_own_descriptors();
     thread.started_.open();
     if (error == 0) thread.body_(thread.argument_);
     return 0;
 }
 
 void BareThread::stop() {
-    constexpr Nanoseconds kPollInterval = 20'000;
     if (!is_running()) return;
     must_stop_ = true;
     wake();
-    // A debugger may keep an ended thread listed for as long as it likes.
-    for (const Nanoseconds deadline = now() + 10 * kSecond; thread_exists(id_); os::sleep(kPollInterval)) {
-        if (now() < deadline) continue;
-        memory_ = {};
-        break;
-    }
+    if (!os::await_end_of(id_, 10 * kSecond)) memory_ = {};
     id_ = 0;
 }
 
@@ -91,8 +87,8 @@ void BareThread::sleep(Nanoseconds longest) {
 
 Nanoseconds BareThread::now() {
     timespec time{};
-    call(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+    os::call(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
     return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
 }
 
-}  // namespace memplace::os
+}  // namespace memplace

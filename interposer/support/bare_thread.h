@@ -14,14 +14,14 @@
 #include "interposer/os/latch.h"
 #include "policy/base/units.h"
 
-namespace memplace::os {
+namespace memplace {
 
 class BareThread {
 public:
     using Body = void (*)(void*);
 
     // The caller serialises these two.
-    Error start(Body body, void* argument);
+    os::Error start(Body body, void* argument);
     /// Returns once the kernel no longer counts the thread.
     void stop();
 
@@ -43,9 +43,9 @@ private:
     Range memory_;  ///< its stack, then its thread-local storage
     std::atomic<pid_t> id_{0};
     std::atomic<bool> must_stop_{false};
-    Error start_error_ = 0;
-    Latch started_;
-    Latch alarm_;
+    os::Error start_error_ = 0;
+    os::Latch started_;
+    os::Latch alarm_;
 };
 
-}  // namespace memplace::os
+}  // namespace memplace

@@ -11,7 +11,7 @@
 #include "interposer/os/syscall.h"
 #include "policy/base/hash.h"
 
-namespace memplace::os {
+namespace memplace {
 namespace {
 
 constexpr Nanoseconds kWaitForFork = 20 * kMillisecond;
@@ -47,7 +47,7 @@ bool anyone_inside() {
 void breach_gate() {
     // The fork may only be slow, copying a large address space. This call then returns once the copy is made.
     unsigned char resident = 0;
-    call(SYS_mincore, round_down(address_of(&resident), page_size()), 1, &resident);
+    os::call(SYS_mincore, round_down(address_of(&resident), os::page_size()), 1, &resident);
     gate_breached.store(true);
 }
 
@@ -55,7 +55,7 @@ void pass_gate() {
     for (;;) {
         for (Nanoseconds waited = 0; gate_closed(); waited += kPollInterval) {
             if (waited >= (is_patient ? kPatientWaitForFork : kWaitForFork)) breach_gate();
-            sleep(kPollInterval);
+            os::sleep(kPollInterval);
         }
         own_door().inside.fetch_add(1);
         if (!gate_closed()) return;
@@ -70,11 +70,11 @@ void pass_gate() {
         std::uint32_t state = state_.load(std::memory_order_relaxed);
         if (state == kFree && state_.compare_exchange_weak(state, kHeld)) return;
     }
-    while (state_.exchange(kAwaited) != kFree) call(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, 0);
+    while (state_.exchange(kAwaited) != kFree) os::call(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, 0);
 }
 
 [[gnu::always_inline]] inline void Mutex::release() {
-    if (state_.exchange(kFree) == kAwaited) call(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
+    if (state_.exchange(kFree) == kAwaited) os::call(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
 }
 
 Lock::Lock(Mutex& mutex) : mutex_(mutex) {
@@ -108,23 +108,23 @@ void be_patient_with_forks() {
     is_patient = true;
 }
 
-void before_fork() {
+void fork_gate::before_fork() {
     is_forking = true;
     gate_breached.store(false);
     forks_under_way.fetch_add(1);
-    const Nanoseconds deadline = now() + kWaitForThreads;
-    while (locks_held == 0 && anyone_inside() && now() < deadline) sleep(kPollInterval);
+    const Nanoseconds deadline = os::now() + kWaitForThreads;
+    while (locks_held == 0 && anyone_inside() && os::now() < deadline) os::sleep(kPollInterval);
 }
 
-void after_fork_in_parent() {
+void fork_gate::after_fork_in_parent() {
     forks_under_way.fetch_sub(1);
     is_forking = false;
 }
 
-bool after_fork_in_child() {
+bool fork_gate::after_fork_in_child() {
     forks_under_way.store(0);
     is_forking = false;
     return !anyone_inside();
 }
 
-}  // namespace memplace::os
+}  // namespace memplace

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace memplace::os {
+namespace memplace {
 
 /// All zeroes is a free one.
 class Mutex {
@@ -66,9 +66,11 @@ const void* one_thread_local();
 /// For a thread of our own, which holds nothing that a fork needs, and so can wait for one that is slow.
 void be_patient_with_forks();
 
+namespace fork_gate {
 void before_fork();
 void after_fork_in_parent();
 /// Whether all that locks protect is whole.
 [[nodiscard]] bool after_fork_in_child();
+}  // namespace fork_gate
 
-}  // namespace memplace::os
+}  // namespace memplace

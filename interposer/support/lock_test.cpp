@@ -7,19 +7,20 @@
 #include <thread>
 
 #include "interposer/os/process.h"
+#include "interposer/support/helper_threads.h"
 
-namespace memplace::os {
+namespace memplace {
 namespace {
 
 enum Verdict : std::uint8_t { kWrong, kRight, kGaveUp };
 
 /// Forks through the gate, and returns what the child makes of `judge`, which learns whether its state is whole.
 int fork_and(const auto& meanwhile, const auto& judge) {
-    before_fork();
+    fork_gate::before_fork();
     meanwhile();
     const pid_t child = fork();
-    if (child == 0) _exit(static_cast<int>(judge(after_fork_in_child())));
-    after_fork_in_parent();
+    if (child == 0) _exit(static_cast<int>(judge(fork_gate::after_fork_in_child())));
+    fork_gate::after_fork_in_parent();
     int status = 0;
     waitpid(child, &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : kWrong;
@@ -87,12 +88,12 @@ TEST(ForkGate, KeepsAHelperOutOfASlowFork) {
         return nullptr;
     };
     const auto dawdle = [&] {
-        ASSERT_TRUE(start_thread(enter, nullptr));
-        sleep(300 * kMillisecond);
+        ASSERT_TRUE(helper_threads::start(enter, nullptr));
+        os::sleep(300 * kMillisecond);
     };
     EXPECT_EQ(fork_and(dawdle, [](bool whole) { return whole && !has_entered; }), kRight);
-    while (!has_entered) sleep(kMillisecond);
+    while (!has_entered) os::sleep(kMillisecond);
 }
 
 }  // namespace
-}  // namespace memplace::os
+}  // namespace memplace

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
+#include "interposer/support/lock.h"
 
-namespace memplace::os {
+namespace memplace::metadata {
 namespace {
 
 constexpr Bytes kChunk = kMiB;
@@ -14,14 +14,14 @@ constinit Mutex metadata_mutex;
 constinit Range unused_metadata;
 
 Range map_metadata(Bytes size) {
-    const Range range = map(round_up(size, page_size()));
-    if (!range.empty()) advise_huge_pages(range, false);  // much of it is sparse tables
+    const Range range = os::map(round_up(size, os::page_size()));
+    if (!range.empty()) os::advise_huge_pages(range, false);  // much of it is sparse tables
     return range;
 }
 
 }  // namespace
 
-void* allocate_metadata(Bytes size, Bytes alignment) {
+void* allocate(Bytes size, Bytes alignment) {
     if (size > kChunk / 4) return map_metadata(size).data();
     const Lock lock(metadata_mutex);
     if (round_up(unused_metadata.begin, alignment) + size >= unused_metadata.end) {
@@ -41,4 +41,4 @@ std::string_view keep(std::string_view text) {
     return {copy.data(), text.size()};
 }
 
-}  // namespace memplace::os
+}  // namespace memplace::metadata

@@ -10,15 +10,15 @@
 
 #include "policy/base/units.h"
 
-namespace memplace::os {
+namespace memplace::metadata {
 
 /// Zeroed, and untouched if it is large. Null when the address space is exhausted, as with all that follow.
-void* allocate_metadata(Bytes size, Bytes alignment);
+void* allocate(Bytes size, Bytes alignment);
 
 /// With no arguments, members without an initializer stay zero and their pages untouched.
 template <typename Record, typename... Arguments>
 Record* create(Arguments&&... arguments) {
-    void* memory = allocate_metadata(sizeof(Record), alignof(Record));
+    void* memory = allocate(sizeof(Record), alignof(Record));
     if (memory == nullptr) return nullptr;
     if constexpr (sizeof...(arguments) == 0)
         return new (memory) Record;
@@ -30,7 +30,7 @@ Record* create(Arguments&&... arguments) {
 template <typename Element>
 std::span<Element> create_array(std::size_t count) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an element may well be a pointer
-    auto* elements = static_cast<Element*>(allocate_metadata(count * sizeof(Element), alignof(Element)));
+    auto* elements = static_cast<Element*>(allocate(count * sizeof(Element), alignof(Element)));
     return {elements, elements == nullptr ? 0 : count};
 }
 
@@ -51,4 +51,4 @@ private:
     Record* spare_ = nullptr;
 };
 
-}  // namespace memplace::os
+}  // namespace memplace::metadata

@@ -9,7 +9,7 @@
 #include "policy/base/node_set.h"
 #include "policy/base/units.h"
 
-namespace memplace::os {
+namespace memplace::reclaim {
 
 /// This bounds the time, and the cache, that a large block costs if it is never filled.
 inline constexpr Bytes kMostFreed = kGiB;
@@ -22,4 +22,4 @@ void free_up(Node node, Bytes wanted);
 /// nearly all are there afterwards.
 bool gather_on(const NodeSet& nodes, Range range);
 
-}  // namespace memplace::os
+}  // namespace memplace::reclaim

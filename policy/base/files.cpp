@@ -45,8 +45,9 @@ std::string read_file(const std::string& path, Bytes limit) {
     if (!file) throw file_error("read", path);
     const auto too_large = [&] { return InputError(path + " is larger than the limit of " + format_bytes(limit)); };
     struct stat status{};
-    const Bytes size =
-        fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode) ? static_cast<Bytes>(status.st_size) : 0;
+    const Bytes size = fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode)
+                           ? static_cast<Bytes>(status.st_size)
+                           : Bytes{0};
     if (size > limit) throw too_large();
     std::string content;
     content.reserve(size);

@@ -33,7 +33,7 @@ bool sample_pages(Bytes page, const auto& for_each_mapping, const auto& locate, 
     if (!locate(std::span(addresses).first(1), std::span(nodes).first(1))) return false;
 
     Bytes all_pages = 1;
-    Bytes mappings = 1;
+    std::size_t mappings = 1;
     for_each_mapping([&](Range range) {
         all_pages += range.size() / page;
         ++mappings;
@@ -42,7 +42,7 @@ bool sample_pages(Bytes page, const auto& for_each_mapping, const auto& locate, 
         // The mapping is cut into equal runs, and one page stands for each. Its place in the run varies, since pages
         // that are interleaved or touched with a stride have a period.
         const Bytes pages = range.size() / page;
-        const Bytes runs = std::min(pages, 1 + kHalfSample / mappings + kHalfSample * pages / all_pages);
+        const Bytes runs = std::min<Bytes>(pages, 1 + kHalfSample / mappings + kHalfSample * pages / all_pages);
         const auto start_of = [&](Bytes run) { return run * pages / runs; };
         const auto length_of = [&](Bytes run) { return start_of(run + 1) - start_of(run); };
         for (Bytes first = 0; first < runs; first += kBatch) {

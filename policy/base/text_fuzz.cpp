@@ -20,7 +20,7 @@ void try_size(std::string_view text) {
 
 void try_duration(std::string_view text) {
     const Nanoseconds time = parse_duration(text);
-    expect(time > kUnlimited / 4 || agree_to_three_digits(time, parse_duration(format_duration(time))),
+    expect(time > kForever / 4 || agree_to_three_digits(time, parse_duration(format_duration(time))),
            "a duration reads back");
 }
 

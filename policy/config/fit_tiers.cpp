@@ -26,7 +26,7 @@ std::vector<Node> neighbours_of(const MemoryNode& from, const topology::Machine&
         const MemoryNode& to = *std::ranges::find(machine.nodes, id, &MemoryNode::id);
         const auto distance = machine.distances.find({from.id, id});
         return std::tuple(id != from.id, std::ranges::find_first_of(from.cpus, to.cpus) == from.cpus.end(),
-                          distance == machine.distances.end() ? kUnlimited : distance->second, id);
+                          distance == machine.distances.end() ? UINT64_MAX : distance->second, id);
     };
     std::vector<Node> neighbours;
     for (const Node id : machine.node_ids()) neighbours.push_back(id);
@@ -50,7 +50,7 @@ void choose_cell(const Rule& rule, Bytes limit, plan::Placement& placement) {
         placement.tiering.cell = kHugeCell;
         return;
     }
-    placement.tiering.cell = std::max(std::bit_floor(limit / 1024), kSmallestCell);
+    placement.tiering.cell = std::max(bit_floor(limit / 1024), kSmallestCell);
     placement.huge_pages = plan::HugePages::kNever;  // one would reach into cells that are not paid for
 }
 
@@ -83,7 +83,7 @@ TierFitter::TierFitter(const Policy& policy, const topology::Machine& machine, c
 Bytes TierFitter::resolve(const Limit& limit, topology::Tier tier, std::vector<Shortfall>& shortfalls) const {
     if (!limit.given() || machine_.nodes_of(tier).empty()) return kUnlimited;  // its rules say that the tier is absent
     Bytes capacity = 0;
-    for (const MemoryNode& node : machine_.nodes) capacity += node.tier == tier ? node.capacity : 0;
+    for (const MemoryNode& node : machine_.nodes) capacity += node.tier == tier ? node.capacity : Bytes{0};
     const bool by_cgroup = capacity == 0 || kernel_.capacity.cgroup_limit < capacity;
     const Bytes most = by_cgroup ? kernel_.capacity.cgroup_limit : capacity;
     if (limit.fraction > 0)

@@ -39,7 +39,7 @@ void read_huge_pages(const Value& value, Rule& rule) {
         return;
     }
     rule.huge_pages = plan::HugePages::kReserved;
-    rule.reserved_page = value.is_word() ? 0 : value.bytes();
+    rule.reserved_page = value.is_word() ? Bytes{0} : value.bytes();
     if (std::ranges::count(topology::kReservedPageSizes, rule.reserved_page) == 0) {
         value.fail(
             R"(huge_pages must be true, false, "always", or the size of a reserved page, such as "2 MiB" or "1 GiB")");

@@ -78,7 +78,7 @@ MigrationVerdict choose_migration(const Model& model, const Target& target, cons
     for (std::size_t index = 0; index < objects.size(); ++index) {
         const Object& object = objects[index];
         const Bytes space =
-            std::min(round_down(analysis::whole(std::min(object.bytes, budget) / 4 / ranks), kMiB), kMostSpace);
+            std::min<Bytes>(round_down(analysis::whole(std::min(object.bytes, budget) / 4 / ranks), kMiB), kMostSpace);
         if (object.kind != Object::Kind::kLongLived || space < kLeastSpace) continue;
         std::vector<Object> others = objects;
         others.erase(others.begin() + static_cast<std::ptrdiff_t>(index));

@@ -31,8 +31,8 @@ public:
             if (std::ranges::count(candidate.functions, site->function) == 0)
                 candidate.functions.push_back(site->function);
         }
-        const Bytes floor = std::max(std::bit_floor(totals.smallest), least_size_);
-        const Bytes ceiling = std::bit_ceil(std::min(totals.largest, kUnlimited / 2));
+        const Bytes floor = std::max(bit_floor(totals.smallest), least_size_);
+        const Bytes ceiling = bit_ceil(std::min(totals.largest, kUnlimited / 2));
         for (const auto& [least, most] : {std::pair(least_size_, kUnlimited), {floor, kUnlimited}, {floor, ceiling}}) {
             if (!is_named) break;
             candidate.min_size = least;

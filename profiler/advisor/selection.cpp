@@ -36,9 +36,9 @@ Rule rule_for(const Candidate& group, Bytes least_size, Way way) {
     if (rule.sites.empty()) rule.functions = {group.label};
 
     rule.min_size = way == Way::kFromBelow || way == Way::kBothSides
-                        ? std::max(std::bit_floor(totals.smallest), least_size)
-                        : std::clamp(std::bit_floor(totals.smallest / 2), least_size, kLargeBlock);
-    if (way == Way::kBothSides) rule.max_size = std::bit_ceil(std::min(totals.largest, kUnlimited / 2));
+                        ? std::max(bit_floor(totals.smallest), least_size)
+                        : std::clamp(bit_floor(totals.smallest / 2), least_size, kLargeBlock);
+    if (way == Way::kBothSides) rule.max_size = bit_ceil(std::min(totals.largest, kUnlimited / 2));
     // Without a profile, a run learns that a site is short-lived when its blocks die within a second.
     const bool can_learn = group.short_lived && totals.total_life < 0.25 * kSecond * totals.frees;
     rule.only_short = way == Way::kByLifetime && can_learn;

@@ -14,8 +14,8 @@ SiteRule rule_for_site(const analysis::Model& model, const analysis::Site& site,
     const bool short_lived = site.mortality.is_short();
     Rule rule{.kind = short_lived ? Rule::Kind::kTemporaries : Rule::Kind::kLongLived,
               .name = model.label(site) + ' ' + format_site_id(site.id).substr(0, 6),
-              .min_size = std::bit_floor(totals.smallest),
-              .max_size = std::bit_ceil(std::min(totals.largest, kUnlimited / 2)),
+              .min_size = bit_floor(totals.smallest),
+              .max_size = bit_ceil(std::min(totals.largest, kUnlimited / 2)),
               .own = {&site}};
     if (site.function.empty()) {
         rule.sites = {site.id};

@@ -30,7 +30,7 @@ class Budgeting : public testing::Test {
 protected:
     struct Array {
         std::string caller;
-        Bytes mib;
+        std::uint64_t mib;
         double reads;
         double writes = 0;
     };

@@ -116,7 +116,7 @@ MemoryOverTime memory_of(const read::Process& process, const std::vector<read::S
         if (curve < levels.size()) levels[curve] += after - before;
         if (total > memory.total[step]) note();
     });
-    advance(kUnlimited);
+    advance(kForever);
     close_step();
     return memory;
 }

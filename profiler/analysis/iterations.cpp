@@ -24,7 +24,8 @@ Nanoseconds length_at(const std::vector<IterationRow>& rows, double share) {
     std::vector<Nanoseconds> lengths(rows.size());
     std::ranges::transform(rows, lengths.begin(), [](const IterationRow& row) { return row.duration / row.count; });
     std::ranges::sort(lengths);
-    return lengths.empty() ? 0 : lengths[static_cast<std::size_t>(share * static_cast<double>(lengths.size() - 1))];
+    return lengths.empty() ? Nanoseconds{0}
+                           : lengths[static_cast<std::size_t>(share * static_cast<double>(lengths.size() - 1))];
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ struct Header {
     std::array<char, 8> magic = kMagic;
     std::uint32_t version = kVersion;
     std::uint32_t size = sizeof(Header);
-    Bytes used = sizeof(Header);
+    std::uint64_t used = sizeof(Header);
     std::uint32_t flags = 0;
     std::int32_t rank = kNoRank;
     std::int32_t pid = 0;

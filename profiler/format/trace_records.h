@@ -53,13 +53,13 @@ struct SeriesRecord {
     /// How long the main thread's latest recorded event was a birth here, and how long a death.
     std::array<Nanoseconds, 2> time_after{};
     std::uint64_t fingerprint = 0;  ///< the sum of hashes of parts of the long-lived large blocks, in a rank
-    Bytes fingerprinted_bytes = 0;
+    std::uint64_t fingerprinted_bytes = 0;
 };
 
 /// Four bins to an octave.
 constexpr std::uint32_t life_bin(Nanoseconds life) {
     if (life < 1024) return 0;
-    const auto shift = static_cast<std::uint32_t>(std::bit_width(life)) - 3;
+    const auto shift = static_cast<std::uint32_t>(std::bit_width<std::uint64_t>(life)) - 3;
     return (shift - 8) * 4 + static_cast<std::uint32_t>(life >> shift & 3);
 }
 constexpr Nanoseconds shortest_in(std::uint32_t bin) {

@@ -93,7 +93,7 @@ TEST(Parser, RefusesEveryTruncation) {
 TEST(Parser, BoundsEveryField) {
     const std::vector<void (*)(File&)> damages{
         [](File& file) { file.header.size = 8; },
-        [](File& file) { file.header.duration = kUnlimited; },
+        [](File& file) { file.header.duration = kForever; },
         [](File& file) { file.header.rank = -2; },
         [](File& file) { file.header.peak_bytes = INFINITY; },
         [](File& file) { file.module.record.size = 0; },
@@ -110,7 +110,7 @@ TEST(Parser, BoundsEveryField) {
         [](File& file) { file.more = bytes_of(format::LifetimesRecord{}); },
         [](File& file) { file.more = bytes_of(format::ActivityRecord{}); },
         [](File& file) { file.more = bytes_of(format::IterationRecord{}) + bytes_of(format::IterationRecord{}); },
-        [](File& file) { file.more = bytes_of(format::PhaseRecord{.time = kUnlimited}); },
+        [](File& file) { file.more = bytes_of(format::PhaseRecord{.time = kForever}); },
         [](File& file) { file.more = bytes_of(format::AccessRecord{.reads = NAN}); },
     };
     for (const auto damage : damages) {

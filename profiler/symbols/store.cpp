@@ -59,7 +59,7 @@ Location location_in(const Json& json) {
 }
 
 Call call_in(const Json& json) {
-    Call call{narrowed(json.at("symbol")), json.at("size").get<Bytes>(), location_in(json)};
+    Call call{narrowed(json.at("symbol")), json.at("size").get<std::uint64_t>(), location_in(json)};
     for (const Json& inlined : json.at("inlined")) call.inlined.push_back(location_in(inlined));
     return call;
 }

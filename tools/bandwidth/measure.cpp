@@ -77,7 +77,7 @@ Bytes buffer_size(const Machine& machine, const Path& path) {
         if ((node.id == path.slow || node.id == path.fast) && node.capacity > 0)
             size = std::min(size, node.capacity / 8);
     }
-    return std::max(round_down(size, kChunk), kChunk);
+    return std::max<Bytes>(round_down(size, kChunk), kChunk);
 }
 
 void measure_path(const Machine& machine, bool can_bind, Path& path) {

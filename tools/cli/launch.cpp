@@ -64,7 +64,7 @@ void add_mpi_preloads() {
 }  // namespace
 
 std::string find_program(const std::string& word) {
-    return std::string(os::find_program(word, plan::Environment(environ).get("PATH")).view());
+    return std::string(loader::find_program(word, plan::Environment(environ).get("PATH")).view());
 }
 
 int launch(const tools::Settings& settings, const std::vector<std::string>& program) {
@@ -80,7 +80,7 @@ int launch(const tools::Settings& settings, const std::vector<std::string>& prog
     add_preload(kPreloadName);
 
     const std::vector<char*> words = argument_vector(program);
-    if (const char* obstacle = os::obstacle_to_preload(find_program(program[0]).c_str(), words.data(), environ)) {
+    if (const char* obstacle = loader::obstacle_to_preload(find_program(program[0]).c_str(), words.data(), environ)) {
         const std::string problem = program[0] + ' ' + obstacle;
         if (settings.strict) throw InputError(problem + "; stopping, as --strict asks");
         if (plan::Environment(environ).is_first_rank()) say(problem);

@@ -107,8 +107,8 @@ void count_pages(LiveProcess& process) {
         (owner != process.rules.end() ? owner->resident : process.elsewhere)[node] += bytes;
     };
     const auto page = static_cast<Bytes>(getpagesize());
-    Bytes mapped_pages = 0;
-    Bytes resident_pages = 0;
+    std::uint64_t mapped_pages = 0;
+    std::uint64_t resident_pages = 0;
     std::ifstream(proc_path(process.pid, "statm")) >> mapped_pages >> resident_pages;
     const auto for_each_mapping = [&](const auto& visit) {
         std::ifstream maps(proc_path(process.pid, "maps"));

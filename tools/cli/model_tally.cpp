@@ -117,7 +117,7 @@ TallyMemory tally_memory(const TallyArguments& arguments) {
     if (arguments.host_memory.empty()) return {};
     const auto bins = static_cast<Bytes>(arguments.bins);
     if (bins > kUnlimited / model::kBytesPerTallyBin) throw InputError("--bins is negative, or beyond all memory");
-    const TallyMemory memory = {sized ? parse_bytes(arguments.tally_size) : bins * model::kBytesPerTallyBin,
+    const TallyMemory memory = {sized ? parse_bytes(arguments.tally_size) : Bytes{bins * model::kBytesPerTallyBin},
                                 parse_bytes(arguments.host_memory)};
     if (memory.tally == 0 || memory.host == 0) throw InputError("--tally-size and --host-memory must be above 0");
     return memory;

@@ -37,7 +37,7 @@ std::vector<SpaceStatus> spaces_of(const LiveProcess& process) {
     for (const LiveRule& rule : process.rules) {
         Bytes resident = 0;
         for (const auto& [node, bytes] : rule.resident)
-            resident += process.dram_nodes.empty() || process.dram_nodes.contains(node) ? bytes : 0;
+            resident += process.dram_nodes.empty() || process.dram_nodes.contains(node) ? bytes : Bytes{0};
         SpaceStatus& space = spaces.at(static_cast<std::size_t>(rule.space));
         space.resident += resident;
         space.size += rule.has_account ? rule.holdings.space : resident;

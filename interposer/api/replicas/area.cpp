@@ -51,7 +51,8 @@ Pages::Pages(Bytes size, plan::Binding binding, const NodeSet& nodes, plan::Huge
     range_ = {round_up(mapping_.begin, alignment), round_up(mapping_.begin, alignment) + size};
     if (binding != plan::Binding::kNone) bind_error_ = os::bind(mapping_, binding, nodes);
     if (binding == plan::Binding::kPrefer || binding == plan::Binding::kInterleave) {
-        for (const Node node : nodes) os::free_up(node, binding == plan::Binding::kPrefer ? size : size / nodes.size());
+        for (const Node node : nodes)
+            reclaim::free_up(node, binding == plan::Binding::kPrefer ? size : size / nodes.size());
     }
     if (huge_pages != plan::HugePages::kAsSystem)
         os::advise_huge_pages(mapping_, huge_pages != plan::HugePages::kNever);

@@ -5,9 +5,9 @@
 
 #include "interposer/os/memory.h"
 #include "interposer/os/process.h"
-#include "interposer/support/reclaim.h"
 #include "interposer/os/remapping.h"
 #include "interposer/os/room.h"
+#include "interposer/support/reclaim.h"
 
 namespace memplace::areas {
 
@@ -25,7 +25,7 @@ ReplicaSet::ReplicaSet(Bytes size, topology::Criterion criterion) : size_(size) 
                                              placement.huge_pages)
                                .range();
         os::populate(copy);  // so that the next set sees less room
-        if (placement.is_bound()) os::gather_on(place.nodes, copy);
+        if (placement.is_bound()) reclaim::gather_on(place.nodes, copy);
         os::protect(copy, os::Access::kRead);
         for (std::size_t cpu = 0; cpu < by_cpu_.size(); ++cpu) {
             if ((place.serves & replica::only(readers.copy_of(cpu))) != 0) by_cpu_[cpu] = copy.data();
@@ -43,7 +43,7 @@ replica::Arrangement ReplicaSet::arrange(const plan::Rule& rule) {
     for (;;) {
         const replica::Arrangement arrangement = replica::arrange(homes, situation);
         const replica::Situation before = situation;
-        for (Bytes count = 0; const replica::Place& place : arrangement.places()) {
+        for (std::size_t count = 0; const replica::Place& place : arrangement.places()) {
             const Node node = *place.nodes.begin();
             if (place.is_interleaved() || (size_ <= os::room_on_node(node) && size_ <= room / ++count)) continue;
             replica::note_full(homes, node, situation);

@@ -10,7 +10,7 @@
 namespace memplace::stage {
 namespace {
 
-struct alignas(kLine) Lines : std::array<std::uint8_t, 10 * kLine> {};
+struct alignas(static_cast<std::size_t>(kLine)) Lines : std::array<std::uint8_t, 10 * kLine> {};
 
 Lines counting_from(std::uint8_t first) {
     Lines lines;

@@ -39,8 +39,8 @@ int broadcast_across_hosts(Communicator& communicator, Algorithm algorithm, std:
                            int root) {
     Team& team = communicator.team();
     const Hosts& hosts = communicator.hosts();
-    const Hosts::Seat source = hosts.seat(root);
-    const bool starts_here = source.host == hosts.seat(communicator.rank()).host;
+    const Hosts::Position source = hosts.position_of(root);
+    const bool starts_here = source.host == hosts.position_of(communicator.rank()).host;
     if (starts_here) broadcast(team, algorithm, data, bytes, source.local_rank);
     int error = MPI_SUCCESS;
     if (team.rank() == 0) error = mpi.Bcast(data, static_cast<int>(bytes), byte_type(), source.host, hosts.leaders);
@@ -63,8 +63,8 @@ int reduce_across_hosts(Communicator& communicator, Algorithm algorithm, const s
         spread_from_leader(communicator, result, bytes);
         return error;
     }
-    const Hosts::Seat target = hosts.seat(root);
-    const bool relayed = target.host == hosts.seat(communicator.rank()).host && target.local_rank != 0;
+    const Hosts::Position target = hosts.position_of(root);
+    const bool relayed = target.host == hosts.position_of(communicator.rank()).host && target.local_rank != 0;
     const bool is_root = root == communicator.rank();
     const Scratch relay(relayed && !is_root ? bytes : 0);
     std::byte* const total = is_root ? result : relay.data();
@@ -87,15 +87,15 @@ int allgather_across_hosts(Communicator& communicator, Algorithm algorithm, cons
     const Scratch by_host(static_cast<std::size_t>(total));
     const auto start_of = [&](int host) { return by_host.data() + offsets[static_cast<std::size_t>(host)]; };
 
-    allgather(team, algorithm, mine, start_of(hosts.seat(communicator.rank()).host), bytes);
+    allgather(team, algorithm, mine, start_of(hosts.position_of(communicator.rank()).host), bytes);
     int error = MPI_SUCCESS;
     if (team.rank() == 0) {
         error = mpi.Allgatherv(MPI_IN_PLACE, 0, byte_type(), by_host.data(), lengths.data(), offsets.data(),
                                byte_type(), hosts.leaders);
     }
     spread_from_leader(communicator, by_host.data(), static_cast<std::size_t>(total));
-    for (const Hosts::Seat& seat : hosts.seats) {
-        std::memcpy(all, start_of(seat.host) + static_cast<std::size_t>(seat.local_rank) * bytes, bytes);
+    for (const Hosts::Position& position : hosts.positions) {
+        std::memcpy(all, start_of(position.host) + static_cast<std::size_t>(position.local_rank) * bytes, bytes);
         all += bytes;
     }
     return error;

@@ -114,8 +114,8 @@ std::optional<Handover> Communicator::share_memory(MPI_Comm host) {
     int local_size = 0;
     mpi.Comm_rank(host, &local_rank);
     mpi.Comm_size(host, &local_size);
-    const auto seat = static_cast<std::size_t>(local_rank);
-    const auto seats = static_cast<std::size_t>(local_size);
+    const auto member = static_cast<std::size_t>(local_rank);
+    const auto members = static_cast<std::size_t>(local_size);
 
     struct Introduction {
         Peer peer;
@@ -127,17 +127,17 @@ std::optional<Handover> Communicator::share_memory(MPI_Comm host) {
     mine.location = mine.peer.location(link().settings);
     Segment& segment = segment_.emplace();
     if (local_rank == 0 && local_size <= kMaxRanksPerHost) {
-        mine.ticket = segment.create(seats * sizeof(Region), alignof(Region), mine.peer.nonce);
+        mine.ticket = segment.create(members * sizeof(Region), alignof(Region), mine.peer.nonce);
     }
     static const auto byte = MPI_BYTE;
-    std::vector<Introduction> all(seats);
+    std::vector<Introduction> all(members);
     mpi.Allgather(&mine, sizeof mine, byte, all.data(), sizeof mine, byte, host);
-    if (local_rank != 0) segment.join(all[0].ticket, seats * sizeof(Region), alignof(Region));
+    if (local_rank != 0) segment.join(all[0].ticket, members * sizeof(Region), alignof(Region));
     auto* const regions = reinterpret_cast<Region*>(segment.data());
     if (regions != nullptr) {
-        segment.keep_local(seat * sizeof(Region), sizeof(Region));
+        segment.keep_local(member * sizeof(Region), sizeof(Region));
         // Where the kernel refuses that, the first touch still places the flags.
-        regions[seat].finished.value.store(0, std::memory_order_relaxed);
+        regions[member].finished.value.store(0, std::memory_order_relaxed);
     }
 
     std::vector<Peer> peers;
@@ -152,7 +152,7 @@ std::optional<Handover> Communicator::share_memory(MPI_Comm host) {
 
     struct {
         std::int64_t unmapped, unreachable, crowded, ranks;
-    } worst = {regions == nullptr, !peers[(seat + 1) % seats].reachable_from(mine.peer), crowded, local_size};
+    } worst = {regions == nullptr, !peers[(member + 1) % members].reachable_from(mine.peer), crowded, local_size};
     take_largest(worst, comm_);
     segment.close_door();
     if (worst.ranks == 1) return Handover::kAloneOnHost;
@@ -180,8 +180,9 @@ void Communicator::map_hosts(int leader) {
     for (int rank = 0; rank < size_; ++rank) {
         const int its_leader = leaders[static_cast<std::size_t>(rank)];
         if (its_leader == rank) hosts.sizes.push_back(0);
-        const int host = its_leader == rank ? static_cast<int>(hosts.sizes.size()) - 1 : hosts.seat(its_leader).host;
-        hosts.seats.push_back({host, hosts.sizes[static_cast<std::size_t>(host)]++});
+        const int host =
+            its_leader == rank ? static_cast<int>(hosts.sizes.size()) - 1 : hosts.position_of(its_leader).host;
+        hosts.positions.push_back({host, hosts.sizes[static_cast<std::size_t>(host)]++});
     }
 }
 

@@ -18,16 +18,16 @@ namespace memplace::collectives {
 
 // How the ranks of a communicator lie on its hosts. Hosts are numbered in the order of their leaders, the lowest ranks.
 struct Hosts {
-    struct Seat {
+    struct Position {
         int host;
         int local_rank;
     };
 
-    MPI_Comm leaders;         // null on other ranks
-    std::vector<Seat> seats;  // by rank
-    std::vector<int> sizes;   // by host
+    MPI_Comm leaders;                 // null on other ranks
+    std::vector<Position> positions;  // by rank
+    std::vector<int> sizes;           // by host
 
-    const Seat& seat(int rank) const { return seats[static_cast<std::size_t>(rank)]; }
+    const Position& position_of(int rank) const { return positions[static_cast<std::size_t>(rank)]; }
 };
 
 class Communicator final : private Surroundings {

@@ -27,8 +27,8 @@ LinkFunction find_main_preload() {
     const plan::Environment environment(environ);
     if (environment.get(plan::kPolicyVariable).empty() && environment.get(plan::kSummaryVariable).empty()) return;
     constexpr std::array kMainPreload{"libmemplace.so"};
-    if (os::preloads(kMainPreload[0]) || find_main_preload() != nullptr) return;
-    os::restart_with_preloads(arguments, kMainPreload);
+    if (loader::preloads(kMainPreload[0]) || find_main_preload() != nullptr) return;
+    loader::restart_with_preloads(arguments, kMainPreload);
     say("a policy or a summary needs libmemplace.so; add it to LD_PRELOAD");
     _exit(plan::kExitOwnFailure);
 }

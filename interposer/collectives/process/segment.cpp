@@ -9,8 +9,8 @@
 namespace memplace::collectives {
 namespace {
 
-os::Text<63> segment_name(std::uint64_t nonce) {
-    return os::Text<63>() << "memplace-collectives-" << nonce;
+Text<63> segment_name(std::uint64_t nonce) {
+    return Text<63>() << "memplace-collectives-" << nonce;
 }
 
 // Growing a file past `ulimit -f` would kill the process with SIGXFSZ.

@@ -39,7 +39,7 @@ constexpr Bytes count_in(std::uintptr_t argument) {
 /// Empty where the kernel would refuse the call.
 template <typename Element>
 std::span<const Element> list_at(Address first, Bytes count, Bytes most = IOV_MAX) {
-    return {reinterpret_cast<const Element*>(first), first == 0 || count > most ? 0 : count};
+    return {reinterpret_cast<const Element*>(first), first == 0 || count > most ? Bytes{0} : count};
 }
 
 inline void nothing(const Arguments&, ForeignWrites&) {}

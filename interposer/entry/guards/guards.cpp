@@ -12,8 +12,8 @@
 #include "interposer/entry/guards/sharing_calls.h"
 #include "interposer/features/replica/replicas.h"
 #include "interposer/loader/exports.h"
-#include "interposer/os/file.h"
 #include "interposer/loader/objects.h"
+#include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/threads.h"
@@ -154,8 +154,8 @@ void pin_shared(const SharingCall& call, const Arguments& arguments, const Forei
 void redirect_libc() {
     constexpr std::array kSignalCalls{"sigaction", "signal",  "sigprocmask", "pthread_sigmask",
                                       "ppoll",     "pselect", "epoll_pwait", "sigaltstack"};
-    const os::LoadedObject libc = os::loaded_libc();
-    std::array<os::Redirection, kLibcCalls.size() + kSignalCalls.size()> redirections{};
+    const loader::LoadedObject libc = loader::loaded_libc();
+    std::array<loader::Redirection, kLibcCalls.size() + kSignalCalls.size()> redirections{};
     std::size_t count = 0;
     // Ours must go straight on to libc, or a wrapper in between would be led back to us.
     const auto add = [&](const void* next, Address ours) {
@@ -166,12 +166,13 @@ void redirect_libc() {
         if (kLibcCalls[index].system_call != SYS_madvise)
             add(definitions[index], address_of(memplace_guard_stubs) + index * kStubSize);
     }
-    const os::LoadedObject own = os::find_loaded(address_of(memplace_guard_stubs)).value_or(os::LoadedObject{});
-    os::for_each_export(own, [&](std::string_view name, Address ours) {
+    const loader::LoadedObject own =
+        loader::find_loaded(address_of(memplace_guard_stubs)).value_or(loader::LoadedObject{});
+    loader::for_each_export(own, [&](std::string_view name, Address ours) {
         if (const auto* call = std::ranges::find(kSignalCalls, name); call != kSignalCalls.end())
             add(dlsym(RTLD_NEXT, *call), ours);
     });
-    os::redirect_exports(libc, std::span(redirections).first(count));
+    loader::redirect_exports(libc, std::span(redirections).first(count));
 }
 
 }  // namespace
@@ -180,9 +181,9 @@ void redirect_libc() {
 void* find_definition(const char* name, const char* version, const void* caller) {
     const os::KeepErrno keep;
     const runtime::Busy busy;
-    const os::KeepLoaderError keep_message;
-    void* definition = os::find_in(RTLD_NEXT, name, version);
-    return definition != nullptr ? definition : os::find_in_any_scope(name, caller, version);
+    const loader::KeepLoaderError keep_message;
+    void* definition = loader::find_in(RTLD_NEXT, name, version);
+    return definition != nullptr ? definition : loader::find_in_any_scope(name, caller, version);
 }
 
 void* memplace_guard(std::size_t index, Word* registers, const void* caller, const Word* stack) {
@@ -208,15 +209,15 @@ void* memplace_guard(std::size_t index, Word* registers, const void* caller, con
 
 void prepare_guards() {
     guards_are_idle = replica::Replicas::instance() == nullptr;
-    const os::KeepLoaderError keep_message;
+    const loader::KeepLoaderError keep_message;
     // Now, since a signal handler may be the first to call one.
     for (std::size_t index = 0; const Call& call : kLibcCalls) {
-        void* definition = definitions[index] = os::find_in(RTLD_NEXT, call.name, call.version);
+        void* definition = definitions[index] = loader::find_in(RTLD_NEXT, call.name, call.version);
         if (guards_are_idle && !is_always_needed(call)) memplace_guard_targets[index] = definition;
         ++index;
     }
     // A program may look a function up to learn whether it has the library.
-    os::withdraw_exports_if([&](Address definition, bool& withdraw) {
+    loader::withdraw_exports_if([&](Address definition, bool& withdraw) {
         const std::size_t index = (definition - address_of(memplace_guard_stubs)) / kStubSize;
         withdraw = index < kLibcCalls.size() ? definitions[index] == nullptr : index < kGuards && guards_are_idle;
     });
@@ -229,7 +230,7 @@ void forget_late_definitions() {
     datatypes::forget_library();
     for (std::size_t index = kLibcCalls.size(); index < kGuards; ++index) {
         void* definition = definitions[index].load(std::memory_order_relaxed);
-        if (definition != nullptr && !os::find_loaded(address_of(definition)))
+        if (definition != nullptr && !loader::find_loaded(address_of(definition)))
             definitions[index] = memplace_guard_targets[index] = nullptr;
     }
 }

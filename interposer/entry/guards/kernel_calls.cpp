@@ -23,7 +23,7 @@ constexpr long kIoUringRegister = 427;
 constexpr long kClone3 = 435;
 
 /// Calls `each` with the words of a record whose layout is not known, and whose address may be none.
-void for_each_word(Address record, Bytes size, os::Callback<Address> each) {
+void for_each_word(Address record, Bytes size, Callback<Address> each) {
     size = round_down(std::min(size, replica::kSmallPage), sizeof(Address));
     if (size == 0 || !os::is_readable(record) || !os::is_readable(record + size - sizeof(Address))) return;
     for (Bytes offset = 0; offset < size; offset += sizeof(Address)) {
@@ -160,7 +160,7 @@ void controls_device(const Arguments& a, ForeignWrites& writes) {
     if (may_keep) unseen_writers::expect_pinned_pages();
     if (!writes.is_active()) return;
     if (request == RDMA_VERBS_IOCTL) return commands_rdma_device(a[2], writes);
-    for_each_word(a[2], may_keep ? _IOC_SIZE(request) : kLargestOldRecord,
+    for_each_word(a[2], may_keep ? Bytes{_IOC_SIZE(request)} : kLargestOldRecord,
                   [&](Address word) { may_keep ? writes.pin_block(word) : writes.hold_rest_of_block(word); });
 }
 

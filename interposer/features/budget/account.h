@@ -9,14 +9,14 @@
 #include "interposer/features/budget/claim.h"
 #include "policy/plan/status_record.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
 struct Account {
     using Level = Cells::Level;
 
     using Caps = std::array<Bytes, plan::kMostLevels>;
 
-    Account(const Backing& rule_backing, const Caps& level_caps)
+    Account(const arena::Backing& rule_backing, const Caps& level_caps)
         : backing(rule_backing), tiering(backing.placement().tiering), caps(level_caps), cells(tiering.cell) {}
 
     Level last_level() const { return static_cast<Level>(tiering.levels.size() - 1); }
@@ -26,13 +26,13 @@ struct Account {
     Bytes held_in(plan::Resource resource) const {
         Bytes held = 0;
         for (Level level = 0; level <= last_level(); ++level)
-            held += resource_of(level) == resource ? cells.bytes_at(level) : 0;
+            held += resource_of(level) == resource ? cells.bytes_at(level) : Bytes{0};
         return held;
     }
     /// What it holds there, or is likely to want again.
     Bytes claimed_in(plan::Resource resource) const {
         return held_in(resource) +
-               (resource_of(0) == resource ? std::max(claim.bytes(), cells.bytes_at(0)) - cells.bytes_at(0) : 0);
+               (resource_of(0) == resource ? std::max(claim.bytes(), cells.bytes_at(0)) - cells.bytes_at(0) : Bytes{0});
     }
     Bytes held_after(Level level) const {
         Bytes held = 0;
@@ -40,15 +40,15 @@ struct Account {
         return held;
     }
 
-    /// How much of what the kernel has on the first level's nodes, and on others, was never charged there.
     Bytes unaccounted(Bytes at_home, Bytes elsewhere) const {
         if (is_unpinned) return 0;  // demoted pages, of which the user knows
         const auto may_lie_at_home = [&](const plan::Level& level) {
             return level.nodes.empty() || !(level.nodes & tiering.levels[0].nodes).empty();
         };
         const bool spills_home = std::any_of(tiering.levels.begin() + 1, tiering.levels.end(), may_lie_at_home);
-        return at_home - std::min(at_home, most_at_first_level + (spills_home ? most_spilled.load() : 0)) + elsewhere -
-               std::min(elsewhere, most_spilled.load());
+        return at_home -
+               std::min<Bytes>(at_home, most_at_first_level + (spills_home ? most_spilled.load() : Bytes{0})) +
+               elsewhere - std::min(elsewhere, most_spilled.load());
     }
     Bytes moved() const { return moved_out + moved_in; }
 
@@ -62,7 +62,7 @@ struct Account {
                 .first_iteration = first_iteration};
     }
 
-    const Backing& backing;
+    const arena::Backing& backing;
     const plan::Tiering& tiering;
     Caps caps;  ///< by level; that of the last means nothing
     Cells cells;
@@ -77,4 +77,4 @@ struct Account {
     std::atomic<bool> is_unpinned{false};  ///< the kernel has refused to lock some of its pages
 };
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

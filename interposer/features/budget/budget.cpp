@@ -5,7 +5,7 @@
 #include "interposer/arena/headroom.h"
 #include "interposer/support/metadata.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 namespace {
 
 using plan::Resource;
@@ -19,15 +19,15 @@ constexpr Bytes less(Bytes amount, Bytes taken) {
 Budget::Budget(const plan::Tiers& tiers, const plan::ByResource<Bytes>& shares, std::size_t rules)
     : tiers_(tiers),
       shares_(shares),
-      accounts_(os::create_array<Account*>(rules)),
+      accounts_(metadata::create_array<Account*>(rules)),
       directory_(tiers.directory.c_str()) {}
 
-void Budget::open_account(const Backing& backing, const Account::Caps& caps) {
-    if (backing.rule() < accounts_.size()) accounts_[backing.rule()] = os::create<Account>(backing, caps);
+void Budget::open_account(const arena::Backing& backing, const Account::Caps& caps) {
+    if (backing.rule() < accounts_.size()) accounts_[backing.rule()] = metadata::create<Account>(backing, caps);
 }
 
 Bytes Budget::set_aside(Resource resource, Bytes wanted) {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     const Bytes granted = std::min(wanted, free_in(resource));
     set_aside_.of(resource) += granted;
     status_.show_migration_space(set_aside_.of(resource));
@@ -37,7 +37,8 @@ Bytes Budget::set_aside(Resource resource, Bytes wanted) {
 Bytes Budget::free_in(Resource resource) const {
     if (resource == Resource::kNone || share(resource) == kUnlimited) return kUnlimited;
     Bytes free = less(share(resource), set_aside_.of(resource));
-    for (const Account* account : accounts_) free = less(free, account != nullptr ? account->held_in(resource) : 0);
+    for (const Account* account : accounts_)
+        free = less(free, account != nullptr ? account->held_in(resource) : Bytes{0});
     return free;
 }
 
@@ -61,7 +62,7 @@ Bytes Budget::allowance(const Account& account, Level level, Purpose purpose) co
         const bool is_promised =
             !account.can_move() && other->resource_of(0) == resource && other->tiering.budget != kUnlimited;
         taken += std::max(will_return ? other->claimed_in(resource) : other->held_in(resource),
-                          is_promised ? other->caps[0] : 0);
+                          is_promised ? other->caps[0] : Bytes{0});
     }
     return std::min(own_room, less(share(resource), taken));
 }
@@ -82,17 +83,17 @@ Bytes Budget::make_room(Account& account, Level level, Bytes wanted, Purpose pur
 void Budget::explain_shortage(const Account& account, Level level) const {
     const Resource resource = account.resource_of(level);
     if (less(account.caps[level], account.cells.bytes_at(level)) < account.cells.cell()) return;
-    if (resource == Resource::kDirectory) return account.backing.report(Trouble::kDirectoryCapped, 0);
+    if (resource == Resource::kDirectory) return account.backing.report(arena::Trouble::kDirectoryCapped, 0);
     const auto is_in_the_way = [&](const Account* later) {
         return later != nullptr && !later->can_move() && later->held_in(resource) > 0;
     };
     if (std::ranges::any_of(accounts_.subspan(account.backing.rule() + 1), is_in_the_way))
-        account.backing.report(Trouble::kOrderNotKept, 0);
+        account.backing.report(arena::Trouble::kOrderNotKept, 0);
 }
 
 /// Until `wanted` is free.
-void Budget::evict(const Account& keeper, Resource resource, Bytes wanted) {
-    for (std::size_t rule = accounts_.size(); --rule > keeper.backing.rule();) {
+void Budget::evict(const Account& claimant, Resource resource, Bytes wanted) {
+    for (std::size_t rule = accounts_.size(); --rule > claimant.backing.rule();) {
         Account* victim = accounts_[rule];
         if (victim == nullptr || !victim->can_move()) continue;
         for (Level level = victim->last_level(); level-- > 0;) {
@@ -118,11 +119,11 @@ void Budget::evict_from(Account& victim, Level level, Bytes wanted) {
 void Budget::move(Account& account, Range run, Level level) {
     const plan::Level& target = account.tiering.levels[level];
     if (const os::Error error = os::bind_to_level(run, target, tiers_)) {
-        account.backing.report(Trouble::kBindRefused, error);
+        account.backing.report(arena::Trouble::kBindRefused, error);
     } else if (!mover_.move(run, target, tiers_)) {
         account.stuck += run.size();
         if (account.stuck > (account.cells.bytes_at(0) + account.held_after(0)) / 100)
-            account.backing.report(Trouble::kNotMoved, 0);
+            account.backing.report(arena::Trouble::kNotMoved, 0);
     }
     account.cells.set(run, level);
 }
@@ -132,20 +133,21 @@ Bytes Budget::settle(Account& account, Range run, Level level) {
     const plan::Level& target = account.tiering.levels[level];
     if (target.resource == Resource::kDirectory) {
         run.end = run.begin + directory_.supply(run, free_in(Resource::kDirectory), account.cells.cell());
-        if (run.empty()) account.backing.report(Trouble::kDirectoryFailed, directory_.error());
+        if (run.empty()) account.backing.report(arena::Trouble::kDirectoryFailed, directory_.error());
     } else if (account.backing.placement().is_bound()) {
         if (const os::Error error = os::bind_to_level(run, target, tiers_))
-            account.backing.report(Trouble::kBindRefused, error);
-        headroom::promise(target.binding, target.nodes, run.size());
+            account.backing.report(arena::Trouble::kBindRefused, error);
+        arena::headroom::promise(target.binding, target.nodes, run.size());
     }
     if (!run.empty()) account.cells.set(run, level);
     return run.size();
 }
 
-void Budget::occupy(Account& account, Range pages) {
-    const os::Lock lock(mutex_);
+void Budget::occupy(std::size_t rule, Range pages) {
+    Account& account = *accounts_[rule];
+    const Lock lock(mutex_);
     Cells& cells = account.cells;
-    if (!cells.occupy(pages)) return account.backing.report(Trouble::kNoAddressSpace, 0);
+    if (!cells.occupy(pages)) return account.backing.report(arena::Trouble::kNoAddressSpace, 0);
     if (cells.bytes_at(Cells::kPending) == 0) return;
     for (Level level = 0; cells.bytes_at(Cells::kPending) > 0; ++level) {
         const Bytes wanted = cells.bytes_at(Cells::kPending);
@@ -158,8 +160,9 @@ void Budget::occupy(Account& account, Range pages) {
     publish();
 }
 
-void Budget::vacate(Account& account, Range pages) {
-    const os::Lock lock(mutex_);
+void Budget::vacate(std::size_t rule, Range pages) {
+    Account& account = *accounts_[rule];
+    const Lock lock(mutex_);
     const Range emptied = account.cells.vacate(pages);
     if (emptied.empty()) return;
     for (Level level = 0; level <= account.last_level(); ++level) {
@@ -172,8 +175,9 @@ void Budget::vacate(Account& account, Range pages) {
     status_.show(account.backing.rule(), account.holdings());
 }
 
-void Budget::reassert(Account& account, Range pages) {
-    const os::Lock lock(mutex_);
+void Budget::reassert(std::size_t rule, Range pages) {
+    Account& account = *accounts_[rule];
+    const Lock lock(mutex_);
     for (Level level = 1; level <= account.last_level(); ++level) {
         if (account.resource_of(level) == Resource::kDirectory) continue;
         Range left = account.cells.cells_around(pages);
@@ -198,4 +202,4 @@ void Budget::publish() {
     }
 }
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

@@ -10,12 +10,12 @@
 #include "interposer/features/budget/account.h"
 #include "interposer/features/budget/directory.h"
 #include "interposer/features/budget/status_publisher.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/nodes.h"
+#include "interposer/support/lock.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
-class Budget {
+class Budget final : public arena::Quota {
 public:
     Budget(const plan::Tiers& tiers, const plan::ByResource<Bytes>& shares, std::size_t rules);
 
@@ -26,16 +26,19 @@ public:
     Account* account(std::size_t rule) const { return rule < accounts_.size() ? accounts_[rule] : nullptr; }
 
     // Only for our start.
-    void open_account(const Backing& backing, const Account::Caps& caps);
+    void open_account(const arena::Backing& backing, const Account::Caps& caps);
     /// Takes memory away from all rules, for good, and always from the same resource. Returns how much there was.
     Bytes set_aside(plan::Resource resource, Bytes wanted);
 
-    /// Call it before the program gets pages that are not faulted in.
-    void occupy(Account& account, Range pages);
-    /// Call it once pages are discarded, or just before they are unmapped.
-    void vacate(Account& account, Range pages);
-    /// Call it when the range has been bound anew, to put what has spilled back at its level.
-    void reassert(Account& account, Range pages);
+    void announce(std::size_t rule, Range addresses) override { status_.add_address_range(rule, addresses); }
+    void occupy(std::size_t rule, Range pages) override;
+    void vacate(std::size_t rule, Range pages) override;
+    void reassert(std::size_t rule, Range pages) override;
+    void note_unpinned(std::size_t rule) override { accounts_[rule]->is_unpinned = true; }
+    Bytes moved(std::size_t rule) const override { return accounts_[rule]->moved(); }
+    Bytes unaccounted(std::size_t rule, Bytes at_home, Bytes elsewhere) const override {
+        return accounts_[rule]->unaccounted(at_home, elsewhere);
+    }
 
     /// Brings spilled pages back where room has stayed free, and demoted ones that could not be locked. It may take
     /// long, so it is for a thread of our own.
@@ -56,7 +59,7 @@ private:
     Bytes allowance(const Account& account, Level level, Purpose purpose) const;
     Bytes make_room(Account& account, Level level, Bytes wanted, Purpose purpose);
     void explain_shortage(const Account& account, Level level) const;
-    void evict(const Account& keeper, plan::Resource resource, Bytes wanted);
+    void evict(const Account& claimant, plan::Resource resource, Bytes wanted);
     void evict_from(Account& victim, Level level, Bytes wanted);
     Bytes settle(Account& account, Range run, Level level);
     void move(Account& account, Range run, Level level);
@@ -70,7 +73,7 @@ private:
     plan::ByResource<Bytes> shares_;
     plan::ByResource<Bytes> set_aside_{};
     std::span<Account*> accounts_;  ///< by rule
-    os::Mutex mutex_;
+    Mutex mutex_;
     Bytes most_held_ = 0;
     std::uint64_t demoted_pages_seen_ = 0;
     Nanoseconds next_look_for_demoted_ = 0;
@@ -79,4 +82,4 @@ private:
     os::Mover mover_;
 };
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

@@ -10,15 +10,16 @@
 #include "interposer/arena/arena.h"
 #include "interposer/support/metadata.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 namespace {
 
+using namespace arena;
 using plan::Resource;
 constexpr Bytes kCell = 64 * kKiB;
 
 TEST(Cells, ACellIsHeldExactlyWhileItHasAPage) {
     constexpr Bytes kPage = 4 * kKiB;
-    constexpr Address kFirst = 5 * kGiB - 4 * kMiB;  // across a boundary of the books
+    constexpr Address kFirst = 5 * kGiB - 4 * kMiB;  // across a boundary between regions
     for (const Bytes cell : {kCell, 8 * kCell}) {
         Cells cells(cell);
         std::set<Address> pages;
@@ -44,31 +45,31 @@ TEST(Cells, ACellIsHeldExactlyWhileItHasAPage) {
     }
 }
 
-/// Rules that fill DRAM and then a slow tier. Only the books are tested here: neither level has nodes.
+/// Rules that fill DRAM and then a slow tier. Only the accounts are tested here: neither level has nodes.
 class Rules {
 public:
     Rules(Bytes share, std::initializer_list<plan::Space> spaces)
-        : budget(*os::create<Budget>(*os::create<plan::Tiers>(),
-                                     plan::ByResource<Bytes>{{kUnlimited, share, kUnlimited}}, spaces.size())) {
+        : budget(*metadata::create<Budget>(*metadata::create<plan::Tiers>(),
+                                           plan::ByResource<Bytes>{{kUnlimited, share, kUnlimited}}, spaces.size())) {
         static const std::array<plan::Level, 2> levels{{{.resource = Resource::kDram}, {}}};
         Account::Caps caps;
         caps.fill(kUnlimited);
         for (const plan::Space space : spaces) {
-            auto* placement = os::create<plan::Placement>();
+            auto* placement = metadata::create<plan::Placement>();
             placement->pool = space == plan::Space::kTemporary;
             placement->tiering.levels.point_at(levels);
             placement->tiering.cell = kCell;
             placement->tiering.space = space;
             Arena* arena = arenas_.emplace_back(
-                os::create<Arena>(*placement, arenas_.size(), [](std::size_t, Trouble, os::Error) {}));
+                metadata::create<Arena>(*placement, arenas_.size(), [](std::size_t, arena::Trouble, os::Error) {}));
             budget.open_account(arena->backing(), caps);
-            arena->join(budget);
+            arena->join(budget, true);
         }
     }
 
     /// A block that takes `size` with its slack.
     void* allocate(std::size_t rule, Bytes size) const {
-        const Bytes slack = size < kFirstMmapThreshold ? 0 : span_size_for(size, kSlack, os::page_size()) - size;
+        const Bytes slack = size < kFirstMmapThreshold ? Bytes{0} : span_size_for(size, kSlack, os::page_size()) - size;
         return arenas_[rule]->allocate({size - slack}, cache(rule));
     }
     void release(void* block) const {
@@ -86,7 +87,7 @@ private:
     ThreadCache& cache(std::size_t rule) const {
         thread_local std::map<Arena*, ThreadCache*> caches;
         ThreadCache*& own = caches[arenas_[rule]];
-        return *(own != nullptr ? own : own = os::create_array<ThreadCache>(1).data());
+        return *(own != nullptr ? own : own = metadata::create_array<ThreadCache>(1).data());
     }
 
     std::vector<Arena*> arenas_;
@@ -133,7 +134,7 @@ TEST(Budget, ARuleThatComesAndGoesSoonStopsMovingOthers) {
     const Rules rules(16 * kMiB, {kData, kData});
     rules.allocate(1, 16 * kMiB);
     Bytes moved_halfway = 0;
-    for (Nanoseconds second = 0; second < 400; ++second) {
+    for (std::size_t second = 0; second < 400; ++second) {
         if (second % 10 == 0) rules.release(rules.allocate(0, 12 * kMiB));
         rules.budget.tend(second * kSecond);
         if (second == 200) moved_halfway = rules.moved(1);
@@ -147,7 +148,7 @@ TEST(Budget, HoldsUnderThreadsThatAllocateAndFree) {
     const auto churn = [&](unsigned seed) {
         std::mt19937 random(seed);
         std::array<void*, 32> blocks{};
-        for (Nanoseconds turn = 0; turn < 3000; ++turn) {
+        for (std::size_t turn = 0; turn < 3000; ++turn) {
             void*& block = blocks[random() % blocks.size()];
             if (block != nullptr) rules.release(block);
             block = rules.allocate(random() % 3, 1 + random() % (Bytes{1} << (10 + random() % 13)));
@@ -167,4 +168,4 @@ TEST(Budget, HoldsUnderThreadsThatAllocateAndFree) {
 }
 
 }  // namespace
-}  // namespace memplace::arena
+}  // namespace memplace::budget

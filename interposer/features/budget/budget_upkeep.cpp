@@ -5,7 +5,7 @@
 #include "interposer/features/budget/budget.h"
 #include "interposer/os/clock.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 namespace {
 
 /// An allocation or a fork may have to wait for this much to move.
@@ -18,7 +18,7 @@ constexpr unsigned kPatienceWithTemporaries = 16;
 void Budget::tend(Nanoseconds now) {
     bool any_unpinned = false;
     {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         for (Account* account : accounts_) {
             if (account == nullptr) continue;
             const bool is_temporary = account->tiering.space == plan::Space::kTemporary;
@@ -43,7 +43,7 @@ void Budget::tend(Nanoseconds now) {
 
 bool Budget::bring_back_some(Account& account) {
     if (!account.can_move() || account.backing.placement().is_striped()) return false;
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     for (Level level = 0; level < account.last_level(); ++level) {
         Level from = account.last_level();
         while (from > level && account.cells.bytes_at(from) == 0) --from;
@@ -61,7 +61,7 @@ bool Budget::bring_back_some(Account& account) {
 
 void Budget::undo_demotion(Account& account) {
     for (Range left = Cells::kEverywhere;;) {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         const Range run = account.cells.first_run(0, left, kMovedAtOnce);
         if (run.empty()) return;
         mover_.move(run, account.tiering.levels[0], tiers_);
@@ -70,14 +70,14 @@ void Budget::undo_demotion(Account& account) {
 }
 
 void Budget::make_claim_lasting(Account& account) {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     account.claim.make_lasting(account.cells.bytes_at(0));
     most_held_ = 0;  // what the program held as it started up says little about its iterations
     publish();
 }
 
 void Budget::note_first_iteration(Account& account, Bytes most_in_use) {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     account.first_iteration = most_in_use;
     publish();
 }
@@ -97,4 +97,4 @@ void Budget::copy_files_for_child() {
     }
 }
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

@@ -4,7 +4,7 @@
 
 #include "interposer/support/metadata.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
 Cells::Region* Cells::find(Address address) const {
     Region* region = highest_;
@@ -14,7 +14,7 @@ Cells::Region* Cells::find(Address address) const {
 
 Cells::Region* Cells::find_or_add(Address address) {
     if (Region* known = find(address)) return known;
-    Region* region = os::create_array<Region>(1).data();
+    Region* region = metadata::create_array<Region>(1).data();
     if (region == nullptr) return nullptr;
     region->begin = round_down(address, kRegion);
     region->counts[kVacant] = static_cast<std::uint32_t>(kRegion / cell_);
@@ -103,4 +103,4 @@ void Cells::set(Range run, Level level) {
     bytes_[level] += run.size();
 }
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

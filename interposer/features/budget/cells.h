@@ -9,7 +9,7 @@
 
 #include "policy/plan/tiers.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
 class Cells {
 public:
@@ -65,4 +65,4 @@ private:
     std::array<Bytes, kVacant + 1> bytes_{};  ///< that of kVacant means nothing
 };
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

@@ -6,7 +6,7 @@
 
 #include "policy/base/units.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
 class Claim {
 public:
@@ -50,4 +50,4 @@ private:
     bool is_lasting_ = false;
 };
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

@@ -12,7 +12,7 @@
 #include "interposer/os/remapping.h"
 #include "policy/plan/variables.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 namespace {
 
 /// A file costs about a millisecond and a mapping, so each is larger than its first use needs.
@@ -93,4 +93,4 @@ Bytes Directory::copy_for_child(Range range, Bytes cell) {
     return range.size() - left.size();
 }
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

@@ -6,7 +6,7 @@
 #include "interposer/os/error.h"
 #include "policy/base/units.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
 class Directory {
 public:
@@ -36,4 +36,4 @@ private:
     os::SpareStack stack_;
 };
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

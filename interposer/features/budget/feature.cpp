@@ -16,13 +16,13 @@ namespace memplace::features {
 namespace {
 
 /// A migrating rule without a budget of its own takes at most this part of the process's.
-constexpr Bytes kDefaultPartOfBudget = 4;
+constexpr unsigned kDefaultPartOfBudget = 4;
 
 // A child must have its own copy of the files even where it gives the rest of the runtime up.
-constinit arena::Budget* budget_with_files = nullptr;
+constinit budget::Budget* budget_with_files = nullptr;
 constinit thread_local os::ForkLatch fork_latch;
 
-void guard_files_across_fork(arena::Budget& budget) {
+void guard_files_across_fork(budget::Budget& budget) {
     budget_with_files = &budget;
     pthread_atfork([] { fork_latch.before_fork(); }, [] { fork_latch.wait_in_parent(); },
                    [] {
@@ -44,7 +44,7 @@ Budgets::Budgets(const Context& context)
     : Feature(context),
       on_host_(locate_rank()),
       budget_(plan_.tiers, plan::shares_of(plan_.tiers, on_host_), plan_.rules.size()),
-      published_(os::create_array<plan::Holdings>(plan_.rules.size())) {
+      published_(metadata::create_array<plan::Holdings>(plan_.rules.size())) {
     if (plan_.tiers.directory.empty() || plan_.dry_run || job_.is_launcher()) return;
     const char* failure = os::load_memkind();
     if (failure != nullptr && job_.is_first_rank() && job_.owns(job_.all()))
@@ -80,20 +80,20 @@ void Budgets::begin() {
             "PMI_LOCAL_SIZE");
     if (plan_.tiers.rest.binding == plan::Binding::kNone) return;
     if (const os::Error error = os::set_default_level(plan_.tiers.rest, plan_.tiers))
-        complain("the kernel refuses set_mempolicy (", os::Cause{error}, "), so options.rest has no effect");
+        complain("the kernel refuses set_mempolicy (", Cause{error}, "), so options.rest has no effect");
 }
 
 void Budgets::enrol(arena::Arena& arena) {
     const plan::Tiering& tiering = arena.backing().placement().tiering;
     if (tiering.has_account()) {
-        arena::Account::Caps caps{};
+        budget::Account::Caps caps{};
         for (std::size_t level = 0; level < tiering.levels.size(); ++level)
             caps[level] = plan::room_on(plan_.tiers, tiering.levels[level], on_host_);
         caps[0] = std::min(caps[0], tiering.budget);
         budget_.open_account(arena.backing(), caps);
         needs_tending_ |= tiering.pinned || !tiering.uses_directory();
     }
-    arena.join(budget_);
+    arena.join(budget_, budget_.account(arena.backing().rule()) != nullptr);
 }
 
 Bytes Budgets::reserve_migration_space(const plan::Migration::Claim& claim) {
@@ -113,7 +113,7 @@ void Budgets::note_migration_use(Bytes now) {
 void Budgets::on_iteration(pace::Source /*source*/) {
     const std::uint64_t number = pace::iteration();
     for (std::size_t rule = 0; rule < context_.arenas.size() && number <= 2; ++rule) {
-        arena::Account* account = budget_.account(rule);
+        budget::Account* account = budget_.account(rule);
         if (account == nullptr || account->tiering.space != plan::Space::kTemporary) continue;
         Bytes most_in_use = 0;
         for (arena::Heap& heap : context_.arenas[rule]->heaps()) {
@@ -142,7 +142,7 @@ bool Budgets::publish(const Ledger& ledger) {
     bool changed = publish_change(totals.migration_space, published_migration_space_, migration_space_);
     changed |= publish_change(totals.migration_use, published_migration_use_, most_migration_use_);
     for (std::size_t rule = 0; rule < published_.size(); ++rule) {
-        const arena::Account* account = budget_.account(rule);
+        const budget::Account* account = budget_.account(rule);
         if (account == nullptr) continue;
         job::HoldingTotals& sums = ledger.entry(rule).holdings;
         plan::Holdings& before = published_[rule];

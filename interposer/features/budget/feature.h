@@ -41,7 +41,7 @@ private:
     const job::Job& job_ = context_.job;
     cpu_set_t cpus_{};
     plan::RankOnHost on_host_;
-    arena::Budget budget_;
+    budget::Budget budget_;
     bool needs_tending_ = false;
     Bytes migration_space_ = 0;
     std::atomic<Bytes> most_migration_use_{0};

@@ -4,7 +4,7 @@
 
 #include "interposer/os/process.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 namespace {
 
 template <std::size_t kSize>
@@ -53,4 +53,4 @@ void StatusPublisher::add_address_range(std::size_t rule, Range range) const {
         entry.address_ranges[index] = range;
 }
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

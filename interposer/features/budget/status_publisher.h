@@ -5,7 +5,7 @@
 #include "policy/plan/plan.h"
 #include "policy/plan/status_record.h"
 
-namespace memplace::arena {
+namespace memplace::budget {
 
 class StatusPublisher {
 public:
@@ -32,4 +32,4 @@ private:
     os::Segment segment_;
 };
 
-}  // namespace memplace::arena
+}  // namespace memplace::budget

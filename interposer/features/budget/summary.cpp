@@ -16,7 +16,7 @@ Bytes resident_on(const Ledger::Entry& entry, const NodeSet& nodes) {
 Bytes resident_beyond(const Ledger::Entry& entry, const NodeSet& nodes) {
     Bytes total = 0;
     for (Node node = 0; node < kMaxNodes && entry.matched; ++node)
-        total += nodes.contains(node) ? 0 : entry.resident[node].load();
+        total += nodes.contains(node) ? Bytes{0} : entry.resident[node].load();
     return total;
 }
 
@@ -71,7 +71,7 @@ void Budgets::write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rul
     const Ledger::Entry& entry = ledger.entry(rule);
     const job::HoldingTotals& holdings = entry.holdings;
     // What the kernel has spilled by itself shows only in its own account.
-    const Bytes by_kernel = placement.may_overflow ? resident_beyond(entry, placement.nodes) : 0;
+    const Bytes by_kernel = placement.may_overflow ? resident_beyond(entry, placement.nodes) : Bytes{0};
     json << ",\n      \"space\": \"" << name_of(placement.tiering.space) << '"';
     json << ",\n      \"spilled_bytes\": " << std::max(holdings.spilled.load(), by_kernel);
     if (!placement.tiering.has_account()) return;

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "interposer/job/variables.h"
-#include "interposer/os/message.h"
 #include "interposer/loader/restart.h"
+#include "interposer/os/message.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
 
@@ -57,14 +57,15 @@ void Collectives::after_fork_in_child(bool /*has_new_ledger*/) {
 }
 
 void Collectives::notice_preloads() {
-    if (os::preloads(plan::kMpiPreloadPrefix) && plan::Environment(environ).get(plan::kCollectivesVariable).empty()) {
+    if (loader::preloads(plan::kMpiPreloadPrefix) &&
+        plan::Environment(environ).get(plan::kCollectivesVariable).empty()) {
         job::export_variable(plan::kCollectivesVariable, "1");
     }
 }
 
 void Collectives::bring_preloads(char** arguments) const {
-    if (!context_.plan.collectives.enabled || os::preloads(plan::kMpiPreloadPrefix)) return;
-    os::restart_with_preloads(arguments, plan::kMpiPreloads);
+    if (!context_.plan.collectives.enabled || loader::preloads(plan::kMpiPreloadPrefix)) return;
+    loader::restart_with_preloads(arguments, plan::kMpiPreloads);
     if (plan::Environment(environ).is_first_rank()) {
         os::say("cannot add the MPI preloads, so collectives run untouched; name one in LD_PRELOAD, ",
                 "unless this memplace was built without MPI");

@@ -32,7 +32,7 @@ void Iterations::on_iteration(pace::Source /*source*/) {
 }
 
 void Iterations::stop() const {
-    const os::Decimal seconds{(pace::iteration_began() - first_began_) / 1000, 1'000'000};
+    const Decimal seconds{(pace::iteration_began() - first_began_) / 1000, 1'000'000};
     fcloseall();  // flushes as exit does, without waiting for a thread that is reading
     if (context_.job.is_first_rank())
         os::say("stopped after ", context_.plan.pace.stop_after, " iterations, which took ", seconds, " s");

@@ -16,7 +16,7 @@ using Claim = plan::Migration::Claim;
 /// For the migrator's callbacks.
 constinit Migration* migration = nullptr;
 
-os::Decimal decimal(double number) {
+Decimal decimal(double number) {
     constexpr std::uint64_t kScale = 1'000'000;
     return {static_cast<std::uint64_t>(std::clamp(number, 0.0, 1e12) * kScale), kScale};
 }
@@ -93,7 +93,7 @@ void Migration::start() {
         .migrates = [](Address address) { return migration->migrates(address); },
         .note_use = [](Bytes held) { migration->note_use(held); },
         .note_refusal = [](os::Error error) { migration->note_trouble(Trouble::kMovesRefused, error); }};
-    auto* migrator = os::create<migrate::Migrator>(plan, geometry, *objects, host);
+    auto* migrator = metadata::create<migrate::Migrator>(plan, geometry, *objects, host);
     if (migrator == nullptr || !migrator->is_usable()) return note_trouble(Trouble::kNotFollowed, ENOMEM);
     if (sample::listen(*migrator) != nullptr) return note_trouble(Trouble::kNotFollowed, 0);
     migrator_ = migrator;

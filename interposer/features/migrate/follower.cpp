@@ -64,7 +64,7 @@ void Follower::adopt(const Precedents& found) {
     doubts_ = 0;
 }
 
-void Follower::end_visits(Bytes reach, os::Callback<const Stay&> on_end) {
+void Follower::end_visits(Bytes reach, Callback<const Stay&> on_end) {
     Bytes covered = 0;
     for (const Stay& stay : stays()) covered += stay.stretch.size();
     while (stay_count_ > 1 && covered > reach && stays_[stay_count_ - 1].last_tick != tick_) {

@@ -8,8 +8,8 @@
 #include <bitset>
 #include <span>
 
-#include "interposer/features/migrate/history.h"
 #include "interposer/base/callback.h"
+#include "interposer/features/migrate/history.h"
 
 namespace memplace::migrate {
 
@@ -47,7 +47,7 @@ public:
     /// Notes that this tick sees the stretch. Its stay has `ticks` 1 if that begins a visit.
     const Stay& see(Range stretch, PhaseId phase, Nanoseconds time, History& history);
     /// Ends the visits that were seen longest ago, until the others cover at most `reach`.
-    void end_visits(Bytes reach, os::Callback<const Stay&> on_end);
+    void end_visits(Bytes reach, Callback<const Stay&> on_end);
 
     /// The latest first.
     std::span<const Stay> stays() const { return {stays_.data(), stay_count_}; }

@@ -13,7 +13,7 @@ namespace memplace::migrate {
 struct Geometry {
     /// `page` is the size in which the kernel moves the rules' memory.
     static constexpr Geometry of(Bytes space, Bytes page) {
-        const Bytes frame = std::clamp(std::bit_floor(space / 256), page, std::max(page, 8 * kMiB));
+        const Bytes frame = std::clamp(bit_floor(space / 256), page, std::max(page, 8 * kMiB));
         return {round_down(space, frame), frame};
     }
 
@@ -21,7 +21,7 @@ struct Geometry {
 
     /// The stretch around an address in `block`, for threads that each have `share` of the space.
     constexpr Range stretch(Address address, Range block, Bytes share) const {
-        const Bytes piece = std::max(frame, std::bit_floor(share / 16));
+        const Bytes piece = std::max(frame, bit_floor(share / 16));
         const Range whole{round_down(block.begin, frame), round_up(block.end, frame)};
         if (block.size() < piece / 2 || (whole.begin != block.begin && block.size() < 4 * frame)) {
             const Bytes cell = std::max(frame, piece / 2);  // such blocks travel with their neighbours
@@ -29,7 +29,7 @@ struct Geometry {
         }
         // Counted from the block's start, so that they stay the same when it grows. The last takes up a short rest.
         const Bytes last = std::max<Bytes>((whole.size() + (piece - 1) / 2) / piece, 1) - 1;
-        const Bytes index = std::min((address - whole.begin) / piece, last);
+        const Bytes index = std::min<Bytes>((address - whole.begin) / piece, last);
         const Address begin = whole.begin + index * piece;
         return {begin, index == last ? whole.end : begin + piece};
     }

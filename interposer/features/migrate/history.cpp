@@ -52,7 +52,8 @@ private:
 
 }  // namespace
 
-History::History() : visits_(os::create_array<Visit>(kVisitsKept)), latest_(os::create_array<VisitId>(kHashes)) {}
+History::History()
+    : visits_(metadata::create_array<Visit>(kVisitsKept)), latest_(metadata::create_array<VisitId>(kHashes)) {}
 
 VisitId History::add(Range stretch, PhaseId phase, Nanoseconds time, VisitId before) {
     const VisitId id = ++last_;

@@ -7,8 +7,9 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/counters.h"
 #include "interposer/os/descriptors.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
+#include "interposer/support/helper_threads.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::migrate {
 namespace {
@@ -53,7 +54,7 @@ bool Migrator::start() {
         return nullptr;
     };
     const bool has_peak = plan_.peak.in > 0 || plan_.peak.out > 0;
-    if (has_peak && !plan_.program_bandwidth) os::start_thread(meter, this);
+    if (has_peak && !plan_.program_bandwidth) helper_threads::start(meter, this);
     return add_helper();
 }
 
@@ -64,8 +65,8 @@ bool Migrator::add_helper() {
         return nullptr;
     };
     const Mover mover(geometry_.frame, planner_.space().batch_size(), plan_.fast_nodes);
-    auto* helper = os::create<Helper>(*this, helpers_started_++, mover);
-    return helper != nullptr && mover.is_usable() && os::start_thread(body, helper);
+    auto* helper = metadata::create<Helper>(*this, helpers_started_++, mover);
+    return helper != nullptr && mover.is_usable() && helper_threads::start(body, helper);
 }
 
 void Migrator::work(Helper& helper) {
@@ -78,13 +79,13 @@ void Migrator::work(Helper& helper) {
         }
         const Nanoseconds last_busy = last_busy_;
         const Nanoseconds idle = os::now() - last_busy;
-        if (idle > kSecond && os::is_last_thread()) return;  // else the process would outlive its own threads
+        if (idle > kSecond && helper_threads::must_end()) return;  // else the process would outlive its own threads
         os::sleep(std::clamp(idle / 8, kShortestSleep, kLongestSleep));
     }
 }
 
 bool Migrator::find_work(Helper& helper) {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     if (read_observations()) publish_phases();
     if (std::exchange(helper.cpus_seen, count_of(cpus_)) != count_of(cpus_)) os::run_on(cpus_);
     const bool has_work = planner_.take(helper.moves, os::now());
@@ -133,7 +134,7 @@ void Migrator::carry_out(Helper& helper) {
         host_.report.refused += move.refused;
         if (move.moved > 0) last_busy_ = now;
     }
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     planner_.finish(moves, now - began, now);
     host_.note_use(planner_.space().bytes_held());
 }
@@ -148,12 +149,12 @@ void Migrator::publish_phases() const {
 void Migrator::meter_bandwidth() {
     constexpr Nanoseconds kCounting = 50 * kMillisecond;
     constexpr double kLine = 64;
-    for (std::optional<std::uint64_t> misses = 0; misses && !has_stopped_ && !os::is_last_thread();) {
+    for (std::optional<std::uint64_t> misses = 0; misses && !has_stopped_ && !helper_threads::must_end();) {
         os::sleep(4 * kCounting);
         std::array<pid_t, os::kMostCountedThreads> room{};
         std::span<const pid_t> threads;
         {
-            const os::Lock lock(mutex_);
+            const Lock lock(mutex_);
             threads = planner_.list_threads(room);
         }
         if (threads.empty()) continue;
@@ -161,7 +162,7 @@ void Migrator::meter_bandwidth() {
         os::run_with_own_descriptors([&] {
             if (os::take_own_descriptors() == 0) misses = os::count_events(os::Event::kCacheMiss, threads, kCounting);
         });
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         if (misses) planner_.note_bandwidth(static_cast<double>(*misses) * kLine * kSecond / kCounting);
     }
 }

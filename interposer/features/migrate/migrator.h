@@ -10,8 +10,8 @@
 #include "interposer/features/migrate/planner.h"
 #include "interposer/job/migration_report.h"
 #include "interposer/observe/sample/sampling.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/process.h"
+#include "interposer/support/lock.h"
 
 namespace memplace::migrate {
 
@@ -63,7 +63,7 @@ private:
     std::atomic<unsigned> helpers_wanted_{1};
     std::atomic<unsigned> helpers_started_{0};
 
-    os::Mutex mutex_;  ///< guards what follows, and the reading end of `sightings_`
+    Mutex mutex_;  ///< guards what follows, and the reading end of `sightings_`
     Planner planner_;
     cpu_set_t program_cpus_{};
     cpu_set_t cpus_{};  ///< for the helpers

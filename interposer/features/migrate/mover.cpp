@@ -1,18 +1,18 @@
 #include "interposer/features/migrate/mover.h"
 
 #include "interposer/os/memory.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/page_moves.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::migrate {
 
 Mover::Mover(Bytes frame, Bytes batch_size, const NodeSet& fast_nodes)
     : frame_(frame),
       fast_nodes_(fast_nodes),
-      pages_(os::create_array<Address>(batch_size / os::page_size())),
-      targets_(os::create_array<int>(pages_.size())),
-      nodes_(os::create_array<int>(pages_.size())),
-      owners_(os::create_array<Move*>(pages_.size())) {}
+      pages_(metadata::create_array<Address>(batch_size / os::page_size())),
+      targets_(metadata::create_array<int>(pages_.size())),
+      nodes_(metadata::create_array<int>(pages_.size())),
+      owners_(metadata::create_array<Move*>(pages_.size())) {}
 
 os::Error Mover::carry_out(Moves& moves) {
     if (const os::Error error = attempt(moves.all(), moves.inward)) return error;

@@ -44,7 +44,7 @@ bool Phase::adopts(pace::Phase named_phase, Range code) {
 
 void Phase::note_use(Bytes size, bool foreseen, bool in_time, const Conditions& conditions) {
     report_.used += size;
-    report_.in_time += in_time ? size : 0;
+    report_.in_time += in_time ? size : Bytes{0};
     foreseen_.add(foreseen ? 1 : 0, size, conditions.space);
     if (is_served()) in_time_.add(in_time ? 1 : 0, size, conditions.space);
     pause_ -= std::min(pause_, size);

@@ -26,7 +26,7 @@ Planner::Planner(const plan::Migration& plan, Geometry geometry, const object::I
       geometry_(geometry),
       objects_(objects),
       space_(geometry),
-      threads_(os::create_array<Thread>(kMostThreads)),
+      threads_(metadata::create_array<Thread>(kMostThreads)),
       conditions_{.space = geometry.space, .fixed_helpers = plan.helpers} {
     // The kernel cannot tell a clean page, so all that comes in is also copied out.
     const auto interval = static_cast<double>(interval_in(geometry.space));

@@ -47,10 +47,10 @@ public:
           order_(program_.boxes) {
         plan_.peak.in = program_.peak;
         plan_.fast_node_of_cpu.point_at(fast_nodes_);
-        auto& objects = *os::create<object::Index>();
+        auto& objects = *metadata::create<object::Index>();
         for (std::size_t number = 0; number < program_.boxes * program_.arrays; ++number)
             objects.insert({.range = array(number)});
-        planner_ = os::create<Planner>(plan_, geometry_, objects);
+        planner_ = metadata::create<Planner>(plan_, geometry_, objects);
         planner_->set_resources(program_.cpus, 1);
         std::iota(order_.begin(), order_.end(), 0);
     }
@@ -137,7 +137,7 @@ private:
             }
             move.from = inward ? kSlowNode : 0;
             move.moved = geometry_.frame;
-            brought_ += inward ? move.moved : 0;
+            brought_ += inward ? move.moved : Bytes{0};
             inward ? void(fast_.insert(move.frame)) : void(fast_.erase(move.frame));
             ASSERT_EQ(move.to, inward ? 0 : kSlowNode);
         }

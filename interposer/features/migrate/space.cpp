@@ -25,8 +25,8 @@ std::size_t frames_in_batch(Geometry geometry) {
 Space::Space(Geometry geometry)
     : geometry_(geometry),
       batch_frames_(frames_in_batch(geometry)),
-      frames_(os::create_array<Frame>(geometry.frames())),
-      missing_(os::create_array<Missing>(geometry.frames())) {}
+      frames_(metadata::create_array<Frame>(geometry.frames())),
+      missing_(metadata::create_array<Missing>(geometry.frames())) {}
 
 Space::Frame* Space::find(Address frame) const {
     const auto found = std::ranges::lower_bound(held(), frame, {}, &Frame::begin);

@@ -46,13 +46,13 @@ const char* AccessRecorder::start() {
 void AccessRecorder::on_tick(ucontext_t& /*context*/) {
     const bool has_counter = (profile_.run().flags & format::RunRecord::kTrafficCounted) != 0;
     if (!has_counter || pthread_equal(pthread_self(), main_thread_) == 0) return;
-    const os::TryLock lock(is_busy_);
+    const TryLock lock(is_busy_);
     if (format::AccessRecord* record = lock ? records_.of(format::kNone, stages_.current()) : nullptr)
         record->traffic += static_cast<double>(cache_misses_.take() * WrittenLines::kLine);
 }
 
 void AccessRecorder::on_burst(const Burst& burst) {
-    const os::TryLock lock(is_busy_);
+    const TryLock lock(is_busy_);
     if (!lock) return;
     ++bursts_;
     profile_.run().access_samples += static_cast<double>(burst.accesses.size());

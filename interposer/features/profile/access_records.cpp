@@ -7,7 +7,7 @@ namespace memplace::sample {
 void AccessRecords::stock_up() {
     const auto is_short = [&] { return added_ < std::min(used_ + kBlanks, kMostRecords); };
     if (!is_short()) return;
-    const os::TryLock lock(is_stocking_);
+    const TryLock lock(is_stocking_);
     while (lock && is_short()) {
         const auto blank = profile_.add(format::AccessRecord{});
         if (!blank) return;

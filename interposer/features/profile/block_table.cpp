@@ -7,7 +7,7 @@ namespace memplace::record {
 bool BlockTable::insert(const Block& block) {
     const std::size_t bucket = bucket_of(block.address);
     Shard& shard = shard_of(bucket);
-    const os::Lock lock(shard.mutex);
+    const Lock lock(shard.mutex);
     Block* record = shard.records.take();
     if (record == nullptr) return false;
     *record = block;
@@ -20,7 +20,7 @@ bool BlockTable::insert(const Block& block) {
 std::optional<Block> BlockTable::take(Address address) {
     const std::size_t bucket = bucket_of(address);
     Shard& shard = shard_of(bucket);
-    const os::Lock lock(shard.mutex);
+    const Lock lock(shard.mutex);
     Block* first = first_of(buckets_[bucket].load(std::memory_order_relaxed));
     Block** link = &first;
     while (*link != nullptr && (*link)->address != address) link = &(*link)->next;
@@ -35,7 +35,7 @@ std::optional<Block> BlockTable::take(Address address) {
     return block;
 }
 
-void BlockTable::for_each(os::Callback<const Block&> each) const {
+void BlockTable::for_each(Callback<const Block&> each) const {
     constexpr unsigned kLongestChain = 1U << 16;
     for (const std::atomic<Bucket>& bucket : buckets_) {
         const Block* record = first_of(bucket.load(std::memory_order_acquire));

@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "interposer/object/index.h"
 #include "interposer/base/callback.h"
+#include "interposer/object/index.h"
 #include "interposer/support/lock.h"
 #include "interposer/support/metadata.h"
 
@@ -31,7 +31,8 @@ class BlockTable {
 public:
     /// Only the buckets that are used take memory.
     explicit BlockTable(unsigned bucket_bits)
-        : buckets_(os::create_array<std::atomic<Bucket>>(std::size_t{1} << bucket_bits)), mask_(buckets_.size() - 1) {}
+        : buckets_(metadata::create_array<std::atomic<Bucket>>(std::size_t{1} << bucket_bits)),
+          mask_(buckets_.size() - 1) {}
 
     bool is_usable() const { return !buckets_.empty(); }
 
@@ -43,7 +44,7 @@ public:
     bool insert(const Block& block);
     std::optional<Block> take(Address address);
     /// It takes no lock, so where other threads are at work it may miss a block, or show one that has gone.
-    void for_each(os::Callback<const Block&> each) const;
+    void for_each(Callback<const Block&> each) const;
 
 private:
     /// The address of a chain's first record. Its top byte marks which of the bucket's eight units of 16 bytes the
@@ -54,8 +55,8 @@ private:
     static Block* first_of(Bucket bucket) { return reinterpret_cast<Block*>(bucket & ~kMarks); }
 
     struct alignas(64) Shard {
-        os::Mutex mutex;
-        os::Recycler<Block> records;
+        Mutex mutex;
+        metadata::Recycler<Block> records;
     };
 
     /// Neighbours share a cache line of buckets, so that freeing them in turn seldom misses the cache.

@@ -15,9 +15,9 @@ record::Profile* Profiling::new_profile() const {
     if (!is_wanted()) return nullptr;
     const plan::Plan& plan = context_.plan;
     const job::Job& job = context_.job;
-    const std::string_view directory = os::keep(job.expand(plan.profile_directory.view()).text.view());
-    return os::create<record::Profile>(record::Profile::Description{directory, job.name(), job.rank(), plan.exact,
-                                                                    plan.pace.iteration.view(), plan.memory_limit});
+    const std::string_view directory = metadata::keep(job.expand(plan.profile_directory.view()).text.view());
+    return metadata::create<record::Profile>(record::Profile::Description{
+        directory, job.name(), job.rank(), plan.exact, plan.pace.iteration.view(), plan.memory_limit});
 }
 
 void Profiling::leave_empty_profile() const {
@@ -32,7 +32,7 @@ void Profiling::start() {
     record::Profile* first = new_profile();
     if (first != nullptr && !first->open()) context_.job.stop_if_starting();
     if (first == nullptr && !learns) return;
-    auto* watcher = os::create<record::Watcher>(first, plan.exact, plan.short_lifetime);
+    auto* watcher = metadata::create<record::Watcher>(first, plan.exact, plan.short_lifetime);
     if (watcher == nullptr || !watcher->is_usable())
         return os::say("there is no memory to watch blocks, for a profile or for lifetimes");
     watcher_ = watcher;
@@ -54,7 +54,7 @@ void Profiling::finish() {
 
 void AccessSampling::start() {
     if (!context_.plan.samples_access || profiling_.profile() == nullptr || !profiling_.profile()->is_open()) return;
-    auto* recorder = os::create<sample::AccessRecorder>(*profiling_.watcher());
+    auto* recorder = metadata::create<sample::AccessRecorder>(*profiling_.watcher());
     const char* failure = recorder == nullptr ? "there is no memory for it" : recorder->start();
     if (failure == nullptr) {
         recorder_ = recorder;

@@ -6,10 +6,10 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/output.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::record {
 namespace {
@@ -32,14 +32,14 @@ Profile::Profile(const Description& description)
     : description_(description), started_(os::now()), started_since_1970_(os::since_1970()) {}
 
 bool Profile::open() {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     return open_locked();
 }
 
 bool Profile::open_locked() {
     if (is_open_ || has_failed_) return is_open_;
     const os::Error error = create_file();
-    if (error != 0) os::say("cannot write a profile in ", description_.directory, ": ", os::Cause{error});
+    if (error != 0) os::say("cannot write a profile in ", description_.directory, ": ", Cause{error});
     has_failed_ = error != 0;
     is_open_ = error == 0;
     return is_open_;
@@ -50,7 +50,7 @@ bool Profile::open_locked() {
                           .pid = os::process_id(),
                           .parent_pid = os::parent_id(),
                           .started = started_since_1970_,
-                          .sample_period = description_.exact ? 0 : kPeriod};
+                          .sample_period = description_.exact ? Bytes{0} : kPeriod};
     store(header.host, os::host_name().view());
     store(header.job, description_.job);
     store(header.program, os::program_name());
@@ -60,7 +60,7 @@ bool Profile::open_locked() {
     if (error != 0) return error;
     // An exec keeps the process's number, and numbers are used again.
     for (unsigned attempt = 0; attempt == 0 || error == EEXIST; ++attempt) {
-        os::Path path;
+        Path path;
         path << description_.directory << '/' << header.program.data() << '.' << header.host.data() << '.'
              << header.pid;
         if (attempt > 0) path << '.' << attempt;
@@ -78,7 +78,7 @@ std::optional<std::uint32_t> Profile::number_of(const site::Image& image) {
     for (const NumberedImage* known = first; known != nullptr; known = known->next) {
         if (known->image == &image) return known->number;
     }
-    auto* added = os::create<NumberedImage>(&image, count_of(format::Kind::kModule), first);
+    auto* added = metadata::create<NumberedImage>(&image, count_of(format::Kind::kModule), first);
     const std::string_view path_and_nul(image.path().data(), image.path().size() + 1);
     const format::ModuleRecord record{.identity = image.identity()};
     if (added == nullptr || file_.append(bytes_of(record), path_and_nul) == nullptr) return std::nullopt;
@@ -93,14 +93,14 @@ void* Profile::append_bytes(std::string_view record) {
     if (stored == nullptr) {
         has_failed_ = true;
         std::atomic_ref(file_.header().flags).fetch_or(format::Header::kTruncated);
-        os::say("cannot extend ", file_.path().view(), ": ", os::Cause{file_.error()},
+        os::say("cannot extend ", file_.path().view(), ": ", Cause{file_.error()},
                 "; new sites are left out from here on");
     }
     return stored;
 }
 
 Stored<format::SiteRecord> Profile::add_site(const site::Site& site) {
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     if (!open_locked()) return {};
     format::SiteRecord record{.id = site.id, .depth = site.stack.depth, .identity_depth = site.identity_depth};
     for (std::uint32_t i = 0; i < record.depth; ++i) {
@@ -136,7 +136,7 @@ void Profile::flush() {
     note_time(os::now() - started_);
     const os::Error error = file_.flush();
     if (error != 0 && !has_failed_to_save_.exchange(true))
-        os::say("cannot save ", file_.path().view(), ": ", os::Cause{error}, "; it is tried again later");
+        os::say("cannot save ", file_.path().view(), ": ", Cause{error}, "; it is tried again later");
 }
 
 void Profile::finish() {
@@ -144,7 +144,7 @@ void Profile::finish() {
     std::atomic_ref(file_.header().flags).fetch_or(format::Header::kFinished);
     note_time(os::now() - started_);
     if (const os::Error error = file_.flush_last())
-        os::say("cannot save ", file_.path().view(), ": ", os::Cause{error}, "; the end of the run is not in it");
+        os::say("cannot save ", file_.path().view(), ": ", Cause{error}, "; the end of the run is not in it");
 }
 
 }  // namespace memplace::record

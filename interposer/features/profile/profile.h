@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "interposer/features/profile/record_file.h"
-#include "interposer/support/lock.h"
 #include "interposer/site/site.h"
+#include "interposer/support/lock.h"
 #include "profiler/format/trace_records.h"
 
 namespace memplace::record {
@@ -49,7 +49,7 @@ public:
     Stored<format::SiteRecord> add_site(const site::Site& site);
     template <typename Record>
     Stored<Record> add(const Record& record) {
-        const os::Lock lock(mutex_);
+        const Lock lock(mutex_);
         return append(record);
     }
     std::uint32_t count_of(format::Kind kind) const {
@@ -90,7 +90,7 @@ private:
     Description description_;
     Nanoseconds started_;
     Nanoseconds started_since_1970_;
-    os::Mutex mutex_;
+    Mutex mutex_;
     bool has_failed_ = false;
     std::atomic<bool> has_failed_to_save_{false};
     std::atomic<bool> is_open_{false};

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "interposer/os/file.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::record {
 
 using Mode = os::File::Mode;
 
-os::Error RecordFile::create(const os::Path& path, const format::Header& header) {
+os::Error RecordFile::create(const Path& path, const format::Header& header) {
     {
         const os::File file(path.c_str(), Mode::kCreateNew);
         if (file.error() != 0) return file.error();
@@ -35,7 +35,7 @@ bool RecordFile::grow() {
     error_ = file.error() != 0 ? file.error() : file.reserve(size_, size);
     if (error_ != 0) return false;
     const Range memory = is_mapped_ ? file.map_for_update(size_, size) : os::map(size);
-    auto* chunk = memory.empty() ? nullptr : os::create<Chunk>(memory, size_, nullptr);
+    auto* chunk = memory.empty() ? nullptr : metadata::create<Chunk>(memory, size_, nullptr);
     if (chunk == nullptr) {
         error_ = ENOMEM;
         return false;
@@ -66,7 +66,7 @@ void RecordFile::publish(Bytes size) {
 }
 
 os::Error RecordFile::flush() {
-    const os::TryLock lock(flushing_);
+    const TryLock lock(flushing_);
     return is_mapped_ || !lock ? 0 : save(false);
 }
 

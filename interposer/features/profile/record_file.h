@@ -8,6 +8,7 @@
 
 #include "interposer/base/chain.h"
 #include "interposer/base/text.h"
+#include "interposer/os/error.h"
 #include "profiler/format/profile_file.h"
 
 namespace memplace::record {
@@ -15,10 +16,10 @@ namespace memplace::record {
 class RecordFile {
 public:
     /// Fails with EEXIST rather than overwrite a file.
-    os::Error create(const os::Path& path, const format::Header& header);
+    os::Error create(const Path& path, const format::Header& header);
 
     format::Header& header() const { return *header_; }
-    const os::Path& path() const { return path_; }
+    const Path& path() const { return path_; }
     Bytes size() const { return std::atomic_ref(header_->used).load(std::memory_order_relaxed); }
     bool needs_flushing() const { return !is_mapped_; }
 
@@ -43,11 +44,11 @@ private:
     void publish(Bytes size);
     os::Error save(bool is_last) const;
 
-    os::Path path_;
+    Path path_;
     bool is_mapped_ = false;
     os::Error error_ = 0;
     format::Header* header_ = nullptr;
-    os::Chain<Chunk> chunks_;
+    Chain<Chunk> chunks_;
     Range room_;
     Bytes size_ = 0;
     std::atomic<bool> flushing_{false};

@@ -15,7 +15,7 @@ double count_ratio(std::uint64_t seed, const std::vector<Bytes>& sizes, Bytes ro
     Sampler sampler{};
     sampler.start(seed);
     double estimate = 0;
-    for (Bytes round = 0; round < rounds; ++round) {
+    for (std::size_t round = 0; round < rounds; ++round) {
         for (const Bytes size : sizes) {
             sampler.weigh({0x1000, 0x7000}, kPeriod / 4);  // a divisor of the period would trap a regular sampler
             estimate += sampler.weigh({0x2000, 0x7000}, size);

@@ -70,7 +70,7 @@ private:
     static constexpr unsigned kPlaceBits = 12;
 
     static Bytes cost_of(Bytes size, std::uint32_t calls) {
-        return std::max(size, (256 * kPeriod >> std::bit_width(calls | 1)) | 16);
+        return std::max<Bytes>(size, (256 * kPeriod >> std::bit_width(calls | 1)) | 16);
     }
     Bytes next_distance() { return kLeastDistance + random() % (kPeriod + 1); }
     std::uint64_t random() {  // xorshift

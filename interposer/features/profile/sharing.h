@@ -19,7 +19,7 @@ class Visits {
 public:
     /// The thread that was last there, unless that was in this very burst.
     std::optional<std::uint32_t> visit(Address address, Bytes block_size, std::uint32_t thread, std::uint32_t burst) {
-        const auto shift = static_cast<unsigned>(std::bit_width(std::max(block_size / 1024, 2 * kKiB)));
+        const auto shift = static_cast<unsigned>(std::bit_width<std::uint64_t>(std::max(block_size / 1024, 2 * kKiB)));
         const Address part = address >> shift << 6 | shift;
         const Slot before = std::exchange(slots_[slot_of(part, kBits)], {part, thread, burst});
         return before.part == part && before.burst != burst ? std::optional(before.thread) : std::nullopt;

@@ -15,7 +15,7 @@ std::int64_t weighted_size(const Block& block) {
 Nanoseconds stretch_at(Nanoseconds age, std::uint32_t of_series, std::uint32_t of_profile) {
     constexpr Nanoseconds kShortest = 20'000;
     const std::uint32_t halvings = std::min((of_series < 1536 ? 0 : 4) + of_profile / 24'576, 9U);
-    return std::max(kShortest, age >> (9 - halvings));
+    return std::max<Nanoseconds>(kShortest, age >> (9 - halvings));
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ void SiteCounts::count_birth(const Block& block) {
     const std::uint32_t bin = format::size_bin(block.size);
     if (series_[bin] == nullptr) {
         if (const auto added = profile_.add(format::SeriesRecord{.site = site_.number, .bin = bin}))
-            series_[bin] = os::create<Series>(added);
+            series_[bin] = metadata::create<Series>(added);
     }
     if (series_[bin] != nullptr) series_[bin]->count_birth(profile_, block.weight, bytes, now);
     profile_.count_birth(block.weight, whole_bytes, now);

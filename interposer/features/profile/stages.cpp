@@ -22,7 +22,7 @@ void Stages::on_event(const Stored<format::SeriesRecord>& series, bool is_death,
 
 void Stages::on_iteration(pace::Source source) {
     if (!profile_.open()) return;
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     const Nanoseconds now = pace::iteration_began();
     const std::uint64_t number = ++profile_.run().iterations;
     if (source == pace::Source::kMark) profile_.run().flags |= format::RunRecord::kMarkedIterations;
@@ -43,7 +43,7 @@ void Stages::on_iteration(pace::Source source) {
 
 void Stages::on_phase(pace::Phase ended, pace::Source source) {
     if (!profile_.open()) return;
-    const os::Lock lock(mutex_);
+    const Lock lock(mutex_);
     has_phases_ = true;
     if (source == pace::Source::kMark) profile_.run().flags |= format::RunRecord::kMarkedPhases;
     for (pace::Phase phase = profile_.count_of(format::Kind::kPhase); phase <= pace::phase(); ++phase) {

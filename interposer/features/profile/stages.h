@@ -35,7 +35,7 @@ private:
     Nanoseconds* time_after_event_ = nullptr;
     Nanoseconds event_time_ = 0;
 
-    os::Mutex mutex_;
+    Mutex mutex_;
     std::atomic<bool> has_phases_{false};
     Nanoseconds phase_began_;
     std::array<format::PhaseRecord*, format::kMostPhases> phases_{};

@@ -11,7 +11,7 @@ namespace {
 History* history_of(const site::Site& site) {
     void* existing = site.history.load(std::memory_order_acquire);
     if (existing != nullptr) return static_cast<History*>(existing);
-    auto* fresh = os::create<History>();
+    auto* fresh = metadata::create<History>();
     return site.history.compare_exchange_strong(existing, fresh) ? fresh : static_cast<History*>(existing);
 }
 
@@ -19,7 +19,7 @@ History* history_of(const site::Site& site) {
 SiteCounts* counts_of(History& history, Profile& profile, const site::Site& site) {
     if (history.site_counts != nullptr && &history.site_counts->profile() == &profile) return history.site_counts;
     const Stored<format::SiteRecord> stored = profile.add_site(site);
-    SiteCounts* site_counts = stored ? os::create<SiteCounts>(profile, stored) : nullptr;
+    SiteCounts* site_counts = stored ? metadata::create<SiteCounts>(profile, stored) : nullptr;
     if (site_counts != nullptr) history.site_counts = site_counts;
     return site_counts;
 }
@@ -33,7 +33,7 @@ Watcher::Watcher(Profile* profile, bool exact, Nanoseconds short_lifetime)
 }
 
 void Watcher::switch_to(Profile* profile) {
-    stages_ = profile == nullptr ? nullptr : os::create<Stages>(*profile);
+    stages_ = profile == nullptr ? nullptr : metadata::create<Stages>(*profile);
     profile_ = stages_ == nullptr ? nullptr : profile;
     objects_ = nullptr;
     next_survey_ = os::now() + 50 * kMillisecond;
@@ -52,7 +52,7 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
     if (history == nullptr) return;
     Block watched{address_of(block), size, 0, history, weight, teaches};
     {
-        const os::Lock lock(history->mutex);
+        const Lock lock(history->mutex);
         SiteCounts* site_counts = weight > 0 && profile_ != nullptr ? counts_of(*history, *profile_, site) : nullptr;
         if (site_counts == nullptr) watched.weight = 0;
         watched.born = os::now();
@@ -87,7 +87,7 @@ void Watcher::count_death(const Block& block) {
     History& history = *block.history;
     Nanoseconds now = 0;
     {
-        const os::Lock lock(history.mutex);
+        const Lock lock(history.mutex);
         now = os::now();
         if (is_recorded(block)) history.site_counts->count_death(block, now);
         if (block.teaches) history.learner.on_death(block.born, now, short_life_at(now));

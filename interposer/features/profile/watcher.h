@@ -15,7 +15,7 @@ struct History {
         return static_cast<const History*>(site.history.load(std::memory_order_acquire));
     }
 
-    os::Mutex mutex;
+    Mutex mutex;
     Learner learner;
     SiteCounts* site_counts = nullptr;  ///< in a forked child, they may still be its parent's
 };
@@ -42,6 +42,10 @@ public:
     std::optional<Block> detach(const void* block);
     void count_death(const Block& block);
     void reattach(const Block& block) { blocks_.insert(block); }
+    /// Both steps, for a block that is certain to be freed.
+    void before_release(const void* block) {
+        if (const auto watched = detach(block)) count_death(*watched);
+    }
 
     void on_iteration(pace::Source source) override;
     void on_phase(pace::Phase ended, pace::Source source) override;

@@ -15,8 +15,8 @@ constexpr std::size_t kSpareDescriptors = 16;
 /// How long a peer's file stays open after the last look, in case more of our data is like it.
 constexpr Nanoseconds kInterest = kSecond;
 
-os::Text<255> name_of(std::string_view kind) {
-    return os::Text<255>() << kCopyFileName << '.' << os::user_id() << '.' << kind << '.';
+Text<255> name_of(std::string_view kind) {
+    return Text<255>() << kCopyFileName << '.' << os::user_id() << '.' << kind << '.';
 }
 
 bool is_most_of(const OpenCopy& open_copy, FilePage pages) {
@@ -28,8 +28,8 @@ bool is_most_of(const OpenCopy& open_copy, FilePage pages) {
 os::Error Catalog::open() {
     if (const os::Error error = os::take_own_descriptors()) return error;
     const std::size_t slots = std::min<std::size_t>(os::most_descriptors(), kMostFiles);
-    open_copies_ = os::create_array<OpenCopy>(slots);  // each is made when `end_` passes it
-    listings_ = os::create_array<Listing>(kMostFiles);
+    open_copies_ = metadata::create_array<OpenCopy>(slots);  // each is made when `end_` passes it
+    listings_ = metadata::create_array<Listing>(kMostFiles);
     if (open_copies_.empty() || listings_.empty()) return ENOMEM;
     directory_ = os::MemoryFile::create(kDirectoryName, 0);
     if (!directory_) return directory_.error();

@@ -53,7 +53,7 @@ template <typename Record>
 class ByChunk {
 public:
     explicit ByChunk(Range range)
-        : begin_(range.begin), leaves_(os::create_array<std::atomic<Record*>>(range.size() / kLeaf)) {}
+        : begin_(range.begin), leaves_(metadata::create_array<std::atomic<Record*>>(range.size() / kLeaf)) {}
 
     /// For any address. Null if it has no record.
     Record* find(Address address) const {
@@ -67,7 +67,7 @@ public:
         const std::size_t index = (address - begin_) / kLeaf;
         if (index < leaves_.size() && leaves_[index].load(std::memory_order_acquire) == nullptr) {
             Record* none = nullptr;
-            leaves_[index].compare_exchange_strong(none, os::create_array<Record>(kLeaf / kChunk).data());
+            leaves_[index].compare_exchange_strong(none, metadata::create_array<Record>(kLeaf / kChunk).data());
         }
         return find(address);
     }

@@ -39,7 +39,7 @@ void add_sealed(const Arrangement& arrangement, const Account& account, Bytes us
         Bytes held = 0;
         for (const Piece* piece = account.covers[index++].pieces(); piece != nullptr; piece = piece->next) {
             if (piece->open_copy == nullptr) continue;
-            const Bytes astray = place.is_interleaved() ? 0 : piece->strays * os::page_size();
+            const Bytes astray = place.is_interleaved() ? Bytes{0} : piece->strays * os::page_size();
             held += piece->count * os::page_size() - astray;
             amounts.strays_by_node[piece->node_of_strays] += astray;
             if (!piece->open_copy->is_own) amounts.saved += (piece->count - piece->differing.count()) * os::page_size();
@@ -113,7 +113,7 @@ void ChunkScanner::survey(const Conditions& conditions) {
             consider(address, chunk, account, conditions.has_peers);
         if (account.is_ours && now >= account.due && ready_count_ < most_ready) ready_[ready_count_++] = address;
         const bool is_hopeless = chunk.history.keeps_being_written() || chunk.is_pinned() || account.is_sparse;
-        (is_hopeless ? unsealable : pending_) += chunk.used;
+        (is_hopeless ? unsealable : pending_) += chunk.used.load();
         watched_count_ += account.is_ours ? 1 : 0;
     });
     sealed_count_ = sealed;
@@ -143,7 +143,7 @@ void ChunkScanner::consider(Address address, const Chunk& chunk, Account& accoun
     }
     // A forked child may have inherited it watched.
     account.is_ours = protection_.watch(address) || chunk.state == Chunk::State::kWatched;
-    if (account.is_ours) account.due = is_rushed_ ? 0 : now + chunk.history.quiet_needed(eager);
+    if (account.is_ours) account.due = is_rushed_ ? Nanoseconds{0} : now + chunk.history.quiet_needed(eager);
 }
 
 void ChunkScanner::seal_ready() {
@@ -168,7 +168,7 @@ bool ChunkScanner::fits(const Place& place) {
     Bytes room = replicated_.is_bound() ? os::room_on_node(node) : kUnlimited;
     for_each_chunk([&](Address address, const Chunk& chunk, const Account&) {  // sealing frees the originals
         if (room >= pending_ || chunk.state == Chunk::State::kSealed || chunk.history.keeps_being_written()) return;
-        if (os::node_of_page(address + address / kChunk % kMostPages * kSmallPage) == node) room += chunk.used;
+        if (os::node_of_page(address + address / kChunk % kMostPages * kSmallPage) == node) room += chunk.used.load();
     });
     if (fits_cgroup && room >= pending_) return true;
 
@@ -181,7 +181,7 @@ bool ChunkScanner::fits(const Place& place) {
 
 /// Leaves all that is not sealed yet to the program, for a while.
 void ChunkScanner::pause(os::Error error) {
-    replicated_.note(Obstacle::kNoCopies, "a copy cannot be made (", os::Cause{error},
+    replicated_.note(Obstacle::kNoCopies, "a copy cannot be made (", Cause{error},
                      "), so some of the data is not replicated");
     paused_until_ = os::coarse_now() + 60 * kSecond;
     for_each_chunk([&](Address address, Chunk& chunk, const Account& account) {
@@ -194,13 +194,13 @@ void ChunkScanner::pause(os::Error error) {
 void ChunkScanner::record() {
     Amounts<Bytes> amounts{};
     for_each_chunk([&](Address, const Chunk& chunk, const Account& account) {
-        if (account.version == version_) return add_sealed(arrangement_, account, chunk.used, amounts);
+        if (account.version == version_) return add_sealed(arrangement_, account, chunk.used.load(), amounts);
         if (chunk.is_pinned()) {
-            amounts.pinned += chunk.used;
+            amounts.pinned += chunk.used.load();
         } else if (chunk.history.keeps_being_written()) {
-            amounts.written += chunk.used;
+            amounts.written += chunk.used.load();
         } else if (account.is_sparse) {
-            amounts.sparse += chunk.used;
+            amounts.sparse += chunk.used.load();
         }
     });
     // The figures stay those of the peak, until a new arrangement is wholly in place.

@@ -142,7 +142,7 @@ FilePage CopyWriter::begin_slot(Bytes origin, bool as_huge_page) {
     const Range view{view_.begin + slot * kChunk, view_.begin + (slot + 1) * kChunk};
     if (bound_ && place_.is_interleaved()) {
         auto node = place_.nodes.begin();
-        for (Bytes turn = origin / kChunk % place_.nodes.size(); turn > 0; --turn) ++node;
+        for (std::size_t turn = origin / kChunk % place_.nodes.size(); turn > 0; --turn) ++node;
         os::bind(view, plan::Binding::kPrefer, {*node});
     }
     // Collapsing one page first saves copying all of them twice.
@@ -168,7 +168,7 @@ void CopyWriter::write(Range part) {
 void CopyWriter::gather(Range written) const {
     for (Address page = written.begin; page < written.end; page += os::page_size())
         static_cast<void>(*reinterpret_cast<const volatile char*>(page));
-    os::gather_on(os::policy_at(written.begin).nodes, written);
+    reclaim::gather_on(os::policy_at(written.begin).nodes, written);
 }
 
 os::MemoryFile CopyWriter::finish() {

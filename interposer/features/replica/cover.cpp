@@ -23,7 +23,7 @@ public:
     Cutter(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog)
         : chunk_(chunk), origin_(origin), place_(place), catalog_(catalog) {}
 
-    void cut(os::Callback<const Piece&> each) const {
+    void cut(Callback<const Piece&> each) const {
         for (unsigned done = 0; done < pages_;) {
             const Piece run = next_run(done);
             cut_unmatched(done, run.first, each);
@@ -101,7 +101,7 @@ private:
         return run;
     }
 
-    void cut_unmatched(unsigned begin, unsigned end, os::Callback<const Piece&> each) const {
+    void cut_unmatched(unsigned begin, unsigned end, Callback<const Piece&> each) const {
         unsigned done = begin;
         for (unsigned index = begin; index < end; ++index) {
             const unsigned zeroes_from = index;
@@ -136,7 +136,7 @@ bool is_too_sparse(Address chunk) {
         if (zeroes * size < kLongestGap) padding += untouched;
         zeroes = untouched = 0;
     };
-    for (Bytes index = 0; index < kChunk / size; ++index) {
+    for (std::size_t index = 0; index < kChunk / size; ++index) {
         const bool has_data = !is_zero({chunk + index * size, chunk + (index + 1) * size});
         ++(has_data || own[index] ? touched : untouched);
         has_data ? end_run() : static_cast<void>(++zeroes);
@@ -161,7 +161,8 @@ void Piece::count_strays(Address chunk, const NodeSet& place) {
     if (strays > 0) node_of_strays = static_cast<Node>(elsewhere[strays / 2]);
 }
 
-bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog, os::Recycler<Piece>& spare) {
+bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog,
+                 metadata::Recycler<Piece>& spare) {
     clear(spare);
     Piece** end = &pieces_;
     Cutter(chunk, origin, place, catalog).cut([&](const Piece& found) {
@@ -174,7 +175,7 @@ bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Catalog
     return end != nullptr;
 }
 
-void Cover::clear(os::Recycler<Piece>& spare) {
+void Cover::clear(metadata::Recycler<Piece>& spare) {
     while (Piece* piece = pieces_) {
         pieces_ = piece->next;
         if (piece->open_copy != nullptr) piece->open_copy->mark_used(piece->file_page, piece->count, false);

@@ -45,8 +45,9 @@ bool is_too_sparse(Address chunk);
 class Cover {
 public:
     /// `origin` is the chunk's offset in its rule's addresses. False if there is no memory.
-    bool find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog, os::Recycler<Piece>& spare);
-    void clear(os::Recycler<Piece>& spare);
+    bool find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog,
+              metadata::Recycler<Piece>& spare);
+    void clear(metadata::Recycler<Piece>& spare);
 
     /// The missing pieces are in that slot now.
     void complete(OpenCopy& open_copy, FilePage slot);

@@ -35,7 +35,8 @@ void await_signal(ReplicatedRule& replicated) {
         pace::on_entry(
             replication.seal_function.view(), [](void* waiting) { static_cast<ReplicatedRule*>(waiting)->signal(); },
             &replicated);
-    } else if (auto* listener = replication.seal_iteration == 0 ? nullptr : os::create<IterationSignal>(replicated)) {
+    } else if (auto* listener =
+                   replication.seal_iteration == 0 ? nullptr : metadata::create<IterationSignal>(replicated)) {
         pace::listen(*listener);
     }
 }

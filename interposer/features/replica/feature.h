@@ -23,7 +23,7 @@ public:
 
     bool publish(const Ledger& ledger) override;
     void write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const override;
-    void explain(const Ledger::Entry& entry, os::Callback<std::string_view> each) const override;
+    void explain(const Ledger::Entry& entry, Callback<std::string_view> each) const override;
     std::string_view fallback_place(const Ledger::Entry& entry) const override;
 
 private:

@@ -34,7 +34,7 @@ Hold* own_holds() {
 }
 
 Range range_of(Address buffer, Bytes size) {
-    return {buffer, buffer + std::min(size, ~buffer)};
+    return {buffer, buffer + std::min<Bytes>(size, ~buffer)};
 }
 
 /// Without the page of slack before the block, which may lie in its neighbour's last chunk, unless `inside` lies there.
@@ -59,7 +59,7 @@ void ForeignWrites::prepare() {
         static_cast<ThreadHolds*>(own)->is_taken = false;
     };
     if (pthread_key_create(&holds_of_thread, on_thread_end) == 0)
-        all_holds = os::create_array<ThreadHolds>(kMostThreads);
+        all_holds = metadata::create_array<ThreadHolds>(kMostThreads);
 }
 
 ForeignWrites::ForeignWrites()

@@ -9,11 +9,6 @@
 
 namespace memplace::replica {
 
-inline bool is_zero(Range page) {
-    const auto* bytes = static_cast<const unsigned char*>(page.data());
-    return bytes[0] == 0 && std::memcmp(bytes, bytes + 1, page.size() - 1) == 0;
-}
-
 /// Whether so many pages that the program never touched may take memory beside those that it did.
 constexpr bool is_small_waste(std::size_t untouched, std::size_t touched) {
     return untouched <= touched / 8;

@@ -27,16 +27,16 @@ struct LateFault {
 constinit thread_local LateFault late_fault{};
 
 /// Calls `each` with every word of the chunk's `pinned` that `part` touches, and the part's bits in it.
-void for_each_pin_word(Chunk& chunk, Range part, os::Callback<std::atomic<std::uint64_t>&, std::uint64_t> each) {
+void for_each_pin_word(Chunk& chunk, Range part, Callback<std::atomic<std::uint64_t>&, std::uint64_t> each) {
     const Bytes end = (part.end - 1) % kChunk / kSmallPage + 1;
     for (Bytes page = part.begin % kChunk / kSmallPage; page < end; page = round_down(page, 64) + 64) {
-        const Bytes count = std::min(end - page, 64 - page % 64);
+        const Bytes count = std::min<Bytes>(end - page, 64 - page % 64);
         each(chunk.pinned[page / 64], ~std::uint64_t{0} >> (64 - count) << page % 64);
     }
 }
 
 [[noreturn]] void stop_rather_than_mislead(os::Error error) {
-    os::say("replicated memory cannot be made writable again (", os::Cause{error}, "); is vm.max_map_count used up?");
+    os::say("replicated memory cannot be made writable again (", Cause{error}, "); is vm.max_map_count used up?");
     std::abort();
 }
 
@@ -44,8 +44,8 @@ void for_each_pin_word(Chunk& chunk, Range part, os::Callback<std::atomic<std::u
 
 Protection::Protection(Range range, std::span<const Address> distances, Owner& owner)
     : range_(range), distances_(distances), owner_(owner), chunks_(range) {
-    const Range memory = os::map_wiped_on_fork(kLocks * sizeof(os::Mutex));
-    if (!memory.empty()) locks_ = {static_cast<os::Mutex*>(memory.data()), kLocks};
+    const Range memory = os::map_wiped_on_fork(kLocks * sizeof(Mutex));
+    if (!memory.empty()) locks_ = {static_cast<Mutex*>(memory.data()), kLocks};
 }
 
 /// Calls `each` with the parts of any range that lie in one chunk, and that chunk.
@@ -124,9 +124,10 @@ bool Protection::make_anonymous(Range range, bool keep_contents) {
         return Range{chunk.begin + index * kSmallPage, chunk.begin + (index + 1) * kSmallPage};
     };
     std::bitset<kMostPages> has_data;
-    for (Bytes index = 0; keep_contents && index < kMostPages; ++index) has_data[index] = !is_zero(page(range, index));
+    for (std::size_t index = 0; keep_contents && index < kMostPages; ++index)
+        has_data[index] = !is_zero(page(range, index));
     owner_.prepare(fresh, range.begin, is_small_waste(kMostPages - has_data.count(), has_data.count()));
-    for (Bytes index = 0; index < kMostPages; ++index) {
+    for (std::size_t index = 0; index < kMostPages; ++index) {
         if (has_data[index]) std::memcpy(page(fresh, index).data(), page(range, index).data(), kSmallPage);
     }
     return os::replace_with_draft(fresh, range.begin) == 0;

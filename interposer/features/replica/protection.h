@@ -5,11 +5,11 @@
 
 #include <span>
 
-#include "interposer/features/replica/chunk.h"
 #include "interposer/base/callback.h"
-#include "interposer/support/lock.h"
+#include "interposer/features/replica/chunk.h"
 #include "interposer/os/process.h"
 #include "interposer/os/remapping.h"
+#include "interposer/support/lock.h"
 
 namespace memplace::replica {
 
@@ -45,7 +45,7 @@ public:
 
     private:
         os::BlockedSignals blocked_;
-        os::UngatedLock lock_;
+        UngatedLock lock_;
     };
 
     /// Write-protects an open chunk, unless it is empty, held or pinned, or protection has ended.
@@ -92,7 +92,7 @@ private:
     std::span<const Address> distances_;
     Owner& owner_;
     ByChunk<Chunk> chunks_;
-    std::span<os::Mutex> locks_;  ///< all free in a forked child
+    std::span<Mutex> locks_;  ///< all free in a forked child
     std::atomic<bool> has_ended_{false};
     std::atomic<bool> keeps_pages_{false};
 };

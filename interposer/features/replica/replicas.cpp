@@ -4,6 +4,7 @@
 #include "interposer/features/replica/foreign_writes.h"
 #include "interposer/object/index.h"
 #include "interposer/observe/signals/signals.h"
+#include "interposer/support/helper_threads.h"
 
 namespace memplace::replica {
 namespace {
@@ -26,7 +27,7 @@ bool has_copies(Address address) {
 }
 
 std::span<const Address> steering_distances() {
-    const std::span<Address> distances = os::create_array<Address>(steer::layout().copies());
+    const std::span<Address> distances = metadata::create_array<Address>(steer::layout().copies());
     for (unsigned copy = 0; copy < distances.size(); ++copy) distances[copy] = steer::layout().distance(copy);
     return distances;
 }
@@ -56,9 +57,9 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
     const bool steers = why_not_steered == nullptr;
     const Range range =
         steers ? steer::layout().originals() : arena::claim_lane(std::min(rules * kLaneWithoutSteering, 4 * kTiB));
-    auto* replicas = os::create<Replicas>(plan, host, range, steers ? steering_distances() : std::span<const Address>(),
-                                          why_not_steered);
-    const std::span replicated_rules = os::create_array<ReplicatedRule*>(rules);
+    auto* replicas = metadata::create<Replicas>(
+        plan, host, range, steers ? steering_distances() : std::span<const Address>(), why_not_steered);
+    const std::span replicated_rules = metadata::create_array<ReplicatedRule*>(rules);
     const Bytes lane = round_down(range.size() / rules, kGiB);
     const bool is_usable = replicas != nullptr && replicas->protection_.is_usable() && !replicated_rules.empty() &&
                            lane > 0 && object::Index::of_process() != nullptr && signals::claim(SIGSEGV, on_fault);
@@ -68,7 +69,7 @@ Replicas* Replicas::start(const plan::Plan& plan, const Host& host) {
         if (!replicates(rule)) continue;
         const Range addresses{range.begin + count * lane, range.begin + (count + 1) * lane};
         auto* protector = !is_usable ? nullptr
-                                     : os::create<RuleProtector>(
+                                     : metadata::create<RuleProtector>(
                                            plan.rules[rule], rule, addresses, replicas->shared_,
                                            +[](Bytes size) { instance_->note_use(size); });
         if (protector == nullptr) {
@@ -158,7 +159,7 @@ void Replicas::start_supervisor() {
         static_cast<Replicas*>(replicas)->supervise();
         return nullptr;
     };
-    if (os::start_thread(body, this)) return;
+    if (helper_threads::start(body, this)) return;
     for (ReplicatedRule* replicated : shared_.replicated_rules)
         replicated->note(Obstacle::kNoCopies, "no helper thread can be started, so the data is not replicated");
     report_obstacles();
@@ -169,16 +170,16 @@ void Replicas::start_supervisor() {
 void Replicas::supervise() {
     host_.begin_helper();
     while (!has_work_.await(kSupervisionInterval)) {
-        if (os::is_last_thread()) return;
+        if (helper_threads::must_end()) return;
     }
     const auto keep = [](void* argument) -> void* {
         auto& replicas = *static_cast<Replicas*>(argument);
         replicas.sealing_thread_id_ = os::thread_id();
         replicas.host_.begin_helper();
-        if (auto* sealing_thread = os::create<SealingThread>(replicas.shared_)) sealing_thread->run();
+        if (auto* sealing_thread = metadata::create<SealingThread>(replicas.shared_)) sealing_thread->run();
         return nullptr;
     };
-    const bool has_sealing_thread = os::start_thread(keep, this);
+    const bool has_sealing_thread = helper_threads::start(keep, this);
     for (ReplicatedRule* replicated : shared_.replicated_rules) {
         if (!has_sealing_thread)
             replicated->note(Obstacle::kNoCopies, "no helper thread can be started, so the data is not replicated");
@@ -186,7 +187,7 @@ void Replicas::supervise() {
     do {
         os::sleep(kSupervisionInterval);
         report_obstacles();
-    } while (has_sealing_thread && !os::is_last_thread());
+    } while (has_sealing_thread && !helper_threads::must_end());
     shared_.is_ending = true;
     while (has_sealing_thread && (sealing_thread_id_ == 0 || os::thread_exists(sealing_thread_id_)))
         os::sleep(10 * kMillisecond);

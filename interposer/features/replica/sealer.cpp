@@ -47,7 +47,7 @@ os::Error show(const Cover& cover, Address chunk, Address distance) {
 }
 
 /// Enough for any chunk. Making records under a chunk's lock could wait for a thread whose signal handler wants that.
-void stock(os::Recycler<Piece>& spare) {
+void stock(metadata::Recycler<Piece>& spare) {
     std::array<Piece*, kMostPages / 2> pieces;
     for (Piece*& piece : pieces) piece = spare.take();
     for (Piece* piece : pieces) {

@@ -31,7 +31,7 @@ public:
         std::uint32_t version;
         std::span<const Address> chunks;
         /// Sets its last argument if a copy of what is yet to be sealed would not fit in that place.
-        os::Callback<const Place&, bool&> check_room;
+        Callback<const Place&, bool&> check_room;
     };
 
     Sealer(Protection& protection, Catalog& catalog);
@@ -59,7 +59,7 @@ private:
     Protection& protection_;
     Catalog& catalog_;
     ByChunk<Account> accounts_;
-    os::Recycler<Piece> spare_;
+    metadata::Recycler<Piece> spare_;
     std::uint64_t mappings_ = 0;
     std::uint64_t most_mappings_;
     Nanoseconds impatient_until_ = 0;

@@ -5,6 +5,7 @@
 #include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/proc.h"
+#include "interposer/support/helper_threads.h"
 
 namespace memplace::replica {
 namespace {
@@ -17,7 +18,9 @@ constexpr Nanoseconds kFollowingInterval = 400 * kMillisecond;
 constexpr Nanoseconds kCopyGrace = 10 * kSecond;
 
 constexpr Nanoseconds interval_for(Outlook outlook) {
-    return outlook == Outlook::kSealing ? 0 : outlook == Outlook::kWatching ? 40 * kMillisecond : 100 * kMillisecond;
+    return outlook == Outlook::kSealing    ? Nanoseconds{0}
+           : outlook == Outlook::kWatching ? 40 * kMillisecond
+                                           : 100 * kMillisecond;
 }
 
 }  // namespace
@@ -30,16 +33,16 @@ CopySet copies_reachable_by(pid_t thread, const plan::Readers& readers) {
 
 bool SealingThread::begin() {
     os::Error error = catalog_.open();
-    if (error == 0) sealer_ = os::create<Sealer>(shared_.protection, catalog_);
+    if (error == 0) sealer_ = metadata::create<Sealer>(shared_.protection, catalog_);
     for (ReplicatedRule* replicated : shared_.replicated_rules) {
         auto* scanner = sealer_ == nullptr
                             ? nullptr
-                            : os::create<ChunkScanner>(*replicated, shared_.protection, catalog_, *sealer_);
+                            : metadata::create<ChunkScanner>(*replicated, shared_.protection, catalog_, *sealer_);
         if (scanner != nullptr) {
             scanners_.add(*scanner);
         } else {
             replicated->note(Obstacle::kNoCopies, "the thread that makes copies cannot work (",
-                             os::Cause{error != 0 ? error : ENOMEM}, "), so the data is not replicated");
+                             Cause{error != 0 ? error : ENOMEM}, "), so the data is not replicated");
         }
     }
     return sealer_ != nullptr;
@@ -100,7 +103,7 @@ void SealingThread::follow_threads() {
     CopySet found = 0;
     os::for_each_thread(process, [&](pid_t thread) {
         const CopySet copies = found == all ? 0 : copies_reachable_by(thread, shared_.readers);
-        if ((copies & ~found) != 0 && !os::is_helper_thread(process, thread)) found |= copies;
+        if ((copies & ~found) != 0 && !helper_threads::is_one(process, thread)) found |= copies;
     });
     if (found == 0) return;
     for (unsigned copy = 0; copy < shared_.readers.copies; ++copy) {

@@ -1,9 +1,9 @@
 // The helper thread that does all the copying and sealing, with a descriptor table of its own.
 #pragma once
 
+#include "interposer/base/chain.h"
 #include "interposer/features/replica/chunk_scanner.h"
 #include "interposer/features/replica/steer/steering.h"
-#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
 
 namespace memplace::replica {
@@ -39,7 +39,7 @@ private:
     SharedState& shared_;
     Catalog catalog_;
     Sealer* sealer_ = nullptr;
-    os::Chain<ChunkScanner> scanners_;
+    Chain<ChunkScanner> scanners_;
     bool has_steered_ = false;
     Nanoseconds started_at_ = os::coarse_now();
     Nanoseconds followed_at_ = 0;

@@ -15,7 +15,7 @@ void write_share(JsonWriter& json, std::uint64_t part, std::uint64_t whole) {
     }
     const auto share =
         static_cast<std::uint64_t>(static_cast<double>(std::min(part, whole)) / static_cast<double>(whole) * 10'000);
-    json << os::Decimal{share, 10'000};
+    json << Decimal{share, 10'000};
 }
 
 void write_copies(JsonWriter& json, const replica::Figures& figures) {
@@ -26,8 +26,8 @@ void write_copies(JsonWriter& json, const replica::Figures& figures) {
     };
     json << '[';
     for (std::size_t copy = 0; copy < plan::kMaxCopies; ++copy)
-        write(figures.node_of_copy[copy], figures.bytes.by_copy[copy]);
-    for (Node node = 0; node < kMaxNodes; ++node) write(node, figures.bytes.strays_by_node[node]);
+        write(figures.node_of_copy[copy], figures.bytes.by_copy[copy].load());
+    for (Node node = 0; node < kMaxNodes; ++node) write(node, figures.bytes.strays_by_node[node].load());
     json << ']';
 }
 
@@ -44,7 +44,7 @@ std::string_view Replication::fallback_place(const Ledger::Entry& entry) const {
     return context_.plan.readers.copies != 0 && is_only_interleaved(entry.replicas) ? "interleave" : "";
 }
 
-void Replication::explain(const Ledger::Entry& entry, os::Callback<std::string_view> each) const {
+void Replication::explain(const Ledger::Entry& entry, Callback<std::string_view> each) const {
     for (const replica::OnceText& obstacle : entry.replicas.obstacles) {
         if (!obstacle.view().empty()) each(obstacle.view());
     }

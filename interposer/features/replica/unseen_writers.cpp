@@ -10,13 +10,13 @@
 
 #include "interposer/arena/page_map.h"
 #include "interposer/features/replica/steer/layout.h"
+#include "interposer/loader/objects.h"
 #include "interposer/observe/code/system_calls.h"
 #include "interposer/os/file.h"
-#include "interposer/loader/objects.h"
-#include "interposer/support/lock.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/hash.h"
 #include "policy/match/glob.h"
 
@@ -30,7 +30,7 @@ struct Modules {
     std::array<std::uint64_t, 2048> examined;  ///< a hash table of their names and addresses
     std::array<unsigned char, 64 * kKiB> text;
     bool has_shared_mpi;
-    os::Text<63> reaches_peers;  ///< the name of the first that can write to another process
+    Text<63> reaches_peers;  ///< the name of the first that can write to another process
 };
 
 using Listener = void (*)(UnseenWriter, std::string_view);
@@ -40,12 +40,12 @@ constinit std::atomic<std::uint32_t> signs{0};
 constinit std::atomic<std::uint32_t> heard_signs{0};
 constinit std::atomic<bool> expects_pins{false};
 
-std::string_view name_of(const os::LoadedObject& object) {
+std::string_view name_of(const loader::LoadedObject& object) {
     return object.name.empty() ? "its executable" : match::base_name(object.name);
 }
 
 /// The guards stand before the parts of libc, and our own calls write to our own memory.
-bool is_accounted_for(const os::LoadedObject& object) {
+bool is_accounted_for(const loader::LoadedObject& object) {
     constexpr std::array<std::string_view, 5> kNames{"libc.so.", "libpthread.so.", "librt.so.", "libanl.so.",
                                                      "libmemplace"};
     const auto is_named = [&](std::string_view name) { return name_of(object).starts_with(name); };
@@ -54,7 +54,7 @@ bool is_accounted_for(const os::LoadedObject& object) {
            holds(getauxval(AT_BASE)) || holds(getauxval(AT_SYSINFO_EHDR)) || holds(address_of(&signs));
 }
 
-bool is_new(const os::LoadedObject& object) {
+bool is_new(const loader::LoadedObject& object) {
     Hash hash;
     for (const char letter : object.name) hash.add(static_cast<std::uint64_t>(letter));
     const std::uint64_t key = hash.add(object.bias).value() | 1;
@@ -77,7 +77,7 @@ bool is_harmless(long number) {
 }
 
 /// The code is read from the file where it can be, since touching all of it would add it to the resident memory.
-void examine_code(const os::LoadedObject& object, const match::ProgramHeader& segment) {
+void examine_code(const loader::LoadedObject& object, const match::ProgramHeader& segment) {
     constexpr long kIoUringSetup = 425;  // older headers lack it
     const os::File file(object.name.empty() ? "/proc/self/exe" : object.name.data(), os::File::Mode::kRead);
     auto& text = modules->text;
@@ -87,7 +87,7 @@ void examine_code(const os::LoadedObject& object, const match::ProgramHeader& se
         if (file.read_at(segment.p_offset + offset, text.data(), size) != size && (segment.p_flags & PF_R) != 0)
             std::memcpy(text.data(), reinterpret_cast<const void*>(object.bias + segment.p_vaddr + offset), size);
         if (code::sets_gs_base({text.data(), size})) note(UnseenWriter::kGsSegment, name_of(object));
-        code::for_each_system_call({text.data(), size}, offset == 0 ? 0 : code::kSystemCallContext,
+        code::for_each_system_call({text.data(), size}, offset == 0 ? Bytes{0} : code::kSystemCallContext,
                                    [&](std::optional<long> number) {
                                        if (number == kIoUringSetup) note(UnseenWriter::kIoUring, name_of(object));
                                        makes_calls |= !number || !is_harmless(*number);
@@ -96,7 +96,7 @@ void examine_code(const os::LoadedObject& object, const match::ProgramHeader& se
     if (makes_calls) note(UnseenWriter::kOwnSystemCalls, name_of(object));
 }
 
-void examine_symbols(const os::LoadedObject& object) {
+void examine_symbols(const loader::LoadedObject& object) {
     const char* names = object.dynamic_table<char>(DT_STRTAB);
     bool reaches_peers = false;
     bool is_python = false;  // which from 3.14 writes to another process only to debug it
@@ -125,7 +125,7 @@ std::optional<UnseenWriter> find_holder_of_pages() {
 
 void begin(void (*on_sign)(UnseenWriter, std::string_view)) {
     code::prepare_to_find_system_calls();
-    modules = os::create_array<Modules>(1).data();
+    modules = metadata::create_array<Modules>(1).data();
     listener = on_sign;
     if (signs != 0) note(static_cast<UnseenWriter>(std::countr_zero(signs.load())));  // from a library's constructor
 }
@@ -162,9 +162,9 @@ void look_for_held_pages() {
 void look_at_modules() {
     if (modules == nullptr) return;
     // A child that is forked while we have the loader's lock could never take it. Any lock of ours holds forks off.
-    os::Mutex mutex;
-    const os::Lock hold_forks_off(mutex);
-    os::for_each_loaded([](const os::LoadedObject& object) {
+    Mutex mutex;
+    const Lock hold_forks_off(mutex);
+    loader::for_each_loaded([](const loader::LoadedObject& object) {
         if (!is_new(object) || is_accounted_for(object)) return;
         examine_symbols(object);
         for (const match::ProgramHeader& segment : object.headers) {
@@ -172,7 +172,7 @@ void look_at_modules() {
         }
     });
     // Where MPI is a shared library, the guards see every buffer that its peers may write to.
-    os::for_each_loaded([](const os::LoadedObject&) {
+    loader::for_each_loaded([](const loader::LoadedObject&) {
         const std::string_view module = modules->reaches_peers.view();
         if (!module.empty() && !modules->has_shared_mpi) note(UnseenWriter::kPeerProcesses, module);
     });

@@ -18,7 +18,7 @@ void prepare_to_find_system_calls();
 
 /// Calls `each` for the system calls in `text` that lie at `from` or later, with the number of each. A function that
 /// passes on any call has none.
-void for_each_system_call(std::span<const unsigned char> text, Bytes from, os::Callback<std::optional<long>> each);
+void for_each_system_call(std::span<const unsigned char> text, Bytes from, Callback<std::optional<long>> each);
 
 /// Whether `text` has the instruction that does what arch_prctl(ARCH_SET_GS) does.
 bool sets_gs_base(std::span<const unsigned char> text);

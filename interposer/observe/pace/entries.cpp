@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
+#include "interposer/base/chain.h"
 #include "interposer/observe/code/hook.h"
 #include "interposer/os/aside.h"
-#include "interposer/base/chain.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 #include "interposer/site/image.h"
+#include "interposer/support/helper_threads.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/metadata.h"
 #include "policy/match/function_name.h"
 #include "policy/match/symbol_filter.h"
 
@@ -32,9 +33,9 @@ struct Wish {
     Wish* next = nullptr;
 };
 
-constinit os::Chain<Wish> wishes;
-constinit os::Chain<SeenModule> seen;
-constinit os::Mutex searching;  ///< keeps a fork from copying the loader's lock while we hold it
+constinit Chain<Wish> wishes;
+constinit Chain<SeenModule> seen;
+constinit Mutex searching;  ///< keeps a fork from copying the loader's lock while we hold it
 constinit os::SpareStack stack;
 constinit std::atomic<bool> is_awaiting{false};
 
@@ -63,17 +64,17 @@ void hook_matches(Wish& wish, const site::SymbolTable& symbols, const SeenModule
 }
 
 /// Null unless it is new, or loaded anew.
-const SeenModule* newly_seen(const os::LoadedObject& object) {
+const SeenModule* newly_seen(const loader::LoadedObject& object) {
     for (SeenModule& module : seen) {
         if (module.bias == object.bias && module.name == object.name)
             return module.is_loaded.exchange(true) ? nullptr : &module;
     }
-    auto* added = os::create<SeenModule>(os::keep(object.name), object.bias);
+    auto* added = metadata::create<SeenModule>(metadata::keep(object.name), object.bias);
     if (added != nullptr) seen.add(*added);
     return added;
 }
 
-void search(const os::LoadedObject& object) {
+void search(const loader::LoadedObject& object) {
     const SeenModule* module = newly_seen(object);
     if (module == nullptr || object.extent().contains(address_of(&wishes))) return;
     stack.run([&] {
@@ -85,14 +86,14 @@ void search(const os::LoadedObject& object) {
 }
 
 void search_new_modules() {
-    const os::Lock lock(searching);
-    os::for_each_loaded([](const os::LoadedObject& object) { search(object); });
+    const Lock lock(searching);
+    loader::for_each_loaded([](const loader::LoadedObject& object) { search(object); });
 }
 
 }  // namespace
 
 void on_entry(std::string_view pattern, void (*callback)(void*), void* argument) {
-    if (auto* wish = os::create<Wish>(pattern, callback, argument)) wishes.add(*wish);
+    if (auto* wish = metadata::create<Wish>(pattern, callback, argument)) wishes.add(*wish);
 }
 
 void hook_entries() {
@@ -107,7 +108,7 @@ void await_late_entries() {
     if (!is_waiting() || is_awaiting.exchange(true)) return;
     const auto body = [](void*) -> void* {
         // Libraries are mostly loaded early, so it looks ever less often.
-        for (Nanoseconds pause = 2 * kMillisecond; is_waiting() && !os::is_last_thread();) {
+        for (Nanoseconds pause = 2 * kMillisecond; is_waiting() && !helper_threads::must_end();) {
             os::sleep(pause);
             pause = std::min(pause + pause / 256, 250 * kMillisecond);
             search_new_modules();
@@ -115,12 +116,12 @@ void await_late_entries() {
         is_awaiting = false;
         return nullptr;
     };
-    os::start_thread(body, nullptr);
+    helper_threads::start(body, nullptr);
 }
 
 void after_dlclose() {
     for (SeenModule& module : seen) {
-        if (module.is_loaded && !os::is_still_loaded(module.name, module.bias)) module.is_loaded = false;
+        if (module.is_loaded && !loader::is_still_loaded(module.name, module.bias)) module.is_loaded = false;
     }
     await_late_entries();
 }

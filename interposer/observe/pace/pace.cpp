@@ -5,10 +5,10 @@
 
 #include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
+#include "interposer/support/lock.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::pace {
 namespace {
@@ -24,9 +24,9 @@ constinit thread_local OwnPace own{};
 constinit std::atomic<std::uint64_t> current_iteration{0};
 constinit std::atomic<Nanoseconds> began{0};
 constinit std::atomic<Phase> current_phase{0};
-constinit os::Chain<Listener> listeners;
+constinit Chain<Listener> listeners;
 
-constinit os::Mutex naming;
+constinit Mutex naming;
 constinit std::array<std::string_view, kMostPhases> names{};
 constinit std::atomic<Phase> named{1};
 
@@ -114,7 +114,7 @@ void begin_phase(Phase phase, Source source) {
 
 Phase phase_named(std::string_view name) {
     if (const Phase known = find_phase(name)) return known;
-    const os::Lock lock(naming);
+    const Lock lock(naming);
     if (const Phase known = find_phase(name)) return known;
     const Phase next = named.load();
     if (next == kMostPhases) {
@@ -123,7 +123,7 @@ Phase phase_named(std::string_view name) {
             os::say("only ", kMostPhases - 1, " phases are told apart; \"", name, "\" and later ones count as other");
         return 0;
     }
-    names[next] = os::keep(name);
+    names[next] = metadata::keep(name);
     named.store(next + 1, std::memory_order_release);
     return next;
 }

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
+#include "interposer/base/chain.h"
 #include "interposer/observe/sample/stepper.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/observe/signals/stacks.h"
-#include "interposer/base/chain.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
 #include "interposer/os/signal.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::sample {
 namespace {
@@ -38,8 +38,8 @@ struct SampledThread {
     SampledThread* next;
 };
 
-constinit os::Chain<Listener> listeners;
-constinit os::Chain<SampledThread> threads;
+constinit Chain<Listener> listeners;
+constinit Chain<SampledThread> threads;
 constinit std::atomic<std::uint32_t> thread_count{0};
 constinit std::atomic<bool> program_sends_traps{false};
 constinit std::atomic<bool> has_left_thread_out{false};
@@ -135,7 +135,7 @@ SampledThread* take_record() {
         }
     } while (lowest != nullptr && lowest->is_taken.exchange(true));
     if (lowest != nullptr) return lowest;
-    SampledThread* fresh = os::create_array<SampledThread>(1).data();
+    SampledThread* fresh = metadata::create_array<SampledThread>(1).data();
     if (fresh == nullptr) return nullptr;
     fresh->is_taken = true;
     fresh->timer = -1;

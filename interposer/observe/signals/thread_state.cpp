@@ -6,7 +6,7 @@
 namespace memplace::signals {
 namespace {
 
-constinit os::Chain<ThreadState> states;
+constinit Chain<ThreadState> states;
 constinit pthread_key_t state_key{};
 constinit bool has_key = false;
 
@@ -14,7 +14,7 @@ ThreadState* find_free_state() {
     for (ThreadState& state : states) {
         if (!state.is_taken.load() && !state.is_taken.exchange(true)) return &state;
     }
-    ThreadState* fresh = os::create_array<ThreadState>(1).data();
+    ThreadState* fresh = metadata::create_array<ThreadState>(1).data();
     if (fresh == nullptr) return nullptr;
     fresh->is_taken = true;
     states.add(*fresh);

@@ -14,6 +14,7 @@
 #include <cstdarg>
 
 #include "interposer/base/text.h"
+#include "interposer/os/error.h"
 #include "policy/base/fields.h"
 #include "policy/plan/environment.h"
 
@@ -81,10 +82,10 @@ int __wrap_madvise(void* address, std::size_t size, int advice) {
     return is_to_fail(SYS_madvise) ? -1 : __real_madvise(address, size, advice);
 }
 
-// os::start_thread, whose system call is made deep inside libc.
-bool __real__ZN8memplace2os12start_threadEPFPvS1_ES1_(void* (*body)(void*), void* argument);
-bool __wrap__ZN8memplace2os12start_threadEPFPvS1_ES1_(void* (*body)(void*), void* argument) {
-    return !is_to_fail(SYS_clone3) && __real__ZN8memplace2os12start_threadEPFPvS1_ES1_(body, argument);
+// helper_threads::start, whose system call is made deep inside libc.
+bool __real__ZN8memplace14helper_threads5startEPFPvS1_ES1_(void* (*body)(void*), void* argument);
+bool __wrap__ZN8memplace14helper_threads5startEPFPvS1_ES1_(void* (*body)(void*), void* argument) {
+    return !is_to_fail(SYS_clone3) && __real__ZN8memplace14helper_threads5startEPFPvS1_ES1_(body, argument);
 }
 }
 

@@ -11,7 +11,7 @@ bool sets_gs_base(std::span<const unsigned char> /*text*/) {
     return false;
 }
 
-void for_each_system_call(std::span<const unsigned char> text, Bytes from, os::Callback<std::optional<long>> each) {
+void for_each_system_call(std::span<const unsigned char> text, Bytes from, Callback<std::optional<long>> each) {
     constexpr std::uint32_t kSupervisorCall = 0xd4000001;
     // MOVZ of any 16 bits to w8 or x8, which holds the number.
     constexpr std::uint32_t kSetsNumber = 0x52800008;

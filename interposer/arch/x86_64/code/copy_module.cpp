@@ -8,6 +8,7 @@
 #include <cstddef>
 
 #include "interposer/arch/x86_64/code/dwarf_reader.h"
+#include "interposer/loader/objects.h"
 #include "interposer/os/executable.h"
 
 namespace memplace::code {
@@ -41,7 +42,7 @@ struct FrameIndex {
 };
 
 /// The first segment. Code follows it.
-struct alignas(kPage) CopyModule::Tables {
+struct alignas(static_cast<std::size_t>(kPage)) CopyModule::Tables {
     FileHead head;
     std::array<std::uint32_t, kMostFunctions + 1> hash_chains;
     FrameIndex index;
@@ -52,8 +53,8 @@ struct alignas(kPage) CopyModule::Tables {
 
 bool CopyModule::load(Address hint) {
     const auto segment = [&](Elf64_Word type, Elf64_Word flags, Bytes offset, Bytes in_file, Bytes size) {
-        const Bytes alignment = type == PT_LOAD ? kPage : 4;
-        return Elf64_Phdr{type, flags,    in_file == 0 ? 0 : offset, hint + offset, hint + offset, in_file,
+        const Bytes alignment = type == PT_LOAD ? kPage : Bytes{4};
+        return Elf64_Phdr{type, flags,    in_file == 0 ? Bytes{0} : offset, hint + offset, hint + offset, in_file,
                           size, alignment};
     };
     const FileHead head{.file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -77,7 +78,8 @@ bool CopyModule::load(Address hint) {
                                      {DT_STRSZ, {sizeof tables_->names}},
                                      {DT_NULL, {0}}}},
                         .hash = {1, 1, 0}};
-    if (!os::load_object({reinterpret_cast<const char*>(&head), sizeof head}, "memplace-copies", bias_)) return false;
+    if (!loader::load_object({reinterpret_cast<const char*>(&head), sizeof head}, "memplace-copies", bias_))
+        return false;
 
     using namespace encoding;
     tables_ = reinterpret_cast<Tables*>(bias_ + hint);

@@ -1,7 +1,7 @@
 #include "interposer/arch/x86_64/code/decoder.h"
 
-#include "interposer/support/metadata.h"
 #include "interposer/os/next_definition.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::code {
 namespace {
@@ -15,9 +15,9 @@ const char* load_decoder() {
     if (decode_fully != nullptr) return nullptr;
     void* library = dlopen(MEMPLACE_ZYDIS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     decltype(&ZydisDecoderInit) prepare = nullptr;
-    if (!os::look_up(library, "ZydisDecoderInit", prepare)) return os::keep(dlerror()).begin();
+    if (!os::look_up(library, "ZydisDecoderInit", prepare)) return metadata::keep(dlerror()).begin();
     prepare(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return os::look_up(library, "ZydisDecoderDecodeFull", decode_fully) ? nullptr : os::keep(dlerror()).begin();
+    return os::look_up(library, "ZydisDecoderDecodeFull", decode_fully) ? nullptr : metadata::keep(dlerror()).begin();
 }
 
 bool decode(Address code, Bytes available, Instruction& instruction) {

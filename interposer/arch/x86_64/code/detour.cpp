@@ -4,15 +4,15 @@
 
 #include "interposer/arch/x86_64/code/decoder.h"
 #include "interposer/arch/x86_64/code/space.h"
-#include "interposer/observe/signals/signals.h"
 #include "interposer/base/chain.h"
+#include "interposer/observe/signals/signals.h"
 #include "interposer/os/executable.h"
 #include "interposer/os/memory.h"
 #include "interposer/support/metadata.h"
 
 namespace memplace::code {
 
-constinit os::Mutex rewriting;
+constinit Mutex rewriting;
 
 namespace {
 
@@ -22,7 +22,7 @@ constexpr Byte kHalt = 0xf4;
 constexpr std::array<Byte, 15> kPrivileged{0xfb, 0xfa, kHalt, 0xef, 0xee, 0xed, 0xec, 0xe7,
                                            0xe6, 0xe5, 0xe4,  0x6f, 0x6e, 0x6d, 0x6c};
 
-constinit os::Chain<Detour> detours;
+constinit Chain<Detour> detours;
 
 bool on_privileged_instruction(siginfo_t& info, ucontext_t& context) {
     greg_t& code = context.uc_mcontext.gregs[REG_RIP];
@@ -77,7 +77,7 @@ Address Detour::way_on_from(Address code) {
 const char* Detour::create(const Listing& listing, bool may_trap) {
     const Range code = listing.original();
     if (os::is_writable(code.begin)) return "the program may change its code";
-    auto* detour = os::create<Detour>();
+    auto* detour = metadata::create<Detour>();
     if (detour == nullptr) return "there is no memory for it";
     detour->entry_ = code.begin;
     detour->listing_ = &listing;
@@ -127,17 +127,17 @@ bool Detour::patch() {
     const os::WritableCode writable({entry_, entry_ + size_});
     if (!writable) return false;
     auto* const code = reinterpret_cast<volatile Byte*>(entry_);
-    for (Bytes i = 0; i < size_; ++i) original_[i] = code[i];
+    for (std::size_t i = 0; i < size_; ++i) original_[i] = code[i];
     is_being_patched_ = true;
     detours.add(*this);
 
     // No thread may see part of an instruction change. So each first becomes a fault, by a store of one byte.
     writable.publish();  // the copy and the trampoline
-    for (Bytes i = 0; i < size_; ++i) {
+    for (std::size_t i = 0; i < size_; ++i) {
         if (starts_[i]) code[i] = kHalt;
     }
     writable.publish();
-    for (Bytes i = 1; i < size_; ++i) code[i] = patch_[i];
+    for (std::size_t i = 1; i < size_; ++i) code[i] = patch_[i];
     writable.publish();
     code[0] = patch_[0];
     is_being_patched_ = false;
@@ -158,7 +158,7 @@ bool Detour::is_intact() const {
 }
 
 void Detour::unpatch(std::span<Byte> bytes) const {
-    std::copy_n(original_.begin(), std::min(size_, bytes.size()), bytes.begin());
+    std::copy_n(original_.begin(), std::min<Bytes>(size_, bytes.size()), bytes.begin());
 }
 
 Unpatched::Unpatched(Range function) {

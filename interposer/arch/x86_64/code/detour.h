@@ -16,7 +16,7 @@
 namespace memplace::code {
 
 /// Held for all that makes or changes a detour, or takes room.
-extern os::Mutex rewriting;
+extern Mutex rewriting;
 
 /// At our start, before the program has threads. Returns why code cannot be rewritten, or null.
 const char* prepare_detours();

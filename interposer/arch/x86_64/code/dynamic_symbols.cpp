@@ -11,7 +11,7 @@ constexpr std::array<std::string_view, 5> kAskLoader{"dlopen", "dlmopen", "dlsym
 
 }  // namespace
 
-DynamicSymbols::DynamicSymbols(const os::LoadedObject& object)
+DynamicSymbols::DynamicSymbols(const loader::LoadedObject& object)
     : object_(object), symbols_(object.dynamic_symbols()), names_(object.dynamic_table<char>(DT_STRTAB)) {
     std::size_t found = 0;
     for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {

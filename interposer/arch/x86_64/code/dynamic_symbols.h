@@ -14,7 +14,7 @@ namespace memplace::code {
 
 class DynamicSymbols {
 public:
-    explicit DynamicSymbols(const os::LoadedObject& object);
+    explicit DynamicSymbols(const loader::LoadedObject& object);
 
     /// Empty unless the object exports a function that starts there.
     std::string_view name_of(Address function) const;
@@ -25,7 +25,7 @@ public:
 private:
     Address slot_of(const Line& call) const;
 
-    const os::LoadedObject& object_;
+    const loader::LoadedObject& object_;
     std::span<const Elf64_Sym> symbols_;
     const char* names_ = nullptr;
     /// The slots of the GOT that hold such functions.

@@ -6,10 +6,10 @@
 #include "interposer/arch/x86_64/code/relocation.h"
 #include "interposer/arch/x86_64/code/space.h"
 #include "interposer/arch/x86_64/code/unwind_tables.h"
-#include "interposer/observe/code/original.h"
 #include "interposer/base/chain.h"
-#include "interposer/support/metadata.h"
+#include "interposer/observe/code/original.h"
 #include "interposer/site/frames.h"
+#include "interposer/support/metadata.h"
 #include "policy/match/glob.h"
 
 namespace memplace::code {
@@ -19,12 +19,12 @@ constexpr Bytes kLargestFunction = 512 * kKiB;
 /// Handlers search them one by one.
 constexpr unsigned kMostCopiedFunctions = 2048;
 
-constinit os::Chain<FunctionCopy> copies;
+constinit Chain<FunctionCopy> copies;
 constinit unsigned copy_count = 0;
 constinit std::atomic<unsigned> copies_in_use{0};
 
 /// Their code runs inside our handlers, or with all signals blocked, where a load that faults would be fatal.
-bool must_not_fault(const os::LoadedObject& object) {
+bool must_not_fault(const loader::LoadedObject& object) {
     constexpr std::array<std::string_view, 8> kStems{"libc.so",  "libc-2",   "libpthread", "ld-",
                                                      "libgcc_s", "libZydis", "linux-vdso", "memplace-"};
     const std::string_view name = match::base_name(object.name);
@@ -65,7 +65,7 @@ const char* write_without_tables(Listing& listing, std::span<const Byte> bytes) 
     return nullptr;
 }
 
-const char* write_function(Listing& listing, const UnwindEntry& entry, const os::LoadedObject& object) {
+const char* write_function(Listing& listing, const UnwindEntry& entry, const loader::LoadedObject& object) {
     if (entry.function.size() > kLargestFunction) return "it is larger than 512 KiB";
     const Unpatched original(entry.function);
     if (original.bytes().empty()) return "there is no memory for it";
@@ -84,8 +84,8 @@ const char* redirect_entry(const Listing& listing) {
 
 const char* prepare_copies() {
     if (const char* reason = prepare_detours()) return reason;
-    os::prepare_loader_queries();
-    const os::Lock lock(rewriting);
+    loader::prepare_loader_queries();
+    const Lock lock(rewriting);
     prepare_space();
     site::see_through_copies(original_of_return);
     return nullptr;
@@ -93,16 +93,16 @@ const char* prepare_copies() {
 
 FunctionCopy::Outcome FunctionCopy::make(Address code) {
     if (const FunctionCopy* known = of(code)) return {known, nullptr, known->listing_.original()};
-    const std::optional<os::LoadedObject> object = os::find_loaded(code);
+    const std::optional<loader::LoadedObject> object = loader::find_loaded(code);
     if (!object) return {nullptr, "it is generated code, or has been unloaded"};
     const std::optional<UnwindEntry> entry = unwind_entry_of(code, *object);
     const Range function = entry ? entry->function : Range{};
     if (must_not_fault(*object)) return {nullptr, "it is part of the C library, as memcpy is", function};
     if (!entry) return {nullptr, "it has no unwind table to say where it begins and ends", function};
 
-    const os::Lock lock(rewriting);
+    const Lock lock(rewriting);
     if (copy_count == kMostCopiedFunctions) return {nullptr, "2048 functions have been copied", function};
-    auto* copy = os::create<FunctionCopy>();
+    auto* copy = metadata::create<FunctionCopy>();
     if (copy == nullptr) return {nullptr, "there is no memory for it", function};
     if (const char* reason = write_function(copy->listing_, *entry, *object)) return {nullptr, reason, function};
     ++copy_count;

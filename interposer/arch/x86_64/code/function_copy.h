@@ -18,7 +18,7 @@ public:
         Range function;  ///< empty if its bounds are unknown
     };
 
-    /// Copies the function that holds `code`, unless that has been done. Call it within os::while_objects_stay.
+    /// Copies the function that holds `code`, unless that has been done. Call it within loader::while_objects_stay.
     static Outcome make(Address code);
 
     static unsigned count();

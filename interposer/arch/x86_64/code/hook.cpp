@@ -42,7 +42,7 @@ const char* move_opening(Range function) {
     const Opening opening = opening_of(whole);
     if (opening.size < std::min(Detour::kJumpSize, function.size())) return "it has data or an unknown instruction";
     const std::span<const Byte> bytes = whole.first(opening.size);
-    auto* listing = os::create<Listing>();
+    auto* listing = metadata::create<Listing>();
     if (listing == nullptr) return "there is no memory for it";
     if (const char* reason = listing->read(function.begin, bytes)) return reason;
     for (Line& line : listing->lines()) {
@@ -73,11 +73,11 @@ const char* prepare_hooks() {
 const char* hook_entry(Range function, void (*callback)(void*), void* argument) {
     if (why_no_hooks != nullptr) return why_no_hooks;
     if (function.empty()) return "its symbol has no size";
-    const os::Lock lock(rewriting);
+    const Lock lock(rewriting);
     if (Detour::at(function.begin) == nullptr) {
         if (const char* reason = move_opening(function)) return reason;
     }
-    auto* hook = os::create<Hook>(callback, argument);
+    auto* hook = metadata::create<Hook>(callback, argument);
     if (hook == nullptr) return "there is no memory for it";
     return Detour::at(function.begin)->add(*hook) ? nullptr : "the system forbids executable memory";
 }

@@ -99,7 +99,7 @@ const char* Listing::read(Address begin, std::span<const Byte> bytes) {
         if (!decode(address_of(&bytes[at]), bytes.size() - at, instruction))
             return "it has data or an unknown instruction";
     }
-    lines_ = os::create_array<Line>(count + 1);
+    lines_ = metadata::create_array<Line>(count + 1);
     if (lines_.empty()) return "there is no memory for it";
 
     std::uint32_t at = 0;

@@ -58,7 +58,7 @@ void write_padding(Bytes size, Writer& out) {
                                "\x0f\x1f\x80\x00\x00\x00\x00"sv,
                                "\x0f\x1f\x84\x00\x00\x00\x00\x00"sv};
     while (size > 0) {
-        const std::string_view nop = kNops[std::min(size, kNops.size()) - 1];
+        const std::string_view nop = kNops[std::min<Bytes>(size, kNops.size()) - 1];
         out.bytes({reinterpret_cast<const Byte*>(nop.data()), nop.size()});
         size -= nop.size();
     }
@@ -127,7 +127,7 @@ Address write_look_up_table(const Listing& listing, Writer& out) {
     const Bytes table_size = listing.original().size() * sizeof(std::int32_t);
     Bytes way_in = table_size;
     for (const Line& line : listing.lines()) {
-        out.put<std::int32_t>(line.from == 0 ? 0 : way_in);
+        out.put<std::int32_t>(line.from == 0 ? Bytes{0} : way_in);
         for (unsigned i = 1; i < line.length; ++i) out.put<std::int32_t>(0);
         way_in += kWayIn;
     }

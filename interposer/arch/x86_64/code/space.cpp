@@ -6,13 +6,13 @@
 #include <array>
 #include <utility>
 
+#include "interposer/loader/objects.h"
 #include "interposer/observe/code/hook.h"
 #include "interposer/os/executable.h"
-#include "interposer/loader/objects.h"
-#include "interposer/support/lock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/support/lock.h"
 
 namespace memplace::code {
 namespace {
@@ -49,7 +49,7 @@ Range map_near(Range reach, Bytes size) {
         return may_map(range) && reaches(range, reach) && os::map_code(range);
     };
     const Address base = round_down(reach.begin, os::page_size());
-    for (Bytes gap = size + kStep; gap < std::min(base, kLongestReach); gap += kStep) {
+    for (Bytes gap = size + kStep; gap < std::min<Bytes>(base, kLongestReach); gap += kStep) {
         if (take(base - gap)) return {base - gap, base - gap + size};
     }
     // An executable that is not PIE has its heap above it, which grows until it meets us and then goes on by mmap. It
@@ -81,7 +81,7 @@ Room take_from(bool wants_library, Range reach, Bytes size) {
 }  // namespace
 
 void prepare_space() {
-    if (const std::optional<os::LoadedObject> executable = os::find_loaded(getauxval(AT_PHDR))) {
+    if (const std::optional<loader::LoadedObject> executable = loader::find_loaded(getauxval(AT_PHDR))) {
         const Range free = map_near(executable->extent(), CopyModule::kSize);
         os::unmap(free);
         if (!free.empty()) add_library(free.begin);
@@ -93,7 +93,7 @@ void prepare_space() {
 void release_spare_addresses() {
     constexpr int kMostTries = 1000;  // a forked child may find it busy for ever
     for (int tries = 0; tries < kMostTries; ++tries, os::sleep(kMillisecond)) {
-        const os::TryLock lock(ground_is_busy);
+        const TryLock lock(ground_is_busy);
         if (!lock) continue;
         const Range spare = std::exchange(ground, {});
         if (spare.empty()) return;
@@ -119,7 +119,7 @@ Room take_room_in_library(Range reach, Bytes size) {
 
 bool take_exactly(Range range) {
     const Range pages{round_down(range.begin, os::page_size()), round_up(range.end, os::page_size())};
-    const os::TryLock lock(ground_is_busy);
+    const TryLock lock(ground_is_busy);
     if (!lock || !ground.contains(pages.begin) || pages.end > ground.end) return may_map(pages) && os::map_code(pages);
     return !os::is_readable(pages.begin) && !os::is_readable(pages.end - sizeof(Address)) && os::WritableCode(pages);
 }

@@ -62,7 +62,7 @@ private:
 
 /// Decoding that starts within an instruction falls into step after a few. So the bytes are an instruction if it lands
 /// on them, and are data if it has stumbled shortly before.
-void examine(Address begin, Address call, os::Callback<std::optional<long>> each) {
+void examine(Address begin, Address call, Callback<std::optional<long>> each) {
     constexpr Bytes kSoundCode = 24;
     Registers registers;
     Address next = begin;
@@ -94,7 +94,7 @@ bool sets_gs_base(std::span<const unsigned char> text) {
     return false;
 }
 
-void for_each_system_call(std::span<const unsigned char> text, Bytes from, os::Callback<std::optional<long>> each) {
+void for_each_system_call(std::span<const unsigned char> text, Bytes from, Callback<std::optional<long>> each) {
     const Address begin = address_of(text.data());
     for (Bytes offset = from + 1; has_decoder && offset < text.size(); ++offset) {
         const void* found = std::memchr(&text[offset], 0x05, text.size() - offset);  // the rarer byte of 0f 05

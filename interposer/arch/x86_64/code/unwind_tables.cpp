@@ -196,7 +196,7 @@ Address write_common(const UnwindEntry& entry, Writer& out) {
 
 }  // namespace
 
-std::optional<UnwindEntry> unwind_entry_of(Address code, const os::LoadedObject& object) {
+std::optional<UnwindEntry> unwind_entry_of(Address code, const loader::LoadedObject& object) {
     DwarfReader in = record_at(search_index(object.segment(PT_GNU_EH_FRAME), code), object.extent());
     const Address link = in.here();
     UnwindEntry entry;

@@ -21,7 +21,7 @@ struct UnwindEntry {
 };
 
 /// Nothing if the code has no entry, or one of an unusual form.
-std::optional<UnwindEntry> unwind_entry_of(Address code, const os::LoadedObject& object);
+std::optional<UnwindEntry> unwind_entry_of(Address code, const loader::LoadedObject& object);
 
 /// Returns where the copy's entry begins; nothing if the tables hold something that cannot be carried over.
 std::optional<Address> write_unwind_entry(const UnwindEntry& entry, const Listing& listing, Writer& out);

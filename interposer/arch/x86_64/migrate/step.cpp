@@ -114,9 +114,9 @@ void choose_action(const code::Instruction& instruction, Step& step) {
 Step decode_step(Address code) {
     std::array<std::byte, code::kLongestInstruction> bytes{};
     const Bytes in_page = std::min<Bytes>(round_up(code + 1, 4 * kKiB) - code, bytes.size());
-    const Bytes size = os::read_safely(code, bytes)                             ? bytes.size()
+    const Bytes size = os::read_safely(code, bytes)                             ? Bytes{bytes.size()}
                        : os::read_safely(code, std::span(bytes).first(in_page)) ? in_page
-                                                                                : 0;
+                                                                                : Bytes{0};
     code::Instruction instruction;
     if (size == 0 || !code::decode(address_of(bytes.data()), size, instruction)) return {};
 

@@ -20,7 +20,8 @@ public:
     bool is_known(Address in_original) { return find(in_original, false) != nullptr; }
 
     bool has_reports() const { return has_reports_.load(std::memory_order_relaxed); }
-    /// Within os::while_objects_stay. Returns whether it has steered a load for the first time since copies were made.
+    /// Within loader::while_objects_stay. Returns whether it has steered a load for the first time since copies were
+    /// made.
     bool act_on_reports(Nanoseconds copies_made_at);
     void unsteer_all();
 

@@ -7,6 +7,7 @@
 #include "interposer/arch/x86_64/steer/loads.h"
 #include "interposer/features/replica/steer/explored.h"
 #include "interposer/features/replica/steer/shadows.h"
+#include "interposer/loader/objects.h"
 #include "interposer/observe/code/hook.h"
 #include "interposer/observe/code/original.h"
 #include "interposer/observe/sample/sampling.h"
@@ -14,8 +15,8 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"
-#include "interposer/support/metadata.h"
 #include "interposer/os/process.h"
+#include "interposer/support/metadata.h"
 
 namespace memplace::steer {
 namespace {
@@ -179,7 +180,7 @@ void Steering::work() {
         has_unsteered_all_ = true;
     }
     if (!is_active() || !loads_.has_reports()) return;
-    os::while_objects_stay([&] {
+    loader::while_objects_stay([&] {
         if (loads_.act_on_reports(copies_made_at_.load())) be_eager(kBurstsAfterNewLoad);
     });
 }
@@ -212,8 +213,8 @@ const char* start(const Setup& setup) {
     if (os::gs_base() != 0) return kGsInUse;
     if (!os::set_gs_base(0)) return "the kernel does not let us set the GS segment";
     if (!os::may_write_code()) return "the system forbids executable memory";
-    Loads* loads = os::create_array<Loads>(1).data();
-    Steering* fresh = loads == nullptr ? nullptr : os::create<Steering>(setup, *loads);
+    Loads* loads = metadata::create_array<Loads>(1).data();
+    Steering* fresh = loads == nullptr ? nullptr : metadata::create<Steering>(setup, *loads);
     if (fresh == nullptr) return "there is no memory for it";
     if (const char* reason = reserve_shadows(fresh->layout())) return reason;
 

@@ -8,7 +8,7 @@ namespace {
 
 Bytes overlap(Range one, Range other) {
     const Range both{std::max(one.begin, other.begin), std::min(one.end, other.end)};
-    return both.empty() ? 0 : both.size();
+    return both.empty() ? Bytes{0} : both.size();
 }
 
 }  // namespace
