@@ -29,6 +29,7 @@ add_library(memplace-policy STATIC
     config/collectives.cpp
     config/fit.cpp
     config/fit_tiers.cpp
+    config/following.cpp
     config/function_pattern.cpp
     config/hidden_rules.cpp
     config/migration.cpp

@@ -9,6 +9,7 @@
 
 #include "interposer/arena/trouble.h"
 #include "interposer/base/text.h"
+#include "interposer/job/follow_figures.h"
 #include "interposer/job/migration_report.h"
 #include "interposer/job/replica_figures.h"
 #include "interposer/os/segment.h"
@@ -68,6 +69,7 @@ public:
         std::array<std::atomic<int>, static_cast<std::size_t>(arena::Trouble::kCount)> troubles;
         HoldingTotals holdings;
         replica::Figures replicas;
+        FollowFigures following;
         std::atomic<bool> count_is_refused;
         std::array<std::atomic<Bytes>, kMaxNodes> resident;
     };

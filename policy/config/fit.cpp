@@ -4,6 +4,7 @@
 
 #include "policy/base/text.h"
 #include "policy/config/fit_tiers.h"
+#include "policy/config/following.h"
 
 namespace memplace::config {
 namespace {
@@ -105,7 +106,8 @@ private:
 
     std::vector<plan::Stripe> choose_stripes() {
         if (!rule_.nodes.numbers.empty()) return numbered_stripes();
-        if (rule_.place->binding == plan::Binding::kLocal) return stripes_over(fast_nodes(), {});
+        if (rule_.place->binding == plan::Binding::kLocal && !rule_.nodes.given())
+            return stripes_over(fast_nodes(), {});
         const std::optional<topology::Tier> tier = rule_.nodes.tier ? rule_.nodes.tier : rule_.place->tier;
         return stripes_over(tier && !rule_.nodes.all ? nodes_of(*tier) : ordinary_nodes(), rule_.weights);
     }
@@ -117,7 +119,7 @@ private:
         placement.binding = rule_.place->binding;
         // For a CPU without memory of its own, the kernel's local node may be a slow one.
         const bool avoids_some = placement.nodes != ordinary_nodes();
-        if (placement.binding == plan::Binding::kLocal && avoids_some && kernel_.prefers_many)
+        if (placement.binding == plan::Binding::kLocal && avoids_some && (kernel_.prefers_many || rule_.nodes.given()))
             placement.binding = plan::Binding::kPrefer;
         if (placement.binding == plan::Binding::kPrefer && !kernel_.prefers_many && stripes.size() > 1)
             placement.binding = plan::Binding::kBind;
@@ -133,7 +135,8 @@ private:
 
     plan::HugePages default_pages(const plan::Placement& placement) const {
         using plan::HugePages;
-        if (placement.pool && kernel_.transparent_huge_pages) return HugePages::kTransparent;
+        if ((placement.pool || rule_.place->follows()) && kernel_.transparent_huge_pages)
+            return HugePages::kTransparent;
         // A huge page goes to one node as a whole, which would misplace up to 2 MiB at each boundary.
         if (placement.nodes.size() > 1) return HugePages::kNever;
         // Our blocks lie closer than glibc's, so left to itself the kernel would give huge pages to sparse ones too.
@@ -184,7 +187,8 @@ void copy_selectors(const Rule& rule, plan::Rule& planned, plan::Builder& builde
 }  // namespace
 
 bool needs_machine(const Policy& policy) {
-    return !policy.tiers.empty() || shares_out_tiers(policy) || std::ranges::any_of(policy.rules, binds);
+    return !policy.tiers.empty() || shares_out_tiers(policy) || std::ranges::any_of(policy.rules, binds) ||
+           std::ranges::any_of(policy.rules, &Place::follows, &Rule::place);
 }
 
 topology::Kernel probe_for(const Policy& policy, const Machine& machine) {
@@ -216,6 +220,7 @@ std::vector<Shortfall> fit(const Policy& policy, Machine machine, const topology
     }
     fit_replication(policy, machine, kernel, builder, planned - policy.rules.size());
     fit_migration(policy, machine, kernel, builder, planned - policy.rules.size(), shortfalls);
+    fit_following(policy, machine, builder, planned - policy.rules.size());
     return shortfalls;
 }
 

@@ -26,6 +26,7 @@ constexpr auto kPlaces = std::to_array<Place>({
     {"pool", kPool, kOptional, Binding::kPrefer, {}, "budget spill space zero"},
     {"replicate", kReplicate, kOptional, Binding::kInterleave, Tier::kDram, "criterion copies seal_at"},
     {"migrate", kMigrate, kOptional, Binding::kPrefer, {}, "budget"},
+    {"follow", kFollow, kOptional, Binding::kLocal, {}, "budget spill space"},
 });
 
 }  // namespace

@@ -21,17 +21,23 @@ struct Place {
         kPool,
         kReplicate,
         kMigrate,
+        kFollow,
+        kAuto,  ///< a pool, whose objects may later be followed, replicated or moved between tiers
     };
     enum class NodeUse : std::uint8_t { kNever, kOptional, kRequired };
 
     bool binds() const { return binding != plan::Binding::kNone; }
     bool is_tier(topology::Tier which) const { return kind == Kind::kTier && tier == which; }
-    bool pools() const { return kind == Kind::kPool; }
+    bool pools() const { return kind == Kind::kPool || decides(); }
     bool replicates() const { return kind == Kind::kReplicate; }
     bool migrates() const { return kind == Kind::kMigrate; }
+    bool follows() const { return kind == Kind::kFollow || decides(); }
+    bool decides() const { return kind == Kind::kAuto; }
     bool moves_pages() const { return replicates() || migrates(); }
     /// Whether a memory policy of the kernel is all that it needs, so that it works without an arena.
-    bool is_kernel_policy() const { return !pools() && !moves_pages() && striping == plan::Striping::kNone; }
+    bool is_kernel_policy() const {
+        return !pools() && !moves_pages() && !follows() && striping == plan::Striping::kNone;
+    }
     bool takes(std::string_view key) const;
     /// Why the place cannot be used with nodes, or without them. Empty if it can.
     std::string objection(bool has_nodes) const;

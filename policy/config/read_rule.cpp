@@ -82,7 +82,7 @@ void check_together(const Rule& rule, const std::map<std::string, unsigned>& lin
     }
     const std::string subject = "place " + in_quotes(place.name);
     if (place.replicates() && rule.lock) fail("lock", subject + " remaps its pages, so they cannot be locked");
-    if (place.moves_pages() && is_reserved)
+    if ((place.moves_pages() || place.follows()) && is_reserved)
         fail("huge_pages", subject + " cannot use reserved huge pages; write huge_pages = true");
 }
 

@@ -67,6 +67,8 @@ struct Placement {
     bool lock = false;
     bool replicate = false;       ///< see Replication
     bool migrate = false;         ///< see Migration
+    bool follows = false;         ///< see Following
+    bool decides = false;         ///< it also chooses between following, replicating and tiers during the run
     bool by_first_touch = false;  ///< a page's node depends on which thread touches it first
     bool may_overflow = false;    ///< the kernel may use other nodes without a word, so pages must be counted
     Bytes reserved_page = 0;      ///< the page size, with HugePages::kReserved

@@ -10,6 +10,7 @@
 #include "policy/base/units.h"
 #include "policy/plan/array.h"
 #include "policy/plan/collectives.h"
+#include "policy/plan/following.h"
 #include "policy/plan/migration.h"
 #include "policy/plan/placement.h"
 #include "policy/plan/replication.h"
@@ -24,7 +25,7 @@ enum class Lifetime : std::uint8_t { kAny, kShort, kLong };
 struct Rule {
     bool takes(Bytes size) const { return min_size <= size && size <= max_size; }
     bool selects_by_stack() const { return !functions.empty() || !modules.empty() || !files.empty() || !sites.empty(); }
-    bool needs_site() const { return selects_by_stack() || lifetime != Lifetime::kAny; }
+    bool needs_site() const { return selects_by_stack() || lifetime != Lifetime::kAny || placement.decides; }
 
     Text name;
 
@@ -80,6 +81,8 @@ struct Plan {
     Readers readers;
     Tiers tiers;
     Migration migration;
+    Following following;
+    Learning learning;
     Collectives collectives;
 };
 
