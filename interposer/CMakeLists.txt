@@ -26,6 +26,7 @@ add_library(memplace-preload SHARED
     entry/guards/kernel_calls.cpp
     entry/malloc.cpp
     entry/malloc_control.cpp
+    entry/mappings.cpp
     entry/new.cpp
     entry/old_signals.cpp
     entry/process.cpp
@@ -87,6 +88,7 @@ add_subdirectory(features/iterations)
 add_subdirectory(features/profile)
 add_subdirectory(features/replica)
 add_subdirectory(features/migrate)
+add_subdirectory(features/sources)
 add_subdirectory(runtime)
 add_subdirectory(collectives)
 add_subdirectory(api/replicas)

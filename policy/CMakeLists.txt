@@ -8,6 +8,7 @@ add_library(memplace-policy-core STATIC
     match/function_name.cpp
     match/glob.cpp
     match/rules.cpp
+    match/variable_name.cpp
     model/migration.cpp
     plan/encoding.cpp
     plan/environment.cpp
@@ -37,6 +38,7 @@ add_library(memplace-policy STATIC
     config/read_policy.cpp
     config/read_rule.cpp
     config/replication.cpp
+    config/sources.cpp
     config/toml.cpp
     config/value.cpp
     plan/builder.cpp
@@ -66,6 +68,7 @@ memplace_unit_test(policy-test
         config/migration_test.cpp
         config/read_policy_test.cpp
         config/replication_test.cpp
+        config/sources_test.cpp
         match/match_test.cpp
         model/migration_test.cpp
         plan/plan_test.cpp

@@ -173,15 +173,31 @@ void* Arena::move_here(void* block, Span& span, const Request& request, ThreadCa
     return moved;
 }
 
+void Arena::adopt(Range pages) {
+    adopted_ += pages.size();
+    backing_.announce(pages);
+}
+
+void Arena::disown(Range pages) {
+    backing_.retract(pages);
+    adopted_ -= pages.size();
+}
+
+bool Arena::has_adopted(Address address) const {
+    if (!has_adopted_any()) return false;
+    const auto found = object::Index::of_process()->find(object::Level::kPages, address);
+    return found && found->source != object::Source::kHeap && found->rule == backing_.rule();
+}
+
 bool Arena::holds(Address address) const {
     for (const Heap& heap : heaps_) {
         if (heap.holds(address)) return true;
     }
-    return backing_.protector() != nullptr && backing_.protector()->holds(address);
+    return has_adopted(address) || (backing_.protector() != nullptr && backing_.protector()->holds(address));
 }
 
 Bytes Arena::bytes_in_use() const {
-    Bytes total = 0;
+    Bytes total = adopted_;
     for (const Heap& heap : heaps_) total += heap.bytes_in_use();
     return total;
 }

@@ -41,6 +41,12 @@ public:
     /// Null if there is no memory.
     void* move_here(void* block, Span& span, const Request& request, ThreadCache& cache);
 
+    /// Static data or a mapping, which is in the object index, counts as the rule's memory from `adopt` to `disown`.
+    void adopt(Range pages);
+    void disown(Range pages);
+    bool has_adopted(Address address) const;
+    bool has_adopted_any() const { return adopted_.load(std::memory_order_relaxed) != 0; }
+
     void set_protector(Protector& protector) { backing_.set_protector(protector); }
     void index_in(object::Index& objects) { backing_.index_in(objects); }
     void join(Quota& quota, bool is_charged) { backing_.join(quota, is_charged); }
@@ -62,6 +68,7 @@ private:
     Backing backing_;
     /// Small blocks share pages, so threads on different nodes must not share slabs, nor reuse each other's pages.
     bool heap_for_each_node_;
+    std::atomic<Bytes> adopted_{0};
     Mutex adding_;
     Chain<Heap> heaps_;
 };

@@ -36,6 +36,10 @@ void Backing::announce(Range address_range) const {
     if (quota_ != nullptr) quota_->announce(rule_, address_range);
 }
 
+void Backing::retract(Range address_range) const {
+    if (quota_ != nullptr) quota_->retract(rule_, address_range);
+}
+
 Bytes Backing::granule() const {
     if (placement_.has_reserved_pages()) return placement_.reserved_page;
     return placement_.takes_huge_pages_at_once() ? os::huge_page_size() : 2 * kMiB;

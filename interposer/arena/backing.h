@@ -38,6 +38,7 @@ public:
     void reassert(Range pages) const;
     /// The addresses are the rule's from now on.
     void announce(Range address_range) const;
+    void retract(Range address_range) const;
 
     /// Ranges are mapped and unmapped in multiples of this.
     Bytes granule() const;
@@ -50,6 +51,8 @@ public:
     void bind(Range range) const;
     /// Gives the range the rule's own advice on huge pages, again.
     void advise(Range range) const;
+    /// Locks the range, if the rule asks for that.
+    void lock(Range range) const;
 
     // For those that follow, the caller holds no lock.
     enum class Outcome : std::uint8_t {
@@ -73,7 +76,6 @@ private:
     void prepare(Range range) const;
     Range map_aligned(Bytes size, Address hint, Bytes huge_page) const;
     Range map_reserved(Bytes size, Address hint) const;
-    void lock(Range range) const;
 
     const plan::Placement& placement_;
     std::size_t rule_;

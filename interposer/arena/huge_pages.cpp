@@ -73,6 +73,16 @@ bool interleaves_evenly(const Backing& backing) {
     return backing.placement().interleaves_evenly() && backing.protector() == nullptr;
 }
 
+/// The same, but without asking where the rule leaves no doubt.
+NodeSet nodes_of(const Backing& backing, Range extent) {
+    return backing.placement().has_choice_of_nodes() || backing.quota() != nullptr ? nodes_of(extent) : NodeSet{0};
+}
+
+/// Whether one huge page would be placed no worse than small ones on those nodes.
+bool may_unite(const Backing& backing, const NodeSet& nodes) {
+    return nodes.size() == 1 || (interleaves_evenly(backing) && (nodes - backing.placement().nodes).empty());
+}
+
 /// The kernel collapses onto the node that had most pages, which among equals is always the first.
 void interleave(Range extent, const NodeSet& nodes) {
     auto node = nodes.begin();
@@ -136,6 +146,16 @@ os::Error collapse_extent(Range extent) {
     return error;
 }
 
+void collapse_in_place(const Backing& backing, Range extent) {
+    const NodeSet nodes = nodes_of(backing, extent);
+    if (nodes.empty() || !may_unite(backing, nodes)) return;
+    if (!os::can_collapse()) {
+        os::advise_huge_pages(extent, true);  // khugepaged does it then
+    } else if (os::collapse(extent) == 0 && nodes.size() > 1) {
+        interleave(extent, nodes);
+    }
+}
+
 bool is_one_mapping(Range range) {
     if (os::is_one_mapping(range)) return true;
     ++threads_asking;
@@ -181,11 +201,9 @@ unsigned Collapser::visit_extent(const Backing& backing, const os::PageTable& ta
         return state + 1 < kWatched + rounds ? state + 1 : later(state);
     }
 
-    const plan::Placement& placement = backing.placement();
-    const bool has_choice = placement.has_choice_of_nodes() || backing.quota() != nullptr;
-    const NodeSet nodes = has_choice ? nodes_of(extent) : NodeSet{0};
+    const NodeSet nodes = nodes_of(backing, extent);
     if (nodes.empty()) return later(kWatched);
-    if (nodes.size() > 1 && !(interleaves_evenly(backing) && (nodes - placement.nodes).empty())) return kUnwatched;
+    if (!may_unite(backing, nodes)) return kUnwatched;
 
     if (!os::can_collapse()) {  // khugepaged does it then, in its own time
         allow_huge_pages(extent);

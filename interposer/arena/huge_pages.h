@@ -37,6 +37,9 @@ bool allow_huge_pages(Range range);
 void withdraw_huge_pages(Range range);
 /// For an extent that is not allowed huge pages, and stays so.
 os::Error collapse_extent(Range extent);
+/// For a dense extent that is no heap's. The program's own advice holds there, and stays as it is where the kernel can
+/// collapse on request.
+void collapse_in_place(const Backing& backing, Range extent);
 /// As os::is_one_mapping, but not misled by a collapse that is under way.
 bool is_one_mapping(Range range);
 

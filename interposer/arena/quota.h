@@ -10,11 +10,15 @@ namespace memplace::arena {
 
 class Quota {
 public:
-    /// The addresses are the rule's from now on. Only this is called for a rule that has no levels.
+    /// The addresses are the rule's from now on. Only these two are called for a rule that has no levels.
     virtual void announce(std::size_t rule, Range addresses) = 0;
+    /// They are no longer.
+    virtual void retract(std::size_t rule, Range addresses) = 0;
 
     /// Before the program gets pages that are not faulted in.
     virtual void occupy(std::size_t rule, Range pages) = 0;
+    /// The same for pages that are no heap's, and are in the object index. It binds them, and moves none.
+    virtual void adopt(std::size_t rule, Range pages) = 0;
     /// Once pages are discarded, or just before they are unmapped.
     virtual void vacate(std::size_t rule, Range pages) = 0;
     /// When the range has been bound anew, to put what has spilled back at its level.

@@ -18,10 +18,13 @@ void prefer(const Backing& backing, Range range, Node node) {
         backing.report(Trouble::kBindRefused, error);
 }
 
-void bind_stripes(const Backing& backing, const Pattern& pattern, Range range) {
-    for (std::size_t i = 0; i < pattern.stripes.size(); ++i) {
-        pattern.for_each_part(range, i, [&](Range part) { prefer(backing, part, pattern.stripes[i].node); });
-    }
+std::uint64_t periods_in(const plan::Placement& placement, Bytes size) {
+    return placement.is_sliced() ? 1 : std::clamp<std::uint64_t>(size / (8 * kMiB), 1, 64);
+}
+
+Pattern pattern_of(const plan::Placement& placement, Range block) {
+    const std::uint64_t periods = periods_in(placement, block.size());
+    return {placement.stripes, block.begin, (block.size() + periods - 1) / periods, os::page_size()};
 }
 
 void fault_in_stripes(const Backing& backing, const Pattern& pattern, Range range) {
@@ -48,22 +51,30 @@ Bytes smallest_laid_out_alone(const plan::Placement& placement) {
     return placement.is_sliced() ? Bytes{0} : kSmallestBoundWeights;
 }
 
+void bind_stripes(const Backing& backing, Range block) {
+    const Pattern pattern = pattern_of(backing.placement(), block);
+    for (std::size_t i = 0; i < pattern.stripes.size(); ++i)
+        pattern.for_each_part(block, i, [&](Range part) { prefer(backing, part, pattern.stripes[i].node); });
+}
+
+std::uint32_t mappings_of_stripes(const plan::Placement& placement, Bytes size) {
+    return static_cast<std::uint32_t>(periods_in(placement, size) * placement.stripes.size() + 1);
+}
+
 std::uint32_t lay_out(const Backing& backing, Range block, Range untouched) {
     const plan::Placement& placement = backing.placement();
     if (!placement.is_striped() || untouched.empty()) return 0;
     const bool slices = placement.is_sliced();
-    const Bytes periods = slices ? Bytes{1} : std::clamp<Bytes>(block.size() / (8 * kMiB), 1, 64);
-    const Pattern own{placement.stripes, block.begin, (block.size() + periods - 1) / periods, os::page_size()};
-    const auto mappings = static_cast<std::uint32_t>(periods * placement.stripes.size() + 1);
+    const std::uint32_t mappings = mappings_of_stripes(placement, block.size());
     if (block.size() >= (slices ? kSmallestBoundSlices : kSmallestBoundWeights) && claim_mappings(mappings)) {
-        bind_stripes(backing, own, block);
+        bind_stripes(backing, block);
         return mappings;
     }
     // By address, so that the weights hold over many small blocks, and for pages that are used again.
     const Bytes page = placement.wants_transparent_huge_pages() ? backing.granule() : os::page_size();
     Pattern shared{placement.stripes, 0, 0, page};
     for (const plan::Stripe& stripe : placement.stripes) shared.period += stripe.weight * page;
-    fault_in_stripes(backing, slices ? own : shared, untouched);
+    fault_in_stripes(backing, slices ? pattern_of(placement, block) : shared, untouched);
     return 0;
 }
 

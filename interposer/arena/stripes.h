@@ -45,6 +45,10 @@ bool claim_mappings(std::uint32_t count);
 /// Blocks from this size on have a layout of their own, so they need pages that were never touched.
 Bytes smallest_laid_out_alone(const plan::Placement& placement);
 
+/// Gives each stripe of the block a memory policy, which takes that many mappings.
+void bind_stripes(const Backing& backing, Range block);
+std::uint32_t mappings_of_stripes(const plan::Placement& placement, Bytes size);
+
 /// `untouched` is the part of `block` whose pages are not there yet. Returns how many mappings it has added.
 std::uint32_t lay_out(const Backing& backing, Range block, Range untouched);
 

@@ -25,6 +25,9 @@ enum class Trouble : std::uint8_t {
     kNotFollowed,
     kMovesRefused,
     kNoMigrationSpace,
+    kPagesShared,
+    kCachedElsewhere,
+    kTooManyMappings,
     kCount,
 };
 

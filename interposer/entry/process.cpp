@@ -9,6 +9,7 @@
 #include "interposer/entry/exec.h"
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
+#include "interposer/entry/mappings.h"
 #include "interposer/entry/sanitizers.h"
 #include "interposer/entry/signals.h"
 #include "interposer/observe/signals/signals.h"
@@ -29,6 +30,7 @@ constinit memplace::os::NextDefinition<pid_t()> next_fork{"fork"};
     memplace::signals::recover();  // from the constructors that have run since an early start
     memplace::entry::examine_operators();
     memplace::entry::prepare_guards();
+    memplace::entry::prepare_mapping_entries();
     memplace::runtime::start_helpers();
 }
 

@@ -23,7 +23,7 @@ struct Context {
     const plan::Plan& plan;
     const job::Job& job;
     std::span<arena::Arena* const> arenas;  ///< by rule; null where blocks stay with the next allocator
-    const summary::Reporter& reporter;
+    summary::Reporter& reporter;
     /// False until all features have started, and in a forked child that has had to give our state up.
     std::atomic<bool> is_acting{false};
 };

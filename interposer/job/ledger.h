@@ -54,6 +54,8 @@ public:
         collectives::Counts collective_calls;
         migrate::Report migration;
         SpaceTotals spaces;
+        std::atomic<bool> rest_is_refused;
+        std::array<std::atomic<Bytes>, kMaxNodes> rest_resident;  ///< what no rule places, under options.rest
     };
 
     struct Entry {

@@ -42,6 +42,14 @@ void Index::unlink(Entry& entry) {
     std::atomic_thread_fence(std::memory_order_release);
 }
 
+Index::Slot* Index::take_slot() {
+    const Lock lock(slots_mutex_);
+    if (spare_slots_ != nullptr) return std::exchange(spare_slots_, spare_slots_->next_spare);
+    auto* slot = metadata::create<Slot>();
+    if (slot != nullptr) slots_.add(*slot);
+    return slot;
+}
+
 Object* Index::insert(const Object& object) {
     const std::size_t bucket = choose_bucket(object);
     Shard& shard = shards_[bucket % shards_.size()];
@@ -50,12 +58,19 @@ Object* Index::insert(const Object& object) {
     if (entry == nullptr) return nullptr;
     static_cast<Object&>(*entry) = object;
     entry->entry = entry;
+    entry->slot = object.source != Source::kHeap && object.level == Level::kPages ? take_slot() : nullptr;
+    if (entry->slot != nullptr) entry->slot->object = entry;
     link(*entry, bucket);
     return entry;
 }
 
 void Index::remove(Object& object) {
     auto& entry = static_cast<Entry&>(object);
+    if (entry.slot != nullptr) {
+        const Lock lock(slots_mutex_);
+        entry.slot->object = nullptr;
+        entry.slot->next_spare = std::exchange(spare_slots_, entry.slot);
+    }
     Shard& shard = shards_[entry.bucket % shards_.size()];
     const Lock lock(shard.mutex);
     unlink(entry);
@@ -110,6 +125,16 @@ void Index::for_each(Level level, Range range, Callback<const Object&> each) con
                 search(bucket_of(grid, cell), level, range, each);
         }
         is_done = splits == splits_;
+    }
+}
+
+void Index::for_each_beyond_heap(Callback<const Object&> each) const {
+    for (const Slot& slot : slots_) {
+        const Object* entry = slot.object;
+        if (entry == nullptr) continue;
+        const Object object = *entry;
+        std::atomic_thread_fence(std::memory_order_acquire);
+        if (slot.object == entry && !object.range.empty()) each(object);
     }
 }
 

@@ -15,10 +15,19 @@
 #include "interposer/support/lock.h"
 #include "interposer/support/metadata.h"
 #include "policy/plan/placement.h"
+#include "policy/plan/source.h"
 
 namespace memplace::object {
 
-enum class Source : std::uint8_t { kHeap, kStatic, kMmap, kShared, kFile };
+using plan::Source;
+
+/// What the program may do with an object's pages.
+enum class Access : std::uint8_t {
+    kNone,  ///< its addresses are only reserved, and it is not in the index
+    kRead,
+    kReadWrite,
+    kMixed,  ///< the program has changed that since, or has opened only a part
+};
 
 /// Objects of one level do not overlap, but a block may lie within pages.
 enum class Level : std::uint8_t {
@@ -34,6 +43,8 @@ struct Object {
     const site::Site* site = nullptr;        ///< null for a slab; anonymous if nothing needs to know it
     std::optional<std::size_t> rule;         ///< the one that has placed it
     const plan::Placement* place = nullptr;  ///< at present; null if it is left alone
+    const char* name = nullptr;              ///< of a variable, or the path of a file
+    Access access = Access::kReadWrite;      ///< not known for the heap
     Address block = 0;                       ///< where a large block starts within its pages
     Nanoseconds born = 0;                    ///< of a recorded block
     float weight = 0;                        ///< how many blocks a recorded one stands for
@@ -58,11 +69,20 @@ public:
     std::optional<Object> find(Level level, Address address) const;
     /// Calls `each` with the objects that overlap the range, in no order, and perhaps more than once with some.
     void for_each(Level level, Range range, Callback<const Object&> each) const;
+    /// Calls `each` with all static data and mappings at Level::kPages, in no order.
+    void for_each_beyond_heap(Callback<const Object&> each) const;
 
 private:
     static constexpr unsigned kBucketBits = 18;
 
+    /// A place in the list of the objects beyond the heap.
+    struct Slot {
+        std::atomic<const Object*> object{nullptr};
+        Slot* next = nullptr;
+        Slot* next_spare = nullptr;
+    };
     struct Entry : Object {
+        Slot* slot = nullptr;
         std::size_t bucket = 0;
         std::atomic<Entry*> next{nullptr};
     };
@@ -74,6 +94,7 @@ private:
 
     static std::size_t bucket_of(unsigned grid, Address cell);
     std::size_t choose_bucket(const Object& object);
+    Slot* take_slot();
     void link(Entry& entry, std::size_t bucket);
     void unlink(Entry& entry);
     void search(std::size_t bucket, Level level, Range range, Callback<const Object&> each) const;
@@ -84,6 +105,9 @@ private:
     std::array<std::atomic<std::uint64_t>, 2> grids_{};
     std::atomic<std::uint64_t> splits_{0};
     std::array<Shard, 64> shards_;
+    Chain<Slot> slots_;
+    Mutex slots_mutex_;
+    Slot* spare_slots_ = nullptr;
 };
 
 }  // namespace memplace::object

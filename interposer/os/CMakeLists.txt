@@ -12,6 +12,7 @@ target_sources(memplace-runtime PRIVATE
     file_memory.cpp
     inspect.cpp
     latch.cpp
+    mappings.cpp
     message.cpp
     nodes.cpp
     output.cpp

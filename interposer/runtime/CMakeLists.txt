@@ -3,6 +3,7 @@ target_sources(memplace-runtime PRIVATE
     allocator_entries.cpp
     lifecycle.cpp
     malloc_control.cpp
+    mapping_calls.cpp
     monitor.cpp
     next.cpp
     program_calls.cpp

@@ -9,6 +9,7 @@
 #include "interposer/features/migrate/feature.h"
 #include "interposer/features/profile/feature.h"
 #include "interposer/features/replica/feature.h"
+#include "interposer/features/sources/feature.h"
 #include "interposer/runtime/lifecycle.h"
 #include "interposer/runtime/threads.h"
 
@@ -33,9 +34,10 @@ struct Features {
     features::Replication replication{context, profiling};
     features::AccessSampling access_sampling{context, profiling};
     features::Iterations iterations{context, finish};
+    features::Sources sources{context};  ///< last, so that all others hear of the static data
 
-    std::array<Feature*, 8> all{&counts,    &collectives, &budgets,         &profiling,
-                                &migration, &replication, &access_sampling, &iterations};
+    std::array<Feature*, 9> all{&counts,      &collectives,     &budgets,    &profiling, &migration,
+                                &replication, &access_sampling, &iterations, &sources};
 };
 
 }  // namespace memplace::runtime

@@ -16,6 +16,7 @@
 #include "interposer/os/message.h"
 #include "interposer/runtime/allocator_entries.h"
 #include "interposer/runtime/malloc_control.h"
+#include "interposer/runtime/mapping_calls.h"
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/runtime.h"
@@ -55,7 +56,7 @@ void prepare_rules(Runtime& runtime) {
     for (std::size_t index = 0; index < runtime.arenas.size(); ++index) {
         const plan::Rule& rule = runtime.plan.rules[index];
         if (!match::holds_rank(rule.ranks, runtime.job.rank_or_zero())) continue;
-        runtime.smallest_taken = std::min(runtime.smallest_taken, rule.min_size);
+        if (rule.takes_heap()) runtime.smallest_taken = std::min(runtime.smallest_taken, rule.min_size);
         if (rule.skips_system_blocks && runtime.system_code[0].empty()) {
             runtime.system_code = {loader::loaded_libc().extent(),
                                    loader::find_loaded(getauxval(AT_BASE)).value_or(loader::LoadedObject{}).extent()};
@@ -135,8 +136,7 @@ void set_up() {
 
     prepare_rules(*runtime);
     redirect_allocator_entries();
-    if (runtime->features.profiling.is_wanted() || runtime->sites.smallest_by_site() != kUnlimited)
-        prepare_sites(*runtime);
+    if (runtime->sites.are_needed()) prepare_sites(*runtime);
     for (Feature* feature : runtime->features) feature->start();
     start_acting(*runtime);
 }
@@ -148,6 +148,7 @@ void start_once() {
     const Busy busy;
     const loader::KeepLoaderError keep_message;
     set_up();
+    prepare_mapping_calls();
     if (fast_path.runtime == nullptr) stand_aside();
     this_thread.credit = 0;
     progress = Progress::kStarted;
@@ -209,6 +210,7 @@ void after_dlclose() {
     if (this_thread.busy || !runtime->job.is_this_process()) return;
     const Busy busy;
     pace::after_dlclose();
+    runtime->features.sources.after_dlclose();
 }
 
 features::CollectivesLink collectives_link() {

@@ -11,6 +11,7 @@
 #include "interposer/observe/code/hook.h"
 #include "interposer/observe/sample/sampling.h"
 #include "interposer/os/memory.h"
+#include "interposer/runtime/mapping_calls.h"
 #include "interposer/runtime/runtime.h"
 
 namespace memplace::runtime {
@@ -94,6 +95,7 @@ void before_thread_policy() {
 }  // namespace
 
 void before_program_call(long number, std::uintptr_t first, std::uintptr_t second, std::uintptr_t third) {
+    if (follows_mappings.load(std::memory_order_relaxed)) before_call_on_mappings(number, first, second, third);
     switch (number) {
         case SYS_madvise:
             return before_advice(heap_pages(first, second), static_cast<int>(third));

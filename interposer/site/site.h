@@ -22,7 +22,7 @@ struct Stack {
 };
 
 struct Site {
-    /// The rules whose selectors hold, size and lifetime aside, in the policy's order.
+    /// The heap's rules whose selectors hold, size and lifetime aside, in the policy's order.
     std::span<const RuleIndex> rules;
     /// No rule takes a smaller block from here.
     Bytes smallest_taken = kUnlimited;

@@ -45,12 +45,13 @@ Sites::Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart, Range own
     : plan_(plan), rank_(rank), tell_apart_(tell_apart), own_code_(own_code), frames_(plan) {
     for (const plan::Rule& rule : plan.rules) {
         if (!match::holds_rank(rule.ranks, rank) || !rule.needs_site()) continue;
-        smallest_by_site_ = std::min(smallest_by_site_, rule.min_size);
+        are_needed_ = true;
+        if (rule.takes_heap()) smallest_by_site_ = std::min(smallest_by_site_, rule.min_size);
         tell_apart_ |= !rule.sites.empty() || rule.lifetime != plan::Lifetime::kAny;
     }
     choose_rules(anonymous_);
-    if (tell_apart_ || smallest_by_site_ != kUnlimited)
-        buckets_ = metadata::create_array<Chain<Site>>(1U << kBucketBits);
+    are_needed_ |= tell_apart_;
+    if (are_needed_) buckets_ = metadata::create_array<Chain<Site>>(1U << kBucketBits);
 }
 
 const Site& Sites::walk(const Caller& caller, Finder& finder) {
@@ -119,7 +120,7 @@ void Sites::choose_rules(Site& site) const {
     const auto for_each_selecting = [&](const auto& each) {
         for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
             const plan::Rule& rule = plan_.rules[index];
-            if (match::holds_rank(rule.ranks, rank_) &&
+            if (rule.takes_heap() && match::holds_rank(rule.ranks, rank_) &&
                 match::selects_site(rule, site.keys == nullptr ? 0 : keys_of_rule(site.keys, index), site.id))
                 each(static_cast<RuleIndex>(index));
         }

@@ -22,6 +22,8 @@ public:
     const Site& anonymous() const { return anonymous_; }
     /// For smaller blocks no rule looks at the site, so the anonymous one will do.
     Bytes smallest_by_site() const { return smallest_by_site_; }
+    /// Whether a rule or a profile looks at any site, of a block or of a mapping.
+    bool are_needed() const { return are_needed_; }
 
     /// Null unless the memo has it. It changes nothing, so it may be called from anywhere.
     [[gnu::always_inline]] const Site* recall(const Caller& caller, const Finder& finder) const {
@@ -52,6 +54,7 @@ private:
     const plan::Plan& plan_;
     plan::Rank rank_;
     bool tell_apart_;
+    bool are_needed_ = false;
     Range own_code_;
     Site anonymous_;
     Mutex adding_;

@@ -38,8 +38,9 @@ public:
             std::memcpy(&header_, bytes_.data(), sizeof header_);
     }
     ElfFile(const ElfFile&) = delete;
-    ~ElfFile() { os::unmap({address_of(bytes_.data()), address_of(bytes_.data()) + bytes_.size()}); }
+    ~ElfFile() { os::unmap(memory()); }
 
+    Range memory() const { return {address_of(bytes_.data()), address_of(bytes_.data()) + bytes_.size()}; }
     std::uint64_t identity() const {
         const auto headers = entries_in<match::ProgramHeader>(
             part_of(bytes_, header_.e_phoff, header_.e_phnum * sizeof(match::ProgramHeader)));
@@ -113,6 +114,25 @@ void SymbolTable::for_each_name(Address code, Callback<std::string_view> each) c
         if (code - symbol.st_value >= symbol.st_size) return;  // in a stripped file, the code of a local function
         each(name_at(names_, symbol.st_name));
     }
+}
+
+bool for_each_variable(const char* path, std::uint64_t identity, Bytes least, Callback<std::string_view, Range> each) {
+    const os::File file(path, os::File::Mode::kRead);
+    const ElfFile elf(file);
+    if (elf.identity() != identity) return false;
+    const std::span<const Section> sections = elf.sections();
+    auto table = std::ranges::find(sections, std::uint32_t{SHT_SYMTAB}, &Section::sh_type);
+    if (table == sections.end()) table = std::ranges::find(sections, std::uint32_t{SHT_DYNSYM}, &Section::sh_type);
+    if (table == sections.end() || table->sh_link >= sections.size()) return false;
+    for (const auto& symbol : entries_in<ElfW(Sym)>(elf.contents(*table))) {
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF || symbol.st_size < least)
+            continue;
+        const Range variable{symbol.st_value, symbol.st_value + symbol.st_size};
+        const auto name = Text<4096>() << name_at(elf.contents(sections[table->sh_link]), symbol.st_name);
+        os::discard(elf.memory());  // it has some pages of the module's data too, and those could not move
+        if (!name.view().empty()) each(name.view(), variable);
+    }
+    return table->sh_type == SHT_SYMTAB;
 }
 
 }  // namespace memplace::site

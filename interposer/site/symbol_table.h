@@ -36,4 +36,8 @@ private:
     bool may_have_lines_ = false;
 };
 
+/// Calls `each` with the symbol and the addresses, as the file numbers them, of each variable of at least that size.
+/// False if the file names only what it exports, or cannot be read.
+bool for_each_variable(const char* path, std::uint64_t identity, Bytes least, Callback<std::string_view, Range> each);
+
 }  // namespace memplace::site

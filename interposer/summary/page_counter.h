@@ -16,8 +16,8 @@ using job::BytesByNode;
 
 class PageCounter {
 public:
-    /// By rule; entries may be null.
-    explicit PageCounter(std::span<arena::Arena* const> arenas);
+    /// By rule; entries may be null. The rest, which is all that no rule places, counts as one more rule.
+    PageCounter(std::span<arena::Arena* const> arenas, bool counts_rest);
 
     /// Whether a rule that is about to free pages could show more now than it has shown before, at a fair price.
     bool is_due(std::size_t rule) const;
@@ -39,14 +39,17 @@ private:
         std::atomic<Bytes> peak_total;
         std::atomic<Bytes> most_in_use;  ///< by our own count, at any count before a release
         std::atomic<Bytes> moved;        ///< by the budget, at the last count
-        Bytes total;
         BytesByNode now;
         BytesByNode peak;
     };
 
+    /// Nothing if the kernel will not say.
+    std::optional<PageCount> count_adopted();
+    PageCount count_all();
     Bytes moved_by_budget(std::size_t rule) const;
 
     std::span<arena::Arena* const> arenas_;
+    bool counts_rest_;
     std::span<Count> counts_;
     Nanoseconds started_;
     std::atomic<Nanoseconds> spent_{0};

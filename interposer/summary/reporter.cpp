@@ -39,7 +39,7 @@ Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena:
       counts_pages_(
           has_summary() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
-      page_counter_(counts_pages_ ? arenas : arenas.first(0)),
+      page_counter_(counts_pages_ ? arenas : arenas.first(0), has_summary() && !plan.tiers.rest_requested.empty()),
       overflowed_(metadata::create_array<bool>(plan.rules.size())) {}
 
 bool Reporter::begin() {
@@ -109,8 +109,9 @@ void Reporter::count_pages() {
     const Ledger& ledger = job_.summarised();
     const PageCount count =
         page_counter_.take([&](std::size_t rule, const BytesByNode& before, const BytesByNode& now) {
+            auto& resident = rule < plan_.rules.size() ? ledger.entry(rule).resident : ledger.header().rest_resident;
             for (Node node = 0; node < kMaxNodes; ++node) {
-                if (now[node] != before[node]) ledger.entry(rule).resident[node] += now[node] - before[node];
+                if (now[node] != before[node]) resident[node] += now[node] - before[node];
             }
             if (rule < overflowed_.size()) overflowed_[rule] = lies_astray(arenas_[rule]->backing(), now);
             has_news_ = true;
@@ -137,10 +138,16 @@ void Reporter::save(bool at_exit) {
 }
 
 void Reporter::report_overflows() const {
+    using enum arena::Trouble;
     for (std::size_t rule = 0; rule < overflowed_.size(); ++rule) {
+        const auto& troubles = job_.summarised().entry(rule).troubles;
         const bool is_explained =
-            job_.summarised().entry(rule).troubles[static_cast<std::size_t>(arena::Trouble::kBindRefused)] != 0;
-        if (overflowed_[rule] && !is_explained) note_trouble(rule, arena::Trouble::kOverflowed, 0);
+            std::ranges::any_of(std::array{kBindRefused, kPagesShared, kTooManyMappings},
+                                [&](arena::Trouble cause) { return troubles[static_cast<std::size_t>(cause)] != 0; });
+        if (!overflowed_[rule] || is_explained) continue;
+        // The page cache puts pages anywhere, and they are moved a little later.
+        const bool may_be_cached = plan_.rules[rule].sources.overlaps({plan::Source::kStatic, plan::Source::kFile});
+        if (!may_be_cached || finishing_) note_trouble(rule, may_be_cached ? kCachedElsewhere : kOverflowed, 0);
     }
 }
 

@@ -48,17 +48,33 @@ void write_reason(JsonWriter& json, const plan::Plan& plan, const plan::Rule& ru
     json << (any ? "\"" : "null");
 }
 
+void write_pages(JsonWriter& json, std::span<const std::atomic<Bytes>> resident) {
+    std::string_view separator;
+    json << '{';
+    for (Node node = 0; node < resident.size(); ++node) {
+        const std::uint64_t pages = resident[node].load() / os::page_size();
+        if (pages > 0) json << std::exchange(separator, ", ") << '"' << node << "\": " << pages;
+    }
+    json << '}';
+}
+
 void write_pages(JsonWriter& json, const Ledger::Entry& entry) {
     if (entry.count_is_refused) {
         json << "null";
         return;
     }
-    std::string_view separator;
-    json << '{';
-    for (Node node = 0; node < kMaxNodes && entry.matched; ++node) {
-        const Bytes pages = entry.resident[node] / os::page_size();
-        if (pages > 0) json << std::exchange(separator, ", ") << '"' << node << "\": " << pages;
+    write_pages(json, std::span(entry.resident).first(entry.matched ? kMaxNodes : 0));
+}
+
+void write_rest(JsonWriter& json, const plan::Plan& plan, const Ledger::Header& header) {
+    const std::string_view requested = plan.tiers.rest_requested.view();
+    if (requested.empty()) {
+        json << "null";
+        return;
     }
+    const bool is_bound = plan.tiers.rest.binding != plan::Binding::kNone && !plan.dry_run && !header.rest_is_refused;
+    json << "{\"requested\": " << String{requested} << ", \"effective\": " << String{is_bound ? requested : "default"};
+    write_pages(json << ", \"pages_by_node\": ", header.rest_resident);
     json << '}';
 }
 
@@ -148,6 +164,7 @@ os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, Sections s
         json << ",\n  \"page_size\": " << os::page_size();
         json << ",\n  \"pages_sampled\": " << truth(ledger.header().pages_are_sampled);
         for (const Section* section : sections) section->write(json, ledger);
+        write_rest(json << ",\n  \"rest\": ", plan, ledger.header());
         json << ",\n  \"rules\": [";
         for (std::size_t i = 0; i < plan.rules.size(); ++i)
             write_rule(json << (i > 0 ? "," : ""), plan, ledger, sections, i);

@@ -37,6 +37,9 @@ inline const TroubleKind& kind_of(arena::Trouble trouble) {
         {"the threads cannot be followed, as under a debugger or without x86-64 and Zydis", "nothing migrates", true},
         {"the kernel refuses move_pages", "nothing migrates", true},
         {"dram_budget leaves too little for a migration space", "nothing migrates", true},
+        {"other processes map some of its pages too", "those stay where they are", true},
+        {"the rule's nodes are full, or the page cache took pages too late for moving", "over 1% lie on others", false},
+        {"the process has half of the mappings that it may have", "further ones are not placed", false},
     }};
     return kKinds[static_cast<std::size_t>(trouble)];
 }

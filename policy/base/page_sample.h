@@ -19,6 +19,8 @@ enum class PageCount : std::uint8_t { kExact, kSampled, kRefused };
 /// Of resident memory. The second holds where move_pages is refused, as in containers.
 inline constexpr Bytes kMostCountedExactly = 4 * kGiB;
 inline constexpr Bytes kMostCountedAtAll = 64 * kGiB;
+/// Up to this many pages, the sample has them all.
+inline constexpr std::uint64_t kPagesSampledBySize = 1 << 15;
 
 /// `for_each_mapping(visit)` gives the ranges to look at, and is called twice. `locate(pages, nodes)` gives each page's
 /// node, or a negative number. `each(start of the mapping, node, bytes)` gets the estimate in parts.
@@ -26,7 +28,7 @@ inline constexpr Bytes kMostCountedAtAll = 64 * kGiB;
 bool sample_pages(Bytes page, const auto& for_each_mapping, const auto& locate, const auto& each) {
     // Half of the sample is divided by size. The other half is divided evenly, so that a small mapping is seen well
     // too.
-    constexpr Bytes kHalfSample = 1 << 15;
+    constexpr std::uint64_t kHalfSample = kPagesSampledBySize;
     constexpr std::size_t kBatch = 256;
     std::array<Address, kBatch> addresses{};
     std::array<int, kBatch> nodes{};

@@ -5,6 +5,7 @@
 #include "policy/base/text.h"
 #include "policy/config/fit_tiers.h"
 #include "policy/config/following.h"
+#include "policy/config/sources.h"
 
 namespace memplace::config {
 namespace {
@@ -174,6 +175,9 @@ private:
 
 void copy_selectors(const Rule& rule, plan::Rule& planned, plan::Builder& builder) {
     builder.set(planned.name, rule.name);
+    planned.sources = sources_taken(rule);
+    builder.set(planned.variables, rule.variables);
+    builder.set(planned.mapped_files, rule.mapped_files);
     builder.set(planned.functions, rule.functions);
     builder.set(planned.modules, rule.modules);
     builder.set(planned.files, rule.files);

@@ -77,7 +77,10 @@ TierFitter::TierFitter(const Policy& policy, const topology::Machine& machine, c
     tiers_.limits.of(plan::Resource::kHbm) = resolve(budgets_.hbm, topology::Tier::kHbm, shortfalls);
     fit_directory(shortfalls);
     fit_rest(shortfalls);
-    if (shares_out_tiers(policy) || kernel.demotes) describe_nodes();
+    // Pages that are there before their rule takes them go to the nearest of its nodes.
+    const bool moves_pages = std::ranges::any_of(
+        policy.rules, [](const Rule& rule) { return rule.sources.overlaps(plan::kBeyondHeap) && rule.place->binds(); });
+    if (shares_out_tiers(policy) || kernel.demotes || moves_pages) describe_nodes();
 }
 
 Bytes TierFitter::resolve(const Limit& limit, topology::Tier tier, std::vector<Shortfall>& shortfalls) const {
@@ -114,6 +117,7 @@ void TierFitter::fit_directory(std::vector<Shortfall>& shortfalls) {
 void TierFitter::fit_rest(std::vector<Shortfall>& shortfalls) const {
     const Place* place = budgets_.rest;
     if (place == nullptr) return;
+    builder_.set(tiers_.rest_requested, place->name);
     const NodeSet nodes = place->tier ? machine_.nodes_of(*place->tier) : NodeSet{};
     const bool is_absent = place->tier && nodes.empty();
     if (place->is_tier(topology::Tier::kPm) && !tiers_.directory.empty() &&

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "policy/base/text.h"
+#include "policy/config/sources.h"
 #include "policy/match/function_name.h"
 #include "policy/match/glob.h"
 
@@ -53,7 +54,10 @@ std::vector<Interval> merged(std::vector<Interval> ranks) {
 class Search {
 public:
     explicit Search(std::vector<Rule> rules) : rules_(std::move(rules)) {
-        for (Rule& rule : rules_) rule.ranks = merged(rule.ranks);
+        for (Rule& rule : rules_) {
+            rule.ranks = merged(rule.ranks);
+            rule.sources = sources_taken(rule);
+        }
     }
 
     /// The earlier rules that together take all of this one's blocks, or none.
@@ -95,7 +99,15 @@ private:
         const auto within = [](Interval outer, Interval inner) {
             return outer.first <= inner.first && inner.last <= outer.last;
         };
-        return covers(wide.ranks, narrow.ranks, within) && covers(wide.sites, narrow.sites, std::equal_to()) &&
+        const auto variable_covers = [](const std::string& outer, const std::string& inner) {
+            return pattern_covers(outer, inner, match::glob);
+        };
+        const auto mapped_file_covers = [](const std::string& outer, const std::string& inner) {
+            return has_any(inner, "/") ? outer == inner || outer == "*" : pattern_covers(outer, inner, match::glob);
+        };
+        return wide.sources.covers(narrow.sources) && covers(wide.variables, narrow.variables, variable_covers) &&
+               covers(wide.mapped_files, narrow.mapped_files, mapped_file_covers) &&
+               covers(wide.ranks, narrow.ranks, within) && covers(wide.sites, narrow.sites, std::equal_to()) &&
                covers(wide.functions, narrow.functions, function_covers) &&
                covers(wide.modules, narrow.modules, module_covers) && covers(wide.files, narrow.files, file_covers);
     }

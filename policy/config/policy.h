@@ -34,6 +34,9 @@ struct Rule {
     std::string name;
     unsigned line = 0;
 
+    plan::SourceSet sources{plan::Source::kHeap};  ///< as asked for; see sources_taken
+    std::vector<std::string> variables;
+    std::vector<std::string> mapped_files;
     std::vector<std::string> functions;
     std::vector<std::string> modules;
     std::vector<std::string> files;

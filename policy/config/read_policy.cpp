@@ -65,7 +65,8 @@ void read_rules(const Value& list, Policy& policy) {
             table.fail("a policy may have at most " + std::to_string(plan::kMaxRules) + " rules");
         }
         const Rule& rule = policy.rules.emplace_back(read_rule(table, policy.rules.size() + 1));
-        patterns += rule.functions.size() + rule.modules.size() + rule.files.size();
+        patterns += rule.functions.size() + rule.modules.size() + rule.files.size() + rule.variables.size() +
+                    rule.mapped_files.size();
         if (patterns > kMostPatterns) {
             table.fail("a policy may have at most " + std::to_string(kMostPatterns) +
                        " patterns; cover several names with one *");

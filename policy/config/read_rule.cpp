@@ -4,6 +4,7 @@
 
 #include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
+#include "policy/config/sources.h"
 #include "policy/topology/kernel.h"
 
 namespace memplace::config {
@@ -120,6 +121,9 @@ Rule read_rule(const Value& table, std::size_t number) {
     Rule rule{.name = "rule " + std::to_string(number), .line = table.line()};
     const std::map<std::string, unsigned> lines = table.read_table({
         {"name", [&](const Value& value) { rule.name = value.text(); }},
+        {"source", [&](const Value& value) { rule.sources = read_sources(value); }},
+        {"variable", [&](const Value& value) { rule.variables = read_each(value, checked_pattern); }},
+        {"mapped_file", [&](const Value& value) { rule.mapped_files = read_each(value, checked_pattern); }},
         {"function", [&](const Value& value) { rule.functions = read_each(value, parse_function); }},
         {"module", [&](const Value& value) { rule.modules = read_each(value, checked_pattern); }},
         {"file", [&](const Value& value) { rule.files = read_each(value, checked_source); }},
@@ -155,6 +159,7 @@ Rule read_rule(const Value& table, std::size_t number) {
     }
     check_together(rule, lines);
     check_migration(rule, lines);
+    complete_sources(rule, lines);
     return rule;
 }
 

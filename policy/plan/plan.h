@@ -14,6 +14,7 @@
 #include "policy/plan/migration.h"
 #include "policy/plan/placement.h"
 #include "policy/plan/replication.h"
+#include "policy/plan/source.h"
 
 namespace memplace::plan {
 
@@ -24,12 +25,16 @@ enum class Lifetime : std::uint8_t { kAny, kShort, kLong };
 
 struct Rule {
     bool takes(Bytes size) const { return min_size <= size && size <= max_size; }
+    bool takes_heap() const { return sources.contains(Source::kHeap); }
     bool selects_by_stack() const { return !functions.empty() || !modules.empty() || !files.empty() || !sites.empty(); }
     bool needs_site() const { return selects_by_stack() || lifetime != Lifetime::kAny || placement.decides; }
 
     Text name;
 
     // Selectors. An empty list holds for everything.
+    SourceSet sources{Source::kHeap};
+    Array<Text> variables;     ///< among static data
+    Array<Text> mapped_files;  ///< among files
     Bytes min_size = 0;
     Bytes max_size = kUnlimited;
     Array<Text> functions;

@@ -71,7 +71,8 @@ struct Tiers {
     NodeSet dram_nodes;
     NodeSet hbm_nodes;
     Text directory;
-    Level rest;  ///< for all that no rule places
+    Level rest;           ///< for all that no rule places
+    Text rest_requested;  ///< the place that options.rest names, if any
     bool prefers_many = true;
     Array<NodeFacts> nodes;
 };

@@ -56,6 +56,13 @@ std::vector<std::string> function_symbols(const std::string& path) {
     return names;
 }
 
+std::vector<std::pair<std::string, Bytes>> variable_symbols(const std::string& path) {
+    const ElfFile file(path);
+    std::vector<std::pair<std::string, Bytes>> variables;
+    for (const Symbol& symbol : file.variables()) variables.emplace_back(symbol.name, symbol.code.size());
+    return variables;
+}
+
 std::vector<std::string> needed_libraries(const std::string& path) {
     if (!ElfFile(path).needs_libraries()) return {};  // the loader would run a static program, not list it
     const std::string listing = trace_loader(path);

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "policy/base/units.h"
 
 namespace memplace::symbols {
 
 /// The raw names of the defined functions: of .symtab if there is one, else of .dynsym. The preload sees just these.
 std::vector<std::string> function_symbols(const std::string& path);
+/// The same for static data, with the size of each.
+std::vector<std::pair<std::string, Bytes>> variable_symbols(const std::string& path);
 
 /// The paths of the libraries that the loader would map at the start, those of libraries included. It leaves out any
 /// that the loader cannot find. The program does not run.

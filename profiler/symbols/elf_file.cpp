@@ -63,23 +63,24 @@ std::uint64_t ElfFile::identity() const {
     return match::module_identity(segments_, [this](const match::ProgramHeader& header) { return segment(header); });
 }
 
-std::vector<Symbol> ElfFile::functions() const {
+std::vector<Symbol> ElfFile::symbols(bool of_data) const {
     GElf_Shdr header;
     Elf_Scn* table = find_section(handle(), SHT_SYMTAB, header);
     if (table == nullptr) table = find_section(handle(), SHT_DYNSYM, header);
     Elf_Data* data = elf_getdata(table, nullptr);
 
-    std::vector<Symbol> functions;
+    std::vector<Symbol> found;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF) continue;
+        const bool is_wanted = of_data ? type == STT_OBJECT : type == STT_FUNC || type == STT_GNU_IFUNC;
+        if (!is_wanted || symbol.st_shndx == SHN_UNDEF) continue;
         const char* name = elf_strptr(handle(), header.sh_link, symbol.st_name);
         if (name == nullptr || *name == '\0') continue;
-        functions.push_back(
+        found.push_back(
             {name, {symbol.st_value, symbol.st_value + symbol.st_size}, GELF_ST_BIND(symbol.st_info) != STB_LOCAL});
     }
-    return functions;
+    return found;
 }
 
 bool ElfFile::is_code(Address address) const {

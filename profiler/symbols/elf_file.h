@@ -32,7 +32,8 @@ public:
     /// What the recorder stored for this build: see match::module_identity.
     std::uint64_t identity() const;
     /// The defined functions of .symtab if there is one, else of .dynsym: those that a `function` rule can see.
-    std::vector<Symbol> functions() const;
+    std::vector<Symbol> functions() const { return symbols(false); }
+    std::vector<Symbol> variables() const { return symbols(true); }
     bool is_code(Address address) const;
     bool needs_libraries() const;
     /// The path of the dynamic loader. Empty if it names none.
@@ -43,6 +44,7 @@ private:
         void operator()(Elf* elf) const;
     };
 
+    std::vector<Symbol> symbols(bool of_data) const;
     std::string_view segment(const match::ProgramHeader& header) const;
 
     std::string path_;

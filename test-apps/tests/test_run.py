@@ -299,6 +299,7 @@ class TestThePreloadsLinkage:
         functions = "malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc"
         functions += " malloc_trim mallopt mallinfo mallinfo2"
         process = "_exit _Exit dlclose execv execve execvp pthread_create thrd_create"
+        process += " mmap mmap64 munmap mremap shmat shmdt"
         process += " fork __asan_default_options __lsan_default_options __tsan_default_options"
         signals = "sigaction signal __sysv_signal sigprocmask pthread_sigmask sigsuspend ppoll pselect epoll_pwait"
         signals += " sysv_signal bsd_signal ssignal epoll_pwait2 sigaltstack __longjmp_chk setcontext swapcontext"

@@ -5,6 +5,7 @@
 #include "policy/base/files.h"
 #include "policy/base/text.h"
 #include "policy/config/hidden_rules.h"
+#include "policy/config/sources.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
 #include "tools/plan/binary_matches.h"
@@ -22,7 +23,7 @@ std::string describe_blocks(const config::Rule& rule) {
     std::string text = rule.lifetime == plan::Lifetime::kShort  ? "short-lived "
                        : rule.lifetime == plan::Lifetime::kLong ? "long-lived "
                                                                 : "";
-    text += "blocks";
+    text += config::describe_sources(config::sources_taken(rule));
     if (rule.min_size > 0) text += " from " + format_bytes(rule.min_size);
     if (rule.max_size != kUnlimited) text += " up to " + format_bytes(rule.max_size);
     if (rule.min_size == 0 && rule.max_size == kUnlimited) text += " of any size";
@@ -95,6 +96,8 @@ int check(const CheckArguments& arguments) {
         const config::Rule& rule = policy.rules[i];
         text += "rule " + in_quotes(rule.name) + ": " + describe_blocks(rule) + " -> " +
                 describe_place(builder.plan().rules[i]) + '\n';
+        for (const std::string& note : config::notes_on_sources(rule, builder.plan().rules[i]))
+            text += "  " + note + '\n';
         for (const tools::SelectorMatch& match : matches[i]) text += describe_match(match);
         if (!arguments.binary.empty() && !rule.sites.empty())
             text += "  site ids can be checked only by a run: use run --dry-run\n";

@@ -6,6 +6,7 @@
 #include "policy/base/text.h"
 #include "policy/match/function_name.h"
 #include "policy/match/glob.h"
+#include "policy/match/variable_name.h"
 #include "profiler/symbols/binary.h"
 #include "profiler/symbols/source_ranges.h"
 
@@ -29,6 +30,21 @@ void match_functions(const std::string& module, const std::vector<SelectorMatch*
     }
 }
 
+void match_variables(const std::string& module, const std::vector<SelectorMatch*>& selectors,
+                     std::set<std::string>& all_names) {
+    if (selectors.empty()) return;
+    for (const auto& [symbol, size] : symbols::variable_symbols(module)) {
+        const match::VariableName name(symbol);
+        const bool has_a_page = size >= 2 * 4 * kKiB;
+        if (has_a_page) all_names.emplace(name.text());
+        for (SelectorMatch* selector : selectors) {
+            if (!name.matches(selector->pattern)) continue;
+            selector->found.insert(std::string(name.text()) + ", " + format_bytes(size) +
+                                   (has_a_page ? "" : ": it may have no page of its own to place"));
+        }
+    }
+}
+
 void match_files(const std::string& module, const std::vector<SelectorMatch*>& selectors) {
     if (selectors.empty()) return;
     std::vector<symbols::SourceSelector> places;
@@ -42,13 +58,13 @@ void match_files(const std::string& module, const std::vector<SelectorMatch*>& s
     }
 }
 
-std::string hint_for_function(const std::string& pattern, const std::set<std::string>& names) {
+std::string hint_for_name(const std::string& pattern, const std::set<std::string>& names,
+                          const std::string& otherwise) {
     for (const std::string& name : names) {
         if (match::glob("*::" + pattern, name)) return "did you mean " + in_quotes(name) + '?';
     }
     const std::optional<std::string> close = closest(pattern, {names.begin(), names.end()});
-    return close ? "did you mean " + in_quotes(*close) + '?'
-                 : "it may be inlined, stripped, or in a library that is loaded later";
+    return close ? "did you mean " + in_quotes(*close) + '?' : otherwise + ", or in a library that is loaded later";
 }
 
 }  // namespace
@@ -57,6 +73,7 @@ std::vector<std::vector<SelectorMatch>> match_binary(const config::Policy& polic
     std::vector<std::vector<SelectorMatch>> matches;
     for (const config::Rule& rule : policy.rules) {
         std::vector<SelectorMatch>& selectors = matches.emplace_back();
+        for (const std::string& pattern : rule.variables) selectors.push_back({"variable", pattern});
         for (const std::string& pattern : rule.functions) selectors.push_back({"function", pattern});
         for (const std::string& pattern : rule.modules)
             selectors.push_back({"module", pattern, {}, "it may be loaded later"});
@@ -70,8 +87,10 @@ std::vector<std::vector<SelectorMatch>> match_binary(const config::Policy& polic
     std::vector<std::string> modules = symbols::needed_libraries(program);
     modules.insert(modules.begin(), program);
     std::set<std::string> names;
+    std::set<std::string> variables;
     for (const std::string& module : modules) {
         match_functions(module, by_key["function"], names);
+        match_variables(module, by_key["variable"], variables);
         match_files(module, by_key["file"]);
         for (SelectorMatch* selector : by_key["module"]) {
             const bool named = match::names_module(selector->pattern, module) ||
@@ -80,7 +99,12 @@ std::vector<std::vector<SelectorMatch>> match_binary(const config::Policy& polic
         }
     }
     for (SelectorMatch* selector : by_key["function"]) {
-        if (selector->found.empty()) selector->hint = hint_for_function(selector->pattern, names);
+        if (selector->found.empty())
+            selector->hint = hint_for_name(selector->pattern, names, "it may be inlined, stripped");
+    }
+    for (SelectorMatch* selector : by_key["variable"]) {
+        if (selector->found.empty())
+            selector->hint = hint_for_name(selector->pattern, variables, "it may be on the heap, stripped");
     }
     for (SelectorMatch* selector : by_key["file"]) {
         selector->hint = symbols::has_line_tables(program) ? "no code comes from there"

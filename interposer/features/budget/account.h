@@ -71,7 +71,8 @@ struct Account {
     std::atomic<Bytes> moved_in{0};
     std::atomic<Bytes> most_at_first_level{0};
     std::atomic<Bytes> most_spilled{0};
-    Bytes stuck = 0;  ///< in runs of which some pages would not move
+    Bytes stuck = 0;           ///< in runs of which some pages would not move
+    bool has_adopted = false;  ///< static data or mappings, which share cells with other memory
     Bytes first_iteration = 0;
     plan::Holdings at_peak;                ///< when all rules together held the most; reports read it without the lock
     std::atomic<bool> is_unpinned{false};  ///< the kernel has refused to lock some of its pages

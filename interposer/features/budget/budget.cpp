@@ -14,6 +14,20 @@ constexpr Bytes less(Bytes amount, Bytes taken) {
     return amount - std::min(amount, taken);
 }
 
+/// Calls `each` with what the rule owns of a run of its cells. A heap owns its cells whole. Static data and mappings
+/// share theirs with neighbours, which must stay where they are.
+void for_each_own_part(const Account& account, Range run, Callback<Range> each) {
+    bool is_adopted = false;
+    if (account.has_adopted) {
+        object::Index::of_process()->for_each(object::Level::kPages, run, [&](const object::Object& object) {
+            if (object.source == object::Source::kHeap || object.rule != account.backing.rule()) return;
+            is_adopted = true;
+            each({std::max(run.begin, object.range.begin), std::min(run.end, object.range.end)});
+        });
+    }
+    if (!is_adopted) each(run);
+}
+
 }  // namespace
 
 Budget::Budget(const plan::Tiers& tiers, const plan::ByResource<Bytes>& shares, std::size_t rules)
@@ -116,11 +130,26 @@ void Budget::evict_from(Account& victim, Level level, Bytes wanted) {
     }
 }
 
+/// False, after a report, if the kernel refuses.
+bool Budget::bind(const Account& account, Range run, Level level) const {
+    os::Error error = 0;
+    for_each_own_part(account, run, [&](Range part) {
+        error = std::max(error, os::bind_to_level(part, account.tiering.levels[level], tiers_));
+    });
+    if (error != 0) account.backing.report(arena::Trouble::kBindRefused, error);
+    return error == 0;
+}
+
+/// False if some pages stay.
+bool Budget::move_pages(const Account& account, Range run, Level level) {
+    bool is_done = true;
+    for_each_own_part(account, run,
+                      [&](Range part) { is_done &= mover_.move(part, account.tiering.levels[level], tiers_); });
+    return is_done;
+}
+
 void Budget::move(Account& account, Range run, Level level) {
-    const plan::Level& target = account.tiering.levels[level];
-    if (const os::Error error = os::bind_to_level(run, target, tiers_)) {
-        account.backing.report(arena::Trouble::kBindRefused, error);
-    } else if (!mover_.move(run, target, tiers_)) {
+    if (bind(account, run, level) && !move_pages(account, run, level)) {
         account.stuck += run.size();
         if (account.stuck > (account.cells.bytes_at(0) + account.held_after(0)) / 100)
             account.backing.report(arena::Trouble::kNotMoved, 0);
@@ -135,8 +164,7 @@ Bytes Budget::settle(Account& account, Range run, Level level) {
         run.end = run.begin + directory_.supply(run, free_in(Resource::kDirectory), account.cells.cell());
         if (run.empty()) account.backing.report(arena::Trouble::kDirectoryFailed, directory_.error());
     } else if (account.backing.placement().is_bound()) {
-        if (const os::Error error = os::bind_to_level(run, target, tiers_))
-            account.backing.report(arena::Trouble::kBindRefused, error);
+        bind(account, run, level);
         arena::headroom::promise(target.binding, target.nodes, run.size());
     }
     if (!run.empty()) account.cells.set(run, level);
@@ -144,12 +172,31 @@ Bytes Budget::settle(Account& account, Range run, Level level) {
 }
 
 void Budget::occupy(std::size_t rule, Range pages) {
+    const Lock lock(mutex_);
+    charge(*accounts_[rule], pages, true);
+}
+
+void Budget::adopt(std::size_t rule, Range pages) {
     Account& account = *accounts_[rule];
     const Lock lock(mutex_);
+    account.has_adopted = true;
+    charge(account, pages, false);  // a file in its place would lose what the program has there
+    // The cells at its ends may have had their levels already, for a neighbour.
+    const Bytes cell = account.cells.cell();
+    for (const Range end : {Range{pages.begin, std::min(pages.end, round_up(pages.begin, cell))},
+                            Range{std::max(pages.begin, round_down(pages.end, cell)), pages.end}}) {
+        for (Level level = 0; level <= account.last_level() && !end.empty(); ++level) {
+            if (!account.cells.first_run(level, account.cells.cells_around(end)).empty()) bind(account, end, level);
+        }
+    }
+}
+
+void Budget::charge(Account& account, Range pages, bool may_use_directory) {
     Cells& cells = account.cells;
     if (!cells.occupy(pages)) return account.backing.report(arena::Trouble::kNoAddressSpace, 0);
     if (cells.bytes_at(Cells::kPending) == 0) return;
     for (Level level = 0; cells.bytes_at(Cells::kPending) > 0; ++level) {
+        if (!may_use_directory && account.resource_of(level) == Resource::kDirectory) continue;
         const Bytes wanted = cells.bytes_at(Cells::kPending);
         Bytes granted = make_room(account, level, wanted, Purpose::kNewPages);
         const bool is_short = granted < wanted;

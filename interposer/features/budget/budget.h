@@ -31,7 +31,9 @@ public:
     Bytes set_aside(plan::Resource resource, Bytes wanted);
 
     void announce(std::size_t rule, Range addresses) override { status_.add_address_range(rule, addresses); }
+    void retract(std::size_t rule, Range addresses) override { status_.remove_address_range(rule, addresses); }
     void occupy(std::size_t rule, Range pages) override;
+    void adopt(std::size_t rule, Range pages) override;
     void vacate(std::size_t rule, Range pages) override;
     void reassert(std::size_t rule, Range pages) override;
     void note_unpinned(std::size_t rule) override { accounts_[rule]->is_unpinned = true; }
@@ -61,6 +63,9 @@ private:
     void explain_shortage(const Account& account, Level level) const;
     void evict(const Account& claimant, plan::Resource resource, Bytes wanted);
     void evict_from(Account& victim, Level level, Bytes wanted);
+    void charge(Account& account, Range pages, bool may_use_directory);
+    bool bind(const Account& account, Range run, Level level) const;
+    bool move_pages(const Account& account, Range run, Level level);
     Bytes settle(Account& account, Range run, Level level);
     void move(Account& account, Range run, Level level);
     void publish();

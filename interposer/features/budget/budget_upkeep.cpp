@@ -64,7 +64,7 @@ void Budget::undo_demotion(Account& account) {
         const Lock lock(mutex_);
         const Range run = account.cells.first_run(0, left, kMovedAtOnce);
         if (run.empty()) return;
-        mover_.move(run, account.tiering.levels[0], tiers_);
+        move_pages(account, run, 0);
         left.begin = run.end;
     }
 }

@@ -79,8 +79,10 @@ void Budgets::begin() {
             "the launcher does not say how many ranks share this host, so each has the whole budget; set "
             "PMI_LOCAL_SIZE");
     if (plan_.tiers.rest.binding == plan::Binding::kNone) return;
-    if (const os::Error error = os::set_default_level(plan_.tiers.rest, plan_.tiers))
+    if (const os::Error error = os::set_default_level(plan_.tiers.rest, plan_.tiers)) {
+        job_.summarised().header().rest_is_refused = true;
         complain("the kernel refuses set_mempolicy (", Cause{error}, "), so options.rest has no effect");
+    }
 }
 
 void Budgets::enrol(arena::Arena& arena) {

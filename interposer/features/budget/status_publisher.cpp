@@ -12,6 +12,11 @@ void copy_text(std::array<char, kSize>& to, const plan::Text& from) {
     std::copy_n(from.begin(), std::min(from.size(), kSize - 1), to.begin());
 }
 
+std::span<Range> ranges_of(plan::StatusRecord::Rule& rule) {
+    return std::span(rule.address_ranges)
+        .first(std::min<std::size_t>(rule.address_range_count, rule.address_ranges.size()));
+}
+
 }  // namespace
 
 void StatusPublisher::open(const plan::Plan& plan, std::int64_t rank, const plan::ByResource<Bytes>& shares) {
@@ -46,11 +51,32 @@ void StatusPublisher::after_fork_in_child() {
     inherited.detach();
 }
 
-void StatusPublisher::add_address_range(std::size_t rule, Range range) const {
+void StatusPublisher::add_address_range(std::size_t rule, Range range) {
     if (status_record() == nullptr) return;
     plan::StatusRecord::Rule& entry = status_record()->rules()[rule];
-    if (const std::uint32_t index = entry.address_range_count++; index < entry.address_ranges.size())
-        entry.address_ranges[index] = range;
+    const Lock lock(mutex_);
+    for (Range& known : ranges_of(entry)) {
+        if (!known.empty() && known.end != range.begin && known.begin != range.end) continue;
+        known = known.empty() ? range : Range{std::min(known.begin, range.begin), std::max(known.end, range.end)};
+        return;
+    }
+    if (entry.address_range_count < entry.address_ranges.size())
+        entry.address_ranges[entry.address_range_count] = range;
+    ++entry.address_range_count;
+}
+
+void StatusPublisher::remove_address_range(std::size_t rule, Range range) {
+    if (status_record() == nullptr) return;
+    Range rest;
+    {
+        const Lock lock(mutex_);
+        for (Range& known : ranges_of(status_record()->rules()[rule])) {
+            if (!known.contains(range.begin)) continue;
+            rest = {range.end, known.end};
+            known.end = range.begin;
+        }
+    }
+    if (!rest.empty()) add_address_range(rule, rest);
 }
 
 }  // namespace memplace::budget

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interposer/os/segment.h"
+#include "interposer/support/lock.h"
 #include "policy/plan/plan.h"
 #include "policy/plan/status_record.h"
 
@@ -14,7 +15,8 @@ public:
     /// A child gets a copy, so that each shows its own figures.
     void after_fork_in_child();
 
-    void add_address_range(std::size_t rule, Range range) const;
+    void add_address_range(std::size_t rule, Range range);
+    void remove_address_range(std::size_t rule, Range range);
     /// The caller serialises this.
     void show(std::size_t rule, const plan::Holdings& holdings) const {
         if (status_record() != nullptr) status_record()->rules()[rule].holdings = holdings;
@@ -30,6 +32,7 @@ private:
     plan::StatusRecord* status_record() const { return static_cast<plan::StatusRecord*>(segment_.memory); }
 
     os::Segment segment_;
+    Mutex mutex_;  ///< for the address ranges
 };
 
 }  // namespace memplace::budget

@@ -62,10 +62,9 @@ void Migration::note_use(Bytes held) {
 }
 
 bool Migration::migrates(Address address) const {
-    return arena::PageMap::may_hold(address) &&
-           std::ranges::any_of(context_.plan.migration.claims, [&](const Claim& claim) {
-               return context_.arenas[claim.rule] != nullptr && context_.arenas[claim.rule]->holds(address);
-           });
+    return std::ranges::any_of(context_.plan.migration.claims, [&](const Claim& claim) {
+        return context_.arenas[claim.rule] != nullptr && context_.arenas[claim.rule]->holds(address);
+    });
 }
 
 void Migration::start() {

@@ -64,7 +64,7 @@ bool Migrator::add_helper() {
         helper.migrator.work(helper);
         return nullptr;
     };
-    const Mover mover(geometry_.frame, planner_.space().batch_size(), plan_.fast_nodes);
+    const Mover mover(geometry_.frame, planner_.space().batch_size(), plan_.fast_nodes, host_.migrates);
     auto* helper = metadata::create<Helper>(*this, helpers_started_++, mover);
     return helper != nullptr && mover.is_usable() && helper_threads::start(body, helper);
 }

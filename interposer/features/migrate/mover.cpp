@@ -6,8 +6,9 @@
 
 namespace memplace::migrate {
 
-Mover::Mover(Bytes frame, Bytes batch_size, const NodeSet& fast_nodes)
+Mover::Mover(Bytes frame, Bytes batch_size, const NodeSet& fast_nodes, bool (*migrates)(Address))
     : frame_(frame),
+      migrates_(migrates),
       fast_nodes_(fast_nodes),
       pages_(metadata::create_array<Address>(batch_size / os::page_size())),
       targets_(metadata::create_array<int>(pages_.size())),
@@ -43,6 +44,7 @@ os::Error Mover::attempt(std::span<Move> moves, bool inward) {
     std::size_t sent = 0;
     for (std::size_t i = 0; i < count; ++i) {
         if (!must_move(nodes_[i])) continue;
+        if (!migrates_(pages_[i])) continue;  // static data and mappings share frames with their neighbours
         owners_[i]->from = static_cast<Node>(nodes_[i]);
         targets_[sent] = static_cast<int>(owners_[i]->to);
         owners_[sent] = owners_[i];

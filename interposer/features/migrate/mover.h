@@ -14,7 +14,7 @@ namespace memplace::migrate {
 
 class Mover {
 public:
-    Mover(Bytes frame, Bytes batch_size, const NodeSet& fast_nodes);
+    Mover(Bytes frame, Bytes batch_size, const NodeSet& fast_nodes, bool (*migrates)(Address));
     bool is_usable() const { return !pages_.empty() && !targets_.empty() && !nodes_.empty() && !owners_.empty(); }
 
     /// Fills in what became of each move. An error means that the kernel moves no pages at all.
@@ -24,6 +24,7 @@ private:
     os::Error attempt(std::span<Move> moves, bool inward);
 
     Bytes frame_;
+    bool (*migrates_)(Address);
     const NodeSet& fast_nodes_;
     std::span<Address> pages_;
     std::span<int> targets_;
