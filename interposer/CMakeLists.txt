@@ -19,7 +19,6 @@ endif()
 
 add_library(memplace-preload SHARED
     entry/cxx_runtime.cpp
-    entry/exec.cpp
     entry/guards/datatypes.cpp
     entry/guards/fortified.cpp
     entry/guards/guards.cpp

@@ -43,8 +43,6 @@ add_library(memplace-policy STATIC
     config/value.cpp
     plan/builder.cpp
     topology/best_nodes.cpp
-    topology/domains.cpp
-    topology/hwloc_topology.cpp
     topology/kernel.cpp
     topology/load.cpp
     topology/machine.cpp

@@ -26,7 +26,6 @@ add_executable(memplace-cli
     cli/sweep.cpp
     cli/topology.cpp
     plan/binary_matches.cpp
-    plan/collectives.cpp
     plan/compile.cpp
     plan/pace.cpp
     plan/paths.cpp

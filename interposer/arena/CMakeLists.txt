@@ -14,7 +14,6 @@ target_sources(memplace-runtime PRIVATE
     scavenger.cpp
     slab_heap.cpp
     span_table.cpp
-    speculation.cpp
     strays.cpp
     stripes.cpp
     thread_cache.cpp

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "interposer/arena/evidence.h"
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/lanes.h"
 #include "interposer/arena/page_map.h"
-#include "interposer/arena/speculation.h"
 #include "interposer/arena/stripes.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"

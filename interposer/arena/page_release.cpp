@@ -7,7 +7,6 @@
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/page_heap.h"
 #include "interposer/arena/page_map.h"
-#include "interposer/arena/speculation.h"
 #include "interposer/arena/stripes.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"

@@ -1,6 +1,6 @@
 #include "interposer/arena/scavenger.h"
 
-#include "interposer/arena/speculation.h"
+#include "interposer/arena/evidence.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/proc.h"
 

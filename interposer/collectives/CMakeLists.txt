@@ -1,15 +1,14 @@
-set(shm_sources shm/allgather.cpp shm/barrier.cpp shm/broadcast.cpp shm/copy.cpp shm/reduce.cpp shm/team.cpp)
+set(shm_sources shm/barrier.cpp shm/broadcast.cpp shm/copy.cpp shm/reduce.cpp shm/team.cpp)
 
 # All that is the same for every MPI.
 add_library(memplace-mpi-common OBJECT ${shm_sources}
-    entry.cpp process/link.cpp process/peer.cpp process/segment.cpp process/symbols.cpp)
+    entry.cpp process/link.cpp process/peer.cpp process/segment.cpp)
 set(targets memplace-mpi-common)
 
 foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     set(preload memplace-mpi-${flavour})
     add_library(${preload} SHARED
-        mpi/across_hosts.cpp mpi/calls.cpp mpi/communicator.cpp mpi/datatype.cpp mpi/kernels.cpp mpi/library.cpp
-        mpi/membership.cpp mpi/named_type.cpp mpi/operation.cpp mpi/registry.cpp)
+        mpi/across_hosts.cpp mpi/calls.cpp mpi/communicator.cpp mpi/datatype.cpp mpi/library.cpp mpi/operation.cpp mpi/registry.cpp)
     # The MPI's headers, but not its library: the program brings that, or has no use for it.
     target_link_libraries(${preload} PRIVATE
         memplace-mpi-common memplace-os-core memplace-policy-collectives memplace-policy-core

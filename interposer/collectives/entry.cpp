@@ -11,7 +11,6 @@
 
 #include "interposer/collectives/calls.h"
 #include "interposer/collectives/process/link.h"
-#include "interposer/collectives/process/symbols.h"
 
 namespace memplace::collectives {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "interposer/entry/cxx_runtime.h"
-#include "interposer/entry/exec.h"
+#include "interposer/job/handover.h"
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
 #include "interposer/entry/mappings.h"
@@ -19,12 +19,20 @@
 
 namespace {
 
-constinit memplace::os::NextDefinition<pid_t()> next_fork{"fork"};
+using memplace::job::before_exec;
+using memplace::os::NextDefinition;
+
+constinit NextDefinition<pid_t()> next_fork{"fork"};
+constinit NextDefinition<int(const char*, char* const*, char* const*)> next_execve{"execve"};
+constinit NextDefinition<int(const char*, char* const*)> next_execv{"execv"};
+constinit NextDefinition<int(const char*, char* const*)> next_execvp{"execvp"};
 
 [[gnu::constructor]] void on_load(int /*count*/, char** arguments) {
     memplace::entry::note_program_has_started();
     next_fork.get();
-    memplace::entry::look_up_exec_calls();
+    next_execve.get();  // now, since a child of vfork must not ask the loader
+    next_execv.get();
+    next_execvp.get();
     memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
     memplace::signals::recover();  // from the constructors that have run since an early start
@@ -60,6 +68,22 @@ MEMPLACE_EXPORT void _Exit(int status) noexcept {
 MEMPLACE_EXPORT pid_t fork() noexcept {
     memplace::runtime::start_early(memplace::address_of(__builtin_return_address(0)));
     return next_fork();
+}
+
+// These are the exec calls that shells, launchers and wrappers use.
+MEMPLACE_EXPORT int execve(const char* path, char* const* arguments, char* const* environment) noexcept {
+    before_exec(path, false, arguments, environment);
+    return next_execve(path, arguments, environment);
+}
+
+MEMPLACE_EXPORT int execv(const char* path, char* const* arguments) noexcept {
+    before_exec(path, false, arguments, environ);
+    return next_execv(path, arguments);
+}
+
+MEMPLACE_EXPORT int execvp(const char* file, char* const* arguments) noexcept {
+    before_exec(file, true, arguments, environ);
+    return next_execvp(file, arguments);
 }
 
 MEMPLACE_EXPORT int dlclose(void* handle) noexcept {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "interposer/job/variables.h"
+#include "interposer/job/job.h"
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
 #include "interposer/os/process.h"

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "policy/collectives/choose.h"
-#include "policy/collectives/cost.h"
 #include "policy/collectives/tree.h"
 
 namespace memplace::collectives {

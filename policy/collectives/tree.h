@@ -1,9 +1,11 @@
 // Builds trees over the ranks of one host, such that only one edge leads into each cache or NUMA domain.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "policy/collectives/algorithm.h"
 #include "policy/collectives/settings.h"
 
 namespace memplace::collectives {
@@ -40,5 +42,15 @@ private:
 
     std::vector<Node> nodes_;
 };
+
+// A model of what an 8-byte collective costs: the cache-line transfers on its critical path.
+//
+// Writing a line that another core has read is one transfer, and so is reading a line that another core has written.
+// A core makes one transfer at a time, and a line serves one core at a time. Real cores overlap reads of different
+// lines, so the model is too hard on the flat algorithms when ranks are few.
+//
+// Empty for the library, and for algorithms that are meant for large messages only.
+std::optional<int> critical_transfers(Collective collective, Algorithm algorithm, std::span<const Location> ranks,
+                                      int degree);
 
 }  // namespace memplace::collectives

@@ -3,7 +3,7 @@
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
-#include "policy/collectives/cost.h"
+#include "policy/collectives/tree.h"
 #include "policy/topology/domains.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/sweep.h"

@@ -8,6 +8,7 @@
 #include "policy/config/policy.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/variables.h"
+#include "policy/topology/domains.h"
 #include "policy/topology/kernel.h"
 #include "profiler/analysis/digest.h"
 #include "profiler/analysis/lifetime.h"
@@ -90,6 +91,16 @@ std::string compile(const Settings& settings, plan::Builder& builder) {
         throw InputError(config::describe(policy, shortfalls) + config::suggest_nodes(policy, machine) +
                          "; stopping, as --strict asks");
     return is_first_to_compile(plan) ? config::describe(policy, shortfalls) : "";
+}
+
+void add_collectives(const config::Policy& policy, plan::Builder& builder) {
+    plan::Collectives& part = builder.plan().collectives;
+    part.enabled = true;
+    part.degree = policy.collectives.degree;
+    part.probation = policy.collectives.probation;
+    for (std::size_t at = 0; at < part.choices.size(); ++at)
+        builder.set(part.choices[at], policy.collectives.choices[at]);
+    builder.set(part.cpus, topology::load_domains("").by_cpu);
 }
 
 }  // namespace memplace::tools

@@ -4,7 +4,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_UNITY_BUILD ON)
 set(headers ${PROJECT_SOURCE_DIR}/interposer/api/include)
 
-add_library(memplace-replicas SHARED api.cpp area.cpp replica_set.cpp)
+add_library(memplace-replicas SHARED api.cpp area.cpp)
 target_include_directories(memplace-replicas INTERFACE ${headers})
 target_link_libraries(memplace-replicas PRIVATE memplace-policy memplace-runtime)
 target_link_options(memplace-replicas PRIVATE

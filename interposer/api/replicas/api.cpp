@@ -1,7 +1,7 @@
 // The C functions of replicas.h: they check arguments, and turn exceptions into error codes.
 
 #include "interposer/api/include/memplace/replicas.h"
-#include "interposer/api/replicas/replica_set.h"
+#include "interposer/api/replicas/area.h"
 #include "policy/base/error.h"
 
 struct memplace_area : memplace::areas::Area {

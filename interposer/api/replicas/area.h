@@ -1,10 +1,14 @@
-// Memory with the placement that one rule of a policy would give it. Any thread may call it.
+// Memory with the placement that one rule of a policy would give it: an area, or the copies of a replica set. Any
+// thread may call it.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
+#include "interposer/features/replica/arrangement.h"
 #include "policy/config/policy.h"
 #include "policy/plan/builder.h"
 
@@ -58,6 +62,26 @@ private:
     mutable std::mutex mutex_;
     std::string later_reason_;  ///< set once, when a block cannot be bound
     std::map<Address, std::unique_ptr<Pages>> blocks_;
+};
+
+class ReplicaSet {
+public:
+    /// Throws std::bad_alloc.
+    ReplicaSet(Bytes size, topology::Criterion criterion);
+
+    void fill(const void* data);
+    /// Any thread may call it.
+    const void* closest() const;
+    std::size_t copies() const { return copies_.size(); }
+    const std::string& reason() const { return reason_; }
+
+private:
+    replica::Arrangement arrange(const plan::Rule& rule);
+
+    Bytes size_;
+    std::string reason_;
+    std::deque<Pages> copies_;
+    std::vector<const void*> by_cpu_;
 };
 
 }  // namespace memplace::areas

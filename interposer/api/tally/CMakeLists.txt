@@ -11,7 +11,7 @@ set(headers ${PROJECT_SOURCE_DIR}/interposer/api/include)
 
 # What needs no MPI is built once.
 add_library(memplace-tally-core OBJECT
-    error.cpp file.cpp formats.cpp free_memory.cpp partition.cpp store.cpp transfer.cpp waiting.cpp)
+    error.cpp file.cpp formats.cpp free_memory.cpp partition.cpp store.cpp waiting.cpp)
 memplace_unit_test(tally-test
     SOURCES free_memory_test.cpp partition_test.cpp store_test.cpp
     LIBRARIES memplace-tally-core)

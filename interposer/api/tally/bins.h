@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
+#include "interposer/api/tally/formats.h"
 #include "interposer/api/tally/group.h"
 #include "interposer/api/tally/settings.h"
 #include "interposer/api/tally/shared_buffers.h"
 #include "interposer/api/tally/store.h"
-#include "interposer/api/tally/transfer.h"
 
 namespace memplace::tally {
 

@@ -1,5 +1,5 @@
-// The two files that a tally writes. Each is a header of kHeaderBytes and then two doubles for each bin, so neither
-// depends on who held which bins. docs/tallies.md specifies both.
+// The two files that a tally writes, and one rank's share of writing or reading them. Each is a header of kHeaderBytes
+// and then two doubles for each bin, so neither depends on who held which bins. docs/tallies.md specifies both.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "interposer/api/tally/partition.h"
 #include "interposer/api/tally/store.h"
 
 namespace memplace::tally {
@@ -34,5 +35,18 @@ Header checkpoint_header(const Checkpoint& checkpoint);
 
 // Throws unless the file is a checkpoint of a known version, and has the length that its header implies.
 Checkpoint read_checkpoint_header(const std::string& path);
+
+struct Transfer {
+    enum class Kind { kWriteResults, kWriteCheckpoint, kLoadCheckpoint, kUndoLoad };
+
+    Kind kind;
+    std::int64_t batches;
+    std::string path;  // of a file that exists
+
+    bool writes() const { return kind == Kind::kWriteResults || kind == Kind::kWriteCheckpoint; }
+};
+
+// What it writes is on disk when it returns. Gives the pieces' checksum, for a checkpoint.
+Checksum carry_out(const Transfer& transfer, Store& store, std::span<const Piece> pieces);
 
 }  // namespace memplace::tally

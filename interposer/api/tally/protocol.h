@@ -14,7 +14,7 @@
 #include <cstdint>
 
 #include "interposer/api/tally/error.h"
-#include "interposer/api/tally/transfer.h"
+#include "interposer/api/tally/formats.h"
 
 namespace memplace::tally {
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "interposer/collectives/process/link.h"
-#include "interposer/collectives/process/symbols.h"
 
 namespace memplace::collectives {
 namespace {

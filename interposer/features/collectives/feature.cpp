@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "interposer/job/variables.h"
+#include "interposer/job/job.h"
 #include "interposer/loader/restart.h"
 #include "interposer/os/message.h"
 #include "policy/plan/environment.h"

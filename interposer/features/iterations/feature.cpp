@@ -1,14 +1,50 @@
 #include "interposer/features/iterations/feature.h"
 
+#include <dlfcn.h>
+
 #include <cstdio>
 
-#include "interposer/job/leave_mpi.h"
+#include "interposer/loader/exports.h"
 #include "interposer/observe/pace/entries.h"
 #include "interposer/observe/pace/pace.h"
 #include "interposer/os/message.h"
+#include "interposer/os/process.h"
+#include "interposer/support/helper_threads.h"
 
 namespace memplace::features {
 namespace {
+
+// Ends a rank's use of MPI for a program that we stop. Launchers kill the other ranks of one that exits without that,
+// before they have written their profiles, and report a failure.
+
+constexpr Nanoseconds kWaitForRanks = 10 * kSecond;
+
+/// Interpreters load MPI into a scope of its own.
+template <typename Function>
+Function* find_in_mpi(const char* name) {
+    void* function = dlsym(RTLD_DEFAULT, name);
+    return reinterpret_cast<Function*>(function != nullptr ? function : loader::find_in_any_scope(name, nullptr));
+}
+
+bool mpi_affirms(const char* question) {
+    auto* ask = find_in_mpi<int(int*)>(question);
+    int answer = 0;
+    return ask != nullptr && ask(&answer) == 0 && answer != 0;
+}
+
+void* exit_when_out_of_patience(void* /*unused*/) {
+    os::sleep(kWaitForRanks);
+    os::exit_now(0);
+}
+
+/// Calls MPI_Finalize, if the program has started MPI from this thread. That waits for all ranks, so if some never
+/// come, the process exits with status 0 after a while. Call it when nothing else is left to do.
+void leave_mpi() {
+    if (!mpi_affirms("PMPI_Initialized") || mpi_affirms("PMPI_Finalized") || !mpi_affirms("PMPI_Is_thread_main"))
+        return;
+    auto* finalize = find_in_mpi<int()>("MPI_Finalize");
+    if (finalize != nullptr && helper_threads::start(exit_when_out_of_patience, nullptr)) finalize();
+}
 
 /// For the hooks.
 constinit const Context* hooked_context = nullptr;
@@ -37,7 +73,7 @@ void Iterations::stop() const {
     if (context_.job.is_first_rank())
         os::say("stopped after ", context_.plan.pace.stop_after, " iterations, which took ", seconds, " s");
     finish_all_();
-    job::leave_mpi();
+    leave_mpi();
     os::exit_now(0);
 }
 
