@@ -17,6 +17,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     find_package(zydis 4 REQUIRED)  # loaded at run time, too
 endif()
 
+add_library(memplace-stream STATIC stream/copier.cpp)
+target_compile_options(memplace-stream PRIVATE ${MEMPLACE_IN_PROGRAM_FLAGS})
+
 add_library(memplace-preload SHARED
     entry/cxx_runtime.cpp
     entry/guards/datatypes.cpp

@@ -1,15 +1,33 @@
-// Where a large block lies in its span. Pure functions.
-//
-// glibc's blocks start a little into a page and end before its end. That forgives a[-1] and a[n], and it keeps arrays
-// of 2^k bytes from lying 2^k apart, where on huge pages they would all compete for the same cache sets.
+// How much room a block takes: the size class of a small one, and where a large one lies in its span. Pure functions.
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 
 #include "interposer/arena/glibc.h"
 #include "interposer/arena/page_map.h"
+#include "policy/base/units.h"
 
 namespace memplace::arena {
+
+// The sizes to which small blocks are rounded: steps of 16 bytes up to 256, then eight steps to each doubling.
+
+inline constexpr Bytes kLargestSmall = 32 * kKiB;
+/// Every block has at least this alignment.
+inline constexpr Bytes kQuantum = 16;
+
+/// `size` is from 1 to kLargestSmall. If it is a multiple of a power of two, so is the size of its class.
+constexpr unsigned class_of(Bytes size) {
+    const auto shift = static_cast<unsigned>(std::bit_width((size - 1) | 255)) - 4;
+    return (shift - 4) * 8 + static_cast<unsigned>((size - 1) >> shift);
+}
+
+constexpr Bytes size_of(unsigned size_class) {
+    return size_class < 8 ? (size_class + 1) * kQuantum : Bytes{(size_class % 8 + 9UL) << (size_class / 8 + 3)};
+}
+
+inline constexpr unsigned kSizeClasses = class_of(kLargestSmall) + 1;
 
 /// The least room on either side of a block: one cache line.
 inline constexpr Bytes kSlack = 64;

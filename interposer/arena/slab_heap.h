@@ -5,9 +5,9 @@
 #include <array>
 #include <span>
 
+#include "interposer/arena/block_layout.h"
 #include "interposer/arena/list.h"
 #include "interposer/arena/page_heap.h"
-#include "interposer/arena/size_class.h"
 #include "interposer/support/metadata.h"
 
 namespace memplace::arena {

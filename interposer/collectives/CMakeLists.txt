@@ -8,10 +8,11 @@ set(targets memplace-mpi-common)
 foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     set(preload memplace-mpi-${flavour})
     add_library(${preload} SHARED
-        mpi/across_hosts.cpp mpi/calls.cpp mpi/communicator.cpp mpi/datatype.cpp mpi/library.cpp mpi/operation.cpp mpi/registry.cpp)
+        mpi/across_hosts.cpp mpi/calls.cpp mpi/communicator.cpp mpi/datatype.cpp mpi/library.cpp
+        mpi/membership.cpp mpi/operation.cpp mpi/registry.cpp)
     # The MPI's headers, but not its library: the program brings that, or has no use for it.
     target_link_libraries(${preload} PRIVATE
-        memplace-mpi-common memplace-os-core memplace-policy-collectives memplace-policy-core
+        memplace-mpi-common memplace-os-core memplace-policy-collectives memplace-policy-core memplace-stream
         mpi::${flavour}-headers ${CMAKE_DL_LIBS})
     target_link_options(${preload} PRIVATE -static-libstdc++ -static-libgcc
         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,-z,defs,-z,now)
@@ -26,7 +27,7 @@ foreach(target IN LISTS targets)
 endforeach()
 
 memplace_unit_test(collectives-shm-test SOURCES shm/algorithms_test.cpp ${shm_sources}
-    LIBRARIES memplace-policy-collectives)
+    LIBRARIES memplace-policy-collectives memplace-stream)
 if(MEMPLACE_TESTS)
     target_compile_options(collectives-shm-test PRIVATE -fsanitize=thread -Og)
     target_link_options(collectives-shm-test PRIVATE -fsanitize=thread)

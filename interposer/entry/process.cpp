@@ -6,12 +6,12 @@
 #include <cstdlib>
 
 #include "interposer/entry/cxx_runtime.h"
-#include "interposer/job/handover.h"
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
 #include "interposer/entry/mappings.h"
 #include "interposer/entry/sanitizers.h"
 #include "interposer/entry/signals.h"
+#include "interposer/job/handover.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/os/next_definition.h"
 #include "interposer/runtime/lifecycle.h"

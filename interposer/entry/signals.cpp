@@ -12,7 +12,7 @@
 #include "interposer/observe/signals/masks.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/observe/signals/stacks.h"
-#include "interposer/runtime/thread_start.h"
+#include "interposer/runtime/threads.h"
 
 namespace {
 

@@ -1,13 +1,15 @@
 #include "interposer/job/job.h"
 
 #include <unistd.h>
+
+#include <algorithm>
+
 #include "interposer/os/process.h"
+#include "interposer/support/metadata.h"
 #include "policy/base/fields.h"
 #include "policy/base/hash.h"
-#include "policy/plan/variables.h"
-#include <algorithm>
-#include "interposer/support/metadata.h"
 #include "policy/plan/environment.h"
+#include "policy/plan/variables.h"
 
 namespace memplace::job {
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
+
 #include "interposer/job/ledger.h"
 #include "interposer/job/output_path.h"
-#include <string_view>
 
 namespace memplace::job {
 
@@ -62,7 +63,8 @@ private:
     Ledger summarised_;
 };
 
-// These change the environment that the program, and so its children, will see. Call them only while the preload starts.
+// These change the environment that the program, and so its children, will see. Call them only while the preload
+// starts.
 /// Does not use setenv, which a program may replace with one that is not ready before `main`, as bash does.
 void export_variable(std::string_view name, std::string_view value);
 

@@ -7,5 +7,4 @@ target_sources(memplace-runtime PRIVATE
     monitor.cpp
     next.cpp
     program_calls.cpp
-    thread_start.cpp
     threads.cpp)

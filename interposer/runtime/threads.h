@@ -1,8 +1,10 @@
-// What we keep for each thread, beyond the few words of job/this_thread.h. It passes to a new thread once the kernel
-// says that the old one has gone.
+// Starts the program's threads, and keeps what we need for each, beyond the few words of job/this_thread.h. That passes
+// to a new thread once the kernel says that the old one has gone.
 #pragma once
 
+#include <pthread.h>
 #include <sys/types.h>
+#include <threads.h>
 
 #include <atomic>
 #include <span>
@@ -13,6 +15,7 @@
 #include "interposer/features/feature.h"
 #include "interposer/features/profile/sampler.h"
 #include "interposer/site/sites.h"
+#include "policy/base/units.h"
 
 namespace memplace::runtime {
 
@@ -100,5 +103,12 @@ private:
     const Threads& threads_;
     std::span<Counts> published_;  ///< by rule
 };
+
+/// What the program's `pthread_create` does, when called from `caller`. The thread can take the claimed signals, and is
+/// sampled from its first instruction.
+int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*), void* argument,
+                  Address caller);
+/// The same for `thrd_create`, which does not call it.
+int create_thread(thrd_t* thread, thrd_start_t body, void* argument, Address caller);
 
 }  // namespace memplace::runtime

@@ -28,7 +28,7 @@ using HwlocTopology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)
 /// From an XML file, or of this machine if the path is empty. Throws InputError.
 /// Without caches and cores it loads far sooner, since Linux has several files for each of them.
 /// The disallowed CPUs and nodes are those outside this process's cpuset.
-HwlocTopology load_hwloc(const std::string& xml_path, bool with_caches, bool with_disallowed) {
+HwlocTopology load_hwloc(const std::string& xml_path, bool with_caches = true, bool with_disallowed = false) {
     // hwloc's plugins find GPUs and PCI devices, and loading them costs more than all the rest of a process's start.
     constexpr const char* kPluginPath = "HWLOC_PLUGINS_PATH";
     const bool users_choice = std::getenv(kPluginPath) != nullptr;

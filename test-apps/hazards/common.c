@@ -106,12 +106,17 @@ long status_kib(const char* label) {
     return value;
 }
 
-int run_scenario(int argc, char** argv, const Scenario* scenarios, size_t count) {
+void run_named(int argc, char** argv, const Scenario* scenarios, size_t count) {
     for (size_t index = 0; index < count; ++index) {
         if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
         scenarios[index].run();
-        puts("done");
-        return 0;
+        return;
     }
-    return 2;
+    fail(__FILE__, __LINE__, "no such scenario");
+}
+
+int run_scenario(int argc, char** argv, const Scenario* scenarios, size_t count) {
+    run_named(argc, argv, scenarios, count);
+    puts("done");
+    return 0;
 }

@@ -41,7 +41,9 @@ typedef struct {
     const char* name;
     Function run;
 } Scenario;
-// Runs the scenario that the only argument names, and prints "done". Returns the program's exit status.
+// Runs the scenario that the only argument names, and fails if there is none.
+void run_named(int argc, char** argv, const Scenario* scenarios, size_t count);
+// The same, and prints "done". Returns the program's exit status.
 int run_scenario(int argc, char** argv, const Scenario* scenarios, size_t count);
 
 // A line of /proc/self/status that counts in KiB, such as "VmRSS:".

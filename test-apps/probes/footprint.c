@@ -78,18 +78,11 @@ static void killed_later(void) {
 }
 
 int main(int argc, char** argv) {
-    const struct {
-        const char* name;
-        Function run;
-    } scenarios[] = {{"sparse-calloc", sparse_calloc},       {"sparse-realloc", sparse_realloc},
-                     {"large-then-small", large_then_small}, {"recursion", recursion},
-                     {"killed-worker", killed_worker},       {"resized-elsewhere", resized_elsewhere},
-                     {"half-a-gib", fill_half_a_gib},        {"killed-later", killed_later}};
-    for (size_t index = 0; index < COUNT(scenarios); ++index) {
-        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
-        scenarios[index].run();
-        printf("%ld\n", status_kib("VmHWM:") / 1024);
-        return 0;
-    }
-    return 2;
+    const Scenario scenarios[] = {{"sparse-calloc", sparse_calloc},       {"sparse-realloc", sparse_realloc},
+                                  {"large-then-small", large_then_small}, {"recursion", recursion},
+                                  {"killed-worker", killed_worker},       {"resized-elsewhere", resized_elsewhere},
+                                  {"half-a-gib", fill_half_a_gib},        {"killed-later", killed_later}};
+    run_named(argc, argv, scenarios, COUNT(scenarios));
+    printf("%ld\n", status_kib("VmHWM:") / 1024);
+    return 0;
 }

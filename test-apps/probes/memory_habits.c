@@ -120,24 +120,17 @@ static void grown_sparse_blocks(void) {
 }
 
 int main(int argc, char** argv) {
-    const struct {
-        const char* name;
-        Function run;
-    } scenarios[] = {{"sparse-table", sparse_table},
-                     {"scanned-table", scanned_table},
-                     {"roomy-buffers", roomy_buffers},
-                     {"sparse-jobs", sparse_jobs},
-                     {"site-turns-sparse", site_turns_sparse},
-                     {"sparse-beside-growth", sparse_beside_growth},
-                     {"temporaries-then-own-mapping", temporaries_then_own_mapping},
-                     {"idle-threads", idle_threads},
-                     {"shrunk-blocks", shrunk_blocks},
-                     {"grown-sparse-blocks", grown_sparse_blocks}};
-    for (size_t index = 0; index < COUNT(scenarios); ++index) {
-        if (argc != 2 || strcmp(argv[1], scenarios[index].name) != 0) continue;
-        scenarios[index].run();
-        printf("%ld\n", status_kib("VmHWM:") / 1024);
-        return 0;
-    }
-    return 2;
+    const Scenario scenarios[] = {{"sparse-table", sparse_table},
+                                  {"scanned-table", scanned_table},
+                                  {"roomy-buffers", roomy_buffers},
+                                  {"sparse-jobs", sparse_jobs},
+                                  {"site-turns-sparse", site_turns_sparse},
+                                  {"sparse-beside-growth", sparse_beside_growth},
+                                  {"temporaries-then-own-mapping", temporaries_then_own_mapping},
+                                  {"idle-threads", idle_threads},
+                                  {"shrunk-blocks", shrunk_blocks},
+                                  {"grown-sparse-blocks", grown_sparse_blocks}};
+    run_named(argc, argv, scenarios, COUNT(scenarios));
+    printf("%ld\n", status_kib("VmHWM:") / 1024);
+    return 0;
 }

@@ -197,19 +197,12 @@ static void waiting(void) {
 }
 
 int main(int argc, char** argv) {
-    const struct {
-        const char* name;
-        Function run;
-    } scenarios[] = {
+    const Scenario scenarios[] = {
         {"large", large},         {"twins", twins},           {"family", family}, {"grown", grown},
         {"sockets", sockets},     {"successors", successors}, {"shared", shared}, {"shared-again", shared_again},
         {"lifetimes", lifetimes}, {"waiting", waiting},
     };
     pin((size_t)sched_getcpu());
-    for (size_t index = 0; argc == 2 && index < COUNT(scenarios); ++index) {
-        if (strcmp(argv[1], scenarios[index].name) != 0) continue;
-        scenarios[index].run();
-        return 0;
-    }
-    fail(__FILE__, __LINE__, "no such scenario");
+    run_named(argc, argv, scenarios, COUNT(scenarios));
+    return 0;
 }

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "interposer/api/stage/buffer.h"
-#include "interposer/api/stage/copier.h"
+#include "interposer/stream/copier.h"
 #include "policy/topology/kernel.h"
 
 namespace memplace::bandwidth {
@@ -88,7 +88,7 @@ void measure_path(const Machine& machine, bool can_bind, Path& path) {
     const auto time_copies = [&](unsigned threads, const stage::Buffer& to, const stage::Buffer& from) {
         const auto copy = [&](std::size_t chunk) {
             const Bytes offset = chunk % chunks * kChunk;
-            stage::best_copier().copy(to.data() + offset, from.data() + offset, kChunk);
+            stream::best_copier().copy(to.data() + offset, from.data() + offset, kChunk);
             return kChunk;
         };
         return time_chunks(path.cpus, threads, SIZE_MAX, kTimeForEach, copy).bandwidth;

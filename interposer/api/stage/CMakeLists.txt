@@ -4,8 +4,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_UNITY_BUILD ON)
 
 # `topology --measure` times the same copies.
-add_library(memplace-stage-copies STATIC buffer.cpp copier.cpp)
-target_link_libraries(memplace-stage-copies PRIVATE memplace-os-core)
+add_library(memplace-stage-copies STATIC buffer.cpp)
+target_link_libraries(memplace-stage-copies PUBLIC memplace-stream PRIVATE memplace-os-core)
 
 set(headers ${PROJECT_SOURCE_DIR}/interposer/api/include)
 add_library(memplace-stage SHARED api.cpp pipeline.cpp)
@@ -14,4 +14,4 @@ target_link_libraries(memplace-stage PRIVATE memplace-stage-copies Threads::Thre
 target_link_options(memplace-stage PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 memplace_public_api(stage)
 
-memplace_unit_test(stage-test SOURCES api_test.cpp copier_test.cpp LIBRARIES memplace-stage memplace-stage-copies)
+memplace_unit_test(stage-test SOURCES api_test.cpp ../../stream/copier_test.cpp LIBRARIES memplace-stage memplace-stage-copies)

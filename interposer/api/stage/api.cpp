@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "interposer/api/stage/copier.h"
 #include "interposer/api/stage/pipeline.h"
+#include "interposer/stream/copier.h"
 
-using memplace::stage::best_copier;
 using memplace::stage::Refusal;
+using memplace::stream::best_copier;
 
 struct memplace_stage : memplace::stage::Pipeline {
     using Pipeline::Pipeline;

@@ -5,9 +5,12 @@
 #include <csignal>
 #include <string>
 
-#include "interposer/api/stage/copier.h"
+#include "interposer/stream/copier.h"
 
 namespace memplace::stage {
+
+using stream::kLine;
+
 namespace {
 
 /// What one thread copies at a time.
@@ -167,9 +170,9 @@ bool Pipeline::copy_a_piece(Lock& lock) {
 
     lock.unlock();
     if (!inward && part.access == MEMPLACE_STAGE_UPDATE) {
-        size = best_copier().write_back(home, copy, size);
+        size = stream::best_copier().write_back(home, copy, size);
     } else {
-        best_copier().copy(inward ? copy : home, inward ? home : copy, size);
+        stream::best_copier().copy(inward ? copy : home, inward ? home : copy, size);
     }
     lock.lock();
 

@@ -19,8 +19,8 @@ memplace_unit_test(tally-test
 foreach(flavour IN LISTS MEMPLACE_MPI_FLAVOURS)
     set(library memplace-tally-${flavour})
     add_library(${library} SHARED
-        api.cpp archive.cpp client.cpp group.cpp layout.cpp local_bins.cpp member.cpp outbox.cpp remote_bins.cpp
-        server.cpp settings.cpp shared_buffers.cpp)
+        api.cpp archive.cpp client.cpp group.cpp layout.cpp bins.cpp member.cpp outbox.cpp
+        server.cpp shared_buffers.cpp)
     target_include_directories(${library} INTERFACE ${headers})
     target_link_libraries(${library} PUBLIC mpi::${flavour} PRIVATE memplace-tally-core Threads::Threads)
     target_link_options(${library} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -9,7 +9,7 @@
 
 #include "interposer/api/tally/formats.h"
 #include "interposer/api/tally/group.h"
-#include "interposer/api/tally/settings.h"
+#include "interposer/api/tally/layout.h"
 #include "interposer/api/tally/shared_buffers.h"
 #include "interposer/api/tally/store.h"
 

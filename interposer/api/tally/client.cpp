@@ -41,10 +41,10 @@ void require_finite(std::int64_t first, std::span<const double> scores) {
 }  // namespace
 
 Client::Client(const Group& compute, std::int64_t bin_count, std::unique_ptr<Bins> bins)
-    : compute_(compute), bin_count_(bin_count), bins_(std::move(bins)), gate_(bins_->concurrency()) {}
+    : compute_(compute), bin_count_(bin_count), bins_(std::move(bins)), lock_(bins_->concurrency()) {}
 
 void Client::begin_batch() {
-    const std::scoped_lock lock(gate_);
+    const std::scoped_lock lock(lock_);
     if (in_batch_) fail(Status::kOutOfOrder, "a batch is already open: call memplace_tally_end_batch first");
     in_batch_ = true;
 }
@@ -54,14 +54,14 @@ void Client::score(std::int64_t first, std::int64_t count, const double* scores)
     if (scores == nullptr && count > 0) fail(Status::kBadArgument, "the array of scores is NULL");
     const std::span event(scores, static_cast<std::size_t>(count));
     require_finite(first, event);
-    const std::scoped_lock lock(gate_.lane());
+    const std::scoped_lock lock(lock_.stripe());
     if (!in_batch_) fail(Status::kOutOfOrder, "no batch is open for this score: call memplace_tally_begin_batch first");
     bins_->add(batches_, first, event);
 }
 
 void Client::read(std::int64_t first, std::int64_t count, double* mean, double* standard_error) {
     require_range(first, count);
-    const std::scoped_lock lock(gate_.lane());
+    const std::scoped_lock lock(lock_.stripe());
     require_results();
     std::vector<Sums> part;
     for (std::int64_t done = 0; done < count;) {
@@ -77,12 +77,12 @@ void Client::read(std::int64_t first, std::int64_t count, double* mean, double* 
 }
 
 std::int64_t Client::batches() const {
-    const std::scoped_lock lock(gate_.lane());
+    const std::scoped_lock lock(lock_.stripe());
     return batches_;
 }
 
 void Client::end_batch() {
-    const std::scoped_lock lock(gate_);
+    const std::scoped_lock lock(lock_);
     meet(Call::kEndBatch);
     compute_.together([&] {
         if (in_batch_) return;
@@ -95,27 +95,27 @@ void Client::end_batch() {
 }
 
 void Client::write(const char* path) {
-    const std::scoped_lock lock(gate_);
+    const std::scoped_lock lock(lock_);
     const std::string file = meet_over_file(Call::kWrite, path);
     require_results();
     Archive(compute_, *bins_, bin_count_).write_results(file, batches_);
 }
 
 void Client::checkpoint(const char* path) {
-    const std::scoped_lock lock(gate_);
+    const std::scoped_lock lock(lock_);
     const std::string file = meet_over_file(Call::kCheckpoint, path);
     Archive(compute_, *bins_, bin_count_).write_checkpoint(file, batches_);
 }
 
 void Client::resume(const char* path) {
-    const std::scoped_lock lock(gate_);
+    const std::scoped_lock lock(lock_);
     const std::string file = meet_over_file(Call::kResume, path);
     if (batches_ > 0) fail(Status::kOutOfOrder, "resuming would discard this tally's batches: resume before the first");
     batches_ = Archive(compute_, *bins_, bin_count_).load_checkpoint(file);
 }
 
 void Client::close() {
-    const std::scoped_lock lock(gate_);
+    const std::scoped_lock lock(lock_);
     // This rank has no later call in which to meet the others, so it stays until they come; their other calls fail.
     while (!mismatch(Call::kDestroy).empty()) continue;
     bins_->close();

@@ -41,7 +41,7 @@ private:
     const Group& compute_;
     std::int64_t bin_count_;
     std::unique_ptr<Bins> bins_;
-    mutable Gate gate_;
+    mutable StripedLock lock_;
     std::int64_t batches_ = 0;
     bool in_batch_ = false;
 };

@@ -1,12 +1,27 @@
-// Fits a tally to the job's hosts: which ranks serve, and whether their hosts can hold the bins.
+// Fits a tally to the job: the settings on which all ranks agree, which ranks serve, and whether their hosts can hold
+// the bins.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <vector>
 
+#include "interposer/api/include/memplace/tally.h"
 #include "interposer/api/tally/group.h"
-#include "interposer/api/tally/settings.h"
 
 namespace memplace::tally {
+
+struct Settings {
+    std::int64_t bins;
+    int servers;
+    memplace_tally_mode mode;
+    std::size_t message_words;  // in doubles
+    std::size_t in_flight;
+    std::int64_t host_memory;  // 0: ask the host
+};
+
+// Collective. Throws on every rank if the options are bad on any, or differ between them.
+Settings agree_on_settings(const Group& world, const memplace_tally_options& options);
 
 struct Layout {
     static constexpr int kComputes = -1;

@@ -3,7 +3,6 @@
 #include "interposer/api/tally/error.h"
 #include "interposer/api/tally/layout.h"
 #include "interposer/api/tally/outbox.h"
-#include "interposer/api/tally/settings.h"
 
 namespace memplace::tally {
 

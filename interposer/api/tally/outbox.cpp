@@ -7,7 +7,7 @@
 
 #include "interposer/api/tally/cpu.h"
 #include "interposer/api/tally/waiting.h"
-#include "interposer/stream/stream.h"
+#include "interposer/stream/words.h"
 
 namespace memplace::tally {
 namespace {

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "interposer/api/tally/group.h"
+#include "interposer/api/tally/layout.h"
 #include "interposer/api/tally/protocol.h"
-#include "interposer/api/tally/settings.h"
 #include "interposer/api/tally/shared_buffers.h"
 
 namespace memplace::tally {

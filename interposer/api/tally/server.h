@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "interposer/api/tally/group.h"
+#include "interposer/api/tally/layout.h"
 #include "interposer/api/tally/partition.h"
 #include "interposer/api/tally/protocol.h"
-#include "interposer/api/tally/settings.h"
 #include "interposer/api/tally/shared_buffers.h"
 #include "interposer/api/tally/store.h"
 

@@ -20,15 +20,15 @@ void LightLock::await_release() const {
     for (Backoff backoff; held_.load(std::memory_order_relaxed);) backoff.pause();
 }
 
-void Gate::lock() {
-    for (LightLock& lane : lanes_) lane.lock();
+void StripedLock::lock() {
+    for (LightLock& stripe : stripes_) stripe.lock();
 }
 
-void Gate::unlock() {
-    for (LightLock& lane : lanes_) lane.unlock();
+void StripedLock::unlock() {
+    for (LightLock& stripe : stripes_) stripe.unlock();
 }
 
-std::size_t Gate::thread_number() {
+std::size_t StripedLock::thread_number() {
     static std::atomic<std::size_t> threads = 0;
     thread_local const std::size_t number = threads++;
     return number;

@@ -32,13 +32,15 @@ private:
     std::atomic<bool> held_ = false;
 };
 
-// Lets one thread through each of its lanes at a time. Locking the gate itself shuts all lanes.
-class Gate {
+// A thread takes the lock of its own stripe. Locking the whole takes those of all stripes.
+class StripedLock {
 public:
-    explicit Gate(std::size_t lanes) : lanes_(lanes) {}
+    explicit StripedLock(std::size_t stripes) : stripes_(stripes) {}
 
-    // The calling thread's lane.
-    LightLock& lane() { return lanes_.size() == 1 ? lanes_.front() : lanes_[thread_number() % lanes_.size()]; }
+    // The calling thread's stripe.
+    LightLock& stripe() {
+        return stripes_.size() == 1 ? stripes_.front() : stripes_[thread_number() % stripes_.size()];
+    }
 
     void lock();
     void unlock();
@@ -46,7 +48,7 @@ public:
 private:
     static std::size_t thread_number();
 
-    std::vector<LightLock> lanes_;
+    std::vector<LightLock> stripes_;
 };
 
 }  // namespace memplace::tally

@@ -6,4 +6,4 @@ target_sources(memplace-runtime PRIVATE
     signals/frame.cpp
     steer/steering.cpp)
 target_sources(memplace-os-core PRIVATE os/syscall.cpp)
-target_sources(memplace-stage-copies PRIVATE stage/copiers.cpp)
+target_sources(memplace-stream PRIVATE stream/copiers.cpp)

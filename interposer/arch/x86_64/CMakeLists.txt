@@ -18,7 +18,7 @@ target_sources(memplace-runtime PRIVATE
     steer/loads.cpp
     steer/steering.cpp)
 target_sources(memplace-os-core PRIVATE os/syscall.cpp)
-target_sources(memplace-stage-copies PRIVATE stage/copiers.cpp)
+target_sources(memplace-stream PRIVATE stream/copiers.cpp)
 set_source_files_properties(code/decoder.cpp TARGET_DIRECTORY memplace-runtime PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_ZYDIS_LIBRARY="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
 

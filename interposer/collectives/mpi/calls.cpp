@@ -8,9 +8,9 @@
 #include <climits>
 
 #include "interposer/collectives/mpi/across_hosts.h"
+#include "interposer/collectives/mpi/communicator.h"
 #include "interposer/collectives/mpi/datatype.h"
 #include "interposer/collectives/mpi/operation.h"
-#include "interposer/collectives/mpi/registry.h"
 #include "interposer/collectives/process/link.h"
 #include "interposer/collectives/shm/pieces.h"
 

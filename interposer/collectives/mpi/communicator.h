@@ -75,4 +75,11 @@ private:
     std::optional<Handover> handover_;
 };
 
+// Whether it holds a process from outside MPI_COMM_WORLD, of which we know nothing. All its ranks get the same answer,
+// without a message.
+bool spans_jobs(MPI_Comm comm);
+
+// The state is made in the first collective. Null if the handle is null or being freed, or if MPI is not running.
+Communicator* find_communicator(MPI_Comm comm);
+
 }  // namespace memplace::collectives

@@ -1,10 +1,12 @@
-#include "interposer/collectives/mpi/registry.h"
+// Keeps each communicator's state in an MPI attribute.
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <utility>
+
+#include "interposer/collectives/mpi/communicator.h"
 
 namespace memplace::collectives {
 namespace {

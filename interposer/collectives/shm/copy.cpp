@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <chrono>
 
-#include "interposer/stream/stream.h"
+#include "interposer/stream/copier.h"
 
 namespace memplace::collectives {
 namespace {
 
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
-    stream::by_lines(to, from, bytes, copy_bytes, stream::copy_words);
-    stream::publish();
+    stream::best_copier().copy(to, from, bytes);
 }
 
 }  // namespace

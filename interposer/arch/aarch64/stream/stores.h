@@ -1,4 +1,4 @@
-// The AArch64 versions of the operations that stream/stream.h describes. Include that file, not this one.
+// The AArch64 versions of the operations that stream/words.h describes. Include that file, not this one.
 #pragma once
 
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "interposer/api/stage/copier.h"
+#include "interposer/stream/copier.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-namespace memplace::stage {
+namespace memplace::stream {
 namespace {
 
 struct alignas(static_cast<std::size_t>(kLine)) Lines : std::array<std::uint8_t, 10 * kLine> {};
@@ -67,4 +67,4 @@ TEST(Copier, WritesBackOnlyTheLineThatDiffers) {
 }
 
 }  // namespace
-}  // namespace memplace::stage
+}  // namespace memplace::stream

@@ -1,14 +1,15 @@
-// Copies that pass by the cache, in the widest instructions that the CPU has. Any thread may call them.
+// Non-temporal copying, which writes to memory past the caches, in the widest instructions that the CPU has. It does
+// not wait to win the target back from another processor's cache, and evicts nothing. Any thread may call it.
 #pragma once
 
 #include <cstddef>
 #include <span>
 
-#include "interposer/stream/stream.h"
+#include "policy/base/units.h"
 
-namespace memplace::stage {
+namespace memplace::stream {
 
-using stream::kLine;
+inline constexpr Bytes kLine = 64;
 
 struct Copier {
     void copy(void* to, const void* from, Bytes size) const;
@@ -30,4 +31,4 @@ inline const Copier& best_copier() {
     return *usable_copiers().front();
 }
 
-}  // namespace memplace::stage
+}  // namespace memplace::stream

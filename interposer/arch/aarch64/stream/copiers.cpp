@@ -1,12 +1,12 @@
 #include <array>
 
-#include "interposer/api/stage/copier.h"
+#include "interposer/stream/copier.h"
 
-namespace memplace::stage {
+namespace memplace::stream {
 
 std::span<const Copier* const> usable_copiers() {
     static constexpr std::array kCopiers{&kPortableCopier};
     return kCopiers;
 }
 
-}  // namespace memplace::stage
+}  // namespace memplace::stream

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "interposer/api/stage/copier.h"
+#include "interposer/stream/copier.h"
 
-namespace memplace::stage {
+namespace memplace::stream {
 namespace {
 
 /// One cache line in each instruction set. `to` is aligned.
@@ -59,7 +59,7 @@ void stream_lines(std::byte* to, const std::byte* from, Bytes size) {
         for (; size - done >= 2 * kGroup; done += kGroup) stream_group<Line>(to + done, from + done);
     }
     for (; done < size; done += kLine) Line::stream(to + done, from + done);
-    stream::publish();
+    _mm_sfence();
 }
 
 template <typename Line>
@@ -70,7 +70,7 @@ Bytes stream_changed_lines(std::byte* to, const std::byte* from, Bytes size) {
         Line::stream(to + done, from + done);
         written += kLine;
     }
-    stream::publish();
+    _mm_sfence();
     return written;
 }
 
@@ -99,4 +99,4 @@ std::span<const Copier* const> usable_copiers() {
     return std::span(kCopiers).last(__builtin_cpu_supports("avx512f") ? 3 : 2);
 }
 
-}  // namespace memplace::stage
+}  // namespace memplace::stream
