@@ -11,7 +11,6 @@ target_sources(memplace-runtime PRIVATE
     file.cpp
     file_memory.cpp
     inspect.cpp
-    latch.cpp
     mappings.cpp
     message.cpp
     nodes.cpp
