@@ -10,6 +10,7 @@ add_library(memplace-policy-core STATIC
     match/rules.cpp
     match/variable_name.cpp
     model/migration.cpp
+    model/need.cpp
     plan/encoding.cpp
     plan/environment.cpp
     plan/shares.cpp)
@@ -69,6 +70,7 @@ memplace_unit_test(policy-test
         config/sources_test.cpp
         match/match_test.cpp
         model/migration_test.cpp
+        model/need_test.cpp
         plan/plan_test.cpp
         topology/machine_test.cpp
     LIBRARIES memplace-policy)

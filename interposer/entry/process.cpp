@@ -12,6 +12,7 @@
 #include "interposer/entry/sanitizers.h"
 #include "interposer/entry/signals.h"
 #include "interposer/job/handover.h"
+#include "interposer/job/this_thread.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/os/next_definition.h"
 #include "interposer/runtime/lifecycle.h"
@@ -36,9 +37,12 @@ constinit NextDefinition<int(const char*, char* const*)> next_execvp{"execvp"};
     memplace::entry::look_up_signal_calls();
     memplace::runtime::start(arguments);
     memplace::signals::recover();  // from the constructors that have run since an early start
-    memplace::entry::examine_operators();
-    memplace::entry::prepare_guards();
-    memplace::entry::prepare_mapping_entries();
+    {
+        const memplace::job::Busy busy;  // what the loader allocates for us is not the program's
+        memplace::entry::examine_operators();
+        memplace::entry::prepare_guards();
+        memplace::entry::prepare_mapping_entries();
+    }
     memplace::runtime::start_helpers();
 }
 

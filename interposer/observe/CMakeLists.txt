@@ -2,6 +2,7 @@ target_sources(memplace-runtime PRIVATE
     pace/entries.cpp
     pace/pace.cpp
     sample/sampling.cpp
+    sample/stall_estimator.cpp
     signals/masks.cpp
     signals/signals.cpp
     signals/stacks.cpp

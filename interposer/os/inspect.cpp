@@ -1,5 +1,6 @@
 #include "interposer/os/inspect.h"
 
+#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include <array>
@@ -40,15 +41,47 @@ bool read_parts(std::span<const iovec> parts, iovec into) {
                           into.iov_len);
 }
 
+std::uint64_t faults_of(int whom) {
+    rusage usage{};
+    call(SYS_getrusage, whom, &usage);
+    return static_cast<std::uint64_t>(usage.ru_minflt + usage.ru_majflt);
+}
+
 }  // namespace
 
 Residence residence() {
     Residence found;
     for_each_status([&](std::string_view key, std::uint64_t number) {
         if (key == "VmHWM:") found.peak = number * kKiB;
+        if (key == "RssAnon:") found.anonymous = number * kKiB;
         if (key == "RssFile:" || key == "RssShmem:") found.mapped += number * kKiB;
     });
     return found;
+}
+
+Sharing sharing() {
+    // Pss_Anon:       1234 kB
+    std::array<char, 256> buffer;
+    Sharing found;
+    Bytes anonymous_share = kUnlimited;
+    File("/proc/thread-self/smaps_rollup", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
+        const std::string_view key = next_field(line, ' ');
+        const Bytes bytes = number_in(line) * kKiB;
+        if (key == "Rss:") found.of_others = bytes;
+        if (key == "Pss:") found.of_others -= std::min(bytes, found.of_others);
+        if (key == "Pss_Anon:") anonymous_share = bytes;
+        if (key == "Shared_Clean:" || key == "Shared_Dirty:") found.shared += bytes;
+        if (key == "Anonymous:") found.anonymous_of_others = bytes - std::min(bytes, anonymous_share);
+    });
+    return found;
+}
+
+std::uint64_t faults_of_thread() {
+    return faults_of(RUSAGE_THREAD);
+}
+
+std::uint64_t faults_of_process() {
+    return faults_of(RUSAGE_SELF);
 }
 
 ThreadCount count_working_threads() {
@@ -69,12 +102,17 @@ ThreadCount count_working_threads() {
 }
 
 bool read_spread(Range range, std::span<char> into) {
+    std::array<Address, 16> starts{};
+    const Bytes step = (range.size() - into.size() / starts.size()) / (starts.size() - 1);
+    for (std::size_t i = 0; i < starts.size(); ++i) starts[i] = range.begin + step * i;
+    return read_parts_at(starts, into);
+}
+
+bool read_parts_at(std::span<const Address> starts, std::span<char> into) {
     std::array<iovec, 16> parts{};
-    const Bytes part = into.size() / parts.size();
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-        parts[i] = {reinterpret_cast<void*>(range.begin + (range.size() - part) / (parts.size() - 1) * i), part};
-    }
-    return read_parts(parts, {into.data(), into.size()});
+    for (std::size_t i = 0; i < starts.size(); ++i)
+        parts[i] = {reinterpret_cast<void*>(starts[i]), into.size() / starts.size()};
+    return read_parts(std::span(parts).first(starts.size()), {into.data(), into.size()});
 }
 
 bool read_safely(Address from, std::span<std::byte> into) {

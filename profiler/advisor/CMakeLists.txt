@@ -2,14 +2,17 @@ target_sources(memplace-profiler PRIVATE
     advisor.cpp
     budget_advice.cpp
     candidates.cpp
+    doubts.cpp
     migration_choice.cpp
     object_rules.cpp
     matcher.cpp
     need.cpp
     policy_text.cpp
+    prediction.cpp
     pruning.cpp
     ranking.cpp
     selection.cpp
+    selectors.cpp
     site_rule.cpp
     usage.cpp
     tiers.cpp)

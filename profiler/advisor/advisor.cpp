@@ -1,13 +1,31 @@
 #include "profiler/advisor/advisor.h"
 
+#include <algorithm>
+
 #include "policy/topology/kernel.h"
 #include "profiler/advisor/budget_advice.h"
+#include "profiler/advisor/doubts.h"
 #include "profiler/advisor/policy_text.h"
 #include "profiler/advisor/pruning.h"
 #include "profiler/advisor/selection.h"
 #include "profiler/advisor/tiers.h"
+#include "profiler/analysis/wording.h"
 
 namespace memplace::advisor {
+namespace {
+
+/// Objects are left out or share a rule until the policy is no longer than this.
+constexpr std::ptrdiff_t kMostLines = 100;
+
+Advice advise_without_budgets(const analysis::Model& model, const Target& target, const Needs& needs, Rules which,
+                              std::size_t most_objects) {
+    Advice advice = select_rules(model, needs, most_objects);
+    choose_tiers(target, advice);
+    if (which == Rules::kThatChangeSomething) prune(model, needs, advice);
+    return advice;
+}
+
+}  // namespace
 
 Target target_for(const std::string& machine_xml) {
     return {.machine = topology::load_machine(machine_xml),
@@ -15,21 +33,27 @@ Target target_for(const std::string& machine_xml) {
             .is_described = !machine_xml.empty()};
 }
 
-std::string advise(const analysis::Model& model, const Target& target, Rules which) {
+Advised advise_in_full(const analysis::Model& model, Target target, Rules which) {
+    std::vector<std::string> notes;
+    if (!target.budgets.any()) {
+        target.budgets = budgets_by_capacity(model, target.machine);
+        if (target.budgets.any()) {
+            notes.push_back("A host's heap of " + analysis::format_amount(model.host_peak_bytes) +
+                            " is too large for the fastest memory, so that has a budget.");
+        }
+    }
     const Needs needs(model, target);
-    if (target.budgets.any()) return policy_text(model, advise_within_budgets(model, target, needs), target.huge_pages);
-    Advice advice{.rules = select_rules(model, needs)};
-    if (!model.has_access && (needs.has_threads_on_several_nodes() || ranks_on_a_host(model) > 1)) {
-        advice.notes.emplace_back(
-            "The profile does not say who reads and writes what, so nothing is replicated or interleaved. For that, "
-            "make it with \"memplace profile --access\".");
+    Advised advised{.doubts = doubts_about(model, target, needs)};
+    notes.insert(notes.begin(), advised.doubts.begin(), advised.doubts.end());
+    for (const std::size_t most_objects : {24U, 16U, 12U, 10U, 8U, 7U, 6U, 5U, 4U, 3U}) {
+        Advice advice = target.budgets.any() ? advise_within_budgets(model, target, needs, most_objects)
+                                             : advise_without_budgets(model, target, needs, which, most_objects);
+        advice.notes.insert(advice.notes.begin(), notes.begin(), notes.end());
+        advised.policy = policy_text(model, advice, target.huge_pages);
+        advised.prediction = advice.prediction;
+        if (std::ranges::count(advised.policy, '\n') <= kMostLines) break;
     }
-    if (!needs.unseen_writer().empty() && (needs.has_threads_on_several_nodes() || ranks_on_a_host(model) > 1)) {
-        advice.notes.push_back("Nothing is replicated, since " + needs.unseen_writer() + '.');
-    }
-    choose_tiers(model, target, advice);
-    if (which == Rules::kThatChangeSomething) prune(model, needs, advice);
-    return policy_text(model, advice, target.huge_pages);
+    return advised;
 }
 
 }  // namespace memplace::advisor

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "policy/topology/machine.h"
 #include "profiler/advisor/tiers.h"
@@ -23,7 +24,20 @@ Target target_for(const std::string& machine_xml);
 /// Which of the main objects get a rule.
 enum class Rules { kThatChangeSomething, kForEachObject };
 
-/// A short policy file. A comment gives each rule's evidence, and every rule matches something in the profile.
-std::string advise(const analysis::Model& model, const Target& target, Rules which = Rules::kThatChangeSomething);
+struct Advised {
+    /// A short policy file. A comment gives each rule's evidence, and every rule matches something in the profile.
+    std::string policy;
+    /// Its comments have these two as well: what the profile cannot answer, and with a budget, a table of what that
+    /// buys.
+    std::vector<std::string> doubts;
+    std::string prediction;
+};
+
+Advised advise_in_full(const analysis::Model& model, Target target, Rules which);
+
+inline std::string advise(const analysis::Model& model, const Target& target,
+                          Rules which = Rules::kThatChangeSomething) {
+    return advise_in_full(model, target, which).policy;
+}
 
 }  // namespace memplace::advisor

@@ -1,16 +1,15 @@
 #include "profiler/advisor/budget_advice.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "policy/base/text.h"
 #include "profiler/advisor/advisor.h"
-#include "profiler/advisor/candidates.h"
+#include "profiler/advisor/matcher.h"
 #include "profiler/advisor/migration_choice.h"
 #include "profiler/advisor/object_rules.h"
 #include "profiler/advisor/policy_text.h"
-#include "profiler/analysis/table.h"
+#include "profiler/advisor/prediction.h"
 #include "profiler/analysis/wording.h"
 
 namespace memplace::advisor {
@@ -20,8 +19,9 @@ using analysis::format_amount;
 using analysis::Model;
 using topology::Tier;
 
-/// An object is divided between two tiers only if its part in the faster one serves this much of the accesses.
-constexpr double kLeastGainFromSplit = 0.02;
+/// An object is divided between two tiers only if its part in the faster one serves this much of the stalls. One with
+/// less also makes way for the copies of another.
+constexpr double kLeastGainFromRoom = 0.02;
 /// With huge pages a budget is given out in steps of 2 MiB, which a small one cannot afford.
 constexpr double kLeastBudgetForHugePages = 512 * kMiB;
 
@@ -29,153 +29,145 @@ struct Room {
     Tier tier;
     double bytes;
 };
+using Rooms = std::vector<Room>;
 
-/// The fastest first.
-std::vector<Room> rooms_of(const Target& target) {
-    std::vector<Room> rooms;
+/// The fastest first. The last takes all that is left.
+Rooms rooms_of(const Target& target) {
+    Rooms rooms;
     for (const auto& [tier, budget] : target.budgets.by_tier())
         rooms.push_back({tier, budget.on(target.machine, tier)});
+    rooms.push_back({target.budgets.slow_tier(), HUGE_VAL});
     return rooms;
 }
 
-double write_cost_on(const Target& target) {
-    // Optane reads 39 GB/s, and writes 13.
-    return target.budgets.write_cost.value_or(target.budgets.slow_tier() == Tier::kPm ? 3 : 1);
+/// Fills that room and then the later ones. Returns the room in which it ends.
+Rooms::iterator fill(Rooms::iterator room, double bytes) {
+    for (; bytes > room->bytes; ++room) bytes -= std::exchange(room->bytes, 0);
+    room->bytes -= bytes;
+    return room;
 }
 
-std::vector<Object> ranked(const Model& model, const Target& target) {
-    std::vector<Object> objects = rank_objects(model, write_cost_on(target), least_affordable_size(model));
-    if (target.budgets.temporaries_first) put_temporaries_first(objects);
-    return objects;
-}
-
-double samples_of(const std::vector<Object>& objects) {
-    double samples = 0;
-    for (const Object& object : objects) samples += object.samples;
-    return samples;
-}
-
-std::string percent(double share) {
-    return share > 0 && share < 0.005 ? "under 1%" : std::to_string(std::lround(100 * share)) + '%';
-}
-
-std::string title_of(Tier tier) {
-    return tier == Tier::kHbm ? "HBM" : tier == Tier::kDram ? "DRAM" : "the slow tier";
+/// Copies lie outside a policy's budget, so theirs is taken from it beforehand. They get only what the objects that
+/// matter leave of the fastest tier; a table that gets none is interleaved. Returns the bytes that are set aside.
+double set_aside_for_copies(const Model& model, const Needs& needs, std::vector<Allotment>& allotments, double budget,
+                            double all_stalls) {
+    double spare = budget - static_cast<double>(kMiB);
+    for (const Allotment& allotment : allotments) {
+        const Object& object = allotment.object;
+        const bool matters =
+            object.stalls >= kLeastGainFromRoom * all_stalls || object.kind == Object::Kind::kSmallBlocks;
+        if (matters || is_replication(object.need)) spare -= object.bytes;
+    }
+    double taken = 0;
+    for (Allotment& allotment : allotments) {
+        Object& object = allotment.object;
+        if (!is_replication(object.need)) continue;
+        // Each rank fills a table of its own before they come to share it.
+        const double one_copy = object.bytes / static_cast<double>(ranks_on_a_host(model));
+        const double copies = std::max(one_copy * static_cast<double>(needs.nodes()), object.bytes);
+        allotment.lacks_room_for_copies = copies - object.bytes > spare;
+        if (allotment.lacks_room_for_copies) {
+            object.need = object.need == Need::kCopyForEachNode ? Need::kInterleave : Need::kNothing;
+            continue;
+        }
+        spare -= copies - object.bytes;
+        taken += copies;
+    }
+    return taken;
 }
 
 /// Gives each object the fastest tier that still has room for it.
-std::vector<Allotment> allot(const std::vector<Object>& objects, std::vector<Room> rooms,
-                             const MigrationVerdict& migration) {
-    const double all = samples_of(objects);
-    rooms.push_back({rooms.back().tier == Tier::kHbm ? Tier::kDram : Tier::kPm, HUGE_VAL});
-    std::vector<Allotment> allotments;
+void allot(std::vector<Allotment>& allotments, Rooms rooms, double all_stalls) {
     auto room = rooms.begin();
-    for (const Object& object : objects) {
-        const std::string use = all > 0 ? "It has " + percent(object.samples / all) + " of the accesses. " : "";
-        if (migration.object == allotments.size()) {
-            allotments.push_back({object, Tier::kPm, use + migration.why, migration.space});
+    for (Allotment& allotment : allotments) {
+        const Object& object = allotment.object;
+        if (allotment.migration_space > 0 || is_replication(object.need)) {
+            allotment.tier = allotment.migration_space > 0 ? Tier::kPm : rooms.front().tier;
             continue;
         }
         const auto is_worth_room = [&] {
             const double part = room->bytes / std::max(object.bytes, 1.0);
-            return part >= 1 || (all > 0 ? part * object.samples / all >= kLeastGainFromSplit : part >= 0.25);
+            return part >= 1 ||
+                   (all_stalls > 0 ? part * object.stalls / all_stalls >= kLeastGainFromRoom : part >= 0.25);
         };
         while (!is_worth_room()) ++room;
-        std::string why = use + (room + 1 == rooms.end()       ? "Objects that are used more fill the budget."
-                                 : room->bytes >= object.bytes ? "It fits in " + title_of(room->tier) + '.'
-                                                               : "About " + format_amount(room->bytes) +
-                                                                     " of it fit in " + title_of(room->tier) + '.');
-        allotments.push_back({object, room->tier, why, 0, room->bytes >= object.bytes});
-        for (double left = object.bytes; left > 0;) {
-            const double taken = std::min(left, room->bytes);
-            room->bytes -= taken;
-            left -= taken;
-            if (left > 0) ++room;
-        }
+        allotment.tier = room->tier;
+        allotment.fits = room->bytes >= object.bytes && room + 1 != rooms.end();
+        room = fill(room, object.bytes);
     }
-    return allotments;
 }
 
 /// Temporaries that fit in one tier share a pool, so that the freed blocks of one serve the next.
-void unite_temporaries(std::vector<Allotment>& allotments, double all_samples) {
+void unite_temporaries(std::vector<Allotment>& allotments) {
     const auto can_share = [](const Allotment& one) {
         return one.object.kind == Object::Kind::kTemporaries && one.fits;
     };
     for (auto first = allotments.begin(); first != allotments.end(); ++first) {
         for (auto other = first + 1; can_share(*first) && other != allotments.end();) {
-            if (!can_share(*other) || other->tier != first->tier) {
-                ++other;
-                continue;
-            }
-            Object& united = first->object;
-            united.sites.insert(united.sites.end(), other->object.sites.begin(), other->object.sites.end());
-            united.bytes += other->object.bytes;
-            united.samples += other->object.samples;
-            first->why =
-                (all_samples > 0 ? "They have " + percent(united.samples / all_samples) + " of the accesses, and share"
-                                 : "They share") +
-                (" one pool in " + title_of(first->tier) + '.');
-            other = allotments.erase(other);
+            const bool shares = can_share(*other) && other->tier == first->tier;
+            if (shares) first->object.take_in(other->object);
+            other = shares ? allotments.erase(other) : other + 1;
         }
     }
 }
 
-struct Prediction {
-    std::string heading;
-    std::vector<std::array<std::string, 3>> rows;  ///< a budget, its part of the heap, and the share served
-};
-
-Prediction predict(const Model& model, const Target& target, const std::vector<Object>& objects) {
-    if (samples_of(objects) == 0) {
-        return {
-            "The profile has no samples of accesses, so nothing is predicted, and temporaries and then smaller objects "
-            "come first. "
-            "Make it with \"memplace profile --access\"."};
+/// Of the sites whose largest blocks the rule takes.
+double stalls_under(const Rule& rule) {
+    double stalls = 0;
+    for (const Sites& sites : {rule.own, rule.others}) {
+        for (const analysis::Site* site : sites)
+            stalls += site->totals.largest <= rule.max_size ? site->access.stalls.total() : 0;
     }
-    const Room room = rooms_of(target).front();
-    Prediction prediction{"Predicted share of the heap's accesses served by " + title_of(room.tier) +
-                          " with static placement (an estimate from " +
-                          analysis::counted(samples_of(objects), "sample") + "):"};
-    const double heap = std::max(model.host_peak_bytes, 1.0);
-    std::vector<double> budgets{room.bytes};
-    for (const double part : {0.05, 0.1, 0.25, 0.5, 0.75, 1.0}) {
-        if (std::abs(part - room.bytes / heap) > 0.005) budgets.push_back(part * heap);
-    }
-    std::ranges::sort(budgets);
-    for (const double budget : budgets) {
-        prediction.rows.push_back(
-            {format_amount(budget), percent(budget / heap),
-             percent(share_served(objects, budget)) + (budget == room.bytes ? " (this budget)" : "")});
-    }
-    return prediction;
+    return stalls;
 }
 
-}  // namespace
+std::string why_in_place(const Allotment& allotment, const Rule& rule, const Needs& needs) {
+    if (allotment.lacks_room_for_copies)
+        return std::string("The budget has no room for copies of it") + (rule.tier ? ", so it is interleaved." : ".");
+    return place_of(rule.need)->pools() ? "" : needs.reason(rule.own, rule.need);
+}
 
-Advice advise_within_budgets(const Model& model, const Target& target, const Needs& needs) {
-    const std::vector<Object> objects = ranked(model, target);
-    std::vector<Room> rooms = rooms_of(target);
-    const bool has_large_budgets =
-        std::ranges::all_of(rooms, [](Room room) { return room.bytes >= kLeastBudgetForHugePages; });
-    MigrationVerdict migration;
-    if (rooms.front().tier == Tier::kDram) migration = choose_migration(model, target, objects, rooms.front().bytes);
-    rooms.front().bytes -= static_cast<double>(migration.space * ranks_on_a_host(model));
-    std::vector<Allotment> allotments = allot(objects, rooms, migration);
-    unite_temporaries(allotments, samples_of(objects));
+/// Fills the rooms as the run will, by what each rule really takes, and says so in the rules. Returns the stalls that
+/// the first room serves.
+double explain(const Needs& needs, const std::vector<Allotment>& allotments, Rooms rooms, std::vector<Rule>& rules) {
+    double all = 0;
+    for (const Rule& rule : rules) all += stalls_under(rule);
+    double served = 0;
+    for (std::size_t index = 0; index < rules.size(); ++index) {
+        const Allotment& allotment = allotments[index];
+        Rule& rule = rules[index];
+        const bool is_plural = allotment.object.kind != Object::Kind::kLongLived;
+        if (allotment.object.kind == Object::Kind::kSmallBlocks)
+            rule.why = "Blocks too small to tell apart at a fair price, such as metadata. ";
+        if (allotment.object.kind == Object::Kind::kRest)
+            rule.why = "All other blocks, and those that the profile has not seen. ";
+        if (all > 0)
+            rule.why +=
+                (is_plural ? "They have " : "It has ") + rough_percent(stalls_under(rule) / all) + " of the waiting. ";
+        if (allotment.migration_space > 0) continue;
 
-    Advice advice{.rules = rules_for_objects(model, needs, allotments, has_large_budgets)};
-    advice.notes.push_back(std::string(target.budgets.temporaries_first ? "After the temporaries, the" : "The") +
-                           " rules are in the order of their accesses for each byte, where a write counts " +
-                           std::to_string(write_cost_on(target)).substr(0, 3) +
-                           " times. Earlier rules come first to a budget.");
-    const Prediction prediction = predict(model, target, objects);
-    advice.notes.push_back(prediction.heading);
-    for (const auto& [budget, part, share] : prediction.rows)
-        advice.notes.push_back(join({"-", budget + ",", part, "of the heap:", share}, " "));
-    if (migration.object) advice.notes.push_back("With migration, as below: " + percent(migration.share_served) + '.');
-    if (!migration.object && !migration.why.empty()) advice.notes.push_back(migration.why);
+        const auto room = std::ranges::find(rooms, allotment.tier, &Room::tier);
+        const double bytes = is_replication(rule.need) ? 0 : allotment.object.bytes;
+        if (room == rooms.begin()) served += stalls_under(rule) * (bytes > room->bytes ? room->bytes / bytes : 1);
+        rule.why += room + 1 == rooms.end() ? "Objects that are worth more fill the budget. "
+                    : bytes > room->bytes
+                        ? "About " + format_amount(room->bytes) + " fit in " + title_of(room->tier) + ". "
+                        : (is_plural ? "They fit in " : "It fits in ") + title_of(room->tier) + ". ";
+        rule.why += why_in_place(allotment, rule, needs);
+        fill(room, bytes);
+    }
+    return served;
+}
+
+void add_options(const Model& model, const Target& target, double for_copies, Advice& advice) {
     for (const auto& [tier, budget] : target.budgets.by_tier()) {
-        advice.options.push_back(name_of(tier) + "_budget = " + in_quotes(budget.text));
+        std::string value = in_quotes(budget.text);
+        if (const double copies = std::exchange(for_copies, 0); copies > 0) {
+            value = toml_size(round_down(analysis::whole(budget.on(target.machine, tier) - copies), 64 * kKiB));
+            advice.notes.push_back("Copies take " + format_amount(copies) + " of the " + budget.text +
+                                   ". A policy's budget does not count them, so it is that much smaller.");
+        }
+        advice.options.push_back(name_of(tier) + "_budget = " + value);
         const Tier needed = tier == Tier::kHbm ? tier : Tier::kPm;
         if (target.machine.nodes_of(needed).empty())
             advice.notes.push_back("The machine that this was written for has no " + name_of(needed) +
@@ -183,14 +175,47 @@ Advice advise_within_budgets(const Model& model, const Target& target, const Nee
     }
     if (!model.iterations.function.empty() && model.iterations.found_by == analysis::FoundBy::kFunction)
         advice.options.push_back("iteration = " + toml_string(model.iterations.function));
-    return advice;
 }
 
-std::string predicted_shares(const Model& model, const Target& target) {
-    const Prediction prediction = predict(model, target, ranked(model, target));
-    analysis::Table table({"budget", "of the heap", "served"}, 2);
-    for (const auto& [budget, part, share] : prediction.rows) table.add({budget, part, share});
-    return analysis::wrapped(prediction.heading, "", "") + (prediction.rows.empty() ? "" : table.text("     "));
+}  // namespace
+
+Advice advise_within_budgets(const Model& model, const Target& target, const Needs& needs, std::size_t most_objects) {
+    std::vector<Object> objects = rank_objects(model, needs);
+    if (target.budgets.temporaries_first) put_temporaries_first(objects);
+    const double all_stalls = stalls_of(objects);
+    std::vector<Allotment> allotments;
+    allotments.reserve(objects.size());
+    for (const Object& object : objects) allotments.push_back({object});
+
+    Rooms rooms = rooms_of(target);
+    const Room fastest = rooms.front();
+    const bool has_large_budgets =
+        std::ranges::all_of(rooms, [](Room room) { return room.bytes >= kLeastBudgetForHugePages; });
+    MigrationVerdict migration;
+    if (fastest.tier == Tier::kDram) migration = choose_migration(model, target, objects, fastest.bytes);
+    if (migration.object) {
+        allotments[*migration.object].migration_space = migration.space;
+        allotments[*migration.object].object.need = Need::kNothing;
+        rooms.front().bytes -= static_cast<double>(migration.space * ranks_on_a_host(model));
+    }
+    const double for_copies = set_aside_for_copies(model, needs, allotments, rooms.front().bytes, all_stalls);
+    rooms.front().bytes -= for_copies;
+    allot(allotments, rooms, all_stalls);
+    unite_temporaries(allotments);
+    make_rules(model, needs, allotments, has_large_budgets, most_objects);
+
+    Advice advice;
+    for (const Allotment& allotment : allotments) advice.rules.push_back(allotment.rule);
+    Matcher(model).distribute(advice.rules);
+    const double served = explain(needs, allotments, rooms, advice.rules);
+    advice.notes.push_back(
+        std::string(target.budgets.temporaries_first ? "After the temporaries, the" : "The") +
+        " rules are in the order of what each byte would cost in the slow tier, where a write counts " +
+        std::to_string(target.budgets.cost_of_write()).substr(0, 3) + " times. Earlier rules come first to a budget.");
+    predict(model, objects, {fastest.tier, fastest.bytes, served}, advice);
+    if (!migration.why.empty()) advice.notes.push_back(migration.why);
+    add_options(model, target, for_copies, advice);
+    return advice;
 }
 
 }  // namespace memplace::advisor

@@ -12,8 +12,9 @@ using analysis::Group;
 using analysis::Model;
 using analysis::Site;
 
-constexpr std::size_t kMostGroups = 8;
 constexpr double kLeastWeight = 0.03;
+/// Of an object that the built-in policy would misplace. A program may have dozens of such arrays.
+constexpr double kLeastWeightToPlace = 0.005;
 /// A rule has huge pages of its own, so with less it would mostly add to the memory in use.
 constexpr double kLeastPeak = 4 * kMiB;
 constexpr double kLeastTurnover = 16 * kMiB;
@@ -53,21 +54,49 @@ void rejoin_grown_arrays(std::vector<Group>& groups) {
     }
 }
 
-/// A function may allocate a table in one place and a tally in another. Sites with too few samples to tell go with the
-/// largest part, unless they would then be replicated though written.
+/// A burst or two see one thread, however many there are.
+bool is_settled(const Site& site, const model::Verdict& verdict) {
+    constexpr double kSeveralBursts = 200;
+    if (verdict.reason == model::Reason::kTooFewSamples || verdict.reason == model::Reason::kSharingUnknown)
+        return false;
+    return site.access.threads > 1 || samples_in(site.access) >= kSeveralBursts || verdict.need == Need::kPool ||
+           verdict.need == Need::kCopyForAllRanks;
+}
+
+/// Whether it has far fewer samples than it would have if it were used like those others.
+bool seems_unused(const Model& model, const Site& site, const Sites& others) {
+    const double expected =
+        samples_in(access_of(others)) * site.totals.peak_bytes / std::max(model.sum(others).peak_bytes, 1.0);
+    return expected >= 2 * model::kEnoughSamples && samples_in(site.access) < expected / 50;
+}
+
+/// Its part of the heap, or of the sampled accesses if its place depends on those and that is more.
+double importance(const Model& model, const Candidate& candidate) {
+    const bool by_use = !place_of(candidate.need)->pools();
+    const double use = by_use ? samples_in(access_of(candidate.sites)) / std::max(model.access_samples, 1.0) : 0;
+    return std::max(weight(model, candidate.totals), use);
+}
+
+}  // namespace
+
 std::vector<Candidate> split_by_need(const Model& model, const Needs& needs, const Group& group) {
     std::map<Need, Sites> parts;
     Sites unclear;
     for (const Site* site : group.sites) {
-        const Need need = needs.of({site}, group.short_lived);
-        const bool is_clear = need != Need::kNothingKnown || is_well_sampled(site->access);
-        (is_clear ? parts[need] : unclear).push_back(site);
+        const model::Verdict verdict = needs.verdict({site}, group.short_lived);
+        (is_settled(*site, verdict) ? parts[verdict.need] : unclear).push_back(site);
     }
     const auto largest =
         std::ranges::max_element(parts, {}, [&](const auto& part) { return model.sum(part.second).peak_bytes; });
+    const Sites peers = largest != parts.end() ? largest->second : unclear;
     const Need common = largest != parts.end() ? largest->first : needs.of(unclear, group.short_lived);
     for (const Site* site : unclear) {
-        parts[is_replication(common) && is_written(site->access) ? Need::kNothingKnown : common].push_back(site);
+        // One that threads use in a way that is not known follows them, which is right for any way.
+        const Need own = needs.of({site}, group.short_lived);
+        const bool stays_apart = is_replication(common) ? is_written(site->access) || own == Need::kFollow ||
+                                                              seems_unused(model, *site, peers)
+                                                        : own == Need::kFollow && place_of(common)->pools();
+        parts[stays_apart ? own : common].push_back(site);
     }
     std::vector<Candidate> split;
     split.reserve(parts.size());
@@ -75,21 +104,6 @@ std::vector<Candidate> split_by_need(const Model& model, const Needs& needs, con
         split.push_back({{group.label, group.short_lived, sites, model.sum(sites)}, need});
     return split;
 }
-
-/// That few samples show no write says little. So without more, only a large part of the heap is worth sharing.
-bool is_too_doubtful(const Model& model, const Candidate& candidate) {
-    return candidate.need == Need::kCopyForAllRanks && !is_well_sampled(access_of(candidate.sites)) &&
-           candidate.totals.peak_bytes < 0.25 * model.totals.peak_bytes;
-}
-
-/// Its part of the heap, or of the sampled accesses if its place depends on those and that is more.
-double importance(const Model& model, const Candidate& candidate) {
-    const bool by_use = !place_for(candidate.need)->pools();
-    const double use = by_use ? samples_in(access_of(candidate.sites)) / std::max(model.access_samples, 1.0) : 0;
-    return std::max(weight(model, candidate.totals), use);
-}
-
-}  // namespace
 
 Bytes least_affordable_size(const Model& model) {
     constexpr double kLookup = 250;  // nanoseconds, for a full walk of the stack
@@ -116,7 +130,7 @@ bool is_worth_a_rule(const Model& model, const Sites& sites, Need need) {
            totals.peak_bytes >= kKeptByMalloc * ranks;
 }
 
-std::vector<Candidate> candidates(const Model& model, const Needs& needs, Bytes least_size) {
+std::vector<Candidate> candidates(const Model& model, const Needs& needs, Bytes least_size, std::size_t most) {
     std::vector<Group> groups = groups_of(model);
     rejoin_grown_arrays(groups);
     std::vector<Candidate> found;
@@ -128,14 +142,14 @@ std::vector<Candidate> candidates(const Model& model, const Needs& needs, Bytes 
             return tiny || weight(model, site->totals) * count < slight || !is_selectable(model, *site);
         });
         for (Candidate& candidate : split_by_need(model, needs, group)) {
-            if (importance(model, candidate) >= kLeastWeight && !is_too_doubtful(model, candidate) &&
-                is_worth_a_rule(model, candidate.sites, candidate.need)) {
+            const double least = place_of(candidate.need)->pools() ? kLeastWeight : kLeastWeightToPlace;
+            if (importance(model, candidate) >= least && is_worth_a_rule(model, candidate.sites, candidate.need)) {
                 found.push_back(std::move(candidate));
             }
         }
     }
     std::ranges::stable_sort(found, std::greater(), [&](const Candidate& one) { return importance(model, one); });
-    found.resize(std::min(found.size(), kMostGroups));
+    found.resize(std::min(found.size(), most));
     return found;
 }
 

@@ -17,10 +17,14 @@ bool is_worth_a_rule(const analysis::Model& model, const Sites& sites, Need need
 
 /// Those of a function's sites that have one need.
 struct Candidate : analysis::Group {
-    Need need = Need::kNothingKnown;
+    Need need = Need::kNothing;
 };
 
-/// The weightiest first, each without its sites of blocks under `least_size`.
-std::vector<Candidate> candidates(const analysis::Model& model, const Needs& needs, Bytes least_size);
+/// A function may allocate a table in one place and a tally in another. Sites with too few samples to tell go with the
+/// largest part, unless they would then be replicated though written or unused.
+std::vector<Candidate> split_by_need(const analysis::Model& model, const Needs& needs, const analysis::Group& group);
+
+/// The `most` weightiest, in that order, each without its sites of blocks under `least_size`.
+std::vector<Candidate> candidates(const analysis::Model& model, const Needs& needs, Bytes least_size, std::size_t most);
 
 }  // namespace memplace::advisor

@@ -4,10 +4,17 @@
 
 #include "policy/match/function_name.h"
 #include "profiler/advisor/policy_text.h"
+#include "profiler/advisor/selectors.h"
 
 namespace memplace::advisor {
 
 using analysis::Site;
+
+bool would_replicate_written_data(const Rule& rule) {
+    return is_replication(rule.need) && std::ranges::any_of(rule.others, [](const Site* site) {
+               return is_written(site->access) && !site->mortality.is_short();
+           });
+}
 
 void Matcher::distribute(std::vector<Rule>& rules) {
     for (Rule& rule : rules) rule.own = rule.others = {};
@@ -25,13 +32,24 @@ void Matcher::distribute(std::vector<Rule>& rules) {
 bool Matcher::matches(const Rule& rule, const Site& site) {
     if (rule.only_short && !site.mortality.is_short()) return false;
     if (!rule.sites.empty()) return std::ranges::count(rule.sites, site.id) > 0;
-    const auto passes_through = [&](const std::string& function) {
-        const std::vector<bool>& named = frames_named(function);
+    const auto passes_through = [&](const std::vector<bool>& frames) {
         return std::ranges::any_of(site.paths, [&](const analysis::Path& path) {
-            return std::ranges::any_of(path, [&](std::size_t frame) { return named[frame]; });
+            return std::ranges::any_of(path, [&](std::size_t frame) { return frames[frame]; });
         });
     };
-    return rule.functions.empty() || std::ranges::any_of(rule.functions, passes_through);
+    const auto is_in_function = [&](const std::string& function) { return passes_through(frames_named(function)); };
+    const auto is_at_line = [&](const std::string& line) { return passes_through(frames_at(line)); };
+    return (rule.functions.empty() || std::ranges::any_of(rule.functions, is_in_function)) &&
+           (rule.lines.empty() || std::ranges::any_of(rule.lines, is_at_line));
+}
+
+const std::vector<bool>& Matcher::frames_at(const std::string& line) {
+    const auto [entry, added] = frames_at_.try_emplace(line);
+    if (!added) return entry->second;
+    const auto is_there = [&](const symbols::Location& location) { return source_line(location) == line; };
+    for (const analysis::Frame& frame : model_.frames)
+        entry->second.push_back(is_there(frame.call.location) || std::ranges::any_of(frame.call.inlined, is_there));
+    return entry->second;
 }
 
 /// By the preload's own test, which also knows a Fortran procedure without its module.

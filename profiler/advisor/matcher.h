@@ -21,9 +21,14 @@ public:
 private:
     bool matches(const Rule& rule, const analysis::Site& site);
     const std::vector<bool>& frames_named(const std::string& function);
+    const std::vector<bool>& frames_at(const std::string& line);
 
     const analysis::Model& model_;
     std::map<std::string, std::vector<bool>> frames_named_;
+    std::map<std::string, std::vector<bool>> frames_at_;
 };
+
+/// Of a rule that has been distributed.
+bool would_replicate_written_data(const Rule& rule);
 
 }  // namespace memplace::advisor

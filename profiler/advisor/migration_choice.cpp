@@ -12,7 +12,7 @@ namespace {
 
 using analysis::Model;
 
-/// Migration costs CPUs and may misjudge the order, so it has to serve this much more of the accesses.
+/// Migration costs CPUs and may misjudge the order, so it has to serve this much more of the stalls.
 constexpr double kLeastGain = 0.1;
 /// Of a migrating object's accesses, those that find their page in DRAM.
 constexpr double kShareInTime = 0.9;
@@ -22,12 +22,6 @@ constexpr unsigned kMostHelpersTried = 8;
 constexpr Bytes kLeastSpace = 4 * kMiB;
 constexpr Bytes kMostSpace = 512 * kMiB;
 constexpr double kLeastBlock = 256 * kKiB;
-
-double samples_in_all(const std::vector<Object>& objects) {
-    double samples = 0;
-    for (const Object& object : objects) samples += object.samples;
-    return std::max(samples, 1.0);
-}
 
 /// The space holds three intervals: the last, this one and the next.
 model::MigrationChoice helpers_for(const Model& model, const Target& target, const Object& object, double share,
@@ -72,7 +66,7 @@ std::string obstacle(const Model& model, const Object& object, const model::Migr
 MigrationVerdict choose_migration(const Model& model, const Target& target, const std::vector<Object>& objects,
                                   double budget) {
     const auto ranks = static_cast<double>(ranks_on_a_host(model));
-    const double all = samples_in_all(objects);
+    const double all = std::max(stalls_of(objects), 1.0);
     const double if_static = share_served(objects, budget);
     MigrationVerdict best;
     for (std::size_t index = 0; index < objects.size(); ++index) {
@@ -82,7 +76,7 @@ MigrationVerdict choose_migration(const Model& model, const Target& target, cons
         if (object.kind != Object::Kind::kLongLived || space < kLeastSpace) continue;
         std::vector<Object> others = objects;
         others.erase(others.begin() + static_cast<std::ptrdiff_t>(index));
-        const double share = object.samples / all;
+        const double share = object.stalls / all;
         const double served =
             kShareInTime * share + (1 - share) * share_served(others, budget - static_cast<double>(space) * ranks);
         if (served < if_static + kLeastGain || (best.object && served <= best.share_served)) continue;
@@ -90,7 +84,7 @@ MigrationVerdict choose_migration(const Model& model, const Target& target, cons
         const model::MigrationChoice choice = helpers_for(model, target, object, share, space);
         const std::string gain = "Migrating " + model.label(*object.sites[0]) + " could serve " +
                                  std::to_string(analysis::whole(100 * (served - if_static))) +
-                                 " points more of the accesses";
+                                 " points more of the waiting";
         if (const std::string problem = obstacle(model, object, choice); problem.empty()) {
             best = {index, space, served,
                     gain + ", and by the model " + analysis::counted(choice.helpers, "helper") +

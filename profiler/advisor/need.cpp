@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
+#include <cmath>
 
 #include "profiler/advisor/advisor.h"
 #include "profiler/analysis/wording.h"
@@ -13,27 +15,6 @@ namespace {
 using analysis::Access;
 using analysis::format_amount;
 using analysis::Site;
-
-constexpr double kHardlyRemote = 0.15;
-
-/// Sharing shows when two threads are sampled at one place, which in a large object takes many samples. Short of those,
-/// the threads that use it are taken to share it if it is a table that they did not fill, or if one of them filled it.
-bool may_be_shared(const Access& access) {
-    constexpr double kEnoughToMeet = 2000;
-    constexpr double kThreeBursts = 40;
-    if (is_shared(access)) return true;
-    return samples_in(access) < kEnoughToMeet && access.filling_threads < 2 &&
-           (access.read_only || access.fill_writes >= kThreeBursts);
-}
-
-/// Where it was seen on several nodes, the kernel has said. Otherwise a thread's own part is near it, unless one
-/// thread filled all parts.
-bool first_touch_serves(const Access& access) {
-    constexpr double kSeveralBursts = 100;  // of samples: one burst sees one thread, however many there are
-    if (is_shared(access)) return false;
-    if (access.nodes.size() > 1 && access.remote_share) return *access.remote_share < kHardlyRemote;
-    return !may_be_shared(access) && (access.filling_threads != 1 || access.fill_writes < kSeveralBursts);
-}
 
 double equal_bytes_of(const Sites& sites) {
     double bytes = 0;
@@ -53,101 +34,123 @@ std::string find_unseen_writer(const analysis::Model& model) {
     return "";
 }
 
+std::string consequence_of(Need need) {
+    switch (need) {
+        case Need::kFirstTouch:
+            return ", so first touch serves it.";
+        case Need::kFollow:
+            return ", so each part moves to the node that uses it.";
+        case Need::kBlock:
+            return ", so each node gets the slice that its threads were seen to use.";
+        case Need::kInterleave:
+            return ", so interleaving spreads the load.";
+        case Need::kCopyForEachNode:
+            return ", so each node gets a copy.";
+        default:
+            return ".";
+    }
+}
+
 }  // namespace
 
-const config::Place* place_for(Need need) {
-    return &config::place_named(is_replication(need) ? "replicate" : need == Need::kInterleave ? "interleave" : "pool");
+const config::Place* place_of(Need need) {
+    return &config::place_named(model::place_for(need));
 }
 
 Needs::Needs(const analysis::Model& model, const Target& target)
     : model_(model),
       ranks_on_a_host_(ranks_on_a_host(model)),
+      write_cost_(target.budgets.cost_of_write()),
       unseen_writer_(find_unseen_writer(model)),
-      threads_may_move_(target.is_described) {
-    NodeSet near;
+      threads_may_spread_(target.is_described) {
     for (const topology::CpuGroup& group : target.machine.cpu_groups()) {
-        if (const auto node = target.machine.nearest(group, topology::Tier::kDram)) near.insert(*node);
+        if (const auto node = target.machine.nearest(group, topology::Tier::kDram)) nodes_.insert(*node);
     }
-    nodes_ = near.size();
     for (const topology::MemoryNode& node : target.machine.nodes) {
         const auto capacity = static_cast<double>(node.capacity);
-        if (near.contains(node.id) && (smallest_node_ == 0 || capacity < smallest_node_)) smallest_node_ = capacity;
+        if (nodes_.contains(node.id) && (smallest_node_ == 0 || capacity < smallest_node_)) smallest_node_ = capacity;
     }
     for (const read::Process& process : model.processes) {
         threaded_ = threaded_ || process.threads > 1;
-        threads_may_move_ = threads_may_move_ || process.unbound_threads > 1;
+        is_bound_ = is_bound_ && (process.threads < 2 || process.unbound_threads == 0);
+        threads_may_spread_ = threads_may_spread_ || process.unbound_threads > 1;
     }
+    // Threads that end early are not counted, but their samples are.
+    for (const Site& site : model.sites) threaded_ = threaded_ || site.access.threads > 1;
 }
 
 bool Needs::spans_nodes(const Access& access) const {
-    if (nodes_ < 2 || access.threads < 2) return false;
+    if (access.threads < 2 && access.first_touch != model::FirstTouch::kByAnother) return false;
     // The nodes are those of all ranks. With a rank for each, a launcher keeps each rank's threads on one.
-    const bool was_seen =
-        access.nodes.size() > ranks_on_a_host_ || (access.nodes.size() > 1 && access.remote_share >= kHardlyRemote);
-    return was_seen || (threads_may_move_ && ranks_on_a_host_ < nodes_);
+    const bool was_seen = access.nodes.size() > ranks_on_a_host_ || access.remote_share >= 0.15;
+    return was_seen || (threads_may_spread_ && has_nodes_for_threads());
 }
 
 double Needs::peak_in_a_rank(const Sites& sites) const {
     return model_.sum(sites).peak_bytes / static_cast<double>(std::max<std::size_t>(model_.ranks.size(), 1));
 }
 
-Need Needs::of(const Sites& sites, bool short_lived) const {
-    if (short_lived) return Need::kPool;
-    // Equal contents do not show that a block is never written: tallies are equal once they have been reduced.
-    if (!model_.has_access) return Need::kNothingKnown;
+model::Evidence Needs::evidence_of(const Sites& sites, bool short_lived) const {
     const Access access = access_of(sites);
-    const double peak = peak_in_a_rank(sites);
-    const bool may_replicate = unseen_writer_.empty();
-    if (may_replicate && ranks_on_a_host_ > 1 && !is_written(access) && equal_bytes_of(sites) >= 0.4 * peak &&
-        peak > 0) {
-        return Need::kCopyForAllRanks;
-    }
-    if (!is_well_sampled(access)) return Need::kNothingKnown;
-    if (spans_nodes(access)) {
-        if (first_touch_serves(access)) return Need::kFirstTouch;
-        // Each node holds a whole copy beside its part of the rest.
-        const double rest = (model_.host_peak_bytes - peak) / static_cast<double>(nodes_);
-        const bool copies_fit = smallest_node_ == 0 || peak + rest <= 0.8 * smallest_node_;
-        return may_replicate && access.read_only && may_be_shared(access) && copies_fit ? Need::kCopyForEachNode
-                                                                                        : Need::kInterleave;
-    }
-    return is_randomly_read(access) ? Need::kHugePages : Need::kNothingKnown;
+    const double bytes = peak_in_a_rank(sites);
+    // That few samples show no write says little. So without more, only a large part of the heap is worth sharing.
+    const bool may_be_equal =
+        is_well_sampled(access) || model_.sum(sites).peak_bytes >= 0.25 * model_.totals.peak_bytes;
+    const bool is_sliced_alike = is_bound_ && ranks_on_a_host_ == 1 && access.nodes == nodes_;
+    return {.bytes = bytes,
+            .touched_share = touched_share(sites),
+            .equal_share = may_be_equal && bytes > 0 ? equal_bytes_of(sites) / bytes : 0,
+            .is_short_lived = short_lived,
+            .is_written = is_written(access),
+            .first_touch = access.first_touch,
+            .samples = samples_in(access),
+            .threads = access.threads,
+            .spans_nodes = spans_nodes(access),
+            .revisits = access.revisits,
+            .scattered_share = access.scattered_share,
+            .cached_share = access.cached_share,
+            .remote_share = access.nodes.size() > 1 ? access.remote_share : std::nullopt,
+            .sliced_share = is_sliced_alike ? access.sliced_share : 0,
+            .stalls = access.stalls};
+}
+
+model::Verdict Needs::verdict(const Sites& sites, bool short_lived) const {
+    const model::Evidence evidence = evidence_of(sites, short_lived);
+    // Each node holds a whole copy beside its part of the rest.
+    const double rest =
+        (model_.host_peak_bytes - evidence.bytes) / static_cast<double>(std::max<std::size_t>(nodes(), 1));
+    return model::decide(evidence, {.nodes = static_cast<unsigned>(nodes()),
+                                    .ranks = static_cast<unsigned>(ranks_on_a_host_),
+                                    .room_for_copy = smallest_node_ == 0 ? HUGE_VAL : 0.8 * smallest_node_ - rest,
+                                    .may_replicate = unseen_writer_.empty(),
+                                    .write_cost = write_cost_});
 }
 
 bool Needs::suits_huge_pages(const Sites& sites, Need need) const {
     // A huge page goes to one node whole, so a few would not spread the load.
     constexpr double kLeastForANode = 8 * kMiB;
-    return need != Need::kInterleave || peak_in_a_rank(sites) >= kLeastForANode * static_cast<double>(nodes_);
+    const bool spreads = need == Need::kInterleave || need == Need::kBlock;
+    return !spreads || peak_in_a_rank(sites) >= kLeastForANode * static_cast<double>(nodes());
 }
 
 std::string Needs::reason(const Sites& sites, Need need) const {
-    const Access access = access_of(sites);
-    const std::string nodes = access.nodes.size() > 1
-                                  ? "on several nodes"
-                                  : "that are taken to run on all " + std::to_string(nodes_) + " nodes of the machine";
-    switch (need) {
-        case Need::kNothingKnown:
-            break;
-        case Need::kFirstTouch:
-            return "No sharing was seen, and first touch puts each thread's own part near it.";
-        case Need::kPool:
-            return "The pool hands them out again without new page faults.";
-        case Need::kHugePages:
-            return "Randomly read (" + analysis::format_count(100 * access.scattered_share) +
-                   "% of repeated reads jump a page or more), so huge pages spare TLB misses.";
-        case Need::kInterleave:
-            return (!may_be_shared(access)    ? "First touch puts it far from threads "
-                    : is_written(access)      ? "Written by threads "
-                    : !unseen_writer_.empty() ? "Shared by threads "
-                                              : "Too large for a copy on each node, and shared by threads ") +
-                   nodes + ", so interleaving spreads the load.";
-        case Need::kCopyForEachNode:
-            return "Read-only, and shared by threads " + nodes + ", so each node gets a copy.";
-        case Need::kCopyForAllRanks:
-            return format_amount(equal_bytes_of(sites)) + " is the same in every rank and not seen written, so the " +
-                   std::to_string(ranks_on_a_host_) + " ranks of a host can share one copy on each node.";
+    if (need == Need::kNothing) return "";
+    if (need == Need::kPool) return "The pool hands them out again without new page faults.";
+    if (need == Need::kHugePages) {
+        return "Randomly read (" + analysis::format_count(100 * access_of(sites).scattered_share) +
+               "% of repeated reads jump a page or more), so huge pages spare TLB misses.";
     }
-    return "";
+    if (need == Need::kCopyForAllRanks) {
+        return format_amount(equal_bytes_of(sites)) + " is the same in every rank and not seen written, so the " +
+               std::to_string(ranks_on_a_host_) + " ranks of a host can share one copy on each node.";
+    }
+    // Sites that say little have joined those that have this need.
+    model::Verdict found = verdict(sites, false);
+    for (auto site = sites.begin(); found.need != need && site != sites.end(); ++site) found = verdict({*site}, false);
+    if (found.need != need) return "";
+    std::string text(describe(found.reason));
+    text[0] = static_cast<char>(std::toupper(text[0]));
+    return text + consequence_of(need);
 }
 
 }  // namespace memplace::advisor

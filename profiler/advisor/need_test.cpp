@@ -22,7 +22,9 @@ Target sockets(unsigned count, Bytes capacity = 64 * kGiB) {
 
 Access used(double writes, double shared_share, NodeSet nodes = {0, 1}) {
     Access access{{.reads = 1000, .writes = writes, .threads = 4, .nodes = nodes}, writes == 0};
-    access.shared_share = shared_share;
+    access.revisits.fill({.all = 100, .by_others = 75 * shared_share});
+    access.first_touch = model::FirstTouch::kByItsUsers;
+    access.stalls = {.streamed = 50};
     return access;
 }
 
@@ -81,21 +83,69 @@ TEST(Needs, NothingIsReplicatedWhereAWriterCannotBeSeen) {
     EXPECT_THAT(advise(model, sockets(2)), HasSubstr("the program uses io_uring"));
 }
 
-TEST(Needs, OwnPartsThatFirstTouchMisplacesAreInterleaved) {
-    Access far = used(500, 0);
-    far.remote_share = 0.5;
-    Access near = used(500, 0);
-    near.remote_share = 0.02;
-    near.filling_threads = 1;  // the kernel's word counts for more
-    Access filled_by_one = used(500, 0, {0});
-    filled_by_one.filling_threads = 1;
-    filled_by_one.fill_writes = near.fill_writes = 200;
+TEST(Needs, OwnPartsThatOneThreadTouchedFollowTheirThreadsOrAreSliced) {
+    Access serial = used(500, 0);
+    serial.first_touch = model::FirstTouch::kByAnother;
+    EXPECT_THAT(places(sampled(transport(), {serial, used(500, 0)}), sockets(2)), ElementsAre("tables: follow", kRest));
+    serial.sliced_share = 1;
+    Model model = sampled(transport(), {serial});
+    EXPECT_THAT(places(model, sockets(2)), ElementsAre("tables: block", kRest));
+    EXPECT_THAT(places(model, sockets(4)), ElementsAre("tables: follow", kRest));
+    model.processes[0].unbound_threads = 4;
+    EXPECT_THAT(places(model, sockets(2)), ElementsAre("tables: follow", kRest));
+}
+
+TEST(Needs, AreMetWithinABudgetToo) {
+    Access serial = used(500, 0);
+    serial.first_touch = model::FirstTouch::kByAnother;
+    const Model model = sampled(transport(), {used(0, 0.9), used(500, 0.9), serial});
     Target target = sockets(2);
-    target.is_described = true;
-    EXPECT_THAT(places(sampled(transport(), {far, near, filled_by_one}), target),
-                ElementsAre("tables: interleave", "bank: interleave", kRest));
-    filled_by_one.fill_writes = 13;
-    EXPECT_THAT(places(sampled(transport(), {filled_by_one}), target), ElementsAre(kRest));
+    target.budgets = parse_budgets("600M", {});
+    EXPECT_THAT(places(model, target),
+                testing::IsSupersetOf({"tables: replicate", "tally: interleave", "bank: follow"}));
+    EXPECT_EQ(config::parse_policy(advise(model, target), "").budgets.dram.bytes, 200 * kMiB);  // beside two copies
+
+    target.budgets = parse_budgets("150M", {});
+    const std::vector<config::Rule> rules = config::parse_policy(advise(model, target), "").rules;
+    EXPECT_EQ(std::pair(rules.at(0).place->name, rules[0].nodes.tier),
+              std::pair(std::string_view("follow"), std::optional(Tier::kDram)));
+    EXPECT_EQ(std::pair(rules.at(2).place->name, rules[2].nodes.tier),
+              std::pair(std::string_view("interleave"), std::optional(Tier::kPm)));
+}
+
+TEST(Needs, WhatTheProfileCannotAnswerIsSaid) {
+    MadeUpProfile made = transport();
+    made.allocate({"?"}, {{1, 500 * kMiB}});
+    Model model = made.model();
+    model.has_access = true;
+    model.processes[0].outside_heap = kGiB;
+    Target target = sockets(2);
+    target.budgets = parse_budgets("100M", {});
+    EXPECT_THAT(advise_in_full(model, target, Rules::kThatChangeSomething).doubts,
+                ElementsAre(HasSubstr("one thread"), HasSubstr("too few samples"), HasSubstr("stripped code"),
+                            HasSubstr("out of the budget's reach")));
+    EXPECT_THAT(advise_in_full(sampled(transport(), {used(0, 0.9)}), sockets(2), Rules::kThatChangeSomething).doubts,
+                testing::IsEmpty());
+}
+
+TEST(Needs, TheAdviceIsShortHoweverManySitesThereAre) {
+    MadeUpProfile made;
+    std::vector<Access> accesses;
+    for (unsigned site = 0; site < 600; ++site) {
+        const std::string name = site < 570 ? "?" : "function_" + std::to_string(site);
+        made.allocate({name + '#' + std::to_string(site < 570 ? site % 3 : 0), "main#" + std::to_string(site)},
+                      {{1, site < 570 ? kMiB : 30 * kMiB}});
+        accesses.push_back(used(site % 2 * 500, site % 3 == 0 ? 0 : 0.9));
+        accesses.back().stalls.dependent = site % 7 * 100;
+    }
+    const Model model = sampled(made, accesses);
+    Target target = sockets(2);
+    for (const char* budget : {"", "700M"}) {
+        target.budgets = parse_budgets(budget, {});
+        const std::string text = advise(model, target);
+        EXPECT_LE(std::ranges::count(text, '\n'), 100) << text;
+        EXPECT_GE(config::parse_policy(text, "").rules.size(), 3) << text;
+    }
 }
 
 TEST(Needs, ThreadsThatStayOnOneNodeNeedNoCopies) {
@@ -105,20 +155,6 @@ TEST(Needs, ThreadsThatStayOnOneNodeNeedNoCopies) {
     target.is_described = true;
     EXPECT_THAT(places(model, target), ElementsAre("tables: replicate", kRest));
     EXPECT_THAT(places(sampled(transport(2), {used(0, 0.9, {0})}), target), ElementsAre(kRest));
-}
-
-TEST(Needs, FewSamplesDoNotShowThatThreadsKeepApart) {
-    Access tally = used(300, 0);
-    tally.filling_threads = 1;
-    tally.fill_writes = 70;
-    EXPECT_THAT(places(sampled(transport(), {used(300, 0), tally}), sockets(2)),
-                ElementsAre("tally: interleave", kRest));
-
-    Access table = used(0, 0);
-    table.reads = 5000;
-    EXPECT_THAT(places(sampled(transport(), {table}), sockets(2)), ElementsAre(kRest));
-    table.reads = 60;
-    EXPECT_THAT(places(sampled(transport(), {table}), sockets(2)), ElementsAre("tables: replicate", kRest));
 }
 
 TEST(Needs, ARankOnEachNodeIsLeftThere) {
@@ -140,6 +176,7 @@ TEST(Needs, RanksShareWhatIsEqualButNeverWhatIsWritten) {
     model.sites[1].equal_bytes = 100 * kMiB;
     EXPECT_THAT(places(model, sockets(1)), ElementsAre("tables: replicate", kRest));
     model.has_access = false;
+    model.sites[0].access = {};
     EXPECT_THAT(places(model, sockets(1)), ElementsAre(kRest));
     EXPECT_THAT(advise(model, sockets(1)), HasSubstr("--access"));
 }
@@ -160,11 +197,15 @@ TEST(Needs, EvenASmallTallyIsKeptOutOfATablesRule) {
                 ElementsAre("a site: replicate", kRest));
 }
 
-TEST(Needs, UnsampledSitesGoWithTheirFunction) {
-    MadeUpProfile made;
-    made.allocate({"tables#1", "main"}, {{100, 2 * kMiB}});
-    made.allocate({"tables#2", "main"}, {{50, 2 * kMiB}});
-    EXPECT_THAT(places(sampled(made, {used(0, 0.9)}), sockets(2)), ElementsAre("tables: replicate"));
+TEST(Needs, UnsampledSitesGoWithTheirFunctionUnlessTheyAreUnused) {
+    const auto beside = [](double blocks) {
+        MadeUpProfile made;
+        made.allocate({"tables#1", "main"}, {{100, 2 * kMiB}});
+        made.allocate({"tables#2", "main"}, {{blocks, 2 * kMiB}});
+        return places(sampled(made, {used(0, 0.9)}), sockets(2));
+    };
+    EXPECT_THAT(beside(4), ElementsAre("tables: replicate"));
+    EXPECT_THAT(beside(50), ElementsAre("a site: replicate", kRest));
 }
 
 TEST(Needs, SmallBlocksThatAreRandomlyReadGetHugePages) {

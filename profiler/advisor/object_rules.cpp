@@ -1,11 +1,11 @@
 #include "profiler/advisor/object_rules.h"
 
 #include <algorithm>
-#include <bit>
+#include <numeric>
 
-#include "policy/base/text.h"
 #include "profiler/advisor/candidates.h"
 #include "profiler/advisor/matcher.h"
+#include "profiler/advisor/selectors.h"
 
 namespace memplace::advisor {
 namespace {
@@ -16,104 +16,144 @@ using analysis::Site;
 /// How much of later objects a rule may take, as a part of its own.
 constexpr double kMostTakenAlong = 0.03;
 
+bool is_for_an_object(const Allotment& allotment) {
+    return allotment.rule.kind != Rule::Kind::kBySizeAlone;
+}
+
 class ObjectSelector {
 public:
-    ObjectSelector(const Model& model, Bytes least_size) : model_(model), matcher_(model), least_size_(least_size) {}
+    ObjectSelector(const Model& model, std::vector<Allotment>& allotments)
+        : model_(model), matcher_(model), least_size_(least_affordable_size(model)), allotments_(allotments) {}
 
-    /// By function if that will do, with as few bounds as possible, since that best survives a rebuild and another
-    /// input.
-    void select(Rule& rule) {
+    Bytes least_size() const { return least_size_; }
+
+    /// With as few bounds as possible, since that best survives another input.
+    void select(std::size_t index) {
+        Rule& rule = allotments_[index].rule;
         const analysis::Totals totals = model_.sum(rule.own);
-        std::vector<Rule> trial{rule};
-        Rule& candidate = trial[0];
-        const bool is_named = std::ranges::none_of(rule.own, [](const Site* site) { return site->function.empty(); });
-        for (const Site* site : rule.own) {
-            if (std::ranges::count(candidate.functions, site->function) == 0)
-                candidate.functions.push_back(site->function);
-        }
         const Bytes floor = std::max(bit_floor(totals.smallest), least_size_);
         const Bytes ceiling = bit_ceil(std::min(totals.largest, kUnlimited / 2));
-        for (const auto& [least, most] : {std::pair(least_size_, kUnlimited), {floor, kUnlimited}, {floor, ceiling}}) {
-            if (!is_named) break;
-            candidate.min_size = least;
-            candidate.max_size = most;
-            matcher_.distribute(trial);
-            std::erase_if(candidate.others, [&](const Site* site) { return taken_.contains(site); });
-            if (model_.sum(candidate.others).peak_bytes > kMostTakenAlong * totals.peak_bytes) continue;
-            rule = candidate;
-            break;
+        for (const Key key : {Key::kFunction, Key::kLine, Key::kSizeAlone}) {
+            if (!select_by(key, model_, rule)) continue;
+            for (const auto& sizes : {std::pair(least_size_, kUnlimited), {floor, kUnlimited}, {floor, ceiling}}) {
+                std::tie(rule.min_size, rule.max_size) = sizes;
+                if (takes_little_else(rule, index)) return;
+            }
         }
-        if (rule.functions.empty()) {
-            rule.min_size = least_size_;
-            for (const Site* site : rule.own) rule.sites.push_back(site->id);
+        select_by(Key::kSite, model_, rule);
+        rule.min_size = least_size_;
+        rule.max_size = kUnlimited;
+    }
+
+    /// Makes the list one shorter, at the least loss.
+    void shorten() {
+        std::vector<std::size_t> order(allotments_.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::erase_if(order, [&](std::size_t index) { return !is_for_an_object(allotments_[index]); });
+        std::ranges::stable_sort(order, {}, [&](std::size_t index) { return allotments_[index].object.importance; });
+
+        // The last rule does the same for these. The largest stays, to show what the slow tier is to hold.
+        const auto is_like_rest = [&](std::size_t index) {
+            return !allotments_[index].rule.tier && allotments_[index].rule.place == allotments_.back().rule.place &&
+                   !allotments_[index].fits;
+        };
+        if (std::ranges::count_if(order, is_like_rest) > 1)
+            return leave_to_rest(*std::ranges::find_if(order, is_like_rest));
+        for (const std::size_t index : order) {
+            if (try_unite_with_next(index) || (index > 0 && try_unite_with_next(index - 1))) return;
         }
-        taken_.insert(rule.meant.begin(), rule.meant.end());
+        leave_to_rest(order.front());
     }
 
 private:
+    /// Blocks that come and go once, as in the start-up, hold no room for long.
+    bool takes_little_else(const Rule& rule, std::size_t index) {
+        std::vector<Rule> trial{rule};
+        matcher_.distribute(trial);
+        const std::span earlier = std::span(allotments_).first(index);
+        std::erase_if(trial[0].others, [&](const Site* site) {
+            return is_passing(*site) ||
+                   std::ranges::any_of(earlier, [&](const Allotment& one) { return one.rule.meant.contains(site); });
+        });
+        return model_.sum(trial[0].others).peak_bytes <= kMostTakenAlong * model_.sum(trial[0].own).peak_bytes &&
+               !would_replicate_written_data(trial[0]);
+    }
+
+    bool try_unite_with_next(std::size_t index) {
+        Allotment united = allotments_[index];
+        const Allotment& next = allotments_[index + 1];
+        const bool are_alike = is_for_an_object(united) && united.rule.kind == next.rule.kind &&
+                               united.rule.need == next.rule.need && place_alike(united.rule, next.rule);
+        // In one rule, whichever came first would have the budget, and not the one that is worth more.
+        if (!are_alike || united.fits != next.fits || !unite_selectors(united.rule, next.rule) ||
+            !takes_little_else(united.rule, index))
+            return false;
+        united.object.take_in(next.object);
+        if (united.rule.kind == Rule::Kind::kLongLived && !united.rule.name.ends_with(" and others"))
+            united.rule.name += " and others";
+        allotments_[index] = united;
+        allotments_.erase(allotments_.begin() + static_cast<std::ptrdiff_t>(index) + 1);
+        return true;
+    }
+
+    void leave_to_rest(std::size_t index) {
+        allotments_.back().object.take_in(allotments_[index].object);
+        allotments_.erase(allotments_.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+
     const Model& model_;
     Matcher matcher_;
     Bytes least_size_;
-    std::set<const Site*> taken_;  ///< by the rules so far
+    std::vector<Allotment>& allotments_;
 };
 
-void give_place(Rule& rule, const Allotment& allotment, const Needs& needs) {
+void give_place(Allotment& allotment) {
     const Object& object = allotment.object;
+    Rule& rule = allotment.rule;
+    const bool is_slow = allotment.tier == topology::Tier::kPm;
     rule.place = &config::place_named(name_of(allotment.tier));
     if (allotment.migration_space > 0) {
         rule.place = &config::place_named("migrate");
         rule.more_keys.push_back("budget = \"" + std::to_string(allotment.migration_space / kMiB) + " MiB\"");
-        // Migration takes huge pages at the first touch, and a profile does not tell whether the blocks are filled.
-        rule.more_keys.emplace_back("huge_pages = false");
-        rule.why += " If the program fills these blocks, huge_pages = true moves them faster.";
-    } else if (allotment.tier == topology::Tier::kPm) {
-        return;
+        // Migration takes huge pages at the first touch, which would bloat a block that is not filled.
+        if (touched_share(object.sites) < 0.9) rule.more_keys.emplace_back("huge_pages = false");
+        rule.huge_pages = false;
     } else if (object.kind == Object::Kind::kSmallBlocks) {
-        rule.more_keys.emplace_back("space = \"metadata\"");
-    } else if (object.kind == Object::Kind::kTemporaries) {
-        rule.place = place_for(Need::kPool);
+        if (!is_slow) rule.more_keys.emplace_back("space = \"metadata\"");
+    } else if (rule.need == Need::kPool ? !is_slow : !place_of(rule.need)->pools()) {
+        rule.place = place_of(rule.need);
         rule.tier = allotment.tier;
-    } else if (object.kind == Object::Kind::kLongLived && needs.of(object.sites, false) == Need::kInterleave) {
-        rule.place = place_for(Need::kInterleave);
-        rule.tier = allotment.tier;
-        rule.why += ' ' + needs.reason(object.sites, Need::kInterleave);
     }
 }
 
 }  // namespace
 
-std::vector<Rule> rules_for_objects(const Model& model, const Needs& needs, const std::vector<Allotment>& allotments,
-                                    bool huge_pages) {
-    const Bytes least_size = least_affordable_size(model);
-    ObjectSelector selector(model, least_size);
-    std::vector<Rule> rules;
-    for (const Allotment& allotment : allotments) {
-        const Object& object = allotment.object;
-        Rule& rule = rules.emplace_back(Rule{.meant = {object.sites.begin(), object.sites.end()},
-                                             .min_size = 0,
-                                             .own = object.sites,
-                                             .why = allotment.why,
-                                             .huge_pages = false});
+void make_rules(const Model& model, const Needs& needs, std::vector<Allotment>& allotments, bool huge_pages,
+                std::size_t most_objects) {
+    ObjectSelector selector(model, allotments);
+    for (std::size_t index = 0; index < allotments.size(); ++index) {
+        const Object& object = allotments[index].object;
+        Rule& rule = allotments[index].rule = {.kind = Rule::Kind::kBySizeAlone,
+                                               .meant = {object.sites.begin(), object.sites.end()},
+                                               .need = object.need,
+                                               .min_size = 0,
+                                               .own = object.sites,
+                                               .huge_pages = false};
         if (object.kind == Object::Kind::kSmallBlocks) {
-            rule.kind = Rule::Kind::kBySizeAlone;
             rule.name = "small blocks";
-            rule.max_size = least_size - 1;
-            rule.why = "Blocks too small to tell apart at a fair price, such as metadata. " + rule.why;
+            rule.max_size = selector.least_size() - 1;
         } else if (object.kind == Object::Kind::kRest) {
-            rule.kind = Rule::Kind::kBySizeAlone;
             rule.name = "the rest";
-            rule.why = "All other blocks, and those that the profile has not seen. " + rule.why;
         } else {
             const bool recurs = object.kind == Object::Kind::kTemporaries;
             rule.kind = recurs ? Rule::Kind::kTemporaries : Rule::Kind::kLongLived;
-            rule.name = recurs ? "temporaries" : model.label(*object.sites[0]);
-            rule.huge_pages = huge_pages && allotment.migration_space == 0 &&
-                              needs.suits_huge_pages(object.sites, needs.of(object.sites, recurs));
-            selector.select(rule);
+            rule.name = recurs ? "temporaries" : name_for(model, *object.sites[0]);
+            rule.huge_pages = huge_pages && needs.suits_huge_pages(object.sites, object.need);
+            selector.select(index);
         }
-        give_place(rule, allotment, needs);
+        give_place(allotments[index]);
     }
-    return rules;
+    while (std::cmp_greater(std::ranges::count_if(allotments, is_for_an_object), most_objects)) selector.shorten();
 }
 
 }  // namespace memplace::advisor

@@ -10,12 +10,15 @@ namespace memplace::advisor {
 struct Allotment {
     Object object;
     topology::Tier tier = topology::Tier::kDram;
-    std::string why;
-    Bytes migration_space = 0;  ///< if it migrates
     bool fits = false;          ///< none of it is expected to spill
+    Bytes migration_space = 0;  ///< if it migrates
+    bool lacks_room_for_copies = false;
+    Rule rule;  ///< without its `why`
 };
 
-std::vector<Rule> rules_for_objects(const analysis::Model& model, const Needs& needs,
-                                    const std::vector<Allotment>& allotments, bool huge_pages);
+/// Gives each allotment its rule. Beyond `most_objects`, neighbours come to share one, and the least important objects
+/// are left to the last, which is for the rest.
+void make_rules(const analysis::Model& model, const Needs& needs, std::vector<Allotment>& allotments, bool huge_pages,
+                std::size_t most_objects);
 
 }  // namespace memplace::advisor

@@ -1,9 +1,12 @@
 #include "profiler/advisor/policy_text.h"
 
+#include <algorithm>
 #include <map>
+#include <span>
 
 #include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
+#include "profiler/advisor/selectors.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
 
@@ -13,19 +16,40 @@ namespace {
 using analysis::format_amount;
 using analysis::Model;
 
-/// One string, or a list with a string on each line.
-std::string toml_strings(std::vector<std::string> texts) {
-    for (std::string& text : texts) text = toml_string(text);
-    return texts.size() == 1 ? texts[0] : "[\n    " + join(texts, ",\n    ") + ",\n]";
+/// A key with one string, or with a list in lines of about 100 columns.
+std::string toml_key(const std::string& key, const std::vector<std::string>& texts) {
+    constexpr std::size_t kColumns = 100;
+    if (texts.size() == 1) return key + " = " + toml_string(texts[0]);
+    std::vector<std::string> lines{key + " = ["};
+    for (const std::string& text : texts) {
+        const std::string item = toml_string(text) + (&text == &texts.back() ? "]" : ",");
+        if (&text != texts.data())
+            lines.back().size() + item.size() < kColumns ? lines.back() += ' ' : lines.emplace_back("    ");
+        lines.back() += item;
+    }
+    return join(lines, "\n");
 }
 
 std::string comment(const std::string& text) {
     return analysis::wrapped(trim(text), "# ", "# ");
 }
 
+/// Such as " from solver.py:42", for the largest site.
+std::string origin_of(const Model& model, const Rule& rule) {
+    std::set<std::string> lines;
+    for (const analysis::Site* site : rule.own) lines.insert(source_line(model, *site));
+    if (rule.own.empty() || lines.contains("")) return "";
+    const auto peak_of = [](const analysis::Site* site) { return site->totals.peak_bytes; };
+    return ", from " + source_line(model, *std::ranges::max(rule.own, {}, peak_of)) +
+           (lines.size() > 1 ? " and elsewhere" : "");
+}
+
 std::string figures_of(const Model& model, const Rule& rule) {
     const analysis::Totals totals = model.sum(rule.own);
-    return describe_blocks(totals) + "; peak " + format_amount(totals.peak_bytes) + "; " + describe_life(totals) + '.';
+    const double touched = touched_share(rule.own);
+    return describe_blocks(totals) + origin_of(model, rule) + "; peak " + format_amount(totals.peak_bytes) +
+           (touched < 0.75 ? ", of which " + format_amount(touched * totals.peak_bytes) + " is touched; " : "; ") +
+           describe_life(totals) + '.';
 }
 
 std::string evidence_of_last_rule(const Model& model, const Rule& rule, const std::vector<Rule>& served) {
@@ -35,13 +59,15 @@ std::string evidence_of_last_rule(const Model& model, const Rule& rule, const st
         format_amount(model.sum(rule.own).peak_bytes) + ". " + rule.why_tier +
         (rule.why_tier.empty() || served.empty() ? "" : " ") +
         (served.empty() ? "" : "It serves these as well as rules of their own would:"));
-    for (const Rule& one : served) {
+    constexpr std::size_t kMostShown = 5;
+    for (const Rule& one : std::span(served).first(std::min(served.size(), kMostShown))) {
         const bool recurring = one.kind == Rule::Kind::kTemporaries;
-        const std::string what = one.functions.empty() ? one.name : join(one.functions, ", ");
+        const std::string what = one.functions.empty() || !recurring ? one.name : join(one.functions, ", ");
         text += analysis::wrapped(
             trim((recurring ? "The temporaries of " : "") + what + ": " + figures_of(model, one) + ' ' + one.why),
             "# - ", "#   ");
     }
+    if (served.size() > kMostShown) text += "# - and " + std::to_string(served.size() - kMostShown) + " more\n";
     return text;
 }
 
@@ -51,21 +77,18 @@ std::string evidence(const Model& model, const Rule& rule) {
     const bool long_lived = rule.kind == Rule::Kind::kLongLived;
     std::string text = (long_lived ? "Long-lived: " : "Short-lived: ") + figures_of(model, rule);
     if (model.has_access && long_lived) text += ' ' + describe_use(access_of(rule.own));
-    if (!rule.why.empty() && rule.tier != topology::Tier::kPm) text += ' ' + rule.why;
+    if (!rule.why.empty()) text += ' ' + std::string(trim(rule.why));
     if (long_lived && rule.place->pools() && totals.bytes < kLargeBlock * totals.allocations) {
         text += " Too small for the built-in policy, but together they fill huge pages.";
     } else if (rule.why.empty() && !rule.tier) {
-        text += " Huge pages spare page faults and TLB misses.";
+        text += " Huge pages spare TLB misses where it is dense.";
     }
     if (const analysis::Totals others = model.sum(rule.others); weight(model, others) > 0.02 * weight(model, totals)) {
         text += " The rule also takes up to " + format_amount(others.bytes) + " of other blocks, with a peak of " +
                 format_amount(others.peak_bytes) + '.';
     }
-    if (!rule.sites.empty()) {
-        text +=
-            rule.own.front()->function.empty() ? " No symbol names this code," : " No function tells it from others,";
-        text += " so the rule holds for this build only.";
-    }
+    if (!rule.sites.empty()) text += " No name tells it from others, so the rule holds for this build only.";
+    if (rule.key_count() == 0) text += " Only its sizes tell it from others, so the rule holds for this input only.";
     return comment(rule.why_tier.empty() ? text : text + ' ' + rule.why_tier);
 }
 
@@ -75,16 +98,13 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
     patterns.reserve(rule.functions.size() + rule.sites.size());
     for (const std::string& function : rule.functions) patterns.push_back(pattern_for(function));
     for (const SiteId id : rule.sites) patterns.push_back(format_site_id(id));
-    if (!patterns.empty()) keys.push_back((rule.sites.empty() ? "function = " : "site = ") + toml_strings(patterns));
+    if (!patterns.empty()) keys.push_back(toml_key(rule.sites.empty() ? "function" : "site", patterns));
+    if (!rule.lines.empty()) keys.push_back(toml_key("file", rule.lines));
     if (rule.only_short) keys.emplace_back("lifetime = \"short\"");
     if (rule.min_size > 0) keys.push_back("min_size = " + toml_size(rule.min_size));
     if (rule.max_size != kUnlimited) keys.push_back("max_size = " + toml_size(rule.max_size));
-    if (rule.tier == topology::Tier::kPm) {
-        keys.emplace_back("place = \"pm\"");
-    } else {
-        keys.push_back("place = " + in_quotes(rule.place->name));
-        if (rule.tier) keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
-    }
+    keys.push_back("place = " + in_quotes(rule.place->name));
+    if (rule.tier) keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
     if (huge_pages && rule.huge_pages) keys.emplace_back("huge_pages = true");
     keys.insert(keys.end(), rule.more_keys.begin(), rule.more_keys.end());
     return keys;
@@ -120,12 +140,12 @@ std::string policy_text(const Model& model, const Advice& advice, bool huge_page
         const int use = ++uses[rule.name];
         const std::string name = rule.name + (use > 1 ? ' ' + std::to_string(use) : "");
         const std::vector<std::string> keys = keys_of(rule, name, huge_pages);
-        if (rule.own.empty() && rule.kind != Rule::Kind::kBySizeAlone) {
+        if (rule.own.empty() && rule.kind == Rule::Kind::kOtherLarge) {
             text +=
                 '\n' +
                 comment("The built-in policy's rule. Nothing in the profile would reach it, but another input may.");
             text += "# " + join(keys, "\n# ") + '\n';
-        } else {
+        } else if (!rule.own.empty() || rule.kind == Rule::Kind::kBySizeAlone) {
             const bool is_last = rule.kind == Rule::Kind::kOtherLarge;
             text += '\n' + (is_last ? evidence_of_last_rule(model, rule, advice.served) : evidence(model, rule));
             text += join(keys, "\n") + '\n';

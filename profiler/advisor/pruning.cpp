@@ -1,18 +1,12 @@
 #include "profiler/advisor/pruning.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "profiler/advisor/candidates.h"
 #include "profiler/advisor/matcher.h"
 
 namespace memplace::advisor {
 namespace {
-
-bool place_alike(const Rule& one, const Rule& other) {
-    const auto placement = [](const Rule& rule) { return std::tie(rule.place, rule.tier, rule.huge_pages); };
-    return placement(one) == placement(other) && one.more_keys.empty() && other.more_keys.empty();
-}
 
 /// Whether it pools blocks that are too small for the last rule, and enough of them to repay its cost.
 bool reaches_further(const analysis::Model& model, const Rule& rule) {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "profiler/analysis/summary.h"
+#include "profiler/advisor/candidates.h"
 
 namespace memplace::advisor {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 using analysis::Model;
 using analysis::Site;
 
-/// An object with less of the heap than this, and less of the accesses, is left to the rest.
+/// An object with less of the heap than this, and less of the stalls, is left to the rest.
 constexpr double kLeastShare = 0.005;
 /// A site with this much of the heap is worth a decision of its own.
 constexpr double kLargeShare = 0.08;
@@ -22,65 +22,55 @@ constexpr std::size_t kMostObjects = 24;
 constexpr double kMostMetadata = 0.02;
 constexpr double kWorthOfMetadata = HUGE_VAL;
 
-bool is_recurring_temporary(const Site* site) {
-    return site->mortality.is_short() && site->totals.bytes >= 2 * site->totals.peak_bytes;
-}
-
 class Ranker {
 public:
-    Ranker(const Model& model, double write_cost) : model_(model), write_cost_(write_cost) {
-        for (const Site& site : model.sites) all_samples_ += samples_of(site, 1);
+    Ranker(const Model& model, const Needs& needs) : model_(model), needs_(needs) {
+        for (const Site& site : model.sites) all_stalls_ += site.access.stalls.total();
     }
 
     Object object_of(Object::Kind kind, const Sites& sites) const {
-        Object object{.kind = kind, .sites = sites};
+        const bool recurs = kind == Object::Kind::kTemporaries;
+        Object object{.kind = kind, .sites = sites, .need = recurs ? Need::kPool : Need::kNothing};
         const analysis::Totals totals = model_.sum(sites);
         object.bytes = totals.peak_bytes * model_.host_peak_bytes / std::max(model_.totals.peak_bytes, 1.0);
-        double weighted = 0;
-        for (const Site* site : sites) {
-            object.samples += samples_of(*site, 1);
-            weighted += samples_of(*site, write_cost_);
-        }
+        for (const Site* site : sites) object.stalls += site->access.stalls.total();
         // Without samples, each block is taken to be written once, and every object to be used as much as any other.
-        const double peak = std::max(totals.peak_bytes, 1.0);
-        object.worth = all_samples_ > 0                     ? weighted / peak
-                       : kind == Object::Kind::kTemporaries ? totals.bytes / peak
-                                                            : 1 / peak;
+        const double cost = all_stalls_ > 0 ? needs_.verdict(sites, recurs).slow_tier_cost : recurs ? totals.bytes : 1;
+        object.worth = cost / std::max(totals.peak_bytes, 1.0);
+        const bool passes =
+            all_stalls_ > 0 && std::ranges::all_of(sites, [](const Site* site) { return is_passing(*site); });
+        object.importance = std::max(passes ? 0 : object.bytes / std::max(model_.host_peak_bytes, 1.0),
+                                     all_stalls_ > 0 ? object.stalls / all_stalls_ : 0);
         return object;
-    }
-
-    /// How much it matters where the object lies, from 0 to 1.
-    double importance(const Object& object) const {
-        const bool is_passing =
-            object.kind == Object::Kind::kLongLived &&
-            std::ranges::all_of(object.sites, [](const Site* site) { return site->mortality.is_short(); });
-        return std::max(is_passing && all_samples_ > 0 ? 0 : object.bytes / std::max(model_.host_peak_bytes, 1.0),
-                        object.samples / std::max(all_samples_, 1.0));
     }
 
     bool is_large(const Object& object) const { return object.bytes >= kLargeShare * model_.host_peak_bytes; }
 
     /// One function may allocate both a hot array and a cold one. A site starts another object if it is worth much less
     /// than the worthiest in this one, by more than chance explains. The larger it is, the less it needs to differ.
-    void add_by_worth(Object::Kind kind, const Sites& sites, std::vector<Object>& objects) const {
+    void add_by_worth(const Sites& sites, Need need, std::vector<Object>& objects) const {
         std::vector<Object> singles;
-        for (const Site* site : sites) singles.push_back(object_of(kind, {site}));
+        for (const Site* site : sites) singles.push_back(object_of(Object::Kind::kLongLived, {site}));
         std::ranges::stable_sort(singles, std::greater(), &Object::worth);
         Sites part;
+        const auto close_part = [&] {
+            std::ranges::stable_sort(part, std::greater(), [](const Site* site) { return site->totals.peak_bytes; });
+            objects.emplace_back(object_of(Object::Kind::kLongLived, std::exchange(part, {}))).need = need;
+        };
         const Object* leader = nullptr;
         for (const Object& single : singles) {
-            if (all_samples_ > 0 && importance(single) >= kLeastShare) {
+            if (all_stalls_ > 0 && single.importance >= kLeastShare) {
                 const double expected =
-                    leader == nullptr ? 0 : leader->samples * single.bytes / std::max(leader->bytes, 1.0);
+                    leader == nullptr ? 0 : leader->stalls * single.bytes / std::max(leader->bytes, 1.0);
                 const bool differs = leader != nullptr &&
                                      single.worth < leader->worth / (is_large(single) || is_large(*leader) ? 1.5 : 8) &&
-                                     std::abs(expected - single.samples) > 3 * std::sqrt(expected);
-                if (differs) objects.push_back(object_of(kind, std::exchange(part, {})));
+                                     std::abs(expected - single.stalls) > 2 * std::sqrt(expected);
+                if (differs) close_part();
                 if (differs || leader == nullptr) leader = &single;
             }
             part.push_back(single.sites[0]);
         }
-        if (!part.empty()) objects.push_back(object_of(kind, part));
+        if (!part.empty()) close_part();
     }
 
     /// Temporaries come in three grades, by their worth against the heap's mean. Samples understate them: a bulk copy
@@ -88,7 +78,7 @@ public:
     void add_pooled(const Sites& temporaries, std::vector<Object>& objects) const {
         double mean = 0;
         for (const Site& site : model_.sites)
-            mean += samples_of(site, write_cost_) / std::max(model_.totals.peak_bytes, 1.0);
+            mean += needs_.verdict({&site}, false).slow_tier_cost / std::max(model_.totals.peak_bytes, 1.0);
         std::array<Sites, 3> grades;
         for (const Site* site : temporaries) {
             const double worth = object_of(Object::Kind::kTemporaries, {site}).worth;
@@ -102,26 +92,17 @@ public:
     }
 
 private:
-    /// A temporary is filled again and again. Another object's first fill is over once the program runs.
-    static double samples_of(const Site& site, double write_cost) {
-        return site.access.reads +
-               write_cost * (site.access.writes + (is_recurring_temporary(&site) ? site.access.fill_writes : 0));
-    }
-
     const Model& model_;
-    double write_cost_;
-    double all_samples_ = 0;
+    const Needs& needs_;
+    double all_stalls_ = 0;
 };
 
-/// Sites need not peak together, so their peaks may add up to more than the `most` that they have ever had.
-void shrink_to(double most, std::vector<Object>& objects, bool temporaries_only) {
-    const auto counts = [&](const Object& object) {
-        return !temporaries_only || object.kind == Object::Kind::kTemporaries;
-    };
+/// Temporaries need not peak together, so their peaks may add up to more than the `most` that they have ever had.
+void shrink_temporaries(double most, std::vector<Object>& objects) {
     double sum = 0;
-    for (const Object& object : objects) sum += counts(object) ? object.bytes : 0;
+    for (const Object& object : objects) sum += object.kind == Object::Kind::kTemporaries ? object.bytes : 0;
     for (Object& object : objects) {
-        if (!counts(object) || most == 0 || sum <= most) continue;
+        if (object.kind != Object::Kind::kTemporaries || most == 0 || sum <= most) continue;
         object.bytes *= most / sum;
         object.worth *= sum / most;
     }
@@ -140,32 +121,44 @@ void settle_near_ties(std::vector<Object>& objects) {
 
 }  // namespace
 
-std::vector<Object> rank_objects(const Model& model, double write_cost, Bytes least_size) {
-    const Ranker ranker(model, write_cost);
+void Object::take_in(const Object& other) {
+    sites.insert(sites.end(), other.sites.begin(), other.sites.end());
+    bytes += other.bytes;
+    stalls += other.stalls;
+    importance += other.importance;
+}
+
+std::vector<Object> rank_objects(const Model& model, const Needs& needs) {
+    const Ranker ranker(model, needs);
+    const Bytes least_size = least_affordable_size(model);
     std::vector<Object> objects;
     Sites small;
     Sites pooled;
-    for (const analysis::Group& group : analysis::groups_of(model)) {
-        Sites temporaries;
-        Sites others;
-        for (const Site* site : group.sites)
-            (site->totals.largest < least_size ? small
-             : is_recurring_temporary(site)    ? temporaries
-                                               : others)
-                .push_back(site);
-        for (const Site* site : temporaries) {
-            const Object alone = ranker.object_of(Object::Kind::kTemporaries, {site});
-            ranker.is_large(alone) ? objects.push_back(alone) : pooled.push_back(site);
+    for (analysis::Group& group : analysis::groups_of(model)) {
+        for (const Site* site : std::exchange(group.sites, {})) {
+            if (site->totals.largest < least_size) {
+                small.push_back(site);
+            } else if (!is_recurring_temporary(*site)) {
+                group.sites.push_back(site);
+            } else if (const Object alone = ranker.object_of(Object::Kind::kTemporaries, {site});
+                       ranker.is_large(alone)) {
+                objects.push_back(alone);
+            } else {
+                pooled.push_back(site);
+            }
         }
-        ranker.add_by_worth(Object::Kind::kLongLived, others, objects);
+        for (const Candidate& part : split_by_need(model, needs, group)) {
+            const bool has_place = !group.short_lived && is_worth_a_rule(model, part.sites, part.need);
+            ranker.add_by_worth(part.sites, has_place ? part.need : Need::kNothing, objects);
+        }
     }
     ranker.add_pooled(pooled, objects);
-    const double to_host = model.host_peak_bytes / std::max(model.totals.peak_bytes, 1.0);
-    shrink_to(model.sizes.short_lived.peak * to_host, objects, true);
+    shrink_temporaries(model.sizes.short_lived.peak * model.host_peak_bytes / std::max(model.totals.peak_bytes, 1.0),
+                       objects);
 
     Sites rest;
-    std::ranges::stable_sort(objects, std::greater(), [&](const Object& object) { return ranker.importance(object); });
-    while (!objects.empty() && (objects.size() > kMostObjects || ranker.importance(objects.back()) < kLeastShare)) {
+    std::ranges::stable_sort(objects, std::greater(), &Object::importance);
+    while (!objects.empty() && (objects.size() > kMostObjects || objects.back().importance < kLeastShare)) {
         rest.insert(rest.end(), objects.back().sites.begin(), objects.back().sites.end());
         objects.pop_back();
     }
@@ -176,7 +169,6 @@ std::vector<Object> rank_objects(const Model& model, double write_cost, Bytes le
     std::ranges::stable_sort(objects, std::greater(), &Object::worth);
     if (model.has_access) settle_near_ties(objects);
 
-    shrink_to(model.host_peak_bytes, objects, false);
     double listed = 0;
     for (const Object& object : objects) listed += object.bytes;
     Object& last = objects.emplace_back(ranker.object_of(Object::Kind::kRest, rest));
@@ -190,15 +182,19 @@ void put_temporaries_first(std::vector<Object>& ranked) {
     });
 }
 
+double stalls_of(std::span<const Object> objects) {
+    double stalls = 0;
+    for (const Object& object : objects) stalls += object.stalls;
+    return stalls;
+}
+
 double share_served(std::span<const Object> objects, double budget) {
     double served = 0;
-    double all = 0;
     for (const Object& object : objects) {
-        all += object.samples;
-        if (budget > 0) served += object.samples * (budget >= object.bytes ? 1 : budget / object.bytes);
+        if (budget > 0) served += object.stalls * (budget >= object.bytes ? 1 : budget / object.bytes);
         budget -= object.bytes;
     }
-    return all > 0 ? served / all : 0;
+    return served > 0 ? served / stalls_of(objects) : 0;
 }
 
 }  // namespace memplace::advisor

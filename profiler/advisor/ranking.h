@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "profiler/advisor/usage.h"
+#include "profiler/advisor/need.h"
 
 namespace memplace::advisor {
 
@@ -12,21 +12,27 @@ namespace memplace::advisor {
 struct Object {
     enum class Kind { kSmallBlocks, kTemporaries, kLongLived, kRest };
 
+    void take_in(const Object& other);
+
     Kind kind = Kind::kLongLived;
     Sites sites;
-    double bytes = 0;    ///< on the fullest host
-    double samples = 0;  ///< reads and writes
-    double worth = 0;    ///< of one byte; only its order means anything
+    Need need = Need::kNothing;
+    double bytes = 0;       ///< on the fullest host
+    double stalls = 0;      ///< after the start-up
+    double worth = 0;       ///< what one byte would cost in the slow tier; only its order means anything
+    double importance = 0;  ///< how much it matters where the object lies, from 0 to 1
 };
 
-/// The worthiest first; the last is the rest, which may have no sites. A write counts `write_cost` times. Blocks under
-/// `least_size` are one object, since telling their sites apart would cost too much.
-std::vector<Object> rank_objects(const analysis::Model& model, double write_cost, Bytes least_size);
+/// The worthiest first; the last is the rest, which may have no sites. Blocks whose sites would cost too much to tell
+/// apart are one object.
+std::vector<Object> rank_objects(const analysis::Model& model, const Needs& needs);
 
 /// Keeps small blocks that come first where they are, and puts all temporaries next.
 void put_temporaries_first(std::vector<Object>& ranked);
 
-/// The share of all the objects' samples that `budget` serves if it is filled in their order.
+double stalls_of(std::span<const Object> objects);
+
+/// The share of all the objects' stalls that `budget` serves if it is filled in their order.
 double share_served(std::span<const Object> objects, double budget);
 
 }  // namespace memplace::advisor

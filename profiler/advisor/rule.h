@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "policy/topology/machine.h"
@@ -18,12 +19,15 @@ inline constexpr Bytes kLargeBlock = 32 * kKiB;
 struct Rule {
     enum class Kind { kTemporaries, kLongLived, kOtherLarge, kBySizeAlone };
 
+    std::size_t key_count() const { return functions.size() + lines.size() + sites.size(); }
+
     Kind kind = Kind::kOtherLarge;
     std::string name = "large blocks";
     std::set<const analysis::Site*> meant;  ///< the sites that it is for
-    Need need = Need::kNothingKnown;
+    Need need = Need::kNothing;
 
     std::vector<std::string> functions;  ///< names, not yet patterns
+    std::vector<std::string> lines;      ///< for `file`
     std::vector<SiteId> sites;
     Bytes min_size = kLargeBlock;
     Bytes max_size = kUnlimited;
@@ -33,10 +37,10 @@ struct Rule {
     std::vector<const analysis::Site*> own;
     std::vector<const analysis::Site*> others;
 
-    const config::Place* place = place_for(Need::kPool);
+    const config::Place* place = place_of(Need::kPool);
     std::string why;
     bool huge_pages = true;              ///< where the machine has them
-    std::optional<topology::Tier> tier;  ///< the slow tier replaces `place`; another becomes its `nodes`
+    std::optional<topology::Tier> tier;  ///< its `nodes`
     std::string why_tier;
     std::vector<std::string> more_keys;  ///< whole lines of TOML
 };
@@ -44,9 +48,14 @@ struct Rule {
 /// Gives the rule the place that meets the need of its own sites.
 inline void meet(Rule& rule, Need need, const Needs& needs) {
     rule.need = need;
-    rule.place = place_for(need);
+    rule.place = place_of(need);
     rule.why = needs.reason(rule.own, need);
     rule.huge_pages = needs.suits_huge_pages(rule.own, need);
+}
+
+inline bool place_alike(const Rule& one, const Rule& other) {
+    const auto placement = [](const Rule& rule) { return std::tie(rule.place, rule.tier, rule.huge_pages); };
+    return placement(one) == placement(other) && one.more_keys.empty() && other.more_keys.empty();
 }
 
 /// A policy in the making.
@@ -55,6 +64,7 @@ struct Advice {
     std::vector<std::string> options;  ///< whole lines of the [options] table
     std::vector<Rule> rules;           ///< in their order; the last is for the other large blocks
     std::vector<Rule> served;          ///< dropped, since the last rule does the same for their blocks
+    std::string prediction;            ///< of the notes, those that a budget brings, laid out for a terminal
 };
 
 }  // namespace memplace::advisor

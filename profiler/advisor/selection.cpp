@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "policy/base/text.h"
 #include "profiler/advisor/candidates.h"
 #include "profiler/advisor/matcher.h"
+#include "profiler/advisor/selectors.h"
 
 namespace memplace::advisor {
 namespace {
@@ -18,22 +20,32 @@ using analysis::Totals;
 /// How much a rule may take beside its own sites, as a part of their weight.
 constexpr double kHardlyAny = 0.02;
 constexpr double kLittle = 0.15;
+constexpr double kLittleToCopy = 0.05;
 
 /// Ways to select a group, the loosest first, since that best survives another input.
-enum class Way { kLoose, kFromBelow, kBothSides, kByLifetime, kBySite };
+enum class Way { kLoose, kFromBelow, kBothSides, kByLifetime, kByLine, kBySizeAlone, kBySite };
 
-Rule rule_for(const Candidate& group, Bytes least_size, Way way) {
+bool give_keys(const Model& model, Way way, Rule& rule) {
+    if (way < Way::kByLine) {
+        const auto is_unnamed = [](const Site* site) { return site->function.empty(); };
+        return select_by(std::ranges::any_of(rule.meant, is_unnamed) ? Key::kSite : Key::kFunction, model, rule);
+    }
+    // Only a place that differs from the built-in policy's is worth a rule that a change of the source undoes.
+    if (place_of(rule.need)->pools()) return false;
+    return select_by(way == Way::kByLine   ? Key::kLine
+                     : way == Way::kBySite ? Key::kSite
+                                           : Key::kSizeAlone,
+                     model, rule);
+}
+
+std::optional<Rule> rule_for(const Model& model, const Candidate& group, Bytes least_size, Way way) {
     const Totals& totals = group.totals;
     Rule rule{.kind = group.short_lived ? Rule::Kind::kTemporaries : Rule::Kind::kLongLived,
-              .name = group.short_lived ? "temporaries" : group.label,
+              .name = group.short_lived ? "temporaries" : name_for(model, *group.sites[0]),
               .meant = {group.sites.begin(), group.sites.end()},
               .need = group.need};
-    // Only a place that differs from the built-in policy's is worth a rule that no rebuild keeps.
-    const bool by_site = way == Way::kBySite && !place_for(group.need)->pools();
-    for (const Site* site : group.sites) {
-        if (by_site || site->function.empty()) rule.sites.push_back(site->id);
-    }
-    if (rule.sites.empty()) rule.functions = {group.label};
+    if (!give_keys(model, way, rule)) return std::nullopt;
+    if (way == Way::kBySizeAlone) way = Way::kBothSides;
 
     rule.min_size = way == Way::kFromBelow || way == Way::kBothSides
                         ? std::max(bit_floor(totals.smallest), least_size)
@@ -45,26 +57,16 @@ Rule rule_for(const Candidate& group, Bytes least_size, Way way) {
     return rule;
 }
 
-/// Temporaries share a pool, so that one's freed blocks serve the next, and tables share the cost of replication.
-bool may_unite(const Rule& one, const Rule& other) {
-    return one.need == other.need && (one.need == Need::kPool || is_replication(one.need)) &&
-           one.sites.empty() == other.sites.empty();
-}
-
-bool would_replicate_written_data(const Rule& rule) {
-    return is_replication(rule.need) && std::ranges::any_of(rule.others, [](const Site* site) {
-               return is_written(site->access) && !site->mortality.is_short();
-           });
-}
-
-Rule united(Rule rule, const Rule& other) {
-    if (is_replication(rule.need)) rule.name = "tables";
-    rule.meant.insert(other.meant.begin(), other.meant.end());
-    rule.functions.insert(rule.functions.end(), other.functions.begin(), other.functions.end());
-    rule.sites.insert(rule.sites.end(), other.sites.begin(), other.sites.end());
-    rule.min_size = std::min(rule.min_size, other.min_size);
-    rule.max_size = std::max(rule.max_size, other.max_size);
-    rule.only_short = rule.only_short || other.only_short;
+/// Temporaries share a pool, so that one's freed blocks serve the next, and tables share the cost of replication. Other
+/// arrays with one place share a rule to keep the policy short.
+std::optional<Rule> united(Rule rule, const Rule& other) {
+    const bool may_unite = rule.need == Need::kPool || !place_of(rule.need)->pools();
+    if (rule.need != other.need || !may_unite || !unite_selectors(rule, other)) return std::nullopt;
+    if (rule.need != Need::kPool) {
+        rule.name = is_replication(rule.need)        ? "tables"
+                    : rule.need == Need::kInterleave ? "shared arrays"
+                                                     : "partitioned arrays";
+    }
     return rule;
 }
 
@@ -81,12 +83,11 @@ public:
     bool try_unite() {
         for (std::size_t first = 0; first < rules_.size(); ++first) {
             for (std::size_t second = first + 1; second < rules_.size(); ++second) {
-                const Rule& one = rules_[first];
-                const Rule& other = rules_[second];
-                if (!may_unite(one, other)) continue;
+                const std::optional<Rule> both = united(rules_[first], rules_[second]);
+                if (!both) continue;
                 for (const auto& [kept, dropped] : {std::pair(first, second), std::pair(second, first)}) {
                     std::vector<Rule> rules = rules_;
-                    rules[kept] = united(one, other);
+                    rules[kept] = *both;
                     rules.erase(rules.begin() + static_cast<std::ptrdiff_t>(dropped));
                     if (try_rules(std::move(rules), kLittle)) return true;
                 }
@@ -108,7 +109,12 @@ private:
         for (const Rule& rule : rules) {
             const double own = weight(model_, model_.sum(rule.own));
             const double meant = weight(model_, model_.sum({rule.meant.begin(), rule.meant.end()}));
-            if (own < meant / 2 || weight(model_, model_.sum(rule.others)) > tolerance * own) return false;
+            // Blocks that come and go once do no harm in any place but a pool, whose pages they would touch first.
+            Sites others = rule.others;
+            if (!place_of(rule.need)->pools())
+                std::erase_if(others, [](const Site* site) { return is_passing(*site); });
+            const double most = is_replication(rule.need) ? std::min(tolerance, kLittleToCopy) : tolerance;
+            if (own < meant / 2 || weight(model_, model_.sum(others)) > most * own) return false;
             if (would_replicate_written_data(rule)) return false;
         }
         rules_ = std::move(rules);
@@ -122,15 +128,16 @@ private:
 
 }  // namespace
 
-std::vector<Rule> select_rules(const Model& model, const Needs& needs) {
+Advice select_rules(const Model& model, const Needs& needs, std::size_t most_objects) {
     const Bytes least_size = least_affordable_size(model);
-    std::vector<Candidate> waiting = candidates(model, needs, least_size);
+    std::vector<Candidate> waiting = candidates(model, needs, least_size, most_objects);
     Selector selector(model);
     // A caller may have to wait until the rules for its callees stand before it, so each success starts a new round.
     const auto add_one = [&](double tolerance, std::initializer_list<Way> ways) {
         for (const Way way : ways) {
             for (auto group = waiting.begin(); group != waiting.end(); ++group) {
-                if (!selector.try_add(rule_for(*group, least_size, way), tolerance)) continue;
+                const std::optional<Rule> rule = rule_for(model, *group, least_size, way);
+                if (!rule || !selector.try_add(*rule, tolerance)) continue;
                 waiting.erase(group);
                 return true;
             }
@@ -141,11 +148,19 @@ std::vector<Rule> select_rules(const Model& model, const Needs& needs) {
         while (add_one(tolerance, {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLifetime})) continue;
     }
     // Once one of a function's objects has gone by its sites, the function may tell the others apart again.
-    while (add_one(kLittle, {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kBySite})) continue;
+    while (add_one(kLittle,
+                   {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLine, Way::kBySizeAlone, Way::kBySite}))
+        continue;
     while (selector.try_unite()) continue;
-    std::vector<Rule> rules = std::move(selector).finish();
-    for (Rule& rule : rules) meet(rule, rule.need, needs);
-    return rules;
+    Advice advice{.rules = std::move(selector).finish()};
+    for (Rule& rule : advice.rules) meet(rule, rule.need, needs);
+    std::erase_if(waiting, [](const Candidate& group) { return place_of(group.need)->pools(); });
+    if (!waiting.empty()) {
+        advice.notes.push_back("The blocks of " + waiting[0].label + " would gain from " +
+                               in_quotes(place_of(waiting[0].need)->name) +
+                               ", but no short rule tells them from others, so they have none.");
+    }
+    return advice;
 }
 
 }  // namespace memplace::advisor

@@ -8,6 +8,6 @@
 namespace memplace::advisor {
 
 /// The rules in their order, without tiers. The last is for the other large blocks, and may take nothing.
-std::vector<Rule> select_rules(const analysis::Model& model, const Needs& needs);
+Advice select_rules(const analysis::Model& model, const Needs& needs, std::size_t most_objects);
 
 }  // namespace memplace::advisor

@@ -6,6 +6,7 @@
 #include "policy/base/text.h"
 #include "profiler/advisor/candidates.h"
 #include "profiler/advisor/policy_text.h"
+#include "profiler/advisor/selectors.h"
 
 namespace memplace::advisor {
 
@@ -17,14 +18,11 @@ SiteRule rule_for_site(const analysis::Model& model, const analysis::Site& site,
               .min_size = bit_floor(totals.smallest),
               .max_size = bit_ceil(std::min(totals.largest, kUnlimited / 2)),
               .own = {&site}};
-    if (site.function.empty()) {
-        rule.sites = {site.id};
-    } else {
-        rule.functions = {site.function};
-    }
+    rule.meant = {&site};
+    if (!select_by(Key::kFunction, model, rule) && !select_by(Key::kLine, model, rule)) rule.sites = {site.id};
     const Need need = needs.of(rule.own, short_lived);
     if (totals.largest >= kLargeBlock || is_worth_a_rule(model, rule.own, need)) {
-        meet(rule, is_worth_a_rule(model, rule.own, need) || short_lived ? need : Need::kNothingKnown, needs);
+        meet(rule, is_worth_a_rule(model, rule.own, need) || short_lived ? need : Need::kNothing, needs);
     } else {
         rule.place = &config::place_named("default");
         rule.why = "Too little to gain from a place of its own.";

@@ -1,6 +1,6 @@
 #include "profiler/advisor/tiers.h"
 
-#include <algorithm>
+#include <cmath>
 
 #include "policy/base/error.h"
 #include "policy/base/text.h"
@@ -23,56 +23,6 @@ double capacity(const topology::Machine& machine, Tier tier) {
         if (node.tier == tier) bytes += static_cast<double>(node.capacity);
     }
     return bytes;
-}
-
-double peak_on_a_host(const Model& model, const Rule& rule) {
-    const double peak = model.sum(rule.own).peak_bytes + model.sum(rule.others).peak_bytes;
-    return peak * model.host_peak_bytes / std::max(model.totals.peak_bytes, 1.0);
-}
-
-void assign(Rule& rule, Tier tier, const std::string& why) {
-    rule.tier = tier;
-    rule.why_tier = why;
-}
-
-void fill_hbm(const Model& model, double hbm, std::vector<Rule>& rules) {
-    double room = kUsableShare * hbm;
-    const bool all_fits = model.host_peak_bytes <= room;
-    for (Rule& rule : rules) {
-        if (all_fits) {
-            assign(rule, Tier::kHbm, "The whole heap fits in the " + format_amount(hbm) + " of HBM.");
-        } else if (rule.kind == Rule::Kind::kTemporaries && peak_on_a_host(model, rule) <= room) {
-            room -= peak_on_a_host(model, rule);
-            assign(rule, Tier::kHbm,
-                   "They are written anew each time, and fit in the " + format_amount(hbm) + " of HBM.");
-        }
-    }
-}
-
-/// Left alone, the kernel would send to the slow tier whatever comes last, which is the temporaries.
-void spare_dram(const Model& model, double dram, std::vector<Rule>& rules) {
-    double excess = model.host_peak_bytes - kUsableShare * dram;
-    std::vector<Rule*> long_lived;
-    for (Rule& rule : rules) {
-        if (rule.tier) {
-            excess -= peak_on_a_host(model, rule);
-        } else if (rule.kind == Rule::Kind::kTemporaries) {
-            assign(rule, Tier::kDram, "They are written anew each time, so they stay out of the slow tier.");
-        } else if (rule.kind == Rule::Kind::kLongLived) {
-            long_lived.push_back(&rule);
-        }
-    }
-    std::ranges::stable_sort(long_lived, {}, [&](const Rule* rule) { return peak_on_a_host(model, *rule); });
-    while (excess > 0 && !long_lived.empty()) {
-        // The smallest that makes enough room, or else the largest.
-        const auto chosen = std::find_if(long_lived.begin(), long_lived.end() - 1,
-                                         [&](const Rule* rule) { return peak_on_a_host(model, *rule) >= excess; });
-        excess -= peak_on_a_host(model, **chosen);
-        assign(**chosen, Tier::kPm,
-               "A host's heap of " + format_amount(model.host_peak_bytes) + " leaves too little of its " +
-                   format_amount(dram) + " of DRAM, so these make room. They were chosen by size, not by use.");
-        long_lived.erase(chosen);
-    }
 }
 
 }  // namespace
@@ -113,13 +63,29 @@ Budgets parse_budgets(const std::string& dram_budget, const std::vector<std::str
     return parsed;
 }
 
-void choose_tiers(const Model& model, const Target& target, Advice& advice) {
-    const topology::Machine& machine = target.machine;
-    std::vector<Rule>& rules = advice.rules;
-    const double dram = capacity(machine, Tier::kDram);
-    if (dram == 0) return;
-    if (const double hbm = capacity(machine, Tier::kHbm); hbm > 0) fill_hbm(model, hbm, rules);
-    if (capacity(machine, Tier::kPm) > 0) spare_dram(model, dram, rules);
+Budgets budgets_by_capacity(const Model& model, const topology::Machine& machine) {
+    const Budget usable{std::to_string(std::lround(100 * kUsableShare)) + '%', {.fraction = kUsableShare}};
+    const double hbm = kUsableShare * capacity(machine, Tier::kHbm);
+    const double dram = kUsableShare * capacity(machine, Tier::kDram);
+    Budgets budgets;
+    if (dram == 0 || model.host_peak_bytes <= hbm) return budgets;
+    if (hbm > 0) budgets.hbm = usable;
+    if (model.host_peak_bytes > hbm + dram && capacity(machine, Tier::kPm) > 0) budgets.dram = usable;
+    return budgets;
+}
+
+void choose_tiers(const Target& target, Advice& advice) {
+    if (capacity(target.machine, Tier::kDram) == 0) return;
+    const double hbm = capacity(target.machine, Tier::kHbm);
+    for (Rule& rule : advice.rules) {
+        if (hbm > 0) {
+            rule.tier = Tier::kHbm;
+            rule.why_tier = "The whole heap fits in the " + format_amount(hbm) + " of HBM.";
+        } else if (rule.kind == Rule::Kind::kTemporaries && capacity(target.machine, Tier::kPm) > 0) {
+            rule.tier = Tier::kDram;
+            rule.why_tier = "They are written anew each time, so they stay out of the slow tier.";
+        }
+    }
 }
 
 }  // namespace memplace::advisor

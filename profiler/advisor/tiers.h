@@ -1,4 +1,4 @@
-// Chooses a tier for the rules whose sizes and lifetimes justify one.
+// The budgets of a machine's tiers: those that the user gives, or those that their capacities set.
 #pragma once
 
 #include <optional>
@@ -26,6 +26,8 @@ struct Budgets {
     bool any() const { return dram || hbm; }
     /// The one that takes what the budgets do not.
     topology::Tier slow_tier() const { return dram ? topology::Tier::kPm : topology::Tier::kDram; }
+    /// Optane reads 39 GB/s, and writes 13.
+    double cost_of_write() const { return write_cost.value_or(dram ? 3 : 1); }
     /// Those that are given, the fastest first.
     std::vector<std::pair<topology::Tier, Budget>> by_tier() const;
 
@@ -38,7 +40,11 @@ struct Budgets {
 /// From the values of --dram-budget and --budget. Throws InputError.
 Budgets parse_budgets(const std::string& dram_budget, const std::vector<std::string>& budgets);
 
-/// For a target without budgets. Sets the rules' `tier` and `why_tier`. On a machine with one tier it changes nothing.
-void choose_tiers(const analysis::Model& model, const Target& target, Advice& advice);
+/// A budget for each tier that a host's heap would overflow, if there is a slower one. Left alone, the kernel would
+/// send there whatever comes last.
+Budgets budgets_by_capacity(const analysis::Model& model, const topology::Machine& machine);
+
+/// For a heap that fits in the fastest tier. Sets the rules' `tier` and `why_tier`, if the machine has several.
+void choose_tiers(const Target& target, Advice& advice);
 
 }  // namespace memplace::advisor

@@ -13,16 +13,22 @@ TEST(Tiers, KeepsTemporariesOutOfASlowTier) {
                 ElementsAre("fields: pool", "filter exchange: pool in dram", "particles: pool", ": pool"));
 }
 
-TEST(Tiers, SendsNoMoreToASlowTierThanItMust) {
-    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, 160 * kMiB}, {Tier::kPm, kTiB}})),
-                ElementsAre("fields: pool", "filter exchange: pool in dram", "particles: pm", ": pool"));
+TEST(Tiers, ATierThatTheHeapWouldOverflowHasABudget) {
+    const auto budgets_on = [](const std::map<Tier, Bytes>& tiers) {
+        const config::Budgets budgets =
+            config::parse_policy(advise(simulation().model(), machine_with(tiers)), "").budgets;
+        return std::pair(budgets.hbm.fraction, budgets.dram.fraction);
+    };
+    EXPECT_EQ(budgets_on({{Tier::kDram, 160 * kMiB}, {Tier::kPm, kTiB}}), std::pair(0.0, 0.8));
+    EXPECT_EQ(budgets_on({{Tier::kDram, kTiB}, {Tier::kHbm, 64 * kMiB}}), std::pair(0.8, 0.0));
+    EXPECT_EQ(budgets_on({{Tier::kDram, 160 * kMiB}}), std::pair(0.0, 0.0));
 }
 
-TEST(Tiers, GivesHbmToAllThatFitsOrElseToTemporaries) {
+TEST(Tiers, GivesHbmToAllThatFitsOrElseToTemporariesFirst) {
     EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, kGiB}})),
                 testing::Each(testing::EndsWith("pool in hbm")));
-    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, 64 * kMiB}})),
-                ElementsAre("fields: pool", "filter exchange: pool in hbm", "particles: pool", ": pool"));
+    EXPECT_THAT(outline(simulation(), machine_with({{Tier::kDram, kTiB}, {Tier::kHbm, 20 * kMiB}})),
+                ElementsAre("filter exchange: pool in hbm", "particles: dram", "fields: dram", ": dram"));
 }
 
 /// A program whose arrays each have a function, a size in MiB, and samples.
@@ -46,6 +52,7 @@ protected:
             const Array& array = *std::ranges::find(arrays, site.totals.largest / kMiB, &Array::mib);
             site.access.reads = array.reads;
             site.access.writes = array.writes;
+            site.access.stalls = {.streamed = array.reads + array.writes, .written = array.writes};
         }
     }
 
@@ -86,6 +93,17 @@ TEST_F(Budgeting, WeighsWritesByTheSlowTiersCost) {
     EXPECT_THAT(places("32M"), ElementsAre("read: dram", "written: pm", "the rest: pm"));
 }
 
+TEST_F(Budgeting, RanksByStallsAndCountsWhatNoRuleReaches) {
+    profile({{"stream", 32, 5000}, {"chase", 33, 500}, {"cached", 1, 90000}});
+    model.sites[0].access.stalls = {.dependent = 40};
+    model.sites[1].access.stalls = {.streamed = 40};
+    model.sites[2].access.stalls = {};
+    model.stalls = {.streamed = 100};
+    EXPECT_THAT(places("33M"), ElementsAre("chase: dram", "stream: pm", "cached: pm", "the rest: pm"));
+    EXPECT_THAT(text, testing::HasSubstr("60% (this budget)"));
+    EXPECT_THAT(text, testing::HasSubstr("includes the 20%"));
+}
+
 TEST_F(Budgeting, InANearTieAFarSmallerObjectComesFirst) {
     profile({{"small", 10, 800}, {"large", 80, 8000}});
     EXPECT_THAT(places("40M"), ElementsAre("small: dram", "large: dram", "the rest: pm"));
@@ -114,7 +132,7 @@ TEST_F(Budgeting, MigratesOnlyWhereTheMovesCanBeHidden) {
     model.iterations = {.found_by = analysis::FoundBy::kFunction, .typical = 20 * kSecond, .function = "step"};
     EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: migrate", "the rest: dram"));
     EXPECT_EQ(policy.rules[1].budget, 100 * kMiB);
-    EXPECT_EQ(policy.rules[1].huge_pages, plan::HugePages::kNever);
+    EXPECT_EQ(policy.rules[1].huge_pages, plan::HugePages::kAsSystem);
     model.iterations.typical = kSecond / 10;
     EXPECT_THAT(places("400M"), ElementsAre("fields: dram", "particles: dram", "the rest: pm"));
     EXPECT_THAT(text, testing::HasSubstr("keep up"));
@@ -129,7 +147,7 @@ TEST_F(Budgeting, WithoutSamplesTemporariesComeFirstAndShareAPool) {
 TEST_F(Budgeting, RarelyUsedTemporariesComeFirstOnlyWhenAsked) {
     model = simulation().model();
     model.has_access = true;
-    for (analysis::Site& site : model.sites) site.access.reads = site.mortality.is_short() ? 1 : 5000;
+    for (analysis::Site& site : model.sites) site.access.stalls.streamed = site.mortality.is_short() ? 1 : 5000;
     EXPECT_THAT(places("80M"), testing::Contains("temporaries: pm"));
     temporaries_first = true;
     EXPECT_EQ(places("80M").front(), "temporaries: pool");

@@ -1,6 +1,7 @@
 #include "profiler/advisor/usage.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -11,17 +12,13 @@ namespace memplace::advisor {
 
 using analysis::Access;
 using analysis::Site;
-
-namespace {
-
-constexpr double kEnoughSamples = 32;
-
-}  // namespace
+using model::kEnoughSamples;
 
 Access access_of(const Sites& sites) {
     Access all;
     double located = 0;
     double remote = 0;
+    std::array<double, 3> by_first_touch{};  // samples
     bool any_written = false;
     for (const Site* site : sites) {
         const Access& one = site->access;
@@ -36,15 +33,41 @@ Access access_of(const Sites& sites) {
         if (one.writing_nodes.size() > all.writing_nodes.size()) all.writing_nodes = one.writing_nodes;
         all.shared_share += one.shared_share * samples_in(one);
         all.scattered_share += one.scattered_share * one.reads;
+        all.cached_share += one.cached_share * samples_in(one);
+        all.sliced_share += one.sliced_share * samples_in(one);
+        all.is_rewritten = all.is_rewritten || one.is_rewritten;
+        all.stalls.add(one.stalls);
+        for (std::size_t size = 0; size < all.revisits.size(); ++size) all.revisits[size] += one.revisits[size];
+        by_first_touch[static_cast<std::size_t>(one.first_touch)] += samples_in(one);
         located += one.remote_share ? samples_in(one) : 0;
         remote += one.remote_share.value_or(0) * samples_in(one);
         any_written = any_written || is_written(one) || site->mortality.is_short();
     }
     all.read_only = !any_written && all.reads >= kEnoughSamples;
-    if (samples_in(all) > 0) all.shared_share /= samples_in(all);
+    for (double* share : {&all.shared_share, &all.cached_share, &all.sliced_share})
+        *share /= std::max(samples_in(all), 1.0);
+    all.first_touch = static_cast<model::FirstTouch>(std::ranges::max_element(by_first_touch) - by_first_touch.begin());
     if (all.reads > 0) all.scattered_share /= all.reads;
     if (located > 0) all.remote_share = remote / located;
     return all;
+}
+
+double touched_share(const Sites& sites) {
+    double touched = 0;
+    double peak = 0;
+    for (const Site* site : sites) {
+        touched += site->touched_bytes;
+        peak += site->totals.peak_bytes;
+    }
+    return peak > 0 ? touched / peak : 1;
+}
+
+bool is_recurring_temporary(const Site& site) {
+    return site.mortality.is_short() && site.totals.bytes >= 2 * site.totals.peak_bytes;
+}
+
+bool is_passing(const Site& site) {
+    return site.mortality.is_short() && !is_recurring_temporary(site);
 }
 
 bool is_well_sampled(const Access& access) {
@@ -52,6 +75,7 @@ bool is_well_sampled(const Access& access) {
 }
 
 bool is_written(const Access& access) {
+    if (access.is_rewritten) return true;
     // Writes that each reach a new place count as the fill, even if they never stop.
     return !access.read_only && (access.writes > 0 || (access.fill_writes > 0 && access.reads >= kEnoughSamples));
 }
@@ -98,7 +122,7 @@ std::string describe_use(const Access& access) {
     if (access.remote_share.value_or(0) >= 0.005) {
         text += ", " + analysis::format_count(100 * *access.remote_share) + "% remote";
     }
-    return text + '.';
+    return text + (access.is_rewritten && access.writes == 0 ? ", but its contents keep changing." : ".");
 }
 
 }  // namespace memplace::advisor

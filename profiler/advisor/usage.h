@@ -17,6 +17,13 @@ inline double samples_in(const analysis::Use& use) {
     return use.reads + use.writes;
 }
 
+/// Of their peaks, by the kernel's account.
+double touched_share(const Sites& sites);
+
+bool is_recurring_temporary(const analysis::Site& site);
+/// Its blocks are short-lived and do not come again, as in a start-up.
+bool is_passing(const analysis::Site& site);
+
 /// There are enough samples to place it by.
 bool is_well_sampled(const analysis::Access& access);
 bool is_written(const analysis::Access& access);

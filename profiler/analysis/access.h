@@ -1,4 +1,4 @@
-// How a site's blocks were used, by the samples of --access. Plain data. Samples are summed over the ranks, and threads
+// How a site's blocks were used, by what --access shows. Plain data. Samples are summed over the ranks, and threads
 // are those of the process that has most.
 #pragma once
 
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/base/node_set.h"
+#include "policy/model/need.h"
 
 namespace memplace::analysis {
 
@@ -36,6 +37,14 @@ struct Access : Use {
     /// Sampled writes to cache lines in which several threads each kept writing bytes of their own.
     double falsely_shared = 0;
     std::vector<UseInPhase> phases;
+
+    bool is_rewritten = false;  ///< its contents kept changing, whatever the samples show
+    model::FirstTouch first_touch = model::FirstTouch::kUnknown;
+    // These four are as in model::Evidence.
+    model::RevisitsBySize revisits{};
+    double cached_share = 0;
+    double sliced_share = 0;  ///< over the nodes on which it was used
+    model::Stalls stalls;     ///< after the start-up
 };
 
 }  // namespace memplace::analysis

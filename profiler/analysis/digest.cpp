@@ -38,6 +38,44 @@ std::vector<double> short_bytes_of(const read::Process& process, const Iteration
     return bytes;
 }
 
+/// When the main loop begins. Where none is known, when the heap first comes near the size that it has later on.
+Nanoseconds start_up_of(const Digest& digest, Nanoseconds duration) {
+    if (const Iterations& loop = digest.iterations; !loop.rows.empty())
+        return is_given(loop.found_by) ? loop.rows[0].start : std::min(loop.rows[0].start, duration / 4 * 3);
+    const std::vector<double>& heap = digest.memory.total;
+    std::vector<double> later(heap.begin() + std::ssize(heap) / 2, heap.end());
+    std::ranges::sort(later);
+    const auto grown =
+        std::ranges::find_if(heap, [&](double bytes) { return bytes >= 0.95 * later[later.size() / 2]; });
+    return digest.memory.step * static_cast<std::size_t>(grown - heap.begin());
+}
+
+double share_after(Nanoseconds time, const format::Timeline& timeline) {
+    double all = 0;
+    double after = 0;
+    double step_end = -static_cast<double>(time) / static_cast<double>(timeline.step());
+    for (const double amount : timeline.amounts) {
+        all += amount;
+        after += amount * std::clamp(++step_end, 0.0, 1.0);
+    }
+    return all > 0 ? after / all : 1;
+}
+
+template <std::size_t kSize>
+void add_each(std::array<double, kSize>& sums, const std::array<double, kSize>& amounts) {
+    std::ranges::transform(sums, amounts, sums.begin(), std::plus());
+}
+
+void add_pages(format::PagesRecord& sum, const format::PagesRecord& other) {
+    sum.rewrites = std::max(sum.rewrites, other.rewrites);
+    sum.bytes += other.bytes;
+    sum.touched_bytes += other.touched_bytes;
+    add_each(sum.touched_alone, other.touched_alone);
+    sum.touched_together += other.touched_together;
+    sum.last_rewrite = std::max(sum.last_rewrite, other.last_rewrite);
+    sum.longest_pause = std::max(sum.longest_pause, other.longest_pause);
+}
+
 class Condenser {
 public:
     Condenser(const read::Process& process, const std::vector<read::Stack>& stacks)
@@ -59,6 +97,7 @@ public:
         }
         trace_.phases.empty() ? time_recurring_stages() : time_named_stages();
         gather_accesses();
+        for (const format::PagesRecord& pages : trace_.pages) add_pages(digest_.pages[id_of(pages.site)], pages);
         return std::move(digest_);
     }
 
@@ -116,7 +155,10 @@ private:
         digest_.has_access = (trace_.run.flags & format::RunRecord::kAccessSampled) != 0;
         digest_.has_traffic = (trace_.run.flags & format::RunRecord::kTrafficCounted) != 0;
         digest_.access_samples = trace_.run.access_samples;
-        for (const format::AccessRecord& record : trace_.accesses) {
+        const Nanoseconds start_up = start_up_of(digest_, process_.duration);
+        for (format::AccessRecord record : trace_.accesses) {
+            for (double& stall : record.stalls) stall *= share_after(start_up, record.stalls_in_time);
+            if (record.site == format::kNone) add_samples(digest_.of_process, record);
             const auto known = stages_.find(record.stage);
             const Stage stage = known == stages_.end() ? Stage{} : known->second;
             if (known != stages_.end()) digest_.stages[stage].traffic += record.traffic;
@@ -150,11 +192,15 @@ read::Profile load(const std::string& directory_or_file) {
 
 void add_samples(format::AccessRecord& sum, const format::AccessRecord& other) {
     using Record = format::AccessRecord;
-    for (const auto count :
-         {&Record::reads, &Record::writes, &Record::fill_writes, &Record::located, &Record::remote, &Record::revisits,
-          &Record::revisits_by_others, &Record::strides, &Record::far_strides, &Record::falsely_shared}) {
+    for (const auto count : {&Record::reads, &Record::writes, &Record::fill_writes, &Record::located, &Record::remote,
+                             &Record::revisits, &Record::revisits_by_others, &Record::strides, &Record::far_strides,
+                             &Record::falsely_shared, &Record::lines, &Record::cached_lines}) {
         sum.*count += other.*count;
     }
+    for (std::size_t size = 0; size < sum.revisits_by_size.size(); ++size)
+        add_each(sum.revisits_by_size[size], other.revisits_by_size[size]);
+    add_each(sum.in_own_slice, other.in_own_slice);
+    add_each(sum.stalls, other.stalls);
     for (const auto members :
          {&Record::threads, &Record::writers, &Record::fillers, &Record::nodes, &Record::writing_nodes})
         sum.*members |= other.*members;

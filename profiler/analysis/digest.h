@@ -41,7 +41,10 @@ struct Digest {
     bool has_access = false;
     bool has_traffic = false;
     double access_samples = 0;
+    /// Their stalls are those after the start-up, like the next.
     std::map<SiteId, std::map<Stage, format::AccessRecord>> accesses;
+    format::AccessRecord of_process;
+    std::map<SiteId, format::PagesRecord> pages;
 };
 
 /// Replaces the process's trace with its digest, unless that has been done.

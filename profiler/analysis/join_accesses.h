@@ -1,4 +1,5 @@
-// Turns the samples of all processes into each site's Access.
+// Turns the samples of all processes, and what the kernel has shown of their blocks, into each site's Access and
+// touched bytes.
 #pragma once
 
 #include <functional>

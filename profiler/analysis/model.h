@@ -54,6 +54,7 @@ struct Site {
     std::size_t origin = 0;
 
     Totals totals;
+    double touched_bytes = 0;  ///< of its peak, what the kernel has had to provide
     std::uint64_t samples = 0;
     Mortality mortality;
     std::vector<unsigned> ranks;      ///< those that allocated here, rising
@@ -87,6 +88,7 @@ struct Model {
     MemoryOverTime memory;
     bool has_access = false;    ///< accesses were sampled
     double access_samples = 0;  ///< all of them, outside the heap too
+    model::Stalls stalls;       ///< likewise, after the start-up
     std::vector<Frame> frames;
     std::vector<Site> sites;  ///< the highest peak first
 };

@@ -59,6 +59,7 @@ enum class Kind : std::uint32_t {
     kIteration = 7,
     kPhase = 8,
     kAccess = 9,
+    kPages = 10,
 };
 
 struct Record {

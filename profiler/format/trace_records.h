@@ -32,6 +32,11 @@ struct RunRecord {
     Bytes own_resident = 0;     ///< about what the profiler holds
     double access_samples = 0;
     std::array<char, 256> iteration_function{};
+
+    /// Earlier files end here.
+    static constexpr std::uint32_t kFirstSize = 328;
+    Bytes inherited_resident = 0;  ///< what a forked child has not yet copied of its parent's memory
+    Bytes lent_resident = 0;       ///< of `mapped_resident`, the shares of the other processes that map it
 };
 
 inline constexpr std::uint32_t kSizeBins = 8;
@@ -134,11 +139,27 @@ struct Members {
     std::array<std::uint64_t, kSize / 64> words{};
 };
 
+/// An amount over time, in equal steps from the start of the process. They double in length as the run goes on.
+struct Timeline {
+    static constexpr unsigned kSteps = 16;
+    constexpr Nanoseconds step() const { return 16 * kMillisecond << doublings; }
+
+    constexpr void add(Nanoseconds time, double amount) {
+        for (; time / step() >= kSteps; ++doublings) {
+            for (unsigned i = 0; i < kSteps; ++i) amounts[i] = 2 * i < kSteps ? amounts[2 * i] + amounts[2 * i + 1] : 0;
+        }
+        amounts[time / step()] += amount;
+    }
+
+    std::uint64_t doublings = 0;
+    std::array<double, kSteps> amounts{};
+};
+
 /// The sampled accesses to one site record's blocks in one stage. It is written ahead, and unused while it has no
 /// stage.
 struct AccessRecord {
     Record record{Kind::kAccess, sizeof(AccessRecord)};
-    std::uint32_t site = kNone;  ///< none for a record that holds only traffic
+    std::uint32_t site = kNone;  ///< none for a record that holds the traffic and stalls of the whole process
     Stage stage = kNone;
     double reads = 0;
     double writes = 0;
@@ -158,10 +179,38 @@ struct AccessRecord {
     Members fillers;
     Members nodes;
     Members writing_nodes;
+
+    /// Earlier files end here.
+    static constexpr std::uint32_t kFirstSize = 280;
+    /// For each size of part in policy/model/need.h: revisits, those by others, visits to a part whose fill was
+    /// sampled, and those by others than its filler.
+    std::array<std::array<double, 4>, 3> revisits_by_size{};
+    double lines = 0;  ///< cache lines, each counted once in a burst
+    double cached_lines = 0;
+    /// Samples from the node that would have that part of the block, if it were sliced over 2, 4 or 8 nodes.
+    std::array<double, 3> in_own_slice{};
+    /// As in policy/model/stalls.h: streamed, scattered and dependent, and the part of those that was for writes.
+    std::array<double, 4> stalls{};
+    Timeline stalls_in_time;
 };
 
-static_assert(sizeof(RunRecord) == 328 && sizeof(SeriesRecord) == 72 && sizeof(LifetimesRecord) == 80 &&
+/// What the kernel and their contents have shown of one site record's large blocks. Of many, a few stand for the rest.
+struct PagesRecord {
+    Record record{Kind::kPages, sizeof(PagesRecord)};
+    std::uint32_t site = 0;
+    std::uint32_t rewrites = 0;  ///< how often contents were found changed, other than from zeroes
+    double bytes = 0;            ///< that the inspected blocks stand for
+    double touched_bytes = 0;
+    /// Of those, what was first touched while only one thread took page faults: the main one, and the others in 7
+    /// groups.
+    std::array<double, 8> touched_alone{};
+    double touched_together = 0;
+    Nanoseconds last_rewrite = 0;   ///< the latest change came after this
+    Nanoseconds longest_pause = 0;  ///< between two rewrites
+};
+
+static_assert(sizeof(RunRecord) == 344 && sizeof(SeriesRecord) == 72 && sizeof(LifetimesRecord) == 80 &&
               sizeof(ActivityRecord) == 64 && sizeof(IterationRecord) == 40 && sizeof(PhaseRecord) == 152 &&
-              sizeof(AccessRecord) == 280);
+              sizeof(AccessRecord) == 584 && sizeof(PagesRecord) == 120);
 
 }  // namespace memplace::format

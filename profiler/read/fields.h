@@ -23,9 +23,13 @@ inline void require(bool holds, const char* otherwise) {
     if (!holds) throw Damage{otherwise};
 }
 
-inline void require_amounts(std::initializer_list<double> values) {
+inline void require_amounts(std::span<const double> values) {
     const auto is_amount = [](double value) { return value >= 0 && value <= kMostOfAnything; };  // false for NaN
     require(std::ranges::all_of(values, is_amount), "a count is out of range");
+}
+
+inline void require_amounts(std::initializer_list<double> values) {
+    require_amounts(std::span(values));
 }
 
 /// A level rises and falls by fractional weights, so rounding can leave it just under zero.
@@ -37,6 +41,15 @@ inline double level(double value) {
 template <typename Layout>
 Layout take(std::string_view bytes, const char* otherwise) {
     require(bytes.size() >= sizeof(Layout), otherwise);
+    Layout layout;
+    bytes.copy(reinterpret_cast<char*>(&layout), sizeof layout);
+    return layout;
+}
+
+/// For a record that has grown. What an earlier file lacks of it keeps its default.
+template <typename Layout>
+Layout take_grown(std::string_view bytes, const char* otherwise) {
+    require(bytes.size() >= Layout::kFirstSize, otherwise);
     Layout layout;
     bytes.copy(reinterpret_cast<char*>(&layout), sizeof layout);
     return layout;

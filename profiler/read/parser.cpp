@@ -49,10 +49,13 @@ void add_surroundings(Process& process) {
     const format::RunRecord& run = process.trace.run;
     process.memory_limit = run.memory_limit;
     process.peak_resident = run.peak_resident;
+    const auto less = [](Bytes whole, Bytes part) { return whole - std::min(whole, part); };
+    const Bytes own = less(less(run.peak_resident, run.inherited_resident), run.lent_resident);
+    process.shared_resident = run.peak_resident - own;
     // A heap that is not all touched hides some of the rest. What is mapped from files is certain.
-    const double rest =
-        static_cast<double>(run.peak_resident) - static_cast<double>(run.own_resident) - process.peak_bytes;
-    process.outside_heap = std::max(static_cast<Bytes>(std::clamp(rest, 0.0, 1e18)), run.mapped_resident);
+    const double rest = static_cast<double>(less(own, run.own_resident)) - process.peak_bytes;
+    process.outside_heap = std::max(Bytes{static_cast<std::uint64_t>(std::clamp(rest, 0.0, 1e18))},
+                                    less(run.mapped_resident, run.lent_resident));
     process.threads = run.threads;
     process.unbound_threads = std::min(run.unbound_threads, run.threads);
 }

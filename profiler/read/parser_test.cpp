@@ -67,6 +67,22 @@ TEST(Parser, SkipsWhatALaterReleaseAdds) {
     EXPECT_EQ(parse({file.content() + "not yet in use"}).processes.at(0).usages.size(), 1);
 }
 
+TEST(Parser, ReadsRecordsFromBeforeTheyGrew) {
+    const auto first_part_of = []<typename Layout>(Layout layout) {
+        layout.record.size = Layout::kFirstSize;
+        return bytes_of(layout).substr(0, Layout::kFirstSize);
+    };
+    File file;
+    file.more = first_part_of(format::RunRecord{.threads = 3, .peak_resident = kGiB}) +
+                first_part_of(format::AccessRecord{.site = 0, .stage = 0, .reads = 90, .writes = 10, .revisits = 20});
+    const Process process = parse({file.content()}).processes.at(0);
+    EXPECT_EQ(process.threads, 3);
+    EXPECT_EQ(process.shared_resident, 0);
+    const format::AccessRecord& access = process.trace.accesses.at(0);
+    EXPECT_EQ(access.revisits_by_size[1][0], 20);
+    EXPECT_THAT(access.stalls, testing::ElementsAre(100, 0, 0, 10));
+}
+
 TEST(Parser, TellsAnExecFromAKill) {
     File first;
     first.header.flags = 0;
@@ -112,6 +128,8 @@ TEST(Parser, BoundsEveryField) {
         [](File& file) { file.more = bytes_of(format::IterationRecord{}) + bytes_of(format::IterationRecord{}); },
         [](File& file) { file.more = bytes_of(format::PhaseRecord{.time = kForever}); },
         [](File& file) { file.more = bytes_of(format::AccessRecord{.reads = NAN}); },
+        [](File& file) { file.more = bytes_of(format::AccessRecord{.stalls_in_time = {.doublings = 64}}); },
+        [](File& file) { file.more = bytes_of(format::PagesRecord{.site = 1}); },
     };
     for (const auto damage : damages) {
         File file;

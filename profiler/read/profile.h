@@ -63,10 +63,11 @@ struct Process {
     Nanoseconds duration = 0;
     Bytes sample_period = 0;  ///< 0 if every block was recorded
     double peak_bytes = 0;
-    Bytes memory_limit = 0;        ///< the host's memory, or the job's cgroup's if that is less; 0 if unknown
-    Bytes peak_resident = 0;       ///< by the kernel's account
-    Bytes outside_heap = 0;        ///< of that, an estimate of code, static data, stacks and the program's own mappings
-    unsigned threads = 0;          ///< the most that were seen at work together
+    Bytes memory_limit = 0;     ///< the host's memory, or the job's cgroup's if that is less; 0 if unknown
+    Bytes peak_resident = 0;    ///< by the kernel's account
+    Bytes shared_resident = 0;  ///< of that, what a sum over processes has from others: inherited, or their shares
+    Bytes outside_heap = 0;  ///< of the rest, an estimate of code, static data, stacks and the program's own mappings
+    unsigned threads = 0;    ///< the most that were seen at work together
     unsigned unbound_threads = 0;  ///< of those, the ones that may run on every CPU, or on more than a node has
     End end = End::kExit;
     bool truncated = false;            ///< the file could not grow, so later sites are missing

@@ -13,12 +13,30 @@ void require_times(std::initializer_list<Nanoseconds> times) {
     require(std::max(times) < kLongestRun, "a time is out of range");
 }
 
+format::AccessRecord access_record_in(std::string_view bytes) {
+    auto record = take_grown<format::AccessRecord>(bytes, kTooShort);
+    require_amounts({record.reads, record.writes, record.fill_writes, record.located, record.remote, record.revisits,
+                     record.revisits_by_others, record.strides, record.far_strides, record.falsely_shared,
+                     record.traffic, record.lines, record.cached_lines});
+    for (const auto& revisits : record.revisits_by_size) require_amounts(revisits);
+    require_amounts(record.in_own_slice);
+    require_amounts(record.stalls);
+    require_amounts(record.stalls_in_time.amounts);
+    require_times({record.last_read, record.last_write});
+    require(record.stalls_in_time.doublings < 32, "a time is out of range");
+    if (bytes.size() < sizeof record) {  // it knows one size of part, and every access counts alike
+        record.revisits_by_size[0] = record.revisits_by_size[1] = {record.revisits, record.revisits_by_others};
+        record.stalls = {record.reads + record.writes, 0, 0, record.writes};
+    }
+    return record;
+}
+
 }  // namespace
 
 void Trace::add(format::Kind kind, std::string_view record, std::size_t sites) {
     switch (kind) {
         case format::Kind::kRun:
-            run = take<format::RunRecord>(record, kTooShort);
+            run = take_grown<format::RunRecord>(record, kTooShort);
             run.iteration_function.back() = '\0';
             require_amounts({run.access_samples});
             break;
@@ -60,12 +78,16 @@ void Trace::add(format::Kind kind, std::string_view record, std::size_t sites) {
             break;
         }
         case format::Kind::kAccess: {
-            const auto added = take<format::AccessRecord>(record, kTooShort);
-            require_amounts({added.reads, added.writes, added.fill_writes, added.located, added.remote, added.revisits,
-                             added.revisits_by_others, added.strides, added.far_strides, added.falsely_shared,
-                             added.traffic});
-            require_times({added.last_read, added.last_write});
+            const format::AccessRecord added = access_record_in(record);
             if (added.stage != format::kNone) accesses.push_back(added);  // its site may come later
+            break;
+        }
+        case format::Kind::kPages: {
+            const auto& added = pages.emplace_back(take<format::PagesRecord>(record, kTooShort));
+            require(added.site < sites, kUnknownRecord);
+            require_amounts({added.bytes, added.touched_bytes, added.touched_together});
+            require_amounts(added.touched_alone);
+            require_times({added.last_rewrite, added.longest_pause});
             break;
         }
         default:

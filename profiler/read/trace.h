@@ -20,6 +20,7 @@ struct Trace {
     std::vector<format::IterationRecord> iterations;
     std::vector<format::PhaseRecord> phases;
     std::vector<format::AccessRecord> accesses;  ///< a stage may name a record that was not saved
+    std::vector<format::PagesRecord> pages;
 };
 
 }  // namespace memplace::read

@@ -97,6 +97,7 @@ Json json_of(const analysis::Model& model, const analysis::Site& site) {
     json["id"] = format_site_id(site.id);
     json["function"] = site.function;
     add_totals(json, totals);
+    json["touched_bytes"] = whole(site.touched_bytes);
     json["smallest"] = totals.smallest;
     json["largest"] = totals.largest;
     json["lifetime"] = site.mortality.is_short() ? "short" : "long";

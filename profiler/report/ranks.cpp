@@ -1,6 +1,7 @@
 #include "profiler/report/ranks.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "profiler/analysis/timeline.h"
@@ -55,14 +56,16 @@ std::vector<Host> hosts_of(const Model& model) {
     const analysis::Timeline timeline(model.processes);
     std::vector<Host> hosts;
     for (const auto& [name, indices] : processes) {
-        const auto together = [&](auto member) {
+        const auto together = [&](auto amount) {
             std::vector<analysis::ProcessPeak> peaks;
             peaks.reserve(indices.size());
-            for (const std::size_t i : indices) peaks.push_back({i, static_cast<double>(model.processes[i].*member)});
+            for (const std::size_t i : indices)
+                peaks.push_back({i, static_cast<double>(std::invoke(amount, model.processes[i]))});
             return timeline.joint_peak(peaks);
         };
         using read::Process;
-        Host& host = hosts.emplace_back(name, together(&Process::peak_bytes), together(&Process::peak_resident),
+        const auto unshared = [](const Process& process) { return process.peak_resident - process.shared_resident; };
+        Host& host = hosts.emplace_back(name, together(&Process::peak_bytes), together(unshared),
                                         together(&Process::outside_heap));
         for (const std::size_t i : indices) {
             host.limit = std::max(host.limit, static_cast<double>(model.processes[i].memory_limit));

@@ -5,9 +5,9 @@ from pathlib import Path
 from harness.commands import mpirun, placed
 from harness.paths import MEMPLACE
 from harness.policies import read_blocks
-from support.needs import app, require_mpi, require_program
+from support.needs import app, require_mpi
 from support.process import memplace, run
-from support.reports import advise, places_of, report
+from support.reports import advise, machine_file, places_of, report
 
 
 def sampled(*arguments):
@@ -18,15 +18,9 @@ def findings():
     return {found["kind"]: {one["function"] for one in found["functions"]} for found in report()["findings"]}
 
 
-def machine(nodes):
-    lstopo = require_program("lstopo-no-graphics", "hwloc-nox")
-    run([lstopo, "--force", "--input", f"package:{nodes} [numa(memory=64GB)] core:2 pu:1", "machine.xml"])
-    return "machine.xml"
-
-
 def test_threads():
     run(sampled(2, 1.5), timeout=600)
-    assert places_of(advise("--machine", machine(2))) == {
+    assert places_of(advise("--machine", machine_file(2))) == {
         "make_table": "replicate",
         "make_own_table": "replicate",
         "make_tally": "interleave",
@@ -35,7 +29,7 @@ def test_threads():
     memplace("check", "policy.toml", "--machine", "machine.xml", "--binary", app("known_needs"))
     assert findings()["shared_read_only"] == {"make_table", "make_own_table"}
 
-    assert not places_of(advise("--machine", machine(1)))
+    assert not places_of(advise("--machine", machine_file(1)))
     assert "Randomly read" in Path("policy.toml").read_text()
 
 
@@ -43,6 +37,6 @@ def test_ranks():
     require_mpi("mpich")
     run(mpirun("mpich", 2, sampled(1, 1)), timeout=600)
     assert findings()["equal_across_ranks"] == {"make_table"}
-    assert places_of(advise("--machine", machine(1))) == {"make_table": "replicate"}
+    assert places_of(advise("--machine", machine_file(1))) == {"make_table": "replicate"}
     run(placed([app("known_needs"), 1, 0.01], Path("policy.toml"), summary="summary.json"))
     assert read_blocks("summary.json") == [1, 3]

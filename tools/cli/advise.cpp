@@ -6,7 +6,6 @@
 #include "policy/base/files.h"
 #include "policy/topology/machine.h"
 #include "profiler/advisor/advisor.h"
-#include "profiler/advisor/budget_advice.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/open.h"
 #include "tools/cli/commands.h"
@@ -36,9 +35,12 @@ int write_advice(const AdviseArguments& arguments) {
     const analysis::Model model = report::open_profile(arguments.directory);
     using advisor::Rules;
     const Rules which = arguments.each_object ? Rules::kForEachObject : Rules::kThatChangeSomething;
-    write_file(arguments.output, advisor::advise(model, target, which));
-    const bool prints_policy = means_standard_output(arguments.output);  // its comments say the same
-    if (target.budgets.any() && !prints_policy) write_file("", advisor::predicted_shares(model, target));
+    const advisor::Advised advised = advisor::advise_in_full(model, target, which);
+    write_file(arguments.output, advised.policy);
+    if (!means_standard_output(arguments.output)) {  // there, the policy's comments say the same
+        write_file("", advised.prediction);
+        for (const std::string& doubt : advised.doubts) write_file("", analysis::wrapped(doubt, "", ""));
+    }
     for (const std::string& warning : model.warnings) say(analysis::printable(warning));
     return 0;
 }
@@ -54,7 +56,8 @@ void add_advise(Command& memplace) {
     command.flag("--each-object", arguments->each_object,
                  "Give each main object a rule to edit, even if it needs none");
     command
-        .option("--dram-budget", arguments->dram_budget, "Fill this much of a host's DRAM with the most used objects")
+        .option("--dram-budget", arguments->dram_budget,
+                "Fill this much of a host's DRAM with the objects that gain most")
         .shown_as("SIZE");
     command.option("--budget", arguments->budgets, "The same for dram or hbm, such as hbm=16G").shown_as("TIER=SIZE");
     command.flag("--temporaries-first", arguments->temporaries_first,

@@ -3,6 +3,7 @@ target_sources(memplace-runtime PRIVATE
     access_records.cpp
     block_table.cpp
     feature.cpp
+    inspector.cpp
     profile.cpp
     record_file.cpp
     site_counts.cpp

@@ -23,12 +23,27 @@ void count_strides(const auto& hits) {
     }
 }
 
+void add_stall(format::AccessRecord& record, const Stall& stall, double weight, Nanoseconds now) {
+    if (stall.time == 0) return;
+    record.stalls[static_cast<std::size_t>(stall.pattern)] += weight * stall.time;
+    if (stall.writes) record.stalls.back() += weight * stall.time;
+    record.stalls_in_time.add(now, weight * stall.time);
+}
+
+void count_slices(format::AccessRecord& record, const object::Object& block, Address address, Node node) {
+    for (std::size_t index = 0; index < record.in_own_slice.size(); ++index) {
+        if ((address - block.range.begin) * (2U << index) / block.range.size() == node)
+            record.in_own_slice[index] += double{block.weight};
+    }
+}
+
 }  // namespace
 
 AccessRecorder::AccessRecorder(record::Watcher& watcher)
     : watcher_(watcher),
       profile_(*watcher.profile()),
       stages_(*watcher.stages()),
+      inspector_(*watcher.inspector()),
       main_thread_(pthread_self()),
       records_(profile_) {}
 
@@ -37,6 +52,7 @@ const char* AccessRecorder::start() {
     if (const char* reason = sample::listen(*this)) return reason;
     pace::listen(*this);
     watcher_.index_in(*objects_);
+    inspector_.follow_use();
     tend();
     profile_.run().flags |= format::RunRecord::kAccessSampled;
     if (cache_misses_.open(os::Event::kCacheMiss)) profile_.run().flags |= format::RunRecord::kTrafficCounted;
@@ -44,6 +60,7 @@ const char* AccessRecorder::start() {
 }
 
 void AccessRecorder::on_tick(ucontext_t& /*context*/) {
+    inspector_.on_tick(os::now());
     const bool has_counter = (profile_.run().flags & format::RunRecord::kTrafficCounted) != 0;
     if (!has_counter || pthread_equal(pthread_self(), main_thread_) == 0) return;
     const TryLock lock(is_busy_);
@@ -60,21 +77,26 @@ void AccessRecorder::on_burst(const Burst& burst) {
     profile_.note_time(now - profile_.started());
     const std::span<const Hit> hits = find_hits(burst);
     for (const Hit& hit : hits) count(hit, burst, now);
+    count_stalls(hits, burst, now - profile_.started());
     count_strides(hits);
     count_remote(hits, burst.node);
 }
 
 std::span<const AccessRecorder::Hit> AccessRecorder::find_hits(const Burst& burst) {
     std::size_t count = 0;
-    for (const Access& access : burst.accesses.first(std::min(burst.accesses.size(), kMostHits))) {
+    for (std::size_t index = 0; index < std::min(burst.accesses.size(), kMostHits); ++index) {
+        const Access& access = burst.accesses[index];
+        stalls_[index] = {};
         const std::optional<object::Object> object = objects_->find(object::Level::kBlock, access.address);
         if (!object) continue;
         record::SiteCounts& counts = *record::History::of(*object->site)->site_counts;
+        stalls_[index].is_cached = counts.live_bytes() <= static_cast<double>(kAlwaysCached);
         format::AccessRecord* record = records_.of(counts.site_number(), stages_.current());
         if (record == nullptr) continue;
-        if (access.reads) counts.last_read = os::now();
-        // A block is being filled until something of its site is read.
-        hits_[count++] = {&access, *object, record, counts.last_read < object->born};
+        Hit& hit = hits_[count++] = {&access, *object, record, &counts, &stalls_[index], false};
+        // A block is being filled until something of its site is read, or written for the second time.
+        hit.is_fill = !access.reads && counts.last_use < object->born && visits_.fill(visit_of(hit, burst));
+        if (!hit.is_fill) counts.last_use = os::now();
     }
     return {hits_.data(), count};
 }
@@ -90,10 +112,7 @@ void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) 
     }
     record.threads.insert(burst.thread);
     record.nodes.insert(burst.node);
-    if (const auto last = visits_.visit(access.address, hit.object.range.size(), burst.thread, bursts_)) {
-        record.revisits += weight;
-        if (*last != burst.thread) record.revisits_by_others += weight;
-    }
+    count_revisits(hit, burst);
     if (access.reads) {
         record.reads += weight;
         record.last_read = now - profile_.started();
@@ -103,6 +122,44 @@ void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) 
     record.writers.insert(burst.thread);
     record.writing_nodes.insert(burst.node);
     if (lines_.is_falsely_shared(access.address, access.size, burst.thread)) record.falsely_shared += weight;
+}
+
+Visits::Visit AccessRecorder::visit_of(const Hit& hit, const Burst& burst) const {
+    // The site's peak is steadier than what it holds now, so the parts stay the same.
+    const auto object_size = static_cast<std::uint64_t>(hit.site->peak_bytes());
+    return {hit.access->address, hit.object.range, object_size, burst.thread, bursts_};
+}
+
+void AccessRecorder::count_revisits(const Hit& hit, const Burst& burst) {
+    format::AccessRecord& record = *hit.record;
+    const model::RevisitsBySize found = visits_.visit(visit_of(hit, burst));
+    for (std::size_t size = 0; size < found.size(); ++size) {
+        auto& [all, by_others, filled, filled_by_others] = record.revisits_by_size[size];
+        all += found[size].all;
+        by_others += found[size].by_others;
+        filled += found[size].filled;
+        filled_by_others += found[size].filled_by_others;
+    }
+    record.revisits += found[1].all;
+    record.revisits_by_others += found[1].by_others;
+}
+
+void AccessRecorder::count_stalls(std::span<const Hit> hits, const Burst& burst, Nanoseconds now) {
+    const std::span stalls = std::span(stalls_).first(std::min(burst.accesses.size(), kMostHits));
+    estimator_.estimate(burst, stalls);
+    for (const Hit& hit : hits) {
+        // A temporary is filled again and again. The one fill of another block is mostly a wait for the kernel.
+        if (hit.is_fill && !hit.site->has_freed()) hit.stall->time = 0;
+        const double weight = hit.object.weight;
+        add_stall(*hit.record, *hit.stall, weight, now);
+        if (hit.is_fill || !hit.stall->is_new_line) continue;
+        hit.record->lines += weight;
+        if (hit.stall->is_cached) hit.record->cached_lines += weight;
+        count_slices(*hit.record, hit.object, hit.access->address, burst.node);
+    }
+    if (format::AccessRecord* of_process = records_.of(format::kNone, 0)) {
+        for (const Stall& stall : stalls) add_stall(*of_process, stall, 1, now);
+    }
 }
 
 void AccessRecorder::count_remote(std::span<const Hit> hits, Node node) {

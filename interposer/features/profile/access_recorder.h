@@ -5,6 +5,7 @@
 #include "interposer/features/profile/sharing.h"
 #include "interposer/features/profile/watcher.h"
 #include "interposer/observe/sample/sampling.h"
+#include "interposer/observe/sample/stall_estimator.h"
 #include "interposer/os/counters.h"
 
 namespace memplace::sample {
@@ -31,17 +32,23 @@ private:
         const Access* access;
         object::Object object;
         format::AccessRecord* record;
+        const record::SiteCounts* site;
+        Stall* stall;
         bool is_fill;
     };
     static constexpr std::size_t kMostHits = 128;
 
     std::span<const Hit> find_hits(const Burst& burst);
     void count(const Hit& hit, const Burst& burst, Nanoseconds now);
+    void count_revisits(const Hit& hit, const Burst& burst);
+    void count_stalls(std::span<const Hit> hits, const Burst& burst, Nanoseconds now);
+    Visits::Visit visit_of(const Hit& hit, const Burst& burst) const;
     void count_remote(std::span<const Hit> hits, Node node);
 
     record::Watcher& watcher_;
     record::Profile& profile_;
     const record::Stages& stages_;
+    record::Inspector& inspector_;
     pthread_t main_thread_;
     os::EventCounter cache_misses_;
     object::Index* objects_ = object::Index::of_process();
@@ -50,9 +57,11 @@ private:
     std::atomic<bool> is_busy_{false};
     std::uint32_t bursts_ = 0;
     std::array<Hit, kMostHits> hits_;
+    std::array<Stall, kMostHits> stalls_;
     std::array<Address, kMostHits> pages_;
     std::array<int, kMostHits> nodes_;
     AccessRecords records_;
+    StallEstimator estimator_;
     Visits visits_;
     WrittenLines lines_;
 };

@@ -15,6 +15,7 @@
 namespace memplace::record {
 
 struct History;
+struct InspectedBlock;
 
 struct Block {
     Address address = 0;
@@ -24,6 +25,7 @@ struct Block {
     float weight = 0;                  ///< how many blocks it stands for in the profile; 0 if it is not in it
     bool teaches = false;              ///< its site's lifetime is learned from it
     object::Object* object = nullptr;  ///< null unless accesses are sampled
+    InspectedBlock* inspected = nullptr;
     Block* next = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #include "interposer/features/profile/feature.h"
 
 #include "interposer/os/aside.h"
+#include "interposer/os/inspect.h"
 #include "interposer/os/message.h"
 #include "policy/match/rules.h"
 
@@ -11,13 +12,13 @@ bool Profiling::is_wanted() const {
     return !plan.profile_directory.empty() && match::holds_rank(plan.profiled_ranks, context_.job.rank_or_zero());
 }
 
-record::Profile* Profiling::new_profile() const {
+record::Profile* Profiling::new_profile(Bytes inherited) const {
     if (!is_wanted()) return nullptr;
     const plan::Plan& plan = context_.plan;
     const job::Job& job = context_.job;
     const std::string_view directory = metadata::keep(job.expand(plan.profile_directory.view()).text.view());
     return metadata::create<record::Profile>(record::Profile::Description{
-        directory, job.name(), job.rank(), plan.exact, plan.pace.iteration.view(), plan.memory_limit});
+        directory, job.name(), job.rank(), plan.exact, plan.pace.iteration.view(), plan.memory_limit, inherited});
 }
 
 void Profiling::leave_empty_profile() const {
@@ -38,8 +39,12 @@ void Profiling::start() {
     watcher_ = watcher;
 }
 
+void Profiling::before_new_thread() {
+    if (profile() != nullptr) watcher_->inspector()->before_new_thread();
+}
+
 void Profiling::after_fork_in_child(bool /*has_new_ledger*/) {
-    if (profile() != nullptr) watcher_->switch_to(new_profile());
+    if (profile() != nullptr) watcher_->switch_to(new_profile(os::residence().anonymous));
 }
 
 void Profiling::tend(unsigned round) {

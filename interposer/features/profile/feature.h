@@ -20,6 +20,7 @@ public:
     void leave_empty_profile() const;
 
     void start() override;
+    void before_new_thread() override;
     void after_fork_in_child(bool has_new_ledger) override;
     bool needs_tending() const override { return profile() != nullptr && profile()->needs_flushing(); }
     void tend(unsigned round) override;
@@ -28,7 +29,7 @@ public:
 
 private:
     /// Not yet open. Null if this process is not profiled.
-    record::Profile* new_profile() const;
+    record::Profile* new_profile(Bytes inherited = 0) const;
 
     record::Watcher* watcher_ = nullptr;
 };

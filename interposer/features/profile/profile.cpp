@@ -29,7 +29,11 @@ void raise_to(Number& field, Number value) {
 }  // namespace
 
 Profile::Profile(const Description& description)
-    : description_(description), started_(os::now()), started_since_1970_(os::since_1970()) {}
+    : description_(description), parent_(os::parent_id()), started_(os::now()), started_since_1970_(os::since_1970()) {}
+
+bool Profile::has_parent_of_fork() const {
+    return description_.inherited > 0 && os::parent_id() == parent_;
+}
 
 bool Profile::open() {
     const Lock lock(mutex_);
@@ -67,7 +71,7 @@ bool Profile::open_locked() {
         error = (path << format::kExtension).overflowed() ? ENAMETOOLONG : file_.create(path, header);
     }
     if (error != 0) return error;
-    format::RunRecord run{.memory_limit = description_.memory_limit};
+    format::RunRecord run{.memory_limit = description_.memory_limit, .inherited_resident = description_.inherited};
     store(run.iteration_function, description_.iteration_function);
     run_ = static_cast<format::RunRecord*>(file_.append(bytes_of(run)));  // the first chunk has room
     return 0;

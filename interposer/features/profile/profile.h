@@ -1,6 +1,8 @@
 // One process's profile file, and its counts of the whole heap. Any thread may call it.
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 
 #include "interposer/features/profile/record_file.h"
@@ -29,6 +31,7 @@ public:
         bool exact;
         std::string_view iteration_function;
         Bytes memory_limit;
+        Bytes inherited = 0;  ///< in a forked child, its anonymous memory at the fork
     };
 
     /// The texts must outlive it. The file comes with `open` or the first site, so a child that only execs leaves none.
@@ -39,6 +42,8 @@ public:
     bool is_open() const { return is_open_.load(std::memory_order_acquire); }
     bool needs_flushing() const { return is_open() && file_.needs_flushing(); }
     bool is_of_rank() const { return description_.rank.has_value(); }
+    /// Whether the process is a forked child whose parent still lives.
+    bool has_parent_of_fork() const;
     /// On the clock of os::now. All other times here count from it.
     Nanoseconds started() const { return started_; }
     /// Only once it is open.
@@ -88,6 +93,7 @@ private:
     std::optional<std::uint32_t> number_of(const site::Image& image);
 
     Description description_;
+    pid_t parent_;
     Nanoseconds started_;
     Nanoseconds started_since_1970_;
     Mutex mutex_;

@@ -6,33 +6,84 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "policy/base/hash.h"
 #include "policy/base/units.h"
+#include "policy/model/need.h"
 
 namespace memplace::sample {
 
-/// The last visitor of each 512th of a block, or each page of a smaller one.
+/// The last visitor of each part of an object, and its filler, for the three sizes of model::RevisitsBySize.
 class Visits {
 public:
-    /// The thread that was last there, unless that was in this very burst.
-    std::optional<std::uint32_t> visit(Address address, Bytes block_size, std::uint32_t thread, std::uint32_t burst) {
-        const auto shift = static_cast<unsigned>(std::bit_width<std::uint64_t>(std::max(block_size / 1024, 2 * kKiB)));
-        const Address part = address >> shift << 6 | shift;
-        const Slot before = std::exchange(slots_[slot_of(part, kBits)], {part, thread, burst});
-        return before.part == part && before.burst != burst ? std::optional(before.thread) : std::nullopt;
+    struct Visit {
+        Address address;
+        Range block;
+        Bytes object_size;  ///< of all the blocks that are taken as one object with it
+        std::uint32_t thread;
+        std::uint32_t burst;  ///< numbered from 1
+    };
+
+    /// What the visit adds to the object's revisits. Only the first of a burst to each part counts.
+    model::RevisitsBySize visit(const Visit& visit) {
+        model::RevisitsBySize found{};
+        auto& [latest, previous] = bursts_of_threads_[visit.thread % bursts_of_threads_.size()];
+        if (latest != visit.burst) previous = std::exchange(latest, visit.burst);
+        for (std::size_t size = 0; size < found.size(); ++size) {
+            Slot& slot = slot_for(visit, size);
+            if (slot.burst == visit.burst) continue;
+            const auto differs = [&](std::uint32_t earlier) {
+                return earlier != 0 && earlier != visit.thread + 1 ? 1.0 : 0;
+            };
+            // A thread that has not left the part since its last burst has not come back to it.
+            if (slot.burst != previous)
+                found[size] = {slot.visitor != 0 ? 1.0 : 0, differs(slot.visitor), slot.filler != 0 ? 1.0 : 0,
+                               differs(slot.filler)};
+            slot.visitor = visit.thread + 1;
+            slot.burst = visit.burst;
+        }
+        return found;
+    }
+
+    /// For a write to a block that nothing has been seen to read. False if the fill has long left that part, so that
+    /// this is a second pass.
+    bool fill(const Visit& visit) {
+        constexpr std::uint32_t kBurstsInPassing = 8;
+        const Slot& part = slot_for(visit, 1);
+        if (part.filler == visit.thread + 1 && visit.burst - part.burst > kBurstsInPassing) return false;
+        for (std::size_t size = 0; size < kSizes; ++size) {
+            Slot& slot = slot_for(visit, size);
+            if (slot.filler == 0) slot.filler = visit.thread + 1;
+            slot.burst = visit.burst;
+        }
+        return true;
     }
 
 private:
-    static constexpr unsigned kBits = 15;
+    static constexpr unsigned kBits = 14;
+    static constexpr std::size_t kSizes = model::RevisitsBySize{}.size();
     struct Slot {
-        Address part;
-        std::uint32_t thread;
+        std::uint64_t part;
+        std::uint32_t visitor;  ///< a thread's number plus 1, or 0, like the next
+        std::uint32_t filler;
         std::uint32_t burst;
     };
-    std::array<Slot, 1U << kBits> slots_;
+
+    /// A part never spans blocks, which may well belong to different threads.
+    Slot& slot_for(const Visit& visit, std::size_t size) {
+        constexpr std::uint64_t kPage = 4096;
+        const std::uint64_t length =
+            size == 2 ? kPage : std::bit_floor(std::uint64_t{visit.object_size} >> (5 + 4 * size));
+        const std::uint64_t part =
+            Hash().add(visit.block.begin).add((visit.address - visit.block.begin) / std::max(length, kPage)).value();
+        Slot& slot = slots_[size][slot_of(part, kBits)];
+        if (slot.part != part) slot = {.part = part};
+        return slot;
+    }
+
+    std::array<std::array<Slot, 1U << kBits>, kSizes> slots_;
+    std::array<std::array<std::uint32_t, 2>, 256> bursts_of_threads_;  ///< the latest, and the one before
 };
 
 /// Which bytes of a cache line its first writer wrote, and which all the others did.

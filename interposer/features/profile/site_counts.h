@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interposer/features/profile/block_table.h"
+#include "interposer/features/profile/inspector.h"
 #include "interposer/features/profile/profile.h"
 
 namespace memplace::record {
@@ -32,19 +33,27 @@ public:
 
     const Profile& profile() const { return profile_; }
     std::uint32_t site_number() const { return site_.number; }
+    /// Another thread may be changing these three.
+    double live_bytes() const { return std::atomic_ref(site_->live_bytes).load(std::memory_order_relaxed); }
+    double peak_bytes() const { return std::atomic_ref(site_->peak_bytes).load(std::memory_order_relaxed); }
+    bool has_freed() const { return std::atomic_ref(site_->frees).load(std::memory_order_relaxed) > 0; }
     /// Null if the file could not take it.
     const Series* series_of(const Block& block) const { return series_[format::size_bin(block.size)]; }
+
+    SitePages& pages() { return pages_; }
 
     void count_birth(const Block& block);
     void count_death(const Block& block, Nanoseconds now);
 
-    /// When a sample last showed a read of its blocks. Only the access recorder uses it, under its own lock.
-    Nanoseconds last_read = 0;
+    /// When a sample last showed its blocks in use, and not being filled. Only the access recorder uses it, under its
+    /// own lock.
+    Nanoseconds last_use = 0;
 
 private:
     Profile& profile_;
     Stored<format::SiteRecord> site_;
     std::array<Series*, format::kSizeBins> series_{};
+    SitePages pages_{.id = site_->id, .number = site_.number};
 };
 
 }  // namespace memplace::record

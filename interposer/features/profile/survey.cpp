@@ -1,10 +1,32 @@
 #include "interposer/features/profile/survey.h"
 
 #include "interposer/features/profile/sampler.h"
+#include "interposer/os/clock.h"
 #include "interposer/os/inspect.h"
 #include "policy/base/hash.h"
 
 namespace memplace::record {
+namespace {
+
+/// Notes which of the process's pages a sum over the host's processes would count more than once.
+void survey_sharing(const Profile& profile, const os::Residence& resident) {
+    constexpr Bytes kWorthAsking = 16 * kMiB;
+    format::RunRecord& run = profile.run();
+    const Bytes now = resident.anonymous + resident.mapped;
+    const Nanoseconds cost = 6 * kMillisecond * (now / kMiB) / 1024;
+    if (run.inherited_resident + resident.mapped < kWorthAsking ||
+        cost > 3 * kMillisecond + (os::now() - profile.started()) / 500)
+        return;
+    const os::Sharing sharing = os::sharing();
+    const Bytes lent = sharing.of_others - std::min(sharing.anonymous_of_others, sharing.of_others);
+    run.lent_resident = std::max(run.lent_resident, std::min(lent, run.mapped_resident));
+    // What the child has freed is not what it has copied. Nor are the pages that a parent leaves as it ends.
+    const Bytes freed = resident.peak - std::min(now, resident.peak);
+    if (profile.has_parent_of_fork() && sharing.shared >= lent)
+        run.inherited_resident = std::min(run.inherited_resident, sharing.shared - lent + freed);
+}
+
+}  // namespace
 
 void survey_process(const Profile& profile) {
     if (!profile.is_open()) return;
@@ -13,6 +35,7 @@ void survey_process(const Profile& profile) {
     run.peak_resident = std::max(run.peak_resident, resident.peak);
     run.mapped_resident = std::max(run.mapped_resident, resident.mapped - std::min(resident.mapped, profile.size()));
     run.own_resident = profile.size();
+    survey_sharing(profile, resident);
     if (const os::ThreadCount threads = os::count_working_threads(); threads.working >= run.threads) {
         run.threads = threads.working;
         run.unbound_threads = threads.unbound;

@@ -34,7 +34,8 @@ Watcher::Watcher(Profile* profile, bool exact, Nanoseconds short_lifetime)
 
 void Watcher::switch_to(Profile* profile) {
     stages_ = profile == nullptr ? nullptr : metadata::create<Stages>(*profile);
-    profile_ = stages_ == nullptr ? nullptr : profile;
+    inspector_ = stages_ == nullptr ? nullptr : metadata::create<Inspector>(*profile);
+    profile_ = inspector_ == nullptr ? nullptr : profile;
     objects_ = nullptr;
     next_survey_ = os::now() + 50 * kMillisecond;
 }
@@ -56,7 +57,11 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
         SiteCounts* site_counts = weight > 0 && profile_ != nullptr ? counts_of(*history, *profile_, site) : nullptr;
         if (site_counts == nullptr) watched.weight = 0;
         watched.born = os::now();
-        if (site_counts != nullptr) site_counts->count_birth(watched);
+        if (site_counts != nullptr) {
+            site_counts->count_birth(watched);
+            watched.inspected = inspector_->begin({watched.address, watched.address + size}, site_counts->pages(),
+                                                  site_counts->live_bytes());
+        }
         if (teaches) history->learner.on_birth(watched.born, short_life_at(watched.born));
     }
     if (watched.weight > 0) note_event(watched, false, watched.born);
@@ -76,7 +81,9 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
 }
 
 std::optional<Block> Watcher::detach(const void* block) {
-    const std::optional<Block> watched = blocks_.take(address_of(block));
+    std::optional<Block> watched = blocks_.take(address_of(block));
+    if (watched && watched->inspected != nullptr && is_recorded(*watched))
+        Inspector::end(*std::exchange(watched->inspected, nullptr));
     if (watched && watched->size >= kPeriod / 2 && is_recorded(*watched) && profile_->is_of_rank())
         fingerprint(*watched, *watched->history->site_counts, os::now());
     return watched;
@@ -105,7 +112,9 @@ void Watcher::survey_if_due(Nanoseconds now) {
     Nanoseconds due = next_survey_.load(std::memory_order_relaxed);
     if (now < due) return;
     const Nanoseconds pause = std::clamp((now - profile_->started()) / 4, 50 * kMillisecond, 60 * kSecond);
-    if (next_survey_.compare_exchange_strong(due, now + pause)) survey_process(*profile_);
+    if (!next_survey_.compare_exchange_strong(due, now + pause)) return;
+    survey_process(*profile_);
+    inspector_->inspect_some(now);
 }
 
 void Watcher::on_iteration(pace::Source source) {
@@ -121,6 +130,7 @@ void Watcher::on_phase(pace::Phase ended, pace::Source source) {
 void Watcher::finish() {
     if (profile_ == nullptr) return;
     stages_->finish();
+    inspector_->finish();
     survey_process(*profile_);
     if (const Nanoseconds now = os::now(); profile_->is_of_rank() && profile_->is_open()) {
         blocks_.for_each([&](const Block& block) {

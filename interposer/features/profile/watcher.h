@@ -27,8 +27,9 @@ public:
 
     bool is_usable() const { return blocks_.is_usable(); }
     Profile* profile() const { return profile_; }
-    /// Null without a profile.
+    /// Both are null without a profile.
     const Stages* stages() const { return stages_; }
+    Inspector* inspector() const { return inspector_; }
     /// For a forked child. The blocks that it inherited stay out of its profile.
     void switch_to(Profile* profile);
     /// Recorded blocks are entered there from now on.
@@ -63,6 +64,7 @@ private:
     BlockTable blocks_;
     Profile* profile_ = nullptr;
     Stages* stages_ = nullptr;
+    Inspector* inspector_ = nullptr;
     object::Index* objects_ = nullptr;
     Nanoseconds short_lifetime_;
     std::atomic<Nanoseconds> next_survey_{0};

@@ -55,7 +55,8 @@ Nanoseconds cpu_time() {
 void end_burst(SampledThread& thread, ucontext_t& context) {
     set_stepping(context, false);
     thread.in_burst = false;
-    const Burst burst{{thread.steps.accesses.data(), thread.steps.count}, os::current_node(), thread.number};
+    const Burst burst{
+        {thread.steps.accesses.data(), thread.steps.count}, os::current_node(), thread.number, thread.steps.taken};
     for (Listener& listener : listeners) listener.on_burst(burst);
     thread.burst_ended = cpu_time();
     // Smoothed, so that when a burst comes does not depend on where the last one was.
@@ -103,6 +104,7 @@ void tick(SampledThread& thread, ucontext_t& context) {
     thread.burst_began = now;
     thread.steps.count = thread.steps.taken = 0;
     thread.steps.readable_page = 0;
+    thread.steps.depths = {};
     step(thread, context);
 }
 

@@ -20,12 +20,14 @@ struct Access {
     bool reads;
     bool writes;
     bool through_gs;
+    std::uint8_t depth = 0;  ///< how many reads of this burst, one after another, its address has had to wait for
 };
 
 struct Burst {
     std::span<const Access> accesses;
     Node node;             ///< of the thread's CPU
     std::uint32_t thread;  ///< the smallest number that no other living thread had at its start
+    unsigned instructions = 0;
 };
 
 /// Its functions run in a signal handler of any thread of the program, which may be inside our own code with a lock

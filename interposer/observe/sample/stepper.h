@@ -13,6 +13,7 @@ struct Steps {
     std::size_t count;
     unsigned taken;
     Address readable_page;
+    std::array<std::uint8_t, 32> depths;  ///< for each general register, as in Access
 };
 
 /// For our start. Returns why stepping is impossible, or null.

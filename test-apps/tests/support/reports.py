@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tomllib
 
-from support.needs import app
+from support.needs import app, require_program
 from support.process import memplace, run
 
 
@@ -26,6 +26,13 @@ def advise(*options):
     """Turns profile/ into policy.toml, and returns its rules."""
     memplace("advise", "profile", "-o", "policy.toml", *options)
     return tomllib.loads(Path("policy.toml").read_text()).get("rule", [])
+
+
+def machine_file(nodes):
+    """Describes a machine with that many sockets."""
+    lstopo = require_program("lstopo-no-graphics", "hwloc-nox")
+    run([lstopo, "--force", "--input", f"package:{nodes} [numa(memory=64GB)] core:2 pu:1", "machine.xml"])
+    return "machine.xml"
 
 
 # Markup, quotes, a comma, the start of a formula, and wildcards. With a lambda in them, a name keeps its brackets.

@@ -72,6 +72,41 @@ std::optional<Address> address_in(const ZydisDecodedInstruction& info, const Zyd
     return info.address_width == 32 ? static_cast<std::uint32_t>(address) : address;
 }
 
+/// Null for any but a general register of 16 bits or more.
+std::uint8_t* depth_of(ZydisRegister name, Steps& steps) {
+    for (const ZydisRegister first : {ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_EAX, ZYDIS_REGISTER_AX}) {
+        const auto number = static_cast<std::size_t>(name - first);
+        if (number < 16) return &steps.depths[number];
+    }
+    return nullptr;
+}
+
+std::uint8_t deepest_of(std::initializer_list<ZydisRegister> names, Steps& steps) {
+    std::uint8_t deepest = 0;
+    for (const ZydisRegister name : names) {
+        if (const std::uint8_t* depth = depth_of(name, steps)) deepest = std::max(deepest, *depth);
+    }
+    return deepest;
+}
+
+/// The registers that an instruction writes have waited for as many reads as its deepest input.
+void pass_depths_on(std::span<const ZydisDecodedOperand> operands, Steps& steps) {
+    int deepest = 0;
+    for (const ZydisDecodedOperand& operand : operands) {
+        const bool is_read = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+        if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY)
+            deepest = std::max(deepest, deepest_of({operand.mem.base, operand.mem.index}, steps) + (is_read ? 1 : 0));
+        if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && is_read)
+            deepest = std::max<int>(deepest, deepest_of({operand.reg.value}, steps));
+    }
+    for (const ZydisDecodedOperand& operand : operands) {
+        const bool is_written =
+            operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        if (!is_written || operand.reg.value == ZYDIS_REGISTER_RSP) continue;  // a push does not wait for its value
+        if (std::uint8_t* depth = depth_of(operand.reg.value, steps)) *depth = static_cast<std::uint8_t>(deepest);
+    }
+}
+
 }  // namespace
 
 const char* prepare_stepping() {
@@ -97,7 +132,8 @@ bool note_next_instruction(const ucontext_t& context, Steps& steps) {
         (info.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
     if (repeats && context.uc_mcontext.gregs[REG_RCX] == 0) return true;
 
-    for (const ZydisDecodedOperand& operand : std::span(instruction.operands.data(), info.operand_count)) {
+    const std::span operands(instruction.operands.data(), info.operand_count);
+    for (const ZydisDecodedOperand& operand : operands) {
         if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || steps.count == steps.accesses.size()) continue;
         const std::optional<Address> address = address_in(info, operand, context.uc_mcontext);
         if (!address) continue;
@@ -106,8 +142,10 @@ bool note_next_instruction(const ucontext_t& context, Steps& steps) {
                                          .size = static_cast<std::uint16_t>(operand.size / 8),
                                          .reads = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0,
                                          .writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
-                                         .through_gs = operand.mem.segment == ZYDIS_REGISTER_GS};
+                                         .through_gs = operand.mem.segment == ZYDIS_REGISTER_GS,
+                                         .depth = deepest_of({operand.mem.base, operand.mem.index}, steps)};
     }
+    pass_depths_on(operands, steps);
     return !repeats;  // it would trap after each element, and counts once
 }
 
