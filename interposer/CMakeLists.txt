@@ -4,6 +4,12 @@ add_library(memplace-runtime STATIC
     object/index.cpp
     site/frames.cpp
     site/image.cpp
+    site/python/code.cpp
+    site/python/frame_walker.cpp
+    site/python/interpreter.cpp
+    site/python/layout.cpp
+    site/python/line_table.cpp
+    site/python/lines.cpp
     site/sites.cpp
     site/symbol_table.cpp
     site/unwinder.cpp
@@ -56,6 +62,7 @@ memplace_unit_test(interposer-test
         job/output_path_test.cpp
         features/profile/sample_test.cpp
         observe/signals/signals_test.cpp
+        site/python/line_table_test.cpp
         site/sites_test.cpp
     LIBRARIES memplace-runtime)
 

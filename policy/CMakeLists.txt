@@ -7,6 +7,7 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)  # as headers alone: its shar
 add_library(memplace-policy-core STATIC
     match/function_name.cpp
     match/glob.cpp
+    match/python.cpp
     match/rules.cpp
     match/variable_name.cpp
     model/migration.cpp

@@ -18,6 +18,7 @@ add_library(memplace-profiler STATIC
     analysis/wrappers.cpp
     read/parser.cpp
     read/profile.cpp
+    read/python_frames.cpp
     read/trace.cpp)
 target_link_libraries(memplace-profiler PUBLIC memplace-policy PRIVATE PkgConfig::LIBDW nlohmann_json::nlohmann_json)
 

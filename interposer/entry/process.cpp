@@ -99,7 +99,7 @@ MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
 
 /// The start-up code of nearly every library calls this if it exists, before the library's constructors.
 MEMPLACE_EXPORT void __gmon_start__() {  // NOLINT(*-reserved-identifier,*-naming)
-    memplace::runtime::after_load();
+    memplace::runtime::after_load(memplace::address_of(__builtin_return_address(0)));
 }
 
 /// What memplace/marks.h looks for.

@@ -59,7 +59,7 @@ plan::Lifetime lifetime_of(const site::Site& site, Decision& decision) {
     Decision decision{.site = site, .weight = runtime.records ? sample(runtime, thread.sampler, caller, size) : 0};
     if (site == nullptr) {
         const bool matters = decision.weight > 0 || size >= runtime.sites.smallest_by_site();
-        decision.site = matters ? &runtime.sites.find(caller, thread.finder) : &runtime.sites.anonymous();
+        decision.site = matters ? &runtime.sites.find(caller, thread.finder, size) : &runtime.sites.anonymous();
     }
     for (const site::RuleIndex index : decision.site->rules) {
         const plan::Rule& rule = runtime.plan.rules[index];

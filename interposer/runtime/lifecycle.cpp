@@ -20,6 +20,7 @@
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/site/python/interpreter.h"
 #include "interposer/site/unwinder.h"
 
 namespace memplace::runtime {
@@ -40,6 +41,7 @@ bool malloc_reaches_us() {
 }
 
 void prepare_sites(Runtime& runtime) {
+    loader::for_each_loaded([&](const loader::LoadedObject& object) { runtime.sites.look_for_python(object); });
     const char* failure = site::load_unwinder();
     if (failure == nullptr) return;
     if (runtime.features.profiling.is_wanted())
@@ -90,6 +92,7 @@ void before_fork() {
 
 void after_fork_in_child() {
     signals::after_fork_in_child();
+    site::python::interpreter.after_fork_in_child();
     if (!fork_gate::after_fork_in_child()) {
         // Placed blocks stay valid, and are never freed.
         if (instance != nullptr && (instance->records || !instance->plan.policy_path.empty())) {
@@ -195,7 +198,11 @@ void finish() {
     instance->reporter.finish();
 }
 
-void after_load() {
+void after_load(Address library_code) {
+    if (Runtime* runtime = runtime_at_rest()) {
+        const Busy busy;
+        runtime->sites.look_for_python(loader::find_loaded(library_code).value_or(loader::LoadedObject{}));
+    }
     tell_features(&Feature::after_load);
 }
 

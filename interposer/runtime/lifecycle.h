@@ -20,7 +20,7 @@ bool start_early(Address caller);
 void finish();
 
 /// A library has been loaded, and none of its code has run yet.
-void after_load();
+void after_load(Address library_code);
 void after_dlclose();
 
 /// What the marks of the C header do.

@@ -1,5 +1,6 @@
 #include "interposer/site/frames.h"
 
+#include "interposer/site/python/interpreter.h"
 #include "interposer/site/unwinder.h"
 #include "interposer/support/metadata.h"
 
@@ -25,6 +26,7 @@ const Frame* Frames::describe(Address code) {
     // The object stays loaded meanwhile, since this thread is to return into it.
     const std::optional<loader::LoadedObject> object = loader::find_loaded(code - 1);
     if (!object) return nullptr;
+    python::interpreter.note_call_from(code);
     const Lock lock(describing_);
     stack_.run([&] {
         const Module* module = module_of(*object);

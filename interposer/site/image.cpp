@@ -9,6 +9,7 @@
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/support/metadata.h"
+#include "policy/match/python.h"
 
 namespace memplace::site {
 namespace {
@@ -16,6 +17,17 @@ namespace {
 constexpr Bytes kMostSourceRanges = 64 * kMiB;
 
 }  // namespace
+
+const KeyWord* kept_keys(std::size_t rules, Callback<std::size_t, match::Keys&> judge) {
+    std::span<KeyWord> kept;
+    for (std::size_t rule = 0; rule < rules; ++rule) {
+        match::Keys found = 0;
+        judge(rule, found);
+        if (found != 0 && kept.empty()) kept = metadata::create_array<KeyWord>(key_words(rules));
+        if (!kept.empty()) kept[rule / 8] |= KeyWord{found} << rule % 8 * 8;
+    }
+    return kept.data();
+}
 
 const char* absolute_path(const loader::LoadedObject& object) {
     Path path;  // the name may be relative to a directory that the program has left
@@ -26,16 +38,17 @@ const char* absolute_path(const loader::LoadedObject& object) {
 Image::Image(const loader::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan)
     : plan_(plan), identity_(identity), name_(metadata::keep(object.name)), path_(absolute_path(object)) {
     is_thread_runtime_ = match::is_thread_runtime(path_);
-    const auto any_rule_has = [&](auto key) {
-        return std::ranges::any_of(plan.rules, [&](const plan::Rule& rule) { return !(rule.*key).empty(); });
-    };
-    if (!any_rule_has(&plan::Rule::functions) && !any_rule_has(&plan::Rule::files)) return;
+    const bool needs_names = std::ranges::any_of(plan.rules, [](const auto& rule) { return !rule.functions.empty(); });
+    const bool needs_lines = std::ranges::any_of(plan.rules, [](const plan::Rule& rule) {
+        return !std::ranges::all_of(rule.files, match::names_python_source, &plan::Text::view);
+    });
+    if (!needs_names && !needs_lines) return;
     // The executable can be read even after a rebuild has replaced it.
     if (!symbols_.load(path_, identity) && !(name_.empty() && symbols_.load("/proc/self/exe", identity))) {
         os::say("cannot read the symbols of ", path_,
                 ", which may have changed since it was loaded; no function or file in it will match");
     }
-    if (any_rule_has(&plan::Rule::files) && symbols_.may_have_lines()) read_source_ranges();
+    if (needs_lines && symbols_.may_have_lines()) read_source_ranges();
 }
 
 std::uint64_t Image::identity_of(const loader::LoadedObject& object) {
@@ -81,10 +94,7 @@ const KeyWord* Image::keys_at(Address code) const {
         if (match::selects_module(rule, path_) || match::selects_module(rule, alias)) keys[i] |= match::kModuleKey;
         if (match::selects_code(i, source_ranges_, code)) keys[i] |= match::kFileKey;
     }
-    if (std::ranges::all_of(keys, [](match::Keys found) { return found == 0; })) return nullptr;
-    const std::span<KeyWord> kept = metadata::create_array<KeyWord>(key_words(keys.size()));
-    for (std::size_t i = 0; i < keys.size() && !kept.empty(); ++i) kept[i / 8] |= KeyWord{keys[i]} << i % 8 * 8;
-    return kept.data();
+    return kept_keys(keys.size(), [&](std::size_t rule, match::Keys& found) { found = keys[rule]; });
 }
 
 }  // namespace memplace::site

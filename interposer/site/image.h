@@ -19,6 +19,9 @@ constexpr match::Keys keys_of_rule(const KeyWord* words, std::size_t rule) {
     return static_cast<match::Keys>(words[rule / 8] >> rule % 8 * 8);
 }
 
+/// Asks `judge` for the keys of each rule, and keeps them for ever. Null if there are none.
+const KeyWord* kept_keys(std::size_t rules, Callback<std::size_t, match::Keys&> judge);
+
 /// It is kept for ever, and needs a roomy stack.
 const char* absolute_path(const loader::LoadedObject& object);
 

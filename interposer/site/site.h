@@ -12,6 +12,10 @@
 
 namespace memplace::site {
 
+namespace python {
+struct Line;
+}
+
 using RuleIndex = std::uint16_t;
 
 struct Stack {
@@ -31,7 +35,10 @@ struct Site {
 
     SiteId id{};
     std::uint32_t identity_depth = 0;
-    Stack stack{};                  ///< shorter, or empty, where many stacks share this site
+    Stack stack{};  ///< shorter, or empty, where many stacks share this site
+    /// The Python frames that called those of `stack`, the innermost first. The id covers them if it covers all of
+    /// that.
+    std::span<const python::Line* const> python;
     const KeyWord* keys = nullptr;  ///< what the whole of each such stack satisfies
     Site* next = nullptr;
 };

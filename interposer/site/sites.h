@@ -7,10 +7,17 @@
 
 namespace memplace::site {
 
+namespace python {
+class FrameWalker;
+class Lines;
+struct Stack;
+}  // namespace python
+
 /// One thread's share. All zeroes is a new one.
 struct Finder {
     Walker walker;
     Memo memo;
+    python::FrameWalker* python;  ///< null until it is needed
 };
 
 class Sites {
@@ -30,31 +37,48 @@ public:
         return finder.memo.find(caller, epoch_.load(std::memory_order_relaxed));
     }
 
-    const Site& find(const Caller& caller, Finder& finder) {
+    /// Where a program has very many stacks, those of small blocks are told apart less finely.
+    const Site& find(const Caller& caller, Finder& finder, Bytes size = kUnlimited) {
         const Site* site = recall(caller, finder);
-        return site != nullptr ? *site : walk(caller, finder);
+        return site != nullptr ? *site : search(caller, finder, size);
     }
 
-    void after_dlclose() {
-        if (frames_.forget_unloaded()) epoch_.fetch_add(1);
-    }
+    /// Call it for each executable and library, before its code runs.
+    void look_for_python(const loader::LoadedObject& object);
+    void after_dlclose();
 
 private:
     static constexpr unsigned kBucketBits = 16;
 
-    const Site& walk(const Caller& caller, Finder& finder);
-    const Site& site_of(Stack stack);
-    Chain<Site>& bucket_of(const Stack& stack, std::span<const KeyWord> keys);
-    const Site* known(const Stack& stack, std::span<const KeyWord> keys);
-    const Site& add(const Stack& stack, std::span<const KeyWord> keys);
+    /// What a walk is for. The memo keeps these apart, and `recall` sees only the walks that have none of them.
+    enum Purpose : std::uint64_t {
+        kSmallBlock = 1,
+        kBesidePython = 2,  ///< an interpreter runs, so the native words alone do not tell the site
+        kUnderPython = 4,   ///< and this thread has Python frames
+    };
+    static constexpr unsigned kPurposeBits = 3;
+
+    struct Candidate;
+
+    const Site& search(const Caller& caller, Finder& finder, Bytes size);
+    const Site& search_with_python(const Caller& caller, Finder& finder, Bytes size, std::uint64_t version);
+    const Site& native_site(const Caller& caller, Finder& finder, std::uint64_t version);
+    const Site& site_of(Candidate& candidate, bool is_small);
+    Chain<Site>& bucket_of(const Candidate& candidate);
+    const Site* known(const Candidate& candidate);
+    const Site& add(const Candidate& candidate);
     void choose_rules(Site& site) const;
 
-    std::atomic<std::uint64_t> epoch_{1};
+    /// Above the bits of a purpose, it counts the events that outdate every memo.
+    std::atomic<std::uint64_t> epoch_{1U << kPurposeBits};
     Bytes smallest_by_site_ = kUnlimited;
     const plan::Plan& plan_;
     plan::Rank rank_;
     bool tell_apart_;
     bool are_needed_ = false;
+    bool has_keys_ = false;  ///< a rule has `function`, `module` or `file`
+    bool wants_python_ = false;
+    python::Lines* python_lines_ = nullptr;
     Range own_code_;
     Site anonymous_;
     Mutex adding_;

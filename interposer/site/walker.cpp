@@ -2,13 +2,11 @@
 
 #include <utility>
 
-#include "interposer/os/memory.h"
 #include "interposer/site/return_address.h"
 
 namespace memplace::site {
 namespace {
 
-constexpr unsigned kSmallestPageBits = 12;
 constexpr unsigned kMostOwnFrames = 4;
 
 Address displaced(Address address, std::int64_t offset) {
@@ -16,15 +14,6 @@ Address displaced(Address address, std::int64_t offset) {
 }
 
 }  // namespace
-
-inline bool Walker::is_readable(Address word, Address above) {
-    if (word < above || word % sizeof(Address) != 0) return false;
-    const Address page = word >> kSmallestPageBits;
-    Address& known = readable_pages_[page % readable_pages_.size()];
-    if (known != page && !os::is_readable(word)) return false;
-    known = page;
-    return true;
-}
 
 bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& stack, Trace& trace) {
     Caller at = caller;
@@ -35,7 +24,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
     trace.uses_base = false;
 
     const auto read = [&](Address slot, Address& value) {
-        if (!is_readable(slot, caller.stack)) return false;
+        if (slot < caller.stack || !readable_pages_.has_word(slot)) return false;
         value = *reinterpret_cast<const Address*>(slot);
         complete &= trace.add({reinterpret_cast<const Address*>(slot), value});
         return true;

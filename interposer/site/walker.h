@@ -2,9 +2,8 @@
 // site and never a fault. One walker belongs to one thread.
 #pragma once
 
-#include <array>
-
 #include "interposer/site/memo.h"
+#include "interposer/site/readable_pages.h"
 
 namespace memplace::site {
 
@@ -18,9 +17,7 @@ public:
     void forget_stack() { readable_pages_ = {}; }
 
 private:
-    bool is_readable(Address word, Address above);
-
-    std::array<Address, 32> readable_pages_;
+    ReadablePages<32> readable_pages_;
 };
 
 }  // namespace memplace::site

@@ -27,7 +27,7 @@ bool is_in_identifier(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
-/// Takes off what compilers, Markdown, objdump, glibc's backtrace and lldb put around a name.
+/// Takes off what compilers, Markdown, objdump, glibc's backtrace, lldb and Python put around a name.
 std::string_view unwrapped(std::string_view text) {
     using Pair = std::pair<std::string_view, std::string_view>;
     for (const auto& [open, close] : {Pair{"`", "`"}, Pair{"`", "'"}, Pair{"'", "'"}, Pair{"\"", "\""},
@@ -35,7 +35,9 @@ std::string_view unwrapped(std::string_view text) {
         if (text.size() > open.size() + close.size() && text.starts_with(open) && text.ends_with(close))
             text = text.substr(open.size(), text.size() - open.size() - close.size());
     }
+    if (is_any_of(text, {R"(File "*", line *, in ?*)"})) return text.substr(text.rfind(' ') + 1);
     const auto between = [&](std::size_t open, std::size_t close) { return text.substr(open + 1, close - open - 1); };
+    if (is_any_of(text, {"<module>", "<lambda>", "<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})) return text;
     if (is_any_of(text, {"<*>", "<*>:", "0* <*>", "0* <*>:"})) return between(text.find('<'), text.rfind('>'));
     if (text.ends_with(']') && is_any_of(text, {"*(?*+0x*)*[0x*]"})) return between(text.rfind('('), text.rfind(')'));
     return trim(text.substr(text.find('`') + 1));
@@ -146,7 +148,8 @@ private:
 
 bool is_source_place(std::string_view word) {
     const std::string name = lower_case(word.substr(0, word.find(':')));
-    return is_any_of(name, {"?*.c", "?*.cc", "?*.cpp", "?*.cxx", "?*.h", "?*.hpp", "?*.f", "?*.f90", "?*.cu"});
+    return is_any_of(name, {"?*.c", "?*.cc", "?*.cpp", "?*.cxx", "?*.h", "?*.hpp", "?*.f", "?*.f90", "?*.cu", "?*.py",
+                            "?*.rs", "?*.go"});
 }
 
 /// What stands before a name in a frame, a symbol table or Fortran source.
@@ -187,8 +190,9 @@ std::string without_suffix(std::string_view name) {
     const std::size_t at = name.find_first_of(".@+<*?");
     if (at == 0 || at == kAbsent || name.find("operator") < at) return std::string(name);
     const bool is_numbered = (name[at] == '.' || name[at] == '+') && at + 1 < name.size() && is_digit(name[at + 1]);
-    const bool is_marked = is_any_of(name.substr(at), {"@*", ".isra*", ".constprop*", ".part.*", ".cold*", "._omp_fn*",
-                                                       ".omp_outlined*", ".lto_priv*", ".localalias*", ".llvm.*"});
+    const bool is_marked =
+        is_any_of(name.substr(at), {"@*", ".isra", ".isra.*", ".constprop*", ".part.*", ".cold", ".cold.*", "._omp_fn*",
+                                    ".omp_outlined*", ".lto_priv*", ".localalias*", ".llvm.*"});
     return std::string(is_numbered || is_marked ? name.substr(0, at) : name);
 }
 

@@ -68,6 +68,15 @@ TEST(FunctionPattern, IsSpelledAsTheDemanglerDoes) {
     for (const auto& [typed, name] : names) EXPECT_EQ(parse_function(typed), name) << typed;
 }
 
+TEST(FunctionPattern, KnowsPython) {
+    for (const char* name : {"<module>", "Solver.cold_start", "outer.<locals>.inner"})
+        EXPECT_EQ(parse_function(name), name);
+    EXPECT_EQ(parse_function(R"(  File "/job/solver.py", line 42, in step)"), "step");
+    EXPECT_EQ(parse_function("def step(self, n):"), "step");
+    EXPECT_EQ(parse_function("Solver.step  solver.py:42"), "Solver.step");
+    EXPECT_THROW(parse_function("solver.py:42"), InputError);
+}
+
 TEST(FunctionPattern, LeavesACleanOneAlone) {
     for (const char* name : {"f", "at", "call", "*", "amrex::*::define", "(anonymous namespace)::*", "F::operator()",
                              "*::operator*", "*operator new*", "V::operator\\*", "operators::add", "my_operator",

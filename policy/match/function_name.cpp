@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "policy/match/glob.h"
+#include "policy/match/python.h"
 
 #define HAVE_DECL_BASENAME 1  // else libiberty declares one that conflicts with glibc's
 #include <libiberty/demangle.h>
@@ -95,6 +96,11 @@ void FunctionName::copy_without(std::string_view brackets, std::string_view name
 }
 
 FunctionName::FunctionName(std::string_view symbol) : symbol_(symbol) {
+    if (symbol.starts_with(kPythonSymbol)) {
+        full_.append(tail(symbol, kPythonSymbol.size()));
+        plain_.append(full_.view());
+        return;
+    }
     const std::string_view stem = symbol.starts_with('.') ? symbol : head(symbol, symbol.find_first_of(".@"));
     if (demangle(stem, plain_)) {
         copy_without("()", plain_.view(), full_);  // a lambda's name holds the parameters of the function around it
@@ -111,6 +117,7 @@ FunctionName::FunctionName(std::string_view symbol) : symbol_(symbol) {
 }
 
 bool FunctionName::matches(std::string_view pattern) const {
+    if (symbol_.starts_with(kPythonSymbol)) return names_python_function(pattern, full());
     if (glob(pattern, plain()) || (full_.size != plain_.size && glob(pattern, full())) || pattern == symbol_)
         return true;
     if (fortran_.empty()) return false;

@@ -2,6 +2,7 @@
 
 #include "policy/match/function_name.h"
 #include "policy/match/glob.h"
+#include "policy/match/python.h"
 #include "policy/match/rules.h"
 
 namespace memplace::match {
@@ -80,6 +81,29 @@ TEST(FunctionName, ANameThatDoublesAgainAndAgainIsCutShort) {
     symbol += "Evv";
     EXPECT_EQ(FunctionName(symbol).plain(), "f");
     EXPECT_GT(FunctionName(symbol).full().size(), 8000);
+}
+
+TEST(Python, AMethodGoesWithOrWithoutItsClass) {
+    const FunctionName name("py::Solver.step");
+    EXPECT_EQ(name.plain(), "Solver.step");
+    for (const char* pattern : {"Solver.step", "step", "Solver.*"}) EXPECT_TRUE(name.matches(pattern)) << pattern;
+    for (const char* pattern : {"Solver", "Other.step", "tep"}) EXPECT_FALSE(name.matches(pattern)) << pattern;
+}
+
+TEST(Python, TheUsersCodeIsWhatIsNotInstalled) {
+    const auto kind = [](const char* file) { return kind_of_python_code(file, "<module>", false); };
+    for (const char* file : {"/home/a/python3.12/job.py", "/home/a/bin/job.py", "<stdin>", "/tmp/ipykernel_1/2.py"})
+        EXPECT_EQ(kind(file), PythonCode::kOwn) << file;
+    for (const char* file : {"/env/lib/python3.12/site-packages/a/b.py", "/env/bin/app", "<string>"})
+        EXPECT_EQ(kind(file), PythonCode::kInstalled) << file;
+    EXPECT_EQ(kind("/usr/lib64/python3.9/json/decoder.py"), PythonCode::kStandard);
+    EXPECT_EQ(kind("<frozen importlib._bootstrap>"), PythonCode::kImporter);
+}
+
+TEST(Python, ALineIsSelectedByItsNumber) {
+    EXPECT_TRUE(selects_line("solver.py : 42", "/job/solver.py", 42));
+    EXPECT_TRUE(selects_line("job/*.py", "/job/solver.py", 42));
+    EXPECT_FALSE(selects_line("solver.py:4", "/job/solver.py", 42));
 }
 
 TEST(Rules, AllKeysThatAreGivenMustHold) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "policy/base/fields.h"
 #include "policy/match/glob.h"
+#include "policy/match/python.h"
 
 namespace memplace::match {
 
@@ -12,6 +14,26 @@ bool selects_function(const plan::Rule& rule, const FunctionName& name) {
 
 bool selects_module(const plan::Rule& rule, std::string_view path) {
     return std::ranges::any_of(rule.modules, [&](const plan::Text& name) { return names_module(name.view(), path); });
+}
+
+bool selects_line(std::string_view selector, std::string_view path, unsigned line) {
+    const std::size_t colon = selector.rfind(':');
+    if (colon == std::string_view::npos) return names_source(selector, path);
+    std::string_view pattern(selector.data(), colon);
+    while (pattern.ends_with(' ')) pattern.remove_suffix(1);
+    return number_in({selector.begin() + colon + 1, selector.end()}) == line && names_source(pattern, path);
+}
+
+Keys keys_of_python_line(const plan::Rule& rule, std::string_view function, std::string_view path, unsigned line) {
+    const auto names_function = [&](const plan::Text& text) { return names_python_function(text.view(), function); };
+    const auto names_line = [&](const plan::Text& text) { return selects_line(text.view(), path, line); };
+    return static_cast<Keys>((std::ranges::any_of(rule.functions, names_function) ? kFunctionKey : 0) |
+                             (std::ranges::any_of(rule.files, names_line) ? kFileKey : 0));
+}
+
+bool may_select_python(const plan::Rule& rule) {
+    const auto may_be_python = [](const plan::Text& pattern) { return !glob("*::*", pattern.view()); };
+    return !rule.files.empty() || std::ranges::any_of(rule.functions, may_be_python);
 }
 
 bool selects_code(std::size_t rule_index, std::span<const plan::SourceRange> ranges, Address code) {

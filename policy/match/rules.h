@@ -20,6 +20,11 @@ inline constexpr Keys kFileKey = 4;
 
 bool selects_function(const plan::Rule& rule, const FunctionName& name);
 bool selects_module(const plan::Rule& rule, std::string_view path);
+/// Whether a `file` selector, "solver.py" or "solver.py:42", covers that line.
+bool selects_line(std::string_view selector, std::string_view path, unsigned line);
+Keys keys_of_python_line(const plan::Rule& rule, std::string_view function, std::string_view path, unsigned line);
+/// Whether a Python frame could satisfy one of the rule's keys.
+bool may_select_python(const plan::Rule& rule);
 /// `ranges` are those of the module that holds `code`.
 bool selects_code(std::size_t rule_index, std::span<const plan::SourceRange> ranges, Address code);
 

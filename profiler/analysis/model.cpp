@@ -16,6 +16,13 @@
 namespace memplace::analysis {
 namespace {
 
+Frame frame_of(const read::PythonLine& line) {
+    return {.module = line.file,
+            .call = {.symbol = std::string(match::kPythonSymbol) + line.function,
+                     .location = {line.function, line.file, line.line}},
+            .python = line.kind};
+}
+
 /// Collects the distinct frames of a profile, and then names them module by module.
 class FrameTable {
 public:
@@ -29,12 +36,16 @@ public:
         return path;
     }
 
-    void fill(Model& model, const std::vector<read::Module>& modules, const Symbolizer& symbolize) const {
+    void fill(Model& model, const read::Profile& profile, const Symbolizer& symbolize) const {
         model.frames.resize(count_);
         std::vector<std::string> failures;
         for (const auto& [number, indices] : indices_) {
             if (number == format::Frame::kNoModule) continue;
-            const read::Module& module = modules[number];
+            if (number == format::Frame::kPython) {
+                for (const auto& [line, index] : indices) model.frames[index] = frame_of(profile.python_lines[line]);
+                continue;
+            }
+            const read::Module& module = profile.modules[number];
             std::vector<Address> offsets;
             offsets.reserve(indices.size());
             for (const auto& [offset, index] : indices) offsets.push_back(offset);
@@ -188,7 +199,7 @@ Model build_model(read::Profile profile, const Symbolizer& symbolize) {
     describe_run(model, Timeline(model.processes));
     warn_of_run(model, profile.skipped);
 
-    frames.fill(model, profile.modules, symbolize);
+    frames.fill(model, profile, symbolize);
     name_sites(model.frames, model.sites);
     for (Site& site : model.sites) {  // the threads of a site need not peak together
         site.totals.peak_bytes = std::min(site.totals.peak_bytes, model.totals.peak_bytes);

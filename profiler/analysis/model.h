@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Frame {
     Address offset = 0;
     symbols::Call call;
     bool stale = false;  ///< the module has changed or is gone
+    /// Set for a Python frame. Its `module` is the source file, and its symbol starts with match::kPythonSymbol.
+    std::optional<match::PythonCode> python = std::nullopt;
 };
 
 /// Counts that add up over sites.
@@ -48,7 +51,8 @@ struct Site {
     SiteId id{};
     std::vector<Path> paths;
     std::size_t identity_depth = 0;  ///< how many frames the paths have in common
-    /// The first function that is no wrapper and that a rule can select. Empty if the stack has none.
+    /// The first function that is no wrapper and that a rule can select, or the user's own Python function. Empty if
+    /// the stack has none.
     std::string function;
     /// Where `function` is in the stack. Without one, the first frame that is no wrapper.
     std::size_t origin = 0;

@@ -38,8 +38,27 @@ constexpr auto kListedModules = std::to_array<std::string_view>({"libc", "libc-2
 constexpr Bytes kLargestWrapper = 512;
 
 bool is_listed(const Frame& frame) {
+    if (frame.python) return false;
     const auto names_module = [&](std::string_view pattern) { return match::names_module(pattern, frame.module); };
     return is_listed_wrapper(frame.call.location.function) || std::ranges::any_of(kListedModules, names_module);
+}
+
+using Frames = std::span<const std::size_t>;
+
+/// The innermost frame of the user's own Python code. A program that is itself installed has none, and then it is the
+/// innermost of the outermost package, or else of any Python code.
+Frames::iterator python_origin(const std::vector<Frame>& frames, Frames path) {
+    using match::PythonCode;
+    const auto own = std::ranges::find_if(path, [&](auto i) { return frames[i].python == PythonCode::kOwn; });
+    if (own != path.end()) return own;
+    const auto package_of = [&](std::size_t i) {
+        const std::string_view file = match::portable_python_path(frames[i].module);
+        const bool is_packaged = frames[i].python == PythonCode::kInstalled && file.ends_with(".py");
+        return is_packaged ? file.substr(0, file.find('/')) : std::string_view();
+    };
+    const auto outermost = std::find_if(path.rbegin(), path.rend(), [&](auto i) { return !package_of(i).empty(); });
+    if (outermost != path.rend()) return std::ranges::find(path, package_of(*outermost), package_of);
+    return std::ranges::find_if(path, [&](auto i) { return frames[i].python.has_value(); });
 }
 
 /// Finds the functions that only pass on the requests of several distinct callers.
@@ -113,16 +132,18 @@ void name_sites(const std::vector<Frame>& frames, std::vector<Site>& sites) {
     for (const Site& site : sites) {
         std::vector<const Frame*> path;
         for (const std::size_t frame : own_frames(site)) {
-            if (!wrapper[frame]) path.push_back(&frames[frame]);
+            if (!wrapper[frame] && !frames[frame].python) path.push_back(&frames[frame]);
         }
         graph.add(path);
     }
     for (std::size_t i = 0; i < frames.size(); ++i) wrapper[i] = wrapper[i] || graph.passes_on(frames[i]);
 
     for (Site& site : sites) {
-        const std::span<const std::size_t> path = own_frames(site);
+        const Frames path = own_frames(site);
         if (path.empty()) continue;
-        auto origin = std::ranges::find_if(path, [&](auto i) { return !wrapper[i] && !frames[i].call.symbol.empty(); });
+        const auto can_be_selected = [&](auto i) { return !wrapper[i] && !frames[i].call.symbol.empty(); };
+        auto origin = python_origin(frames, path);
+        if (origin == path.end()) origin = std::ranges::find_if(path, can_be_selected);
         if (origin == path.end()) origin = std::ranges::find_if(path, [&](auto i) { return !wrapper[i]; });
         if (origin == path.end()) --origin;  // of wrappers alone, the outermost says most
         site.origin = static_cast<std::size_t>(origin - path.begin());

@@ -60,6 +60,8 @@ enum class Kind : std::uint32_t {
     kPhase = 8,
     kAccess = 9,
     kPages = 10,
+    kPythonLine = 13,
+    kPythonStack = 14,
 };
 
 struct Record {
@@ -77,6 +79,8 @@ struct ModuleRecord {
 
 struct Frame {
     static constexpr std::uint32_t kNoModule = 0xffffffff;  ///< generated code
+    /// Never in a file. A reader gives it to a Python frame, whose `offset` then counts the lines that it has read.
+    static constexpr std::uint32_t kPython = 0xfffffffe;
 
     std::uint32_t module = kNoModule;
     std::uint32_t offset = 0;  ///< the return address as the ELF file numbers it; the call ends just before

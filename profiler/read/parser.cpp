@@ -5,6 +5,7 @@
 
 #include "policy/base/error.h"
 #include "profiler/read/fields.h"
+#include "profiler/read/python_frames.h"
 
 namespace memplace::read {
 namespace {
@@ -77,6 +78,7 @@ void Parser::add(const std::string& file, std::string_view content) try {
     const format::Header header = header_of(file, content);
     Process process = process_of(file, header);
     std::vector<std::uint32_t> modules;
+    PythonFrames python(profile_.python_lines, python_lines_);
     std::string_view rest = content.substr(header.size, header.used - header.size);
     while (!rest.empty()) {
         const auto [kind, size] = take<format::Record>(rest, "it ends within a record");
@@ -84,7 +86,8 @@ void Parser::add(const std::string& file, std::string_view content) try {
         const std::string_view record = rest.substr(0, size);
         rest.remove_prefix(size);
         if (kind == format::Kind::kModule) modules.push_back(module_index(record));
-        if (kind == format::Kind::kSite) process.usages.push_back(usage_of(record, modules));
+        if (kind == format::Kind::kSite) process.usages.push_back(usage_of(record, modules, python.take_stack()));
+        python.add(kind, record);
         process.trace.add(kind, record, process.usages.size());
     }
     process.usages.shrink_to_fit();
@@ -105,7 +108,8 @@ std::uint32_t Parser::module_index(std::string_view record) {
     return entry->second;
 }
 
-Usage Parser::usage_of(std::string_view record, const std::vector<std::uint32_t>& modules) {
+Usage Parser::usage_of(std::string_view record, const std::vector<std::uint32_t>& modules,
+                       const std::vector<format::Frame>& python) {
     auto site = take<format::SiteRecord>(record, "a site's record is too short");
     require(site.depth <= kSiteDepth && site.identity_depth <= site.depth, "a stack is too deep");
     require_amounts({site.allocations, site.bytes, site.frees, site.total_life});
@@ -117,9 +121,15 @@ Usage Parser::usage_of(std::string_view record, const std::vector<std::uint32_t>
         frame.module = modules[frame.module];
     }
     std::string key(reinterpret_cast<const char*>(frames.data()), frames.size_bytes());
+    key.append(reinterpret_cast<const char*>(python.data()), python.size() * sizeof(format::Frame));
     key.append(reinterpret_cast<const char*>(&site.id), sizeof site.id);
     const auto [entry, added] = stacks_.try_emplace(std::move(key), stacks_.size());
-    if (added) profile_.stacks.push_back({site.id, {frames.begin(), frames.end()}, site.identity_depth});
+    if (added) {
+        Stack& stack =
+            profile_.stacks.emplace_back(Stack{site.id, {frames.begin(), frames.end()}, site.identity_depth});
+        stack.frames.insert(stack.frames.end(), python.begin(), python.end());
+        if (site.identity_depth == site.depth) stack.identity_depth = stack.frames.size();
+    }
 
     return {.stack = entry->second,
             .samples = site.samples,

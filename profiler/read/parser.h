@@ -24,12 +24,14 @@ public:
 
 private:
     std::uint32_t module_index(std::string_view record);
-    Usage usage_of(std::string_view record, const std::vector<std::uint32_t>& modules);
+    Usage usage_of(std::string_view record, const std::vector<std::uint32_t>& modules,
+                   const std::vector<format::Frame>& python);
 
     OnRead on_read_;
     Profile profile_;
     // Processes share their modules and stacks, so that a job of many ranks holds each once.
     std::map<std::pair<std::string, std::uint64_t>, std::uint32_t> modules_;
+    std::map<PythonLine, std::uint32_t> python_lines_;
     std::unordered_map<std::string, std::size_t> stacks_;
 };
 

@@ -10,6 +10,7 @@
 
 #include "policy/base/site_id.h"
 #include "policy/base/units.h"
+#include "policy/match/python.h"
 #include "profiler/read/trace.h"
 
 namespace memplace::read {
@@ -18,6 +19,15 @@ namespace memplace::read {
 struct Module {
     std::string path;
     std::uint64_t identity = 0;
+};
+
+struct PythonLine {
+    auto operator<=>(const PythonLine&) const = default;
+
+    std::string function;
+    std::string file;
+    unsigned line = 0;
+    match::PythonCode kind = match::PythonCode::kOwn;
 };
 
 /// One call path to the allocator. The stacks that share an id are one site.
@@ -79,6 +89,7 @@ struct Process {
 
 struct Profile {
     std::vector<Module> modules;
+    std::vector<PythonLine> python_lines;  ///< for the frames whose module is format::Frame::kPython
     std::vector<Stack> stacks;
     std::vector<Process> processes;    ///< in the order of their start
     std::vector<std::string> skipped;  ///< for each file of the directory that could not be read, why

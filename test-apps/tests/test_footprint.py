@@ -27,10 +27,14 @@ def test_a_function_rule_needs_no_memory_for_each_stack():
     assert read_blocks("summary.json") == [4**10]
 
 
-def test_a_profile_of_a_million_stacks_stays_small_and_says_how():
-    result = run(profiled([app("footprint"), "recursion"], "profile", exact=True))
-    assert "fewer frames" in result.messages[0]
-    assert sum(file.stat().st_size for file in Path("profile").iterdir()) < 32 << 20
+def test_a_profile_of_a_million_stacks_of_small_blocks_stays_small():
+    assert run(profiled([app("footprint"), "recursion"], "profile", exact=True)).messages == []
+    assert sum(file.stat().st_size for file in Path("profile").iterdir()) < 16 << 20
+
+
+def test_a_rule_that_tells_a_million_stacks_apart_says_how():
+    policy = write_policy("policy.toml", {"lifetime": "long", "place": "pool"})
+    assert "fewer frames" in run(placed([app("footprint"), "recursion"], policy)).messages[0]
 
 
 def test_a_forked_worker_that_is_killed_is_in_the_summary():

@@ -6,6 +6,7 @@
 #include "policy/base/text.h"
 #include "policy/match/function_name.h"
 #include "policy/match/glob.h"
+#include "policy/match/python.h"
 #include "policy/match/variable_name.h"
 #include "profiler/symbols/binary.h"
 #include "profiler/symbols/source_ranges.h"
@@ -109,6 +110,14 @@ std::vector<std::vector<SelectorMatch>> match_binary(const config::Policy& polic
     for (SelectorMatch* selector : by_key["file"]) {
         selector->hint = symbols::has_line_tables(program) ? "no code comes from there"
                                                            : "the program has no line tables; build it with -g";
+    }
+    // A Python function is not in the program's files, so there is nothing to check it against.
+    const bool runs_python = names.contains("Py_Initialize");
+    for (SelectorMatch* selector : by_key["function"]) {
+        if (runs_python && selector->found.empty()) selector->hint = "a Python function shows only in a run";
+    }
+    for (SelectorMatch* selector : by_key["file"]) {
+        if (match::names_python_source(selector->pattern)) selector->hint = "a Python file shows only in a run";
     }
     return matches;
 }

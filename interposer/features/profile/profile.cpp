@@ -9,7 +9,9 @@
 #include "interposer/os/output.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/site/python/lines.h"
 #include "interposer/support/metadata.h"
+#include "profiler/format/python_records.h"
 
 namespace memplace::record {
 namespace {
@@ -112,7 +114,23 @@ Stored<format::SiteRecord> Profile::add_site(const site::Site& site) {
         record.frames[i] = {number_of(frame.module.image).value_or(format::Frame::kNoModule),
                             static_cast<std::uint32_t>(frame.offset())};
     }
+    if (!site.python.empty() && !add_python_stack(site)) return {};
     return append(record);
+}
+
+bool Profile::add_python_stack(const site::Site& site) {
+    format::PythonStackRecord stack;
+    for (const site::python::Line* line : site.python) {
+        if (line->profile != this) {
+            Text<1536> record;
+            record << bytes_of(format::PythonLineRecord{.line = line->number, .kind = line->kind});
+            if (append_bytes((record << line->function << '\0' << line->file << '\0').view()) == nullptr) return false;
+            line->profile = this;
+            line->record = counts_[static_cast<std::size_t>(format::Kind::kPythonLine)]++;
+        }
+        stack.lines[stack.depth++] = line->record;
+    }
+    return static_cast<bool>(append(stack));
 }
 
 void Profile::count_birth(float blocks, std::int64_t bytes, Nanoseconds now) {

@@ -91,6 +91,7 @@ private:
     bool open_locked();
     os::Error create_file();
     std::optional<std::uint32_t> number_of(const site::Image& image);
+    bool add_python_stack(const site::Site& site);
 
     Description description_;
     pid_t parent_;

@@ -5,7 +5,6 @@ tools/packages/everyday.txt, or in test-everyday.txt if it is quick.
 """
 
 import hashlib
-import os
 import re
 import shlex
 import shutil
@@ -16,10 +15,10 @@ from pathlib import Path
 
 from benchmarks.measure import BenchmarkError, Sample, measure
 from harness.commands import Command, with_variables
+from harness.conda import CONDA_PREFIXES
 from harness.paths import ROOT
 
 INPUTS = ROOT / "test-apps" / "everyday"
-CONDA_PREFIXES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memplace" / "conda"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What `memplace profile` costs beside heaptrack, how it scales, and the advised policy against the built-in one.
 
 Rows for --only: "cost WarpX", "share WarpX", "advised WarpX" and so on for each application, "longer pic",
-"longer xs-lookup" and "256 ranks". WarpX and OpenMC are found on PATH, or under a prefix in MEMPLACE_APPLICATIONS.
+"longer xs-lookup", "256 ranks", and "python NumPy", "python SciPy" and "python PyTorch", which install themselves from
+conda-forge. WarpX and OpenMC are found on PATH, or under a prefix in MEMPLACE_APPLICATIONS.
 """
 
 import json
@@ -17,16 +18,18 @@ from typing import Any
 
 import tomllib
 
-from benchmarks.applications import APPLICATIONS, Application
+from benchmarks.applications import APPLICATIONS, INPUTS, Application
 from benchmarks.measure import BenchmarkError, Sample, interleave, measure
 from benchmarks.ratio import ratio
 from benchmarks.suite import Options
 from benchmarks.table import Table
 from harness.commands import Command, placed, with_variables, words
+from harness.conda import PYTORCH, conda_python
 from harness.paths import MEMPLACE, TEST_BIN
 
 MIB = 1 << 20
 FEW_ALLOCATIONS = {"WarpX", "LAMMPS"}
+PYTHON_JOBS = {"NumPy": "nptemp.py", "SciPy": "sparse_solve.py", "PyTorch": "torch_train.py"}
 # Our libraries, and what we call of libc and the kernel. The program's own such calls count against us too.
 OUR_CODE = re.compile(r"libmemplace|libunwind|\[vdso]| syscall |sigmask|(get|set|swap)context")
 
@@ -115,6 +118,34 @@ def cost(options: Options, rounds: int) -> Iterator[Table]:
         added = (f"{peak_mib(samples[variant]) - base:+.1f}" for variant in ("profile", "access"))
         memory.add(name, f"{base:.0f}", *added, f"{max(32, 0.02 * heap):.0f}")
     yield from (time, memory)
+
+
+def python_cost(options: Options, rounds: int) -> Table:
+    table = Table(
+        "Profiling with Python frames: wall time, as a ratio to the plain run",
+        ["Job", "Plain, s", "heaptrack", "memray", "memray --native", "profile", "Target", "Sites"],
+        f"One thread, {rounds} interleaved rounds, with the imports. heaptrack has native frames only and memray Python "
+        "frames only, unless it is given `--native`.",
+    )
+    for name, script in PYTHON_JOBS.items():
+        if not options.wants(f"python {name}"):
+            continue
+        python, folder = conda_python(*PYTORCH), options.scratch / f"python {name}"
+        folder.mkdir()
+        command = words([python, INPUTS / script])
+        memray = words([python, "-m", "memray", "run", "--quiet", "--force", "-o", "memray.bin"])
+        commands = {
+            "plain": command,
+            "heaptrack": ["heaptrack", "-o", "heaptrack/data", *command],
+            "memray": [*memray, *command[1:]],
+            "native": [*memray, "--native", *command[1:]],
+            "profile": variants(command)["profile"],
+        }
+        samples = Workload(Application(name, str(python), [], "conda-forge"), command, folder).sample(commands, rounds)
+        plain, *others = map(seconds, samples.values())
+        ratios, sites = (ratio(times, plain) for times in others), len(report(folder / "profile")["sites"])
+        table.add(name, f"{statistics.median(plain):.2f}", *ratios, "1.10", f"{sites:,}")
+    return table
 
 
 def seconds_by_owner(workload: Workload) -> tuple[float, float]:
@@ -225,6 +256,7 @@ def advised(options: Options, rounds: int) -> Table:
 def run(options: Options) -> Iterator[Table]:
     rounds = 1 if options.quick else options.rounds
     yield from cost(options, rounds)
+    yield python_cost(options, rounds)
     yield share(options, rounds)
     yield longer(options)
     yield many_ranks(options)

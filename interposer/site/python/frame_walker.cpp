@@ -1,0 +1,69 @@
+#include "interposer/site/python/frame_walker.h"
+
+#include <algorithm>
+
+namespace memplace::site::python {
+namespace {
+
+constexpr unsigned kMostFramesWalked = 512;
+/// Once a stack has this many frames, it takes only the program's own.
+constexpr std::uint32_t kDepthOfLibraries = 12;
+
+/// Up to the last field that we read.
+Address size_of_frame(const Layout::Frame& frame) {
+    return std::max({frame.instruction + sizeof(int), frame.owner + 1, frame.copy + sizeof(int)});
+}
+
+}  // namespace
+
+void Stack::shorten(std::uint32_t most) {
+    const auto is_own = [](const Line* line) { return line->kind == match::PythonCode::kOwn; };
+    if (std::ranges::any_of(view(), is_own)) {
+        const auto* end = std::remove_if(lines.data(), lines.data() + depth, std::not_fn(is_own));
+        depth = static_cast<std::uint32_t>(end - lines.data());
+    }
+    depth = std::min(depth, most);
+}
+
+inline const Line* FrameWalker::line_of(Address frame, Lines& lines) {
+    constexpr char kFirstNativeOwner = 3;  // such a frame only marks a call from native code
+    constexpr Address kTagBits = 3;        // of a reference, from 3.14
+    const Layout::Frame& layout = interpreter.layout().frame;
+    if (layout.owner != 0 && field_at<char>(frame + layout.owner) >= kFirstNativeOwner) return nullptr;
+
+    const Address code = field_at(frame + layout.code) & ~kTagBits;
+    const Address instruction = frame + layout.instruction;
+    const Position position{
+        .code = code,
+        .instruction = layout.instruction_unit == 0
+                           ? field_at(instruction)
+                           : static_cast<Address>(field_at<int>(instruction)) * layout.instruction_unit,
+        .generation = interpreter.generation_of(code),
+        .copy = layout.copy == 0 ? 0 : field_at<std::uint32_t>(frame + layout.copy)};
+    Recent& recent = recent_[slot_of(code + position.instruction, kRecentBits)];
+    if (recent.position != position) recent = {position, lines.at(position)};
+    return recent.line;
+}
+
+void FrameWalker::walk(Lines& lines, Stack& stack, std::span<KeyWord> keys) {
+    const Interpreter::Reading reading(interpreter);
+    const Layout::Frame& layout = interpreter.layout().frame;
+    const Address size = size_of_frame(layout);
+    bool has_own = false;
+    Address frame = reading.innermost_frame();
+    for (unsigned steps = 0; frame != 0 && steps < kMostFramesWalked && stack.depth < kSiteDepth; ++steps) {
+        if (!pages_.has(frame, size)) return;
+        const Line* line = line_of(frame, lines);
+        frame = field_at(frame + layout.previous);
+        if (line == nullptr) continue;
+        for (std::size_t i = 0; line->keys != nullptr && i < keys.size(); ++i) keys[i] |= line->keys[i];
+        if (line->kind == match::PythonCode::kImporter) {
+            stack.imports_library |= !has_own;
+        } else if (line->kind == match::PythonCode::kOwn || stack.depth < kDepthOfLibraries) {
+            has_own |= line->kind == match::PythonCode::kOwn;
+            stack.lines[stack.depth++] = line;
+        }
+    }
+}
+
+}  // namespace memplace::site::python
