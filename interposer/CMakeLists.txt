@@ -2,6 +2,7 @@ find_path(LIBUNWIND_INCLUDE_DIR libunwind.h REQUIRED)  # the library is loaded a
 
 add_library(memplace-runtime STATIC
     object/index.cpp
+    site/debug_files.cpp
     site/frames.cpp
     site/image.cpp
     site/python/code.cpp

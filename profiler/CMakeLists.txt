@@ -1,4 +1,4 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf libzstd zlib)
 find_package(nlohmann_json REQUIRED)
 
 add_library(memplace-profiler STATIC

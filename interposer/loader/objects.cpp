@@ -149,6 +149,14 @@ std::span<Elf64_Sym> LoadedObject::dynamic_symbols() const {
     return {dynamic_table<Elf64_Sym>(DT_SYMTAB), count_symbols(*this)};
 }
 
+bool LoadedObject::has_go_runtime() const {
+    constexpr std::string_view kTypeAndOwner("\4\0\0\0Go\0\0", 8);
+    return std::ranges::any_of(headers, [&](const match::ProgramHeader& header) {
+        const std::string_view notes(reinterpret_cast<const char*>(bias + header.p_vaddr), header.p_filesz);
+        return header.p_type == PT_NOTE && notes.find(kTypeAndOwner) != std::string_view::npos;
+    });
+}
+
 KeepLoaderError::KeepLoaderError() {
     if (const char* message = dlerror()) unread_ << message;
 }

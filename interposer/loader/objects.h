@@ -30,6 +30,9 @@ struct LoadedObject {
     }
     std::span<Elf64_Sym> dynamic_symbols() const;
 
+    /// By the note in which Go's linker stores its build id.
+    bool has_go_runtime() const;
+
     std::string_view name;  ///< as it was opened; empty for the executable
     Address bias = 0;       ///< added to the ELF file's addresses
     std::span<const match::ProgramHeader> headers;

@@ -51,6 +51,14 @@ Error write_fully(std::string_view bytes, const auto& write_some) {
 File::File(const char* path, Mode mode)
     : Descriptor(call(SYS_openat, AT_FDCWD, path, flags_of(mode) | O_CLOEXEC | O_NOCTTY, 0666)) {}
 
+Path File::real_path() const {
+    std::array<char, PATH_MAX> letters;
+    Text<48> link;
+    link << "/proc/thread-self/fd/" << number();
+    const long size = call(SYS_readlinkat, AT_FDCWD, link.c_str(), letters.data(), letters.size());
+    return Path() << std::string_view(letters.data(), static_cast<std::size_t>(std::max(size, 0L)));
+}
+
 void File::read_lines(std::span<char> buffer, Callback<std::string_view> each) const {
     std::size_t kept = 0;
     for (long count = 0; (count = call(SYS_read, number(), &buffer[kept], buffer.size() - kept)) > 0;) {

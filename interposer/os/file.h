@@ -19,6 +19,11 @@ public:
 
     File(const char* path, Mode mode);
 
+    /// With links resolved. Empty if it is unknown.
+    Path real_path() const;
+    /// When the file or its name last changed, since 1970.
+    Nanoseconds changed() const { return kSecond * status().st_ctim.tv_sec; }
+
     /// For text such as that under /proc. Lines that are longer than `buffer` come in pieces.
     void read_lines(std::span<char> buffer, Callback<std::string_view> each) const;
     Error write(std::string_view bytes) const;

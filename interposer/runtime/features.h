@@ -7,6 +7,7 @@
 #include "interposer/features/collectives/feature.h"
 #include "interposer/features/iterations/feature.h"
 #include "interposer/features/migrate/feature.h"
+#include "interposer/features/profile/deleted_libraries.h"
 #include "interposer/features/profile/feature.h"
 #include "interposer/features/replica/feature.h"
 #include "interposer/features/sources/feature.h"
@@ -33,11 +34,12 @@ struct Features {
     features::Migration migration{context, budgets};
     features::Replication replication{context, profiling};
     features::AccessSampling access_sampling{context, profiling};
+    features::DeletedLibraries deleted_libraries{context, profiling};
     features::Iterations iterations{context, finish};
     features::Sources sources{context};  ///< last, so that all others hear of the static data
 
-    std::array<Feature*, 9> all{&counts,      &collectives,     &budgets,    &profiling, &migration,
-                                &replication, &access_sampling, &iterations, &sources};
+    std::array<Feature*, 10> all{&counts,      &collectives,     &budgets,           &profiling,  &migration,
+                                 &replication, &access_sampling, &deleted_libraries, &iterations, &sources};
 };
 
 }  // namespace memplace::runtime

@@ -11,6 +11,7 @@
 #include "interposer/job/plan_source.h"
 #include "interposer/job/strict.h"
 #include "interposer/loader/exports.h"
+#include "interposer/observe/code/go_exit.h"
 #include "interposer/observe/pace/entries.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/os/message.h"
@@ -141,6 +142,7 @@ void set_up() {
     redirect_allocator_entries();
     if (runtime->sites.are_needed()) prepare_sites(*runtime);
     for (Feature* feature : runtime->features) feature->start();
+    code::hook_go_exit(finish);
     start_acting(*runtime);
 }
 
@@ -201,7 +203,9 @@ void finish() {
 void after_load(Address library_code) {
     if (Runtime* runtime = runtime_at_rest()) {
         const Busy busy;
-        runtime->sites.look_for_python(loader::find_loaded(library_code).value_or(loader::LoadedObject{}));
+        const loader::LoadedObject library = loader::find_loaded(library_code).value_or(loader::LoadedObject{});
+        runtime->sites.look_for_python(library);
+        runtime->features.deleted_libraries.note_load(library);
     }
     tell_features(&Feature::after_load);
 }

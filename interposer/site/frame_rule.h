@@ -17,9 +17,19 @@ struct FrameRule {
 
     Cfa cfa = Cfa::kUnknown;
     Base base = Base::kUnchanged;
+    bool may_change_stack = false;  ///< the caller's frame may lie anywhere
     std::int32_t base_offset = 0;
     std::int32_t return_offset = 0;  ///< from the CFA
     std::int64_t cfa_offset = 0;
 };
+
+/// Go's code has no unwind tables, but keeps frame pointers. They also lead from the stack on which it calls C to that
+/// of the goroutine.
+inline constexpr FrameRule kGoFrame{.cfa = FrameRule::Cfa::kFromBase,
+                                    .base = FrameRule::Base::kSavedAtCfa,
+                                    .may_change_stack = true,
+                                    .base_offset = -16,
+                                    .return_offset = -8,
+                                    .cfa_offset = 16};
 
 }  // namespace memplace::site

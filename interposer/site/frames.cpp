@@ -32,8 +32,9 @@ const Frame* Frames::describe(Address code) {
         const Module* module = module_of(*object);
         if (module == nullptr || known(code) != nullptr) return;
         const KeyWord* keys = module->image.keys_at(code - 1 - module->bias);
-        if (auto* frame = metadata::create<Frame>(code, *module, frame_rule_at(code, *object), keys))
-            bucket_of(code).add(*frame);
+        FrameRule rule = frame_rule_at(code, *object);
+        if (rule.cfa == FrameRule::Cfa::kUnknown && module->image.has_go_runtime()) rule = kGoFrame;
+        if (auto* frame = metadata::create<Frame>(code, *module, rule, keys)) bucket_of(code).add(*frame);
     });
     return known(code);
 }

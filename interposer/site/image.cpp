@@ -8,6 +8,7 @@
 #include "interposer/os/message.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
+#include "interposer/site/debug_files.h"
 #include "interposer/support/metadata.h"
 #include "policy/match/python.h"
 
@@ -38,6 +39,7 @@ const char* absolute_path(const loader::LoadedObject& object) {
 Image::Image(const loader::LoadedObject& object, std::uint64_t identity, const plan::Plan& plan)
     : plan_(plan), identity_(identity), name_(metadata::keep(object.name)), path_(absolute_path(object)) {
     is_thread_runtime_ = match::is_thread_runtime(path_);
+    has_go_runtime_ = object.has_go_runtime();
     const bool needs_names = std::ranges::any_of(plan.rules, [](const auto& rule) { return !rule.functions.empty(); });
     const bool needs_lines = std::ranges::any_of(plan.rules, [](const plan::Rule& rule) {
         return !std::ranges::all_of(rule.files, match::names_python_source, &plan::Text::view);
@@ -48,7 +50,8 @@ Image::Image(const loader::LoadedObject& object, std::uint64_t identity, const p
         os::say("cannot read the symbols of ", path_,
                 ", which may have changed since it was loaded; no function or file in it will match");
     }
-    if (needs_lines && symbols_.may_have_lines()) read_source_ranges();
+    if (needs_names) add_stripped_functions(symbols_, path_, identity);
+    if (needs_lines && (symbols_.debugging().has_lines || may_have_debug_file(symbols_, path_))) read_source_ranges();
 }
 
 std::uint64_t Image::identity_of(const loader::LoadedObject& object) {

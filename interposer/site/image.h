@@ -22,7 +22,7 @@ constexpr match::Keys keys_of_rule(const KeyWord* words, std::size_t rule) {
 /// Asks `judge` for the keys of each rule, and keeps them for ever. Null if there are none.
 const KeyWord* kept_keys(std::size_t rules, Callback<std::size_t, match::Keys&> judge);
 
-/// It is kept for ever, and needs a roomy stack.
+/// It is kept for ever, and needs 8 KiB of stack.
 const char* absolute_path(const loader::LoadedObject& object);
 
 /// Constant once it is made, and never destroyed. Making one, and matching, need a roomy stack.
@@ -40,6 +40,7 @@ public:
     std::string_view name() const { return name_; }
     std::string_view path() const { return path_; }
     bool is_thread_runtime() const { return is_thread_runtime_; }
+    bool has_go_runtime() const { return has_go_runtime_; }
 
 private:
     void read_source_ranges();
@@ -49,6 +50,7 @@ private:
     std::string_view name_;
     const char* path_;
     bool is_thread_runtime_ = false;
+    bool has_go_runtime_ = false;
     SymbolTable symbols_;
     std::span<plan::SourceRange> source_ranges_;
 };

@@ -72,47 +72,58 @@ bool SymbolTable::load(const char* path, std::uint64_t identity) {
     if (elf.identity() != identity) return false;
 
     const std::span<const Section> sections = elf.sections();
-    may_have_lines_ = std::ranges::any_of(sections, [&](const Section& section) {
-        return elf.name_of(section).ends_with("debug_line") || elf.name_of(section) == ".gnu_debuglink";
-    });
+    for (const Section& section : sections) {
+        constexpr std::size_t kNoteHeader = sizeof(ElfW(Nhdr)) + sizeof "GNU";
+        const std::string_view name = elf.name_of(section);
+        const std::string_view contents = elf.contents(section);
+        debugging_.has_lines |= name.ends_with("debug_line");
+        debugging_.has_mini_table |= name == ".gnu_debugdata";
+        if (name == ".gnu_debuglink") debugging_.link << name_at(contents, 0);
+        if (name == ".note.gnu.build-id")
+            debugging_.build_id << part_of(contents, kNoteHeader, contents.size() - kNoteHeader);
+    }
     auto table = std::ranges::find(sections, std::uint32_t{SHT_SYMTAB}, &Section::sh_type);
-    if (table == sections.end()) table = std::ranges::find(sections, std::uint32_t{SHT_DYNSYM}, &Section::sh_type);
+    debugging_.is_stripped = table == sections.end();
+    if (debugging_.is_stripped) table = std::ranges::find(sections, std::uint32_t{SHT_DYNSYM}, &Section::sh_type);
     if (table == sections.end() || table->sh_link >= sections.size()) return false;
 
     // Only these two stay mapped: with its debug information, the file may be gigabytes.
     const Section& strings = sections[table->sh_link];
     symbols_ = entries_in<Symbol>(file.map_for_reading(table->sh_offset, elf.contents(*table).size()));
     names_ = file.map_for_reading(strings.sh_offset, elf.contents(strings).size());
-    index_functions();
+    replace_functions(symbols_, names_);
     return true;
 }
 
-void SymbolTable::index_functions() {
-    const std::span<std::uint32_t> index = metadata::create_array<std::uint32_t>(symbols_.size());
+void SymbolTable::replace_functions(std::span<const Symbol> functions, std::string_view names) {
+    functions_ = functions;
+    function_names_ = names;
+    const std::span<std::uint32_t> index = metadata::create_array<std::uint32_t>(functions_.size());
     std::size_t count = 0;
     for (std::uint32_t i = 0; i < index.size(); ++i) {
-        const Symbol& symbol = symbols_[i];
+        const Symbol& symbol = functions_[i];
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF && symbol.st_size > 0) {
             index[count++] = i;
         }
     }
     by_address_ = index.first(count);
-    std::ranges::sort(by_address_, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
+    std::ranges::sort(by_address_, {}, [&](std::uint32_t i) { return functions_[i].st_value; });
 }
 
 void SymbolTable::for_each_function(Callback<std::string_view, Range> each) const {
     for (const std::uint32_t index : by_address_) {
-        const Symbol& symbol = symbols_[index];
-        each(name_at(names_, symbol.st_name), {symbol.st_value, symbol.st_value + symbol.st_size});
+        const Symbol& symbol = functions_[index];
+        each(name_at(function_names_, symbol.st_name), {symbol.st_value, symbol.st_value + symbol.st_size});
     }
 }
 
 void SymbolTable::for_each_name(Address code, Callback<std::string_view> each) const {
-    auto after = std::ranges::upper_bound(by_address_, code, {}, [&](std::uint32_t i) { return symbols_[i].st_value; });
+    auto after =
+        std::ranges::upper_bound(by_address_, code, {}, [&](std::uint32_t i) { return functions_[i].st_value; });
     for (; after != by_address_.begin(); --after) {
-        const Symbol& symbol = symbols_[*(after - 1)];
+        const Symbol& symbol = functions_[*(after - 1)];
         if (code - symbol.st_value >= symbol.st_size) return;  // in a stripped file, the code of a local function
-        each(name_at(names_, symbol.st_name));
+        each(name_at(function_names_, symbol.st_name));
     }
 }
 

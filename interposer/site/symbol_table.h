@@ -8,12 +8,24 @@
 #include <string_view>
 
 #include "interposer/base/callback.h"
+#include "interposer/base/text.h"
 #include "policy/base/units.h"
 
 namespace memplace::site {
 
 class SymbolTable {
 public:
+    using Symbol = ElfW(Sym);
+
+    /// What the file has for debuggers, or says of a separate debug file.
+    struct Debugging {
+        bool is_stripped = false;
+        bool has_lines = false;
+        bool has_mini_table = false;
+        Text<64> build_id;
+        Text<255> link;
+    };
+
     /// False if the file is gone, damaged, or no longer the build with that identity. It needs a roomy stack.
     bool load(const char* path, std::uint64_t identity);
 
@@ -23,17 +35,18 @@ public:
     /// Calls `each` with every name of every function and its code, in the order of their addresses.
     void for_each_function(Callback<std::string_view, Range> each) const;
 
-    /// Whether the file has line tables, or refers to another that may.
-    bool may_have_lines() const { return may_have_lines_; }
+    const Debugging& debugging() const { return debugging_; }
+
+    /// Takes its functions from another table, which must outlive it.
+    void replace_functions(std::span<const Symbol> functions, std::string_view names);
 
 private:
-    using Symbol = ElfW(Sym);
-    void index_functions();
-
     std::span<const Symbol> symbols_;
     std::string_view names_;
-    std::span<std::uint32_t> by_address_;
-    bool may_have_lines_ = false;
+    std::span<const Symbol> functions_;  ///< with other symbols among them
+    std::string_view function_names_;
+    std::span<std::uint32_t> by_address_;  ///< indices of `functions_`
+    Debugging debugging_;
 };
 
 /// Calls `each` with the symbol and the addresses, as the file numbers them, of each variable of at least that size.

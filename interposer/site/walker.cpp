@@ -17,6 +17,7 @@ Address displaced(Address address, std::int64_t offset) {
 
 bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& stack, Trace& trace) {
     Caller at = caller;
+    Address lowest = caller.stack;
     Address base_slot = 0;  // where at.base is saved; it is read only if a rule needs it
     bool base_is_initial = true;
     bool complete = true;
@@ -24,7 +25,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
     trace.uses_base = false;
 
     const auto read = [&](Address slot, Address& value) {
-        if (slot < caller.stack || !readable_pages_.has_word(slot)) return false;
+        if (slot < lowest || !readable_pages_.has_word(slot)) return false;
         value = *reinterpret_cast<const Address*>(slot);
         complete &= trace.add({reinterpret_cast<const Address*>(slot), value});
         return true;
@@ -41,6 +42,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
         const FrameRule& rule = frame->rule;
         if (stack.depth == kSiteDepth || rule.cfa == FrameRule::Cfa::kUnknown) break;
 
+        if (rule.may_change_stack) lowest = at.stack = 0;
         const bool from_stack = rule.cfa == FrameRule::Cfa::kFromStack;
         if ((!from_stack || rule.base == FrameRule::Base::kSavedAtBase) && !read_base()) break;
         Address cfa = displaced(from_stack ? at.stack : at.base, rule.cfa_offset);

@@ -43,6 +43,13 @@ std::string_view unwrapped(std::string_view text) {
     return trim(text.substr(text.find('`') + 1));
 }
 
+/// A Go method's "mesh.(*Grid).Build" is "mesh.Grid.Build".
+std::string without_receiver_marks(std::string text) {
+    const std::size_t open = text.find(".(*");
+    const std::size_t close = text.find(").", open);
+    return close == kAbsent ? text : text.erase(close, 1).erase(open + 1, 2);
+}
+
 /// Splits a declaration or frame into the words up to the parameters of its last name, and leaves out all parameters.
 class Declaration {
 public:
@@ -184,9 +191,12 @@ std::string name_among(const Declaration& declaration, std::string_view text) {
     return name;
 }
 
-/// Takes off an offset, a symbol's version, or a compiler's mark on a copy of the function.
+/// Takes off an offset, a symbol's version, Rust's hash, or a compiler's mark on a copy of the function.
 std::string without_suffix(std::string_view name) {
+    constexpr std::string_view kRustHash = "*::h????????????????";
     if (name.ends_with(';')) name.remove_suffix(1);
+    if (match::glob(kRustHash, name) && name.find_last_not_of("0123456789abcdef") == name.size() - 17)
+        name.remove_suffix(kRustHash.size() - 1);
     const std::size_t at = name.find_first_of(".@+<*?");
     if (at == 0 || at == kAbsent || name.find("operator") < at) return std::string(name);
     const bool is_numbered = (name[at] == '.' || name[at] == '+') && at + 1 < name.size() && is_digit(name[at + 1]);
@@ -217,7 +227,8 @@ std::string checked_pattern(const std::string& pattern) {
 
 std::string parse_function(std::string_view text) {
     if (trim(text).starts_with('\\')) return checked_pattern(std::string(trim(text)));
-    const Declaration declaration(text = unwrapped(trim(text)));
+    const std::string bare = without_receiver_marks(std::string(unwrapped(trim(text))));
+    const Declaration declaration(text = bare);
     if (declaration.words.empty())
         throw InputError(in_quotes(text) + R"( names no function; write one such as "solve")");
     std::string name = name_among(declaration, text);

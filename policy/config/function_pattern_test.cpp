@@ -77,6 +77,12 @@ TEST(FunctionPattern, KnowsPython) {
     EXPECT_THROW(parse_function("solver.py:42"), InputError);
 }
 
+TEST(FunctionPattern, KnowsRustAndGo) {
+    EXPECT_EQ(parse_function("mesh::Grid::build::h0123456789abcdef"), "mesh::Grid::build");
+    EXPECT_EQ(parse_function("<mesh::Table as mesh::Load>::load  mesh.rs:7"), "<mesh::Table as mesh::Load>::load");
+    EXPECT_EQ(parse_function("a.org/mesh.(*Grid).Build(0xc000012345)"), "a.org/mesh.Grid.Build");
+}
+
 TEST(FunctionPattern, LeavesACleanOneAlone) {
     for (const char* name : {"f", "at", "call", "*", "amrex::*::define", "(anonymous namespace)::*", "F::operator()",
                              "*::operator*", "*operator new*", "V::operator\\*", "operators::add", "my_operator",

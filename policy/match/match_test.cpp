@@ -57,6 +57,29 @@ TEST(FunctionName, DropsAllButTheName) {
     }
 }
 
+TEST(FunctionName, RustsTwoManglingsAgree) {
+    const std::array<std::array<std::string_view, 3>, 3> cases{{
+        {"mesh::Grid::build", "_ZN4mesh13Grid$LT$T$GT$5build17h0123456789abcdefE.llvm.42",
+         "_RINvMCs1_4meshINtB3_4GriddE5buildhEB3_"},
+        {"<mesh::Table as mesh::Load>::load",
+         "_ZN42_$LT$mesh..Table$u20$as$u20$mesh..Load$GT$4load17h0123456789abcdefE",
+         "_RNvXCs1_4meshNtB2_5TableNtB2_4Load4load"},
+        {"mesh::refine", "_ZN4mesh6refine17h0123456789abcdefE", "_RNvCs1_4mesh6refine.llvm.42"},
+    }};
+    for (const auto& [name, legacy, v0] : cases) {
+        EXPECT_EQ(FunctionName(legacy).plain(), name);
+        EXPECT_EQ(FunctionName(v0).plain(), name);
+    }
+}
+
+TEST(FunctionName, AGoNameKeepsItsDots) {
+    EXPECT_EQ(FunctionName("main.main").plain(), "main.main");
+    EXPECT_EQ(FunctionName("runtime.asmcgocall.abi0").plain(), "runtime.asmcgocall");
+    EXPECT_EQ(FunctionName("a.org/mesh.(*Grid[go.shape.int]).Build").plain(), "a.org/mesh.Grid.Build");
+    EXPECT_EQ(FunctionName("solve.avx2").plain(), "solve");
+    EXPECT_TRUE(FunctionName("solve.unheard_of").matches("solve"));
+}
+
 TEST(FunctionName, MatchesEverySpelling) {
     for (const char* pattern : {"amrex::BaseFab::define", "*<double>::define", "_ZN5amrex7BaseFabIdE6defineEv"}) {
         EXPECT_TRUE(FunctionName("_ZN5amrex7BaseFabIdE6defineEv").matches(pattern)) << pattern;

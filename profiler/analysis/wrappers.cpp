@@ -28,6 +28,9 @@ constexpr auto kListedFunctions = std::to_array<std::string_view>({
     "petscmalloc*", "pymem_*", "_pymem_*", "pydatamem_*",
     // Language runtimes
     "_gfortran*", "for_alloc*", "__kmp*", "gomp_*",
+    "alloc::*", "core::iter::*", "core::ops::*", "hashbrown::*", "ndarray::*", "<alloc::*", "<core::*", "<std::*",
+    "<hashbrown::*", "<* as alloc::*", "__rust*", "__rdl_*",
+    "runtime.*", "_cgo_*", "*._cfunc_*",
 });
 // clang-format on
 

@@ -18,6 +18,8 @@ namespace memplace::format {
 inline constexpr std::array<char, 8> kMagic{'m', 'e', 'm', 'p', 'l', 'a', 'c', 'e'};
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr std::string_view kExtension = ".heap";
+/// Of the copy of a library that the program has deleted. Its name is its identity, in decimal.
+inline constexpr std::string_view kLibraryExtension = ".so";
 inline constexpr std::int32_t kNoRank = -1;
 
 struct Header {

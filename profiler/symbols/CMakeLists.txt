@@ -1,7 +1,9 @@
 target_sources(memplace-profiler PRIVATE
     binary.cpp
     debug_info.cpp
+    dwarf_file.cpp
     elf_file.cpp
+    function_table.cpp
     source_ranges.cpp
     store.cpp
     symbolizer.cpp)

@@ -14,7 +14,7 @@
 #include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/base/text.h"
-#include "profiler/symbols/elf_file.h"
+#include "profiler/symbols/function_table.h"
 
 namespace memplace::symbols {
 namespace {
@@ -50,9 +50,8 @@ std::string trace_loader(const std::string& program) {
 }  // namespace
 
 std::vector<std::string> function_symbols(const std::string& path) {
-    const ElfFile file(path);
     std::vector<std::string> names;
-    for (const Symbol& symbol : file.functions()) names.emplace_back(symbol.name);
+    for (const Symbol& symbol : FunctionTable(ElfFile(path))) names.emplace_back(symbol.name);
     return names;
 }
 

@@ -9,7 +9,7 @@
 
 namespace memplace::symbols {
 
-/// The raw names of the defined functions: of .symtab if there is one, else of .dynsym. The preload sees just these.
+/// The raw names in the FunctionTable. The preload sees just these.
 std::vector<std::string> function_symbols(const std::string& path);
 /// The same for static data, with the size of each.
 std::vector<std::pair<std::string, Bytes>> variable_symbols(const std::string& path);

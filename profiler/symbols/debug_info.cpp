@@ -7,55 +7,48 @@
 #include <filesystem>
 
 #include "policy/base/error.h"
+#include "policy/match/debug_files.h"
 
 namespace memplace::symbols {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kDebugRoot = "/usr/lib/debug";
-
-/// In hexadecimal. Empty if the file has none.
-std::string build_id(const ElfFile& file) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
+/// Empty if the file has none.
+std::string_view build_id(const ElfFile& file) {
     const void* bytes = nullptr;
     const ssize_t size = dwelf_elf_gnu_build_id(file.handle(), &bytes);
-    std::string digits;
-    for (ssize_t i = 0; i < size; ++i) {
-        const unsigned byte = static_cast<const unsigned char*>(bytes)[i];
-        digits += {kDigits[byte / 16], kDigits[byte % 16]};
-    }
-    return digits;
+    return size > 0 ? std::string_view(static_cast<const char*>(bytes), static_cast<std::size_t>(size)) : "";
 }
 
 uLong checksum(std::string_view bytes) {
     return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-/// Looks where GDB does, and takes only a file of the same build.
-std::optional<ElfFile> find_debug_file(const ElfFile& module) {
-    const std::string id = build_id(module);
-    std::vector<fs::path> candidates;
-    if (!id.empty()) {
-        candidates.push_back(fs::path(kDebugRoot) / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
-    }
-    GElf_Word crc = 0;
-    if (const char* link = dwelf_elf_gnu_debuglink(module.handle(), &crc)) {
-        std::error_code ignored;
-        const fs::path folder = fs::canonical(module.path(), ignored).parent_path();
-        candidates.insert(candidates.end(),
-                          {folder / link, folder / ".debug" / link, kDebugRoot / folder.relative_path() / link});
-    }
-    for (const fs::path& candidate : candidates) {
+/// The first of the places that holds an ELF file which `is_right`.
+std::optional<std::string> find_file(const std::string& folder, std::string_view id, std::string_view link,
+                                     const std::function<bool(const ElfFile&)>& is_right) {
+    std::optional<std::string> found;
+    match::for_each_debug_path(folder, id, link, [&](const auto& parts) {
+        std::string path;
+        for (const std::string_view part : parts) path += part;
         try {
-            ElfFile file(candidate);
-            if (file.contents() == module.contents()) continue;  // a link may have the module's own name
-            if (id.empty() ? checksum(file.contents()) == crc : build_id(file) == id) return file;
+            if (!found && is_right(ElfFile(path))) found = path;
         } catch (const InputError&) {
-            continue;
+            return;
         }
-    }
-    return std::nullopt;
+    });
+    return found;
+}
+
+/// Distributions move what a package's debug files have in common to one more file, which dwz makes.
+std::optional<std::string> find_common_file(Dwarf* dwarf) {
+    const char* name = nullptr;
+    const void* bytes = nullptr;
+    const ssize_t size = dwarf == nullptr ? 0 : dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes);
+    if (size <= 0) return std::nullopt;
+    const std::string_view id(static_cast<const char*>(bytes), static_cast<std::size_t>(size));
+    return find_file("", id, name, [&](const ElfFile& file) { return build_id(file) == id; });
 }
 
 Dwarf_Word number_attribute(Dwarf_Die& entry, unsigned name, Dwarf_Word otherwise) {
@@ -72,6 +65,18 @@ void walk_children(Dwarf_Die& parent, const std::function<bool(Dwarf_Die&)>& vis
 }
 
 }  // namespace
+
+std::optional<std::string> find_debug_file(const ElfFile& module) {
+    const std::string_view id = build_id(module);
+    GElf_Word crc = 0;
+    const char* link = dwelf_elf_gnu_debuglink(module.handle(), &crc);
+    std::error_code ignored;
+    const std::string folder = fs::canonical(module.path(), ignored).parent_path();
+    return find_file(folder, id, link != nullptr ? link : "", [&](const ElfFile& file) {
+        if (file.contents() == module.contents()) return false;  // a link may have the module's own name
+        return id.empty() ? checksum(file.contents()) == crc : build_id(file) == id;
+    });
+}
 
 std::string Unit::source_path(const char* name) {
     Dwarf_Attribute attribute;
@@ -102,10 +107,11 @@ std::vector<Range> code_of(Dwarf_Die& entry) {
     return ranges;
 }
 
-DebugInfo::DebugInfo(const ElfFile& module) : dwarf_(dwarf_begin_elf(module.handle(), DWARF_C_READ, nullptr)) {
-    if (!units().empty()) return;
-    separate_ = find_debug_file(module);
-    dwarf_.reset(separate_ ? dwarf_begin_elf(separate_->handle(), DWARF_C_READ, nullptr) : nullptr);
+DebugInfo::DebugInfo(const ElfFile& module) : file_(module.path()) {
+    if (const auto separate = units().empty() ? find_debug_file(module) : std::nullopt) file_.emplace(*separate);
+    // libdw would look for it too, but not in debuginfod's cache.
+    if (const auto common = find_common_file(file_->handle()))
+        dwarf_setalt(file_->handle(), common_.emplace(*common).handle());
 }
 
 std::vector<Unit> DebugInfo::units() const {
@@ -113,7 +119,7 @@ std::vector<Unit> DebugInfo::units() const {
     Dwarf_CU* cursor = nullptr;
     std::uint8_t type = 0;
     Unit unit{};
-    while (dwarf_get_units(dwarf_.get(), cursor, &cursor, nullptr, &type, &unit.lines, &unit.entries) == 0) {
+    while (dwarf_get_units(file_->handle(), cursor, &cursor, nullptr, &type, &unit.lines, &unit.entries) == 0) {
         if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
         if (unit.entries.addr == nullptr) unit.entries = unit.lines;
         if (dwarf_hasattr(&unit.lines, DW_AT_stmt_list) != 0) units.push_back(unit);

@@ -1,18 +1,17 @@
 // The DWARF of a module, in the file itself or in a separate debug file on this machine.
-// It uses libdw without libdwfl, which is the only part that would ask a debuginfod server.
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "profiler/symbols/elf_file.h"
+#include "profiler/symbols/dwarf_file.h"
 
 namespace memplace::symbols {
+
+/// The path of a separate debug file of the same build. No server is asked.
+std::optional<std::string> find_debug_file(const ElfFile& module);
 
 /// One compiled source file.
 struct Unit {
@@ -36,21 +35,14 @@ std::vector<Range> code_of(Dwarf_Die& entry);
 
 class DebugInfo {
 public:
-    /// `module` must outlive this object.
     explicit DebugInfo(const ElfFile& module);
 
     /// Those with a line table. Empty if there is no DWARF.
     std::vector<Unit> units() const;
-    /// Null unless there is one.
-    const ElfFile* separate_file() const { return separate_ ? &*separate_ : nullptr; }
 
 private:
-    struct Close {
-        void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
-    };
-
-    std::optional<ElfFile> separate_;
-    std::unique_ptr<Dwarf, Close> dwarf_;
+    std::optional<DwarfFile> common_;
+    std::optional<DwarfFile> file_;  ///< never empty
 };
 
 }  // namespace memplace::symbols

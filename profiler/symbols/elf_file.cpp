@@ -63,7 +63,7 @@ std::uint64_t ElfFile::identity() const {
     return match::module_identity(segments_, [this](const match::ProgramHeader& header) { return segment(header); });
 }
 
-std::vector<Symbol> ElfFile::symbols(bool of_data) const {
+std::vector<Symbol> ElfFile::variables() const {
     GElf_Shdr header;
     Elf_Scn* table = find_section(handle(), SHT_SYMTAB, header);
     if (table == nullptr) table = find_section(handle(), SHT_DYNSYM, header);
@@ -72,9 +72,7 @@ std::vector<Symbol> ElfFile::symbols(bool of_data) const {
     std::vector<Symbol> found;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-        const unsigned type = GELF_ST_TYPE(symbol.st_info);
-        const bool is_wanted = of_data ? type == STT_OBJECT : type == STT_FUNC || type == STT_GNU_IFUNC;
-        if (!is_wanted || symbol.st_shndx == SHN_UNDEF) continue;
+        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF) continue;
         const char* name = elf_strptr(handle(), header.sh_link, symbol.st_name);
         if (name == nullptr || *name == '\0') continue;
         found.push_back(

@@ -15,7 +15,7 @@ struct Elf;
 namespace memplace::symbols {
 
 struct Symbol {
-    std::string_view name;  ///< raw; it lives as long as its ElfFile
+    std::string_view name;  ///< raw; it lives as long as the object that gave it
     Range code;
     bool global = false;
 };
@@ -31,9 +31,8 @@ public:
 
     /// What the recorder stored for this build: see match::module_identity.
     std::uint64_t identity() const;
-    /// The defined functions of .symtab if there is one, else of .dynsym: those that a `function` rule can see.
-    std::vector<Symbol> functions() const { return symbols(false); }
-    std::vector<Symbol> variables() const { return symbols(true); }
+    /// Those of .symtab if there is one, else of .dynsym, which a `variable` rule can see.
+    std::vector<Symbol> variables() const;
     bool is_code(Address address) const;
     bool needs_libraries() const;
     /// The path of the dynamic loader. Empty if it names none.
@@ -44,7 +43,6 @@ private:
         void operator()(Elf* elf) const;
     };
 
-    std::vector<Symbol> symbols(bool of_data) const;
     std::string_view segment(const match::ProgramHeader& header) const;
 
     std::string path_;

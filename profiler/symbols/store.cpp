@@ -1,6 +1,7 @@
 #include "profiler/symbols/store.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -9,6 +10,7 @@
 #include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/base/text.h"
+#include "profiler/format/profile_file.h"
 
 namespace memplace::symbols {
 namespace {
@@ -71,7 +73,7 @@ auto detail(const Call& call) {
 
 }  // namespace
 
-Store::Store(const std::string& directory) : path_(directory + '/' + kFileName) {
+Store::Store(const std::string& directory) : directory_(directory), path_(directory + '/' + kFileName) {
     struct stat status{};
     if (lstat(path_.c_str(), &status) != 0) return;
     std::string cause;
@@ -104,7 +106,9 @@ std::vector<Call> Store::symbolize(const std::string& module_path, std::uint64_t
                                    const std::vector<Address>& return_addresses) {
     Calls& known = modules_[{module_path, identity}];
     try {
-        std::vector<Call> found = symbols::symbolize(module_path, identity, return_addresses);
+        const std::string copy = directory_ + '/' + std::to_string(identity) + std::string(format::kLibraryExtension);
+        std::vector<Call> found =
+            symbols::symbolize(access(copy.c_str(), F_OK) == 0 ? copy : module_path, identity, return_addresses);
         for (std::size_t i = 0; i < found.size(); ++i) {
             const auto [entry, added] = known.try_emplace(return_addresses[i]);
             if (!added && detail(found[i]) <= detail(entry->second)) continue;

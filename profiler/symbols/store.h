@@ -17,7 +17,8 @@ public:
     /// Reads the file in `directory`, if there is one. One that cannot be read gives a warning.
     explicit Store(const std::string& directory);
 
-    /// As symbols::symbolize, but with the stored names where the binary is gone, has changed or says less.
+    /// As symbols::symbolize, but with the stored names where the binary is gone, has changed or says less. It reads
+    /// the copy of a library if the profile has one.
     std::vector<Call> symbolize(const std::string& module_path, std::uint64_t identity,
                                 const std::vector<Address>& return_addresses);
 
@@ -31,6 +32,7 @@ private:
 
     void read();
 
+    std::string directory_;
     std::string path_;
     std::map<std::pair<std::string, std::uint64_t>, Calls> modules_;  ///< by path and identity
     std::vector<std::string> warnings_;

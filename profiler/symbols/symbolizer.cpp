@@ -9,6 +9,7 @@
 #include "policy/base/error.h"
 #include "policy/match/function_name.h"
 #include "profiler/symbols/debug_info.h"
+#include "profiler/symbols/function_table.h"
 
 namespace memplace::symbols {
 namespace {
@@ -32,9 +33,9 @@ auto preference(const Symbol& symbol) {
 }
 
 /// A symbol names only what its size covers: the code after it may be a local function that was stripped.
-std::map<Address, Symbol> covering_symbols(const ElfFile& file, Calls& calls) {
+std::map<Address, Symbol> covering_symbols(const FunctionTable& functions, Calls& calls) {
     std::map<Address, Symbol> symbols;
-    for (const Symbol& symbol : file.functions()) {
+    for (const Symbol& symbol : functions) {
         for_calls_in({symbol.code}, calls, [&](Address address, Call&) {
             Symbol& best = symbols.try_emplace(address, symbol).first->second;
             if (preference(symbol) < preference(best)) best = symbol;
@@ -106,15 +107,11 @@ std::vector<Call> symbolize(const std::string& module_path, std::uint64_t identi
     Calls calls;
     for (const Address address : return_addresses) calls.try_emplace(address - 1);
 
-    const DebugInfo debug_info(module);
-    if (const ElfFile* debug_file = debug_info.separate_file()) {
-        for (const auto& [address, symbol] : covering_symbols(*debug_file, calls)) {
-            calls[address].location.function = short_name(symbol.name);
-        }
-    }
-    for (const auto& [address, symbol] : covering_symbols(module, calls)) {
+    const FunctionTable functions(module);
+    for (const auto& [address, symbol] : covering_symbols(functions, calls)) {
         calls[address] = {std::string(symbol.name), symbol.code.size(), {short_name(symbol.name)}};
     }
+    const DebugInfo debug_info(module);
     for (Unit& unit : debug_info.units()) add_lines(unit, calls);
 
     std::vector<Call> result;

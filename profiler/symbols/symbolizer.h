@@ -18,10 +18,10 @@ struct Location {
 };
 
 struct Call {
-    /// The raw symbol that covers the call in the module itself, and so the only name that a rule can select.
+    /// The raw symbol that covers the call, and so the only name that a rule can select.
     std::string symbol;
     Bytes function_size = 0;  ///< of that symbol's code
-    /// What people call it: the short_name of `symbol`, or else a name from a debug file.
+    /// What people call it: the short_name of `symbol`. Names that an earlier release stored may have no symbol.
     Location location;
     /// The functions that were inlined at that location, the innermost first.
     std::vector<Location> inlined;

@@ -65,10 +65,10 @@ TEST(Symbolize, DoesNotNameAStrippedFunctionAfterItsNeighbour) {
     EXPECT_EQ(call_at(kStripped, specimen::exported()).location.function, "specimen::exported");
 }
 
-TEST(Symbolize, ANameFromADebugFileIsNoSymbol) {
+TEST(Symbolize, ADebugFileHasSymbolsToo) {
     const Call call = call_at(kLinked, specimen::through_local());
     EXPECT_EQ(call.location.function, "specimen::local");
-    EXPECT_EQ(call.symbol, "");
+    EXPECT_THAT(call.symbol, HasSubstr("5local"));
 }
 
 TEST(Symbolize, KeepsOnlyTemplateArgumentsThatTellWhoseCodeItIs) {
@@ -114,8 +114,9 @@ TEST(SourceRanges, NeedLineTables) {
 
 TEST(Binary, ListsTheFunctionsThatARuleSees) {
     EXPECT_THAT(function_symbols(kWhole), Contains(HasSubstr("5local")));
-    EXPECT_THAT(function_symbols(kLinked), Not(Contains(HasSubstr("5local"))));
-    EXPECT_THAT(function_symbols(kLinked), Contains("_ZN8specimen8exportedEv"));
+    EXPECT_THAT(function_symbols(kLinked), Contains(HasSubstr("5local")));
+    EXPECT_THAT(function_symbols(kStripped), Not(Contains(HasSubstr("5local"))));
+    EXPECT_THAT(function_symbols(kStripped), Contains("_ZN8specimen8exportedEv"));
 }
 
 TEST(Binary, FindsLibrariesByRunPathAndTransitively) {

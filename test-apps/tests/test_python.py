@@ -71,7 +71,9 @@ def test_an_installed_program_is_named_by_its_own_package():
 
 
 def test_code_from_the_command_line_is_the_users_own():
-    run(profiled([PYTHON, "-c", f"import base64\ndef make(): base64.b16encode(b'x' * {LARGE // 2})\nmake()"], "profile"))
+    run(
+        profiled([PYTHON, "-c", f"import base64\ndef make(): base64.b16encode(b'x' * {LARGE // 2})\nmake()"], "profile")
+    )
     assert {site["function"] for site in large_sites()} == {"make"}
 
 

@@ -5,8 +5,10 @@
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
+#include "policy/plan/function_table.h"
 #include "policy/plan/source_ranges.h"
 #include "policy/plan/variables.h"
+#include "profiler/symbols/function_table.h"
 #include "profiler/symbols/source_ranges.h"
 #include "tools/cli/commands.h"
 #include "tools/plan/compile.h"
@@ -53,6 +55,29 @@ int print_source_ranges(const std::vector<std::string>& words) {
     return 0;
 }
 
+/// `words` are the module and its identity. A file that has changed since it was loaded has no functions.
+int print_functions(const std::vector<std::string>& words) {
+    const symbols::ElfFile module(words.at(0));
+    std::string table;
+    std::string names;
+    const auto bytes_of = [](const auto& record) {
+        return std::string(reinterpret_cast<const char*>(&record), sizeof record);
+    };
+    if (std::to_string(module.identity()) == words.at(1)) {
+        for (const symbols::Symbol& function : symbols::FunctionTable(module)) {
+            table += bytes_of(Elf64_Sym{.st_name = static_cast<Elf64_Word>(names.size()),
+                                        .st_info = STT_FUNC,
+                                        .st_shndx = SHN_ABS,
+                                        .st_value = function.code.begin,
+                                        .st_size = function.code.size()});
+            (names += function.name) += '\0';
+        }
+    }
+    const plan::FunctionTableHeader header{table.size() / sizeof(Elf64_Sym), names.size()};
+    write_file("", bytes_of(header) + table + names);
+    return 0;
+}
+
 }  // namespace
 
 void add_helpers(Command& memplace) {
@@ -62,6 +87,10 @@ void add_helpers(Command& memplace) {
     Command lines = memplace.subcommand("lines", "");
     lines.program(*words);
     lines.action([words] { return print_source_ranges(*words); });
+
+    Command functions = memplace.subcommand("functions", "");
+    functions.program(*words);
+    functions.action([words] { return print_functions(*words); });
 }
 
 }  // namespace memplace::cli

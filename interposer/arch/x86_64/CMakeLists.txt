@@ -4,6 +4,7 @@ target_sources(memplace-runtime PRIVATE
     code/detour.cpp
     code/dynamic_symbols.cpp
     code/function_copy.cpp
+    code/go_exit.cpp
     code/hook.cpp
     code/listing.cpp
     code/relocation.cpp

@@ -2,6 +2,7 @@ target_sources(memplace-runtime PRIVATE
     access_recorder.cpp
     access_records.cpp
     block_table.cpp
+    deleted_libraries.cpp
     feature.cpp
     inspector.cpp
     profile.cpp

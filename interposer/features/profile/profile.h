@@ -46,6 +46,8 @@ public:
     bool has_parent_of_fork() const;
     /// On the clock of os::now. All other times here count from it.
     Nanoseconds started() const { return started_; }
+    Nanoseconds started_since_1970() const { return started_since_1970_; }
+    std::string_view directory() const { return description_.directory; }
     /// Only once it is open.
     format::RunRecord& run() const { return *run_; }
     Bytes size() const { return file_.size(); }

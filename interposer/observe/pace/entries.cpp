@@ -7,6 +7,7 @@
 #include "interposer/os/aside.h"
 #include "interposer/os/message.h"
 #include "interposer/os/process.h"
+#include "interposer/site/debug_files.h"
 #include "interposer/site/image.h"
 #include "interposer/support/helper_threads.h"
 #include "interposer/support/lock.h"
@@ -21,6 +22,7 @@ struct SeenModule {
     std::string_view name;
     Address bias;
     std::atomic<bool> is_loaded{true};
+    bool is_stripped = false;  ///< a library whose debug file has not been tried
     SeenModule* next = nullptr;
 };
 
@@ -39,10 +41,14 @@ constinit Mutex searching;  ///< keeps a fork from copying the loader's lock whi
 constinit os::SpareStack stack;
 constinit std::atomic<bool> is_awaiting{false};
 
+bool is_unmatched(const Wish& wish) {
+    const SeenModule* module = wish.matched_in;
+    return module == nullptr || !module->is_loaded;
+}
+
 bool is_waiting() {
     for (const Wish& wish : wishes) {
-        const SeenModule* module = wish.matched_in;
-        if (module == nullptr || !module->is_loaded) return true;
+        if (is_unmatched(wish)) return true;
     }
     return false;
 }
@@ -64,7 +70,7 @@ void hook_matches(Wish& wish, const site::SymbolTable& symbols, const SeenModule
 }
 
 /// Null unless it is new, or loaded anew.
-const SeenModule* newly_seen(const loader::LoadedObject& object) {
+SeenModule* newly_seen(const loader::LoadedObject& object) {
     for (SeenModule& module : seen) {
         if (module.bias == object.bias && module.name == object.name)
             return module.is_loaded.exchange(true) ? nullptr : &module;
@@ -75,19 +81,40 @@ const SeenModule* newly_seen(const loader::LoadedObject& object) {
 }
 
 void search(const loader::LoadedObject& object) {
-    const SeenModule* module = newly_seen(object);
+    SeenModule* module = newly_seen(object);
     if (module == nullptr || object.extent().contains(address_of(&wishes))) return;
     stack.run([&] {
         site::SymbolTable symbols;
         const char* path = object.name.empty() ? "/proc/self/exe" : site::absolute_path(object);
-        if (!symbols.load(path, site::Image::identity_of(object))) return;
+        const std::uint64_t identity = site::Image::identity_of(object);
+        if (!symbols.load(path, identity)) return;
+        if (object.name.empty()) site::add_stripped_functions(symbols, site::absolute_path(object), identity);
         for (Wish& wish : wishes) hook_matches(wish, symbols, *module);
+        module->is_stripped = !object.name.empty() && symbols.debugging().is_stripped;
     });
+}
+
+/// That takes a run of the memplace command for each library, so it is only for the patterns that have matched nothing.
+void search_debug_file(const loader::LoadedObject& object) {
+    for (SeenModule& module : seen) {
+        if (module.bias != object.bias || module.name != object.name) continue;
+        if (!std::exchange(module.is_stripped, false) || !is_waiting()) return;
+        stack.run([&] {
+            site::SymbolTable symbols;
+            const char* path = site::absolute_path(object);
+            const std::uint64_t identity = site::Image::identity_of(object);
+            if (!symbols.load(path, identity) || !site::add_stripped_functions(symbols, path, identity)) return;
+            for (Wish& wish : wishes) {
+                if (is_unmatched(wish)) hook_matches(wish, symbols, module);
+            }
+        });
+    }
 }
 
 void search_new_modules() {
     const Lock lock(searching);
     loader::for_each_loaded([](const loader::LoadedObject& object) { search(object); });
+    loader::for_each_loaded([](const loader::LoadedObject& object) { search_debug_file(object); });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "interposer/site/python/frame_walker.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace memplace::site::python {
 namespace {

@@ -67,7 +67,7 @@ def assert_daemons_outlive_the_interpreter(python, rounds):
     command = placed([python, "-W", "ignore", SCRIPTS / "daemons.py", app("libendless_churn.so")], policy, summary="s")
     blocks = 0
     for _ in range(rounds):
-        result = run(command, env={"PYTHONMALLOC": "malloc", "MALLOC_PERTURB_": 165, "MALLOC_TRIM_THRESHOLD_": 0})
+        result = run(command, env={"PYTHONMALLOC": "debug", "MALLOC_TRIM_THRESHOLD_": 0})
         assert result.stdout == "done\n"
         blocks += read_blocks("s")[0]
     assert blocks > 0

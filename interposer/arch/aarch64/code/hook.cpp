@@ -2,6 +2,7 @@
 
 #include "interposer/observe/code/hook.h"
 
+#include "interposer/observe/code/go_exit.h"
 #include "interposer/observe/code/original.h"
 
 namespace memplace::code {
@@ -21,6 +22,8 @@ Address original_of(Address instruction) {
 Address original_of_return(Address return_address) {
     return return_address;
 }
+
+void hook_go_exit(void (* /*finish*/)()) {}
 
 void release_spare_addresses() {}
 

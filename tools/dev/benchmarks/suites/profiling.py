@@ -124,8 +124,8 @@ def python_cost(options: Options, rounds: int) -> Table:
     table = Table(
         "Profiling with Python frames: wall time, as a ratio to the plain run",
         ["Job", "Plain, s", "heaptrack", "memray", "memray --native", "profile", "Target", "Sites"],
-        f"One thread, {rounds} interleaved rounds, with the imports. heaptrack has native frames only and memray Python "
-        "frames only, unless it is given `--native`.",
+        f"One thread, {rounds} interleaved rounds, with the imports. heaptrack has native frames only and memray "
+        "Python frames only, unless it is given `--native`.",
     )
     for name, script in PYTHON_JOBS.items():
         if not options.wants(f"python {name}"):

@@ -39,6 +39,7 @@ class Memplace(CMakePackage):  # type: ignore[misc]  # Spack is untyped here
     depends_on("mpi", when="+mpi")
     depends_on("numactl")
     depends_on("zlib-api")
+    depends_on("zstd")
     depends_on("zydis-shared@4", when="target=x86_64:")
 
     def cmake_args(self) -> list[str]:
