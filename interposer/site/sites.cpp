@@ -116,13 +116,14 @@ const Site& Sites::search(const Caller& caller, Finder& finder, Bytes size) {
 const Site& Sites::search_with_python(const Caller& caller, Finder& finder, Bytes size, std::uint64_t version) {
     if (finder.python == nullptr) finder.python = metadata::create_array<python::FrameWalker>(1).data();
     Candidate candidate(plan_);
+    const bool is_small = size < kSmallBlockSize;
     if (finder.python != nullptr && python_lines_ != nullptr)
-        finder.python->walk(*python_lines_, candidate.python, candidate.keys);
+        finder.python->walk(*python_lines_, candidate.python, candidate.keys, is_small && !has_keys_);
     if (candidate.python.depth == 0) return native_site(caller, finder, version);
 
     // To import a large library takes a hundred thousand stacks. Its small blocks all belong to the line that asked.
-    const bool is_import = candidate.python.imports_library && size < kSmallBlockSize;
-    if (is_import) candidate.python.shorten(1);
+    const bool is_import = is_small && candidate.python.import != nullptr;
+    if (is_import) candidate.python = {.lines = {candidate.python.import}, .depth = 1};
     const Site& native = is_import && !has_keys_ ? anonymous_ : native_site(caller, finder, version | kUnderPython);
     if (!tell_apart_ && std::ranges::all_of(candidate.keys, std::logical_not())) return native;
     if (!is_import) candidate.stack = native.stack;

@@ -1,7 +1,5 @@
 #include "interposer/site/python/code.h"
 
-#include "interposer/site/readable_pages.h"
-
 namespace memplace::site::python {
 namespace {
 
@@ -19,6 +17,8 @@ void append_letter(Text<kCapacity>& text, std::uint32_t letter) {
 
 class CodeReader {
 public:
+    explicit CodeReader(Pages& pages) : pages_(pages) {}
+
     bool read(const Position& position, Source& source) {
         const Address code = position.code;
         const std::size_t size = std::max(layout_.code.lines + sizeof(Address), layout_.code.instructions);
@@ -69,13 +69,13 @@ private:
     }
 
     const Layout& layout_ = interpreter.layout();
-    ReadablePages<8> pages_{};
+    Pages& pages_;
 };
 
 }  // namespace
 
-bool read_source(const Position& position, Source& source) {
-    return CodeReader().read(position, source);
+bool read_source(const Position& position, Pages& pages, Source& source) {
+    return CodeReader(pages).read(position, source);
 }
 
 }  // namespace memplace::site::python

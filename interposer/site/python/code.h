@@ -3,8 +3,11 @@
 
 #include "interposer/base/text.h"
 #include "interposer/site/python/interpreter.h"
+#include "interposer/site/readable_pages.h"
 
 namespace memplace::site::python {
+
+using Pages = ReadablePages<512>;
 
 /// Where a frame is in its function.
 struct Position {
@@ -24,6 +27,6 @@ struct Source {
 };
 
 /// For a frame that an Interpreter::Reading keeps. False if it runs no code that came from a source.
-bool read_source(const Position& position, Source& source);
+bool read_source(const Position& position, Pages& pages, Source& source);
 
 }  // namespace memplace::site::python

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "interposer/site/python/lines.h"
-#include "interposer/site/readable_pages.h"
 #include "policy/base/site_id.h"
 
 namespace memplace::site::python {
@@ -15,26 +14,32 @@ struct Stack {
 
     std::array<const Line*, kSiteDepth> lines;
     std::uint32_t depth = 0;
-    bool imports_library = false;  ///< no code of the program's own runs within the innermost import
+    /// Set while a library is being imported: the program's own line that asked for it, or else the outermost line.
+    const Line* import = nullptr;
 };
 
 /// All zeroes is a new walker.
 class FrameWalker {
 public:
-    /// Adds to `keys` what the frames satisfy, also those for which the stack has no room.
-    void walk(Lines& lines, Stack& stack, std::span<KeyWord> keys);
+    /// Adds to `keys` what the frames satisfy, also those for which the stack has no room. Imports nest
+    /// deeply, so if `import_will_do` it may leave all else incomplete once it knows the stack's `import`.
+    void walk(Lines& lines, Stack& stack, std::span<KeyWord> keys, bool import_will_do);
 
 private:
-    static constexpr unsigned kRecentBits = 9;
+    static constexpr unsigned kRecentBits = 10;
 
     struct Recent {
         Position position;
         const Line* line;
     };
 
-    const Line* line_of(Address frame, Lines& lines);
+    /// Null for a frame without a line.
+    const Recent* place_of(Address frame, Lines& lines);
 
-    ReadablePages<128> pages_;
+    Pages pages_;
+    /// The top level of the module that was last seen being imported, with the stack's `import`. Such code runs once,
+    /// so its callers are the same for as long as it exists.
+    Recent importing_;
     std::array<Recent, 1U << kRecentBits> recent_;
 };
 

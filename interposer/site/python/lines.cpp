@@ -29,9 +29,9 @@ const Line* known_line(const Source& source, const Chain<Line>& bucket) {
 
 Lines::Lines(const plan::Plan& plan) : plan_(plan), runs_command_(has_command_option()) {}
 
-const Line* Lines::at(const Position& position) {
+const Line* Lines::at(const Position& position, Pages& pages) {
     Source source;
-    if (!read_source(position, source)) return nullptr;
+    if (!read_source(position, pages, source)) return nullptr;
     // Without the folders, a job keeps its site ids when it is copied, or when each host has it elsewhere.
     const std::string_view file = match::portable_python_path(source.file.view());
     const std::uint64_t identity = Hash().add(file).add(source.function.view()).add(source.line).value();

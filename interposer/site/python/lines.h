@@ -33,7 +33,7 @@ public:
     explicit Lines(const plan::Plan& plan);
 
     /// For a frame that an Interpreter::Reading keeps. Null if it has no source.
-    const Line* at(const Position& position);
+    const Line* at(const Position& position, Pages& pages);
 
 private:
     static constexpr unsigned kBucketBits = 13;
