@@ -3,6 +3,7 @@ add_subdirectory(examples)
 
 if(MEMPLACE_TESTS)
     add_subdirectory(applications)
+    add_subdirectory(following)
     add_subdirectory(hazards)
     add_subdirectory(migration)
     add_subdirectory(probes)

@@ -25,6 +25,7 @@ enum class Trouble : std::uint8_t {
     kNotFollowed,
     kMovesRefused,
     kNoMigrationSpace,
+    kProcessHasPolicy,
     kPagesShared,
     kCachedElsewhere,
     kTooManyMappings,

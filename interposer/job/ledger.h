@@ -14,6 +14,7 @@
 #include "interposer/job/replica_figures.h"
 #include "interposer/os/segment.h"
 #include "policy/collectives/counts.h"
+#include "policy/plan/decision_log.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/plan.h"
 
@@ -86,11 +87,15 @@ public:
     bool operator==(const Ledger& other) const { return segment_.memory == other.segment_.memory; }
     int id() const { return segment_.id; }
     Header& header() const { return *static_cast<Header*>(segment_.memory); }
-    Entry& entry(std::size_t rule) const { return reinterpret_cast<Entry*>(&header() + 1)[rule]; }
+    /// It lies apart from the header, so that it takes no memory until it is used.
+    plan::DecisionLog& decisions() const { return *reinterpret_cast<plan::DecisionLog*>(&header() + 1); }
+    Entry& entry(std::size_t rule) const { return reinterpret_cast<Entry*>(&decisions() + 1)[rule]; }
 
 private:
     explicit Ledger(os::Segment segment) : segment_(segment) {}
-    static Bytes size_for(const plan::Plan& plan) { return sizeof(Header) + plan.rules.size() * sizeof(Entry); }
+    static Bytes size_for(const plan::Plan& plan) {
+        return sizeof(Header) + sizeof(plan::DecisionLog) + plan.rules.size() * sizeof(Entry);
+    }
 
     os::Segment segment_;
 };

@@ -5,6 +5,7 @@
 
 #include "interposer/features/budget/feature.h"
 #include "interposer/features/collectives/feature.h"
+#include "interposer/features/follow/feature.h"
 #include "interposer/features/iterations/feature.h"
 #include "interposer/features/migrate/feature.h"
 #include "interposer/features/profile/deleted_libraries.h"
@@ -33,13 +34,15 @@ struct Features {
     features::Profiling profiling{context};
     features::Migration migration{context, budgets};
     features::Replication replication{context, profiling};
+    features::Following following{context};
     features::AccessSampling access_sampling{context, profiling};
     features::DeletedLibraries deleted_libraries{context, profiling};
     features::Iterations iterations{context, finish};
     features::Sources sources{context};  ///< last, so that all others hear of the static data
 
-    std::array<Feature*, 10> all{&counts,      &collectives,     &budgets,           &profiling,  &migration,
-                                 &replication, &access_sampling, &deleted_libraries, &iterations, &sources};
+    std::array<Feature*, 11> all{&counts,      &collectives, &budgets,         &profiling,         &migration,
+                                 &replication, &following,   &access_sampling, &deleted_libraries, &iterations,
+                                 &sources};
 };
 
 }  // namespace memplace::runtime

@@ -37,6 +37,7 @@ inline const TroubleKind& kind_of(arena::Trouble trouble) {
         {"the threads cannot be followed, as under a debugger or without x86-64 and Zydis", "nothing migrates", true},
         {"the kernel refuses move_pages", "nothing migrates", true},
         {"dram_budget leaves too little for a migration space", "nothing migrates", true},
+        {"the process has a memory policy, as from numactl", "pages stay where that puts them", true},
         {"other processes map some of its pages too", "those stay where they are", true},
         {"the rule's nodes are full, or the page cache took pages too late for moving", "over 1% lie on others", false},
         {"the process has half of the mappings that it may have", "further ones are not placed", false},

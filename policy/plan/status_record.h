@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 
+#include "policy/plan/decision_log.h"
 #include "policy/plan/tiers.h"
 
 namespace memplace::plan {
@@ -24,7 +25,7 @@ struct Holdings {
 
 struct StatusRecord {
     /// It changes with the layout, so that another release's status record is not misread.
-    static constexpr std::uint64_t kMark = 0x6d656d706c616301;
+    static constexpr std::uint64_t kMark = 0x6d656d706c616302;
 
     struct Rule {
         std::array<char, 96> name;  ///< ends in a NUL, as does `place`
@@ -36,9 +37,13 @@ struct StatusRecord {
         std::array<Range, 64> address_ranges;            ///< the addresses that are the rule's
     };
 
-    static constexpr Bytes size_for(std::size_t rules) { return sizeof(StatusRecord) + rules * sizeof(Rule); }
+    static constexpr Bytes size_for(std::size_t rules) {
+        return sizeof(StatusRecord) + rules * sizeof(Rule) + sizeof(DecisionLog);
+    }
     std::span<Rule> rules() { return {reinterpret_cast<Rule*>(this + 1), rule_count}; }
     std::span<const Rule> rules() const { return {reinterpret_cast<const Rule*>(this + 1), rule_count}; }
+    DecisionLog& decisions() { return *reinterpret_cast<DecisionLog*>(rules().data() + rule_count); }
+    const DecisionLog& decisions() const { return *reinterpret_cast<const DecisionLog*>(rules().data() + rule_count); }
 
     std::uint64_t mark;
     std::int64_t pid;

@@ -17,11 +17,14 @@ inline constexpr const char* kAccessVariable = "MEMPLACE_ACCESS";
 inline constexpr const char* kIterationVariable = "MEMPLACE_ITERATION";
 inline constexpr const char* kPhasesVariable = "MEMPLACE_PHASES";
 inline constexpr const char* kStopAfterVariable = "MEMPLACE_STOP_AFTER";
+inline constexpr const char* kAutoVariable = "MEMPLACE_AUTO";
+inline constexpr const char* kLearnedVariable = "MEMPLACE_LEARNED";
 
 /// All that a plan is compiled from. A process in which one differs from its parent's compiles its own.
 inline constexpr std::array kInputVariables{kPolicyVariable, kProfileVariable,   kSummaryVariable, kStrictVariable,
                                             kDryRunVariable, kExactVariable,     kRanksVariable,   kCollectivesVariable,
-                                            kAccessVariable, kIterationVariable, kPhasesVariable,  kStopAfterVariable};
+                                            kAccessVariable, kIterationVariable, kPhasesVariable,  kStopAfterVariable,
+                                            kAutoVariable,   kLearnedVariable};
 
 /// Set by memplace for the processes that the program starts: the compiled plan, and the job's shared ledgers.
 inline constexpr const char* kPlanVariable = "MEMPLACE_PLAN";

@@ -1,7 +1,7 @@
 target_sources(memplace-runtime PRIVATE
     code/hook.cpp
     code/system_calls.cpp
-    migrate/look_ahead.cpp
+    sample/look_ahead.cpp
     sample/stepper.cpp
     signals/frame.cpp
     steer/steering.cpp)

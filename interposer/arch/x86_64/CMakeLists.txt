@@ -12,8 +12,8 @@ target_sources(memplace-runtime PRIVATE
     code/system_calls.cpp
     code/trampoline.cpp
     code/unwind_tables.cpp
-    migrate/look_ahead.cpp
-    migrate/step.cpp
+    sample/look_ahead.cpp
+    sample/step.cpp
     sample/stepper.cpp
     signals/frame.cpp
     steer/loads.cpp
@@ -23,5 +23,5 @@ target_sources(memplace-stream PRIVATE stream/copiers.cpp)
 set_source_files_properties(code/decoder.cpp TARGET_DIRECTORY memplace-runtime PROPERTIES
     COMPILE_DEFINITIONS MEMPLACE_ZYDIS_LIBRARY="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
 
-memplace_unit_test(code-test SOURCES code/rewriting_test.cpp migrate/look_ahead_test.cpp LIBRARIES memplace-runtime)
+memplace_unit_test(code-test SOURCES code/rewriting_test.cpp sample/look_ahead_test.cpp LIBRARIES memplace-runtime)
 memplace_unit_test(steer-test SOURCES steer/steering_test.cpp LIBRARIES memplace-runtime)

@@ -49,6 +49,18 @@ public:
     void make_claim_lasting(Account& account);
     void note_first_iteration(Account& account, Bytes most_in_use);
 
+    // These three let `auto` choose which of a rule's cells lie at its first level.
+    bool has_spilled(const Account& account);
+    /// Calls `each`, under the lock, with the runs at the first level in order, or with those at the others.
+    void for_each_run(const Account& account, bool at_first_level, Callback<Range> each);
+    struct Exchange {
+        Bytes bytes = 0;  ///< in each direction
+        bool has_more_to_bring = false;
+        bool has_more_to_take = false;
+    };
+    /// Brings a run of spilled cells in `hot` to the first level, in place of as many in `cold`.
+    Exchange exchange(Account& account, Range hot, Range cold);
+
     /// Call it in a forked child before any block is written. It takes no lock.
     void copy_files_for_child();
 

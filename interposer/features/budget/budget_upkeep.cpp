@@ -59,6 +59,40 @@ bool Budget::bring_back_some(Account& account) {
     return false;
 }
 
+bool Budget::has_spilled(const Account& account) {
+    const Lock lock(mutex_);
+    return account.held_after(0) > 0;
+}
+
+void Budget::for_each_run(const Account& account, bool at_first_level, Callback<Range> each) {
+    const Lock lock(mutex_);
+    for (Level level = at_first_level ? 0 : 1; level <= (at_first_level ? 0 : account.last_level()); ++level) {
+        for (Range left = Cells::kEverywhere, run; run = account.cells.first_run(level, left), !run.empty();
+             left.begin = run.end)
+            each(run);
+    }
+}
+
+Budget::Exchange Budget::exchange(Account& account, Range hot, Range cold) {
+    const Lock lock(mutex_);
+    const auto spilled_in_hot = [&] {
+        Level level = account.last_level();
+        while (level > 1 && account.cells.first_run(level, hot).empty()) --level;
+        return std::pair(account.cells.first_run(level, hot), level);
+    };
+    const auto [coming, level] = spilled_in_hot();
+    const Range leaving = account.cells.first_run(0, cold);
+    const Bytes size = hot == cold ? Bytes{0} : std::min({coming.size(), leaving.size(), kMovedAtOnce});
+    if (size > 0) {
+        move(account, {leaving.begin, leaving.begin + size}, level);
+        move(account, {coming.begin, coming.begin + size}, 0);
+        account.moved_out += size;
+        account.moved_in += size;
+        publish();
+    }
+    return {size, hot != cold && !spilled_in_hot().first.empty(), !account.cells.first_run(0, cold).empty()};
+}
+
 void Budget::undo_demotion(Account& account) {
     for (Range left = Cells::kEverywhere;;) {
         const Lock lock(mutex_);

@@ -26,6 +26,8 @@ public:
     void write(JsonWriter& json, const Ledger& ledger) const override;
     void write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const override;
 
+    budget::Budget& budget() { return budget_; }
+
     /// Takes a migration space out of its tier's budget, ahead of all rules. Returns how much there is for it.
     Bytes reserve_migration_space(const plan::Migration::Claim& claim);
     /// How much of all migration spaces is filled. It takes no lock.

@@ -45,7 +45,7 @@ void StatusPublisher::after_fork_in_child() {
     const Bytes size = plan::StatusRecord::size_for(status_record()->rule_count);
     segment_ = os::Segment::create(size);
     if (status_record() != nullptr) {
-        std::memcpy(segment_.memory, inherited.memory, size);
+        std::memcpy(segment_.memory, inherited.memory, size - sizeof(plan::DecisionLog));
         status_record()->pid = os::process_id();
     }
     inherited.detach();

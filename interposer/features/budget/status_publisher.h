@@ -27,6 +27,9 @@ public:
     void show_migration_use(Bytes used) const {
         if (status_record() != nullptr) status_record()->migration_use.store(used, std::memory_order_relaxed);
     }
+    void show(const plan::Decision& decision) const {
+        if (status_record() != nullptr) status_record()->decisions().add(decision);
+    }
 
 private:
     plan::StatusRecord* status_record() const { return static_cast<plan::StatusRecord*>(segment_.memory); }

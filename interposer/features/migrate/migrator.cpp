@@ -36,8 +36,10 @@ void Migrator::on_tick(ucontext_t& context) {
     if (has_stopped_.load(std::memory_order_relaxed)) return;
     Observation observation{.time = os::now()};
     if (observation.time < next_look) return;
-    look_ahead(context, host_.migrates, observation);
-    if (observation.count > 0) {
+    const auto migrates = [&](Address address, bool& answer) { answer = host_.migrates(address); };
+    sample::look_ahead(context, migrates, observation.sighting);
+    if (observation.sighting.count == 0) sample::look_at_registers(context, migrates, observation.sighting);
+    if (observation.sighting.count > 0) {
         observation.thread = os::thread_id();
         observation.named_phase = pace::phase_of_thread();
         observation.cpu = os::current_cpu();

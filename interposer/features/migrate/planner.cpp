@@ -88,12 +88,12 @@ void Planner::count_concurrent(Thread& thread, Nanoseconds now) {
 }
 
 PhaseId Planner::phase_of(const Observation& observation, const Thread& thread) {
-    if (observation.named_phase == 0 && observation.code.empty() && phase_count_ > 0) return thread.phase;
+    if (observation.named_phase == 0 && observation.sighting.code.empty() && phase_count_ > 0) return thread.phase;
     for (std::size_t id = 0; id < phase_count_; ++id) {
-        if (phases_[id].adopts(observation.named_phase, observation.code)) return static_cast<PhaseId>(id);
+        if (phases_[id].adopts(observation.named_phase, observation.sighting.code)) return static_cast<PhaseId>(id);
     }
     if (phase_count_ < phases_.size()) {
-        phases_[phase_count_].begin(phase_count_ + 1, observation.named_phase, observation.code);
+        phases_[phase_count_].begin(phase_count_ + 1, observation.named_phase, observation.sighting.code);
         ++phase_count_;
     }
     return static_cast<PhaseId>(phase_count_ - 1);  // the last one takes all that are too many
@@ -108,7 +108,7 @@ void Planner::see(const Observation& observation) {
     latest_phase_ = thread->phase = phase_of(observation, *thread);
 
     thread->follower.begin_tick();
-    for (const Address address : observation.seen()) {
+    for (const Address address : observation.sighting.seen()) {
         // The program may free it at any time, so it is only a hint.
         if (const auto object = objects_.find(object::Level::kPages, address))
             visit(*thread, geometry_.stretch(address, object->range, share()), observation.time);

@@ -102,8 +102,9 @@ private:
 
     void show(std::size_t thread, std::size_t phase, Range range) {
         const Address code = 0x400000 + phase * 0x1000;
-        Observation observation{.time = now_, .thread = static_cast<pid_t>(thread + 1), .code = {code, code + 4}};
-        observation.add(range.begin + random_() % range.size());
+        Observation observation{
+            .time = now_, .thread = static_cast<pid_t>(thread + 1), .sighting = {.code = {code, code + 4}}};
+        observation.sighting.add(range.begin + random_() % range.size());
         planner_->see(observation);
         planner_->note_bandwidth(program_.drawn);
     }

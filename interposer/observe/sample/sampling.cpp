@@ -15,7 +15,6 @@
 namespace memplace::sample {
 namespace {
 
-constexpr Nanoseconds kTick = 4 * kMillisecond;
 constexpr unsigned kStepsInBurst = 64;
 /// Where steps are slow, as in an emulator, ticks fall between them. A burst is given up after so many with no step.
 constexpr unsigned kMostTicksInStep = 8;
@@ -27,6 +26,7 @@ struct SampledThread {
     std::atomic<bool> is_taken;
     std::uint32_t number;
     std::atomic<int> timer;  ///< negative once it is deleted
+    Nanoseconds tick_interval;
     std::atomic<bool> in_burst;
     unsigned ticks_in_step;
     /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
@@ -75,6 +75,13 @@ void end_ticks(SampledThread& thread) {
     if (const int timer = thread.timer.exchange(-1); timer >= 0) os::delete_timer(timer);
 }
 
+void adjust_ticks(SampledThread& thread) {
+    Nanoseconds wanted = kSecond;
+    for (const Listener& listener : listeners) wanted = std::min(wanted, listener.tick_interval());
+    const int timer = thread.timer;
+    if (std::exchange(thread.tick_interval, wanted) != wanted && timer >= 0) os::set_timer_period(timer, wanted);
+}
+
 void leave_thread_out(const char* reason) {
     if (!has_left_thread_out.exchange(true)) os::say(reason, ", so that thread is not sampled");
 }
@@ -95,10 +102,11 @@ void tick(SampledThread& thread, ucontext_t& context) {
         listener.on_tick(context);
         share = std::max(share, listener.share());
     }
+    adjust_ticks(thread);
     if (share <= 0 || program_sends_traps.load(std::memory_order_relaxed)) return;
     const Nanoseconds now = cpu_time();
     const Nanoseconds since = now - thread.burst_ended;
-    const Nanoseconds to_nearest_tick = since + kTick / 2;
+    const Nanoseconds to_nearest_tick = since + thread.tick_interval / 2;
     if (share * static_cast<double>(to_nearest_tick) < static_cast<double>(thread.burst_cost)) return;
     thread.in_burst = true;
     thread.burst_began = now;
@@ -172,6 +180,10 @@ const char* listen(Listener& listener) {
     return nullptr;
 }
 
+Nanoseconds present_tick_interval() {
+    return own->tick_interval;
+}
+
 void begin_thread() {
     if (sampled_process != os::process_id()) return;
     if (!signals::has_own_stack()) return leave_thread_out("there is no memory for a thread's signal stack");
@@ -180,7 +192,8 @@ void begin_thread() {
     thread->in_burst = false;
     thread->suspended_bursts = 0;
     thread->burst_ended = cpu_time();
-    const int timer = os::start_cpu_timer(SIGTRAP, &listeners, kTick);
+    thread->tick_interval = kShortestTick;
+    const int timer = os::start_cpu_timer(SIGTRAP, &listeners, kShortestTick);
     if (timer < 0) {
         thread->is_taken = false;
         return;
@@ -198,7 +211,7 @@ void before_bare_action(int signal) {
     // Ticks and steps that are under way must still find our handler.
     constexpr int kMostPolls = 200;
     for (int polls = 0, busy = 1; polls < kMostPolls && busy > 0; ++polls) {
-        os::sleep(kTick);
+        os::sleep(kShortestTick);
         busy = 0;
         for (const SampledThread& thread : threads) busy += thread.is_taken && thread.in_burst ? 1 : 0;
     }

@@ -12,6 +12,8 @@
 
 namespace memplace::sample {
 
+inline constexpr Nanoseconds kShortestTick = 4 * kMillisecond;
+
 /// Of any memory but the stack slots of calls and pushes, and thread-local variables.
 struct Access {
     Address code;
@@ -36,7 +38,9 @@ class Listener {
 public:
     /// The part of each thread's CPU time that may go to stepping now. The largest wish holds; 0 means ticks only.
     virtual double share() const = 0;
-    /// About every 4 ms of the thread's CPU time. It may edit the context.
+    /// How much of a thread's CPU time may pass between ticks now. The shortest wish holds, from the next tick on.
+    virtual Nanoseconds tick_interval() const { return kShortestTick; }
+    /// It may edit the context.
     virtual void on_tick(ucontext_t& /*context*/) {}
     /// Every listener sees every burst.
     virtual void on_burst(const Burst& /*burst*/) {}
@@ -49,6 +53,9 @@ protected:
 
 /// For our start, before the program has threads. Returns why this process cannot be sampled, or null.
 const char* listen(Listener& listener);
+
+/// For `on_tick`: how much of the thread's CPU time this tick stands for.
+Nanoseconds present_tick_interval();
 
 /// Each new thread of the program calls it. A forked child is not sampled.
 void begin_thread();

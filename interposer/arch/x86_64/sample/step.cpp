@@ -1,4 +1,4 @@
-#include "interposer/arch/x86_64/migrate/step.h"
+#include "interposer/arch/x86_64/sample/step.h"
 
 #include <algorithm>
 #include <atomic>
@@ -10,7 +10,7 @@
 #include "interposer/arch/x86_64/code/decoder.h"
 #include "interposer/os/inspect.h"
 
-namespace memplace::migrate {
+namespace memplace::sample {
 namespace {
 
 using Action = Step::Action;
@@ -121,10 +121,15 @@ Step decode_step(Address code) {
     if (size == 0 || !code::decode(address_of(bytes.data()), size, instruction)) return {};
 
     Step step{.length = instruction.info.length};
-    std::size_t accesses = instruction.info.meta.category == ZYDIS_CATEGORY_WIDENOP ? step.accesses.size() : 0;
+    const bool is_padding = instruction.info.meta.category == ZYDIS_CATEGORY_WIDENOP;
     for (const ZydisDecodedOperand& operand : std::span(instruction.operands).first(instruction.info.operand_count)) {
-        const bool is_access = operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.type == ZYDIS_MEMOP_TYPE_MEM;
-        if (is_access && accesses < step.accesses.size()) step.accesses[accesses++] = address_term(operand.mem);
+        const bool is_access = operand.type == ZYDIS_OPERAND_TYPE_MEMORY && !is_padding &&
+                               operand.mem.type != ZYDIS_MEMOP_TYPE_AGEN && operand.mem.segment != ZYDIS_REGISTER_FS;
+        if (is_access && step.access_count < step.accesses.size()) {
+            if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+                step.written |= static_cast<std::uint8_t>(1U << step.access_count);
+            step.accesses[step.access_count++] = address_term(operand.mem);  // a gather's index is unknown
+        }
         if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
             step.clobbered |= static_cast<std::uint16_t>(1U << number_of(operand.reg.value));
     }
@@ -150,4 +155,4 @@ Step step_at(Address code) {
     return step;
 }
 
-}  // namespace memplace::migrate
+}  // namespace memplace::sample

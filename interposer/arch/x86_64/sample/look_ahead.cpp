@@ -2,16 +2,16 @@
 // alone would not do: a loop often holds an array's start and an index, or keeps its pointers in memory. Stepping
 // would be exact, but costs a trap for each instruction.
 
-#include "interposer/features/migrate/look_ahead.h"
+#include "interposer/observe/sample/look_ahead.h"
 
 #include <bit>
 #include <cstring>
 #include <optional>
 
-#include "interposer/arch/x86_64/migrate/step.h"
+#include "interposer/arch/x86_64/sample/step.h"
 #include "interposer/os/inspect.h"
 
-namespace memplace::migrate {
+namespace memplace::sample {
 namespace {
 
 using Word = std::optional<Address>;  ///< nothing where the value is unknown
@@ -62,13 +62,19 @@ private:
     std::size_t reads_ = 0;
 };
 
+bool passes(Filter filter, Address address) {
+    bool is_of_interest = false;
+    filter(address, is_of_interest);
+    return is_of_interest;
+}
+
 class DryRun {
 public:
-    DryRun(const mcontext_t& machine, Migrates migrates, Observation& observation)
+    DryRun(const mcontext_t& machine, Filter filter, Sighting& sighting)
         : next_(static_cast<Address>(machine.gregs[REG_RIP])),
           memory_(static_cast<Address>(machine.gregs[REG_RSP])),
-          migrates_(migrates),
-          observation_(observation) {
+          filter_(filter),
+          sighting_(sighting) {
         constexpr std::array kInOrder{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                       REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
         for (std::size_t i = 0; i < kInOrder.size(); ++i)
@@ -81,12 +87,14 @@ public:
         const Address at = next_;
         const Step step = step_at(at);
         registers_[kNextInstruction] = next_ += step.length;
-        for (const Term& access : step.accesses) note(address_in(access), {at, next_});
+        for (unsigned index = 0; index < step.access_count; ++index)
+            note(address_in(step.accesses[index]), (step.written >> index & 1) != 0, {at, next_});
         const Word value = result_of(step);
         for (unsigned bits = step.clobbered; bits != 0; bits &= bits - 1)
             registers_[static_cast<std::size_t>(std::countr_zero(bits))].reset();
         if (value) registers_[step.target] = step.is_narrow ? static_cast<std::uint32_t>(*value) : *value;
 
+        has_guessed_ |= step.action == Step::Action::kBranch && step.right.offset >= 0;
         if (step.action == Step::Action::kBranch) return step.right.offset >= 0 || loop(at, step.right.offset);
         if (step.action == Step::Action::kJump) next_ += static_cast<Address>(step.right.offset);
         return step.action != Step::Action::kStop;
@@ -108,7 +116,7 @@ private:
         const Word address = address_in(term);
         if (!address || term.loads == 0) return address;
         // Reading a page that is on its way would wait for the move, or hold it up.
-        return migrates_(*address) ? Word{} : memory_.load(*address, term.loads);
+        return passes(filter_, *address) ? Word{} : memory_.load(*address, term.loads);
     }
 
     Word result_of(const Step& step) {
@@ -133,12 +141,13 @@ private:
         }
     }
 
-    void note(Word address, Range instruction) {
-        if (!address || !migrates_(*address)) return;
+    void note(Word address, bool writes, Range instruction) {
+        sighting_.is_partial |= !address;
+        if (!address || !passes(filter_, *address)) return;
         ++uses_;
-        observation_.add(*address);
-        const Range code = observation_.code.empty() ? instruction : observation_.code;
-        observation_.code = {std::min(code.begin, instruction.begin), std::max(code.end, instruction.end)};
+        sighting_.add(*address, writes && !has_guessed_);
+        const Range code = sighting_.code.empty() ? instruction : sighting_.code;
+        sighting_.code = {std::min(code.begin, instruction.begin), std::max(code.end, instruction.end)};
     }
 
     /// Goes once round each loop, from the innermost outwards, until a round has used the data. Uses on the way
@@ -159,21 +168,23 @@ private:
     std::array<Loop, 8> loops_{};
     std::size_t loop_count_ = 0;
     Peeker memory_;
-    Migrates migrates_;
-    Observation& observation_;
+    bool has_guessed_ = false;  ///< that a branch is not taken
+    Filter filter_;
+    Sighting& sighting_;
 };
 
 }  // namespace
 
-void look_ahead(const ucontext_t& context, Migrates migrates, Observation& observation) {
-    DryRun run(context.uc_mcontext, migrates, observation);
-    for (unsigned steps = 0; steps < kInstructionsAhead && !observation.is_full() && run.step();) ++steps;
-    if (observation.count > 0) return;
-    // In a function that the loop has called, its pointers are still in the registers that a callee keeps.
+void look_ahead(const ucontext_t& context, Filter filter, Sighting& sighting) {
+    DryRun run(context.uc_mcontext, filter, sighting);
+    for (unsigned steps = 0; steps < kInstructionsAhead && !sighting.is_full() && run.step();) ++steps;
+}
+
+void look_at_registers(const ucontext_t& context, Filter filter, Sighting& sighting) {
     for (int index = REG_R8; index < REG_RSP; ++index) {
         const auto value = static_cast<Address>(context.uc_mcontext.gregs[index]);
-        if (migrates(value)) observation.add(value);
+        if (passes(filter, value)) sighting.add(value);
     }
 }
 
-}  // namespace memplace::migrate
+}  // namespace memplace::sample

@@ -7,7 +7,7 @@
 
 #include "policy/base/units.h"
 
-namespace memplace::migrate {
+namespace memplace::sample {
 
 /// The general registers have the CPU's numbers, and these follow.
 enum Register : std::uint8_t { kZero = 16, kNextInstruction, kUnknown, kRegisters };
@@ -43,6 +43,8 @@ struct Step {
     Register target = kUnknown;
     bool is_narrow = false;       ///< the target has 32 bits
     std::uint16_t clobbered = 0;  ///< a bit for each register that it writes
+    std::uint8_t access_count = 0;
+    std::uint8_t written = 0;  ///< a bit for each access that writes
     Term left;
     Term right;
     std::array<Term, 2> accesses;  ///< of memory
@@ -51,4 +53,4 @@ struct Step {
 /// Decoding is slow, so steps are kept. One may be stale once its library is unloaded, which only spoils a guess.
 Step step_at(Address code);
 
-}  // namespace memplace::migrate
+}  // namespace memplace::sample

@@ -1,4 +1,4 @@
-#include "interposer/features/migrate/look_ahead.h"
+#include "interposer/observe/sample/look_ahead.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 
 #include "interposer/arch/x86_64/code/decoder.h"
 
-namespace memplace::migrate {
+namespace memplace::sample {
 namespace {
 
 using testing::ElementsAre;
@@ -15,12 +15,10 @@ using testing::IsEmpty;
 
 constexpr Address kData = 2 * kTiB;  // never mapped: nothing may read it
 
-bool is_data(Address address) {
-    return Range{kData, kData + kGiB}.contains(address);
-}
+constexpr auto kIsData = [](Address address, bool& is_data) { is_data = Range{kData, kData + kGiB}.contains(address); };
 
-std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
-                             const std::vector<std::pair<int, Address>>& registers, Address start = 0) {
+Sighting sighting_in(std::vector<std::uint8_t> instructions, const std::vector<std::pair<int, Address>>& registers,
+                     Address start = 0) {
     EXPECT_EQ(code::load_decoder(), nullptr);
     static std::vector<std::vector<std::uint8_t>> all_code;  // steps are kept by their address
     instructions.resize(instructions.size() + 16, 0xc3);     // ret
@@ -28,9 +26,15 @@ std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
     ucontext_t context{};
     context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(code.data() + start);
     for (const auto& [name, value] : registers) context.uc_mcontext.gregs[name] = static_cast<greg_t>(value);
-    Observation observation;
-    look_ahead(context, is_data, observation);
-    return {observation.seen().begin(), observation.seen().end()};
+    Sighting sighting;
+    look_ahead(context, kIsData, sighting);
+    return sighting;
+}
+
+std::vector<Address> seen_in(std::vector<std::uint8_t> instructions,
+                             const std::vector<std::pair<int, Address>>& registers, Address start = 0) {
+    const Sighting sighting = sighting_in(std::move(instructions), registers, start);
+    return {sighting.seen().begin(), sighting.seen().end()};
 }
 
 TEST(LookAhead, AddsTheIndexToTheArraysStart) {
@@ -70,9 +74,28 @@ TEST(LookAhead, SurvivesAWildPointerAndForgetsWhatItCannotKnow) {
         IsEmpty());
 }
 
-TEST(LookAhead, FallsBackOnTheRegisters) {
-    EXPECT_THAT(seen_in({}, {{REG_R12, kData + kMiB}}), ElementsAre(kData + kMiB));
+TEST(LookAhead, SaysWhenItHasMissedAnAccess) {
+    // mov rax, [rdi]; then the same with mov rax, [rax] after it
+    EXPECT_FALSE(sighting_in({0x48, 0x8b, 0x07}, {{REG_RDI, kData}}).is_partial);
+    EXPECT_TRUE(sighting_in({0x48, 0x8b, 0x07, 0x48, 0x8b, 0x00}, {{REG_RDI, kData}}).is_partial);
+}
+
+TEST(LookAhead, CountsOnlyWritesThatNoBranchMaySkip) {
+    // mov [rdi], rax; jz +3; mov [rsi], rax
+    const Sighting sighting =
+        sighting_in({0x48, 0x89, 0x07, 0x74, 0x03, 0x48, 0x89, 0x06}, {{REG_RDI, kData}, {REG_RSI, kData + kMiB}});
+    ASSERT_EQ(sighting.count, 2U);
+    EXPECT_TRUE(sighting.is_written(0));
+    EXPECT_FALSE(sighting.is_written(1));
+}
+
+TEST(LookAhead, FindsPointersInTheRegisters) {
+    ucontext_t context{};
+    context.uc_mcontext.gregs[REG_R12] = kData + kMiB;
+    Sighting sighting;
+    look_at_registers(context, kIsData, sighting);
+    EXPECT_THAT(sighting.seen(), ElementsAre(kData + kMiB));
 }
 
 }  // namespace
-}  // namespace memplace::migrate
+}  // namespace memplace::sample

@@ -1,0 +1,83 @@
+// Decides how closely the threads are watched: closely while there is something to gain, and hardly at all once the
+// pages have settled. Pure logic.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "policy/base/units.h"
+
+namespace memplace::follow {
+
+struct Attention {
+    Nanoseconds tick;
+    double stepping_share;
+};
+
+class AttentionSpan {
+public:
+    explicit AttentionSpan(Nanoseconds now) : changed_at_(now), window_began_(now), calmed_at_(now) {}
+
+    /// `is_astray`: the sample's page is remote, and a better place for it is not ruled out.
+    void see(bool is_astray) {
+        ++samples_;
+        astray_ += is_astray ? 1 : 0;
+    }
+
+    /// Pages have moved, or the program has started a thread.
+    void note_change(Nanoseconds now) {
+        calm_ = 0;
+        changed_at_ = calmed_at_ = now;
+    }
+
+    /// Call it in each round. If the program has just changed its ways, it returns since when.
+    Nanoseconds review(Nanoseconds now) {
+        const Nanoseconds began = window_began_;
+        bool has_jumped = false;
+        if (samples_ >= kWindowSamples || now - began >= kLongestWindow) {
+            const double share = static_cast<double>(astray_) / std::max(samples_, kWindowSamples / 2);
+            has_jumped = share > usual_share_ + 0.2;
+            usual_share_ = has_jumped ? share : (3 * usual_share_ + share) / 4;
+            has_hope_ = share >= kNegligibleShare;
+            samples_ = astray_ = 0;
+            window_began_ = now;
+        }
+        if (has_jumped) note_change(now);
+        if (has_hope_ && now - changed_at_ < kPatience) {
+            calm_ = 0;
+            calmed_at_ = now;
+        } else if (now - calmed_at_ >= kCalmingStep) {
+            calm_ = std::min(calm_ + 1, kCalmest);
+            calmed_at_ = now;
+        }
+        return has_jumped ? began : Nanoseconds{0};
+    }
+
+    bool is_quiet() const { return calm_ == kCalmest; }
+    Attention attention() const {
+        return {kShortestTick * (1U << calm_), (has_hope_ && calm_ == 0 ? 0.06 : 0.02) / (1U << calm_)};
+    }
+    Nanoseconds round_interval() const { return kShortestRound * (1U << calm_); }
+
+private:
+    static constexpr Nanoseconds kShortestTick = 4 * kMillisecond;
+    static constexpr Nanoseconds kShortestRound = 25 * kMillisecond;
+    static constexpr unsigned kCalmest = 4;
+    static constexpr Nanoseconds kCalmingStep = 500 * kMillisecond;
+    /// Remote pages that nothing has been done about for this long are given up on.
+    static constexpr Nanoseconds kPatience = 20 * kSecond;
+    static constexpr std::uint32_t kWindowSamples = 96;
+    static constexpr Nanoseconds kLongestWindow = kSecond;
+    static constexpr double kNegligibleShare = 0.03;
+
+    unsigned calm_ = 0;
+    bool has_hope_ = false;
+    double usual_share_ = 0;
+    std::uint32_t samples_ = 0;
+    std::uint32_t astray_ = 0;
+    Nanoseconds changed_at_;
+    Nanoseconds window_began_;
+    Nanoseconds calmed_at_;
+};
+
+}  // namespace memplace::follow

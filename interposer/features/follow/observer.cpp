@@ -1,0 +1,98 @@
+#include "interposer/features/follow/observer.h"
+
+#include <algorithm>
+
+#include "interposer/os/clock.h"
+#include "interposer/os/process.h"
+
+namespace memplace::follow {
+namespace {
+
+/// While nothing is sampled, ticks only ask whether that has changed.
+constexpr Nanoseconds kDormantTick = 128 * kMillisecond;
+
+struct ThreadsLooks {
+    Nanoseconds since_look;  ///< of its CPU time; other listeners may want more ticks than we do
+    Nanoseconds unseen;      ///< its time that looks have not accounted for
+    bool wants_burst;
+    std::array<Address, sample::Sighting::kMostAddresses> last_pages;
+};
+constinit thread_local ThreadsLooks looks{};
+
+}  // namespace
+
+void Observer::attend(Attention attention) {
+    tick_ = attention.tick;
+    stepping_share_ = attention.stepping_share;
+}
+
+std::optional<object::Object> Observer::followed_at(Address address) const {
+    const std::optional<object::Object> object = objects_.find(object::Level::kPages, address);
+    return object && object->rule && plan_.rules[*object->rule].placement.follows ? object : std::nullopt;
+}
+
+Nanoseconds Observer::tick_interval() const {
+    const Nanoseconds tick = tick_.load(std::memory_order_relaxed);
+    return tick == 0 ? kDormantTick : tick;
+}
+
+double Observer::share() const {
+    return looks.wants_burst ? stepping_share_.load(std::memory_order_relaxed) : 0;
+}
+
+void Observer::on_tick(ucontext_t& context) {
+    const Nanoseconds tick = tick_.load(std::memory_order_relaxed);
+    looks.wants_burst = false;
+    looks.since_look += sample::present_tick_interval();
+    if (tick == 0 || looks.since_look < tick) return;
+    looks.since_look = 0;
+
+    // A loop asks about the same few objects, and its own stack, again and again.
+    Range followed;
+    std::array<Address, 4> other_pages{};
+    const auto is_followed = [&](Address address, bool& answer) {
+        const Address page = round_down(address, kSampledPage);
+        Address& other = other_pages[page / kSampledPage % other_pages.size()];
+        if (!followed.contains(address) && other != page) {
+            const std::optional<object::Object> object = followed_at(address);
+            object ? void(followed = object->range) : void(other = page);
+        }
+        answer = followed.contains(address);
+    };
+    sample::Sighting sighting;
+    sample::look_ahead(context, is_followed, sighting);
+    looks.wants_burst = sighting.is_partial || sighting.count == 0;
+    const Nanoseconds seen = sighting.count == 0 ? Nanoseconds{0} : sighting.is_partial ? tick / 2 : tick;
+    looks.unseen += tick - seen;
+    if (seen > 0) report(sighting, seen, false);
+}
+
+void Observer::on_burst(const sample::Burst& burst) {
+    if (!std::exchange(looks.wants_burst, false)) return;
+    sample::Sighting sighting;
+    for (const sample::Access& access : burst.accesses) {
+        if (followed_at(access.address)) sighting.add(access.address, access.writes);
+    }
+    report(sighting, std::min<Nanoseconds>(std::exchange(looks.unseen, Nanoseconds{0}), kSecond), true);
+}
+
+/// A page that the thread was on at the last look is left out. It is no new evidence, and it is in the cache.
+void Observer::report(const sample::Sighting& sighting, Nanoseconds weight, bool is_stepped) {
+    if (sighting.count == 0) return;
+    const auto cpu = static_cast<std::uint16_t>(os::current_cpu());
+    Sample sample{.time = os::now(),
+                  .weight = static_cast<std::uint32_t>(weight / sighting.count),
+                  .thread = static_cast<std::uint16_t>(os::thread_id()),
+                  .cpu = cpu,
+                  .group = plan_.following.group_of(cpu),
+                  .is_stepped = is_stepped};
+    const auto before = std::exchange(looks.last_pages, {});
+    for (std::size_t index = 0; index < sighting.count; ++index) {
+        sample.address = sighting.addresses[index];
+        sample.writes = sighting.is_written(index);
+        looks.last_pages[index] = sample.page();
+        if (std::ranges::find(before, sample.page()) == before.end()) queue_.push(sample);
+    }
+}
+
+}  // namespace memplace::follow

@@ -1,0 +1,47 @@
+// Takes samples of the followed objects on the program's threads, and queues them for the helper. Most come from
+// looking ahead in the code on a tick, which is cheap. Where that cannot work out an address, as in a random lookup, a
+// burst of steps stands in for the ticks since the last one.
+#pragma once
+
+#include <atomic>
+
+#include "interposer/features/follow/attention.h"
+#include "interposer/features/follow/sample.h"
+#include "interposer/object/index.h"
+#include "interposer/observe/sample/look_ahead.h"
+#include "interposer/observe/sample/sampling.h"
+#include "interposer/support/signal_queue.h"
+#include "policy/plan/plan.h"
+
+namespace memplace::follow {
+
+class Observer final : public sample::Listener {
+public:
+    Observer(const plan::Plan& plan, const object::Index& objects) : plan_(plan), objects_(objects) {}
+    bool is_usable() const { return queue_.is_usable(); }
+
+    /// Nothing is sampled before the first call, nor after `stop`.
+    void attend(Attention attention);
+    void stop() { tick_ = 0; }
+    /// For one thread at a time.
+    bool take(Sample& sample) { return queue_.pop(sample); }
+
+    /// The object at that address, if its rule has it followed.
+    std::optional<object::Object> followed_at(Address address) const;
+
+    Nanoseconds tick_interval() const override;
+    double share() const override;
+    void on_tick(ucontext_t& context) override;
+    void on_burst(const sample::Burst& burst) override;
+
+private:
+    void report(const sample::Sighting& sighting, Nanoseconds weight, bool is_stepped);
+
+    const plan::Plan& plan_;
+    const object::Index& objects_;
+    std::atomic<Nanoseconds> tick_{0};
+    std::atomic<double> stepping_share_{0};
+    SignalQueue<Sample> queue_{16384};
+};
+
+}  // namespace memplace::follow
