@@ -45,7 +45,7 @@ bool Arena::choose_heap(ThreadCache& cache) {
     std::optional<Node> home;
     if (heap_for_each_node_) home = backing_.placement().is_bound() ? os::current_node() : os::first_touch_node();
     Heap* heap = heap_of(home);
-    if (heap != nullptr) cache.serve(*heap, cpu);
+    if (heap != nullptr) cache.serve(*heap, cpu, !heap_for_each_node_);
     return heap != nullptr;
 }
 

@@ -56,8 +56,8 @@ public:
     Bytes bytes_in_use() const;
 
 private:
-    bool is_current(const ThreadCache& cache) const {
-        return cache.heap() != nullptr && (!heap_for_each_node_ || cache.cpu() == os::current_cpu());
+    static bool is_current(const ThreadCache& cache) {
+        return cache.heap() != nullptr && (cache.suits_any_cpu() || cache.suits(os::current_cpu()));
     }
     bool choose_heap(ThreadCache& cache);
     Heap* heap_of(std::optional<Node> home);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -28,6 +29,17 @@ constexpr Bytes size_of(unsigned size_class) {
 }
 
 inline constexpr unsigned kSizeClasses = class_of(kLargestSmall) + 1;
+
+/// The same as class_of by one look-up, for a block that needs no more than the least alignment. `size` may be 0.
+inline unsigned class_of_aligned(Bytes size) {
+    static constexpr auto kClasses = [] {
+        std::array<std::uint8_t, kLargestSmall / kQuantum + 1> classes{};
+        for (std::size_t quanta = 1; quanta < classes.size(); ++quanta)
+            classes[quanta] = static_cast<std::uint8_t>(class_of(quanta * kQuantum));
+        return classes;
+    }();
+    return kClasses[(size + kQuantum - 1) / kQuantum];
+}
 
 /// The least room on either side of a block: one cache line.
 inline constexpr Bytes kSlack = 64;

@@ -39,6 +39,22 @@ public:
         return span != nullptr && span->in_use() ? span : nullptr;
     }
 
+    struct Entry {
+        const Span* span;
+        /// If the span is a slab. A release needs it first, and has it sooner from here than from the span.
+        unsigned size_class;
+    };
+    /// For an address for which may_hold is true, while no block is watched.
+    [[gnu::always_inline]] static Entry entry_at(Address address) {
+        const Leaf* leaf = root_[address >> kLeafBits].load(std::memory_order_acquire);
+        if (leaf == nullptr) return {};
+        return {leaf->spans[slot_of(address)].load(std::memory_order_acquire), leaf->size_classes[slot_of(address)]};
+    }
+    static void set_size_class(const Span& slab) {
+        for (Address page = slab.range.begin; page < slab.range.end; page += kPage)
+            leaf_of(page)->size_classes[slot_of(page)] = slab.size_class;
+    }
+
     /// Makes room for entries for the range. False if there is no memory.
     static bool prepare(Range range);
     /// This publishes the span: a neighbouring heap, under another lock, reads whose it is.
@@ -79,7 +95,7 @@ public:
     /// What is known of the range that one huge page covers.
     struct Extent {
         std::atomic<std::uint8_t> state;            ///< see huge_pages.cpp
-        std::atomic<std::uint8_t> rounds_on_trust;  ///< see speculation.h
+        std::atomic<std::uint8_t> rounds_on_trust;  ///< see evidence.h
     };
     /// Null if the map has no room for it.
     static Extent* extent_at(Address begin) {
@@ -95,6 +111,7 @@ private:
     static constexpr std::size_t kMarks = static_cast<std::size_t>(Mark::kCount);
     struct Leaf {
         std::array<std::atomic<Span*>, kLeafReach / kPage> spans;
+        std::array<std::uint8_t, kLeafReach / kPage> size_classes;
         std::array<std::array<std::atomic<std::uint64_t>, kLeafReach / kPage / 64>, kMarks> marks;
         std::array<Extent, kLeafReach / kSmallestExtent> extents;
     };

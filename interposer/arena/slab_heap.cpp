@@ -70,6 +70,7 @@ bool SlabHeap::add_slab(unsigned size_class) {
                 slab->is_free[slab->capacity / 64] = (std::uint64_t{1} << slab->capacity % 64) - 1;
             span->slab = slab;
             span->size_class = static_cast<std::uint8_t>(size_class);
+            PageMap::set_size_class(*span);
             shelf.with_room.push(*slab);
             return true;
         }

@@ -13,68 +13,67 @@ constexpr Bytes kMostStocked = 8 * kMiB;
 constexpr Bytes kMoreStockedPerCpu = 512 * kKiB;
 // Beyond that, a thread has what glibc's own cache would give it.
 constexpr Bytes kLargestAlwaysStocked = kKiB;
-constexpr std::uint32_t kLeastCapacity = 8;
+constexpr std::size_t kLeastCapacity = 8;
 
 constinit std::atomic<Bytes> stocked{0};
 constinit std::atomic<int> highest_cpu{0};
 
-std::uint32_t full_capacity(unsigned size_class) {
-    return static_cast<std::uint32_t>(std::clamp<Bytes>(kMostStockedPerClass / size_of(size_class), 2, 127));
-}
-
 }  // namespace
 
-void ThreadCache::serve(Heap& heap, int cpu) {
+std::size_t ThreadCache::full_capacity(unsigned size_class) {
+    return std::clamp<std::size_t>(kMostStockedPerClass / size_of(size_class), 2, kLargestStock);
+}
+
+void ThreadCache::serve(Heap& heap, int cpu, bool on_any_cpu) {
     if (heap_ != &heap) drain();
     heap_ = &heap;
-    cpu_ = cpu;
+    cpu_ = on_any_cpu ? kAnyCpu : cpu;
     if (cpu > highest_cpu) highest_cpu = cpu;
 }
 
 void ThreadCache::drain() {
     for (unsigned size_class = 0; heap_ != nullptr && size_class < kSizeClasses; ++size_class) {
-        Bin& bin = bins_[size_class];
-        if (bin.capacity == 0) continue;
-        if (std::exchange(bin.capacity, 0) == full_capacity(size_class))
-            stocked -= full_capacity(size_class) * size_of(size_class);
-        heap_->slabs.give_back(size_class, {bin.blocks.data(), std::exchange(bin.count, 0)});
+        if (capacity(size_class) == 0) continue;
+        if (capacity(size_class) == full_capacity(size_class)) stocked -= capacity(size_class) * size_of(size_class);
+        const std::span blocks = stock(size_class);
+        top_[size_class] = limit_[size_class] = bottom_[size_class];
+        heap_->slabs.give_back(size_class, blocks);
     }
 }
 
 void ThreadCache::set_capacity(unsigned size_class) {
-    Bin& bin = bins_[size_class];
-    const std::uint32_t full = full_capacity(size_class);
-    if (bin.capacity == full) return;
+    if (bottom_[size_class] == nullptr)
+        top_[size_class] = bottom_[size_class] = limit_[size_class] = stocks_[size_class].data();
+    const std::size_t full = full_capacity(size_class);
+    if (capacity(size_class) == full) return;
     if (stocked < kMostStocked + kMoreStockedPerCpu * static_cast<Bytes>(highest_cpu + 1)) {
         stocked += full * size_of(size_class);
-        bin.capacity = full;
+        limit_[size_class] = bottom_[size_class] + full;
     } else if (size_of(size_class) <= kLargestAlwaysStocked) {
-        bin.capacity = kLeastCapacity;
+        limit_[size_class] = bottom_[size_class] + kLeastCapacity;
     }
 }
 
 void* ThreadCache::refill(unsigned size_class) {
-    Bin& bin = bins_[size_class];
     set_capacity(size_class);
-    const std::span taken(bin.blocks.data(),
-                          heap_->slabs.take(size_class, {bin.blocks.data(), std::max(bin.capacity / 2, 1U)}));
+    const std::span room(bottom_[size_class], std::max<std::size_t>(capacity(size_class) / 2, 1));
+    const std::span taken = room.first(heap_->slabs.take(size_class, room));
     if (taken.empty()) return nullptr;
     std::ranges::reverse(taken);  // so that they come out in rising order
-    bin.count = static_cast<std::uint32_t>(taken.size() - 1);
+    top_[size_class] = &taken.back();
     return taken.back();
 }
 
 void ThreadCache::give(unsigned size_class, void* block) {
-    Bin& bin = bins_[size_class];
     set_capacity(size_class);
-    if (bin.capacity == 0) return heap_->slabs.give_back(size_class, {&block, 1});
-    if (bin.count >= bin.capacity) {
-        const std::uint32_t older = bin.capacity / 2;
-        heap_->slabs.give_back(size_class, {bin.blocks.data(), older});
-        std::copy(bin.blocks.begin() + older, bin.blocks.begin() + bin.count, bin.blocks.begin());
-        bin.count -= older;
+    if (capacity(size_class) == 0) return heap_->slabs.give_back(size_class, {&block, 1});
+    if (top_[size_class] == limit_[size_class]) {
+        const std::span blocks = stock(size_class);
+        const std::size_t older = blocks.size() / 2;
+        heap_->slabs.give_back(size_class, blocks.first(older));
+        top_[size_class] = std::ranges::copy(blocks.subspan(older), bottom_[size_class]).out;
     }
-    bin.blocks[bin.count++] = block;
+    *top_[size_class]++ = block;
 }
 
 }  // namespace memplace::arena

@@ -12,29 +12,36 @@ namespace memplace::arena {
 class ThreadCache {
 public:
     Heap* heap() const { return heap_; }
-    /// The CPU for which the heap was chosen.
-    int cpu() const { return cpu_; }
+    /// Whether the heap was chosen for that CPU, or for any.
+    bool suits(int cpu) const { return cpu_ == cpu || suits_any_cpu(); }
+    bool suits_any_cpu() const { return cpu_ == kAnyCpu; }
     /// Has the heap chosen anew before the next block.
-    void forget_cpu() { cpu_ = -1; }
+    void forget_cpu() { cpu_ = kNoCpu; }
     /// Returns the stock first, if the heap is another.
-    void serve(Heap& heap, int cpu);
+    void serve(Heap& heap, int cpu, bool on_any_cpu);
     /// Returns the stock to the heap.
     void drain();
 
+    /// Null if there is none in stock.
+    [[gnu::always_inline]] void* try_take(unsigned size_class) {
+        if (top_[size_class] == bottom_[size_class]) return nullptr;
+        void* block = *--top_[size_class];
+        if (block == nullptr) __builtin_unreachable();
+        return block;
+    }
     /// Null if there is no memory.
     [[gnu::always_inline]] void* take(unsigned size_class) {
-        Bin& bin = bins_[size_class];
-        return bin.count > 0 ? bin.blocks[--bin.count] : refill(size_class);
+        void* block = try_take(size_class);
+        return block != nullptr ? block : refill(size_class);
     }
 
     /// The common case of a release: a small block of this cache's heap, for which there is room.
-    [[gnu::always_inline]] bool try_keep(void* block, const Span& span) {
-        Bin& bin = bins_[span.size_class];
-        if (span.state != Span::State::kSlab || span.heap != heap_ || bin.count >= bin.capacity) return false;
-        bin.blocks[bin.count++] = block;
+    [[gnu::always_inline]] bool try_keep(void* block, const Span& span, unsigned size_class) {
+        if (span.state != Span::State::kSlab || span.heap != heap_ || top_[size_class] == limit_[size_class])
+            return false;
+        *top_[size_class]++ = block;
         return true;
     }
-
     /// `block` is from this cache's heap.
     void give(unsigned size_class, void* block);
 
@@ -42,19 +49,29 @@ public:
     Bytes next_turn() { return turn_++; }
 
 private:
-    struct Bin {
-        std::uint32_t count;
-        std::uint32_t capacity;  ///< 0 until the bin is first used
-        std::array<void*, 127> blocks;
-    };
+    // The kernel has -1 and -2 for a CPU that it cannot tell.
+    static constexpr int kNoCpu = -3;
+    static constexpr int kAnyCpu = -4;
 
+    /// No power of two, or the stocks would crowd into a few sets of the processor's cache.
+    static constexpr std::size_t kLargestStock = 136;
+
+    static std::size_t full_capacity(unsigned size_class);
+    std::span<void*> stock(unsigned size_class) const { return {bottom_[size_class], top_[size_class]}; }
+    std::size_t capacity(unsigned size_class) const {
+        return static_cast<std::size_t>(limit_[size_class] - bottom_[size_class]);
+    }
     void* refill(unsigned size_class);
     void set_capacity(unsigned size_class);
 
     Heap* heap_;
     int cpu_;
     std::uint32_t turn_;
-    std::array<Bin, kSizeClasses> bins_;
+    // Each class has a stack in `stocks_`. Its three pointers are null until it is first used.
+    std::array<void**, kSizeClasses> top_;
+    std::array<void**, kSizeClasses> bottom_;
+    std::array<void**, kSizeClasses> limit_;
+    std::array<std::array<void*, kLargestStock>, kSizeClasses> stocks_;
 };
 
 }  // namespace memplace::arena

@@ -6,6 +6,11 @@
 
 #include "interposer/os/syscall.h"
 
+// Where glibc keeps the record of restartable sequences that it has registered for each thread.
+// NOLINTBEGIN(*-reserved-identifier,*-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] const std::ptrdiff_t __rseq_offset;
+// NOLINTEND(*-reserved-identifier,*-naming)
+
 namespace memplace::os {
 
 void for_each_allowed_cpu(pid_t thread, Callback<unsigned> each) {
@@ -23,6 +28,13 @@ bool add_cpus_of(pid_t thread, cpu_set_t& cpus) {
     if (call(SYS_sched_getaffinity, thread, sizeof own, &own) <= 0) return false;
     CPU_OR(&cpus, &cpus, &own);
     return true;
+}
+
+const volatile int* live_cpu_number() {
+    static constexpr int kUnknown = -1;
+    if (&__rseq_offset == nullptr) return &kUnknown;
+    // It is the record's second word, which glibc makes negative if it has not registered the record.
+    return reinterpret_cast<const int*>(static_cast<const char*>(__builtin_thread_pointer()) + __rseq_offset) + 1;
 }
 
 void run_on(const cpu_set_t& cpus) {

@@ -13,6 +13,9 @@ void for_each_allowed_cpu(pid_t thread, Callback<unsigned> each);
 /// Adds them to a set. False if the machine has too many for one.
 bool add_cpus_of(pid_t thread, cpu_set_t& cpus);
 
+/// A word in which the kernel keeps the calling thread's CPU up to date. Before glibc 2.35, it is always negative.
+const volatile int* live_cpu_number();
+
 /// Keeps the calling thread to those of `cpus` that its cpuset allows.
 void run_on(const cpu_set_t& cpus);
 

@@ -1,5 +1,6 @@
 // Allocations and releases that the fast path could not pass on: finds the rule, and has the block placed and watched.
 
+#include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
 #include "interposer/runtime/fast_path.h"
 #include "interposer/runtime/lifecycle.h"
@@ -103,6 +104,28 @@ Arena* arena_of(const Runtime& runtime, const Decision& decision) {
     return block;
 }
 
+/// Lets later blocks like the one that has just been placed skip all this.
+void open_shortcuts(const Runtime& runtime, const Decision& decision, RuleUse& use, Bytes size) {
+    const plan::Rule& rule = runtime.plan.rules[decision.rule];
+    if (runtime.watcher != nullptr || size >= arena::kLargestSmall) return;
+    shortcuts.last_cache = use.cache;
+    if (use.sizes != 0 || rule.lifetime != plan::Lifetime::kAny || rule.skips_system_blocks) return;
+    shortcuts.cpu = os::live_cpu_number();
+    Bytes below = std::min(rule.max_size, arena::kLargestSmall - Bytes{1}) + Bytes{1};
+    use.smallest = rule.min_size;
+    use.sizes = below - rule.min_size;
+
+    const std::span rules = runtime.sites.anonymous().rules;
+    const auto own = std::ranges::find(rules, decision.rule);
+    if (own == rules.end() || rule.min_size > runtime.smallest_taken) return;
+    below = std::min(below, runtime.sites.smallest_by_site());
+    for (const site::RuleIndex earlier : std::span(rules.begin(), own))
+        below = std::min(below, runtime.plan.rules[earlier].min_size);
+    if (below <= shortcuts.by_size_below) return;
+    shortcuts.by_size = &use;
+    shortcuts.by_size_below = below;
+}
+
 /// Counts and records a block that the program is about to get.
 [[gnu::always_inline]] inline void enter(Runtime& runtime, const Decision& decision, void* block, Bytes size,
                                          bool is_placed) {
@@ -131,7 +154,9 @@ Arena* arena_of(const Runtime& runtime, const Decision& decision) {
 [[gnu::always_inline]] inline void release_placed(Runtime& runtime, void* block, Span& span) {
     const ThreadState* thread = this_thread.state;
     arena::ThreadCache* cache = thread == nullptr ? nullptr : thread->uses[arena::Heap::of(span).rule].cache;
-    if (cache == nullptr || !cache->try_keep(block, span)) release_to_heap(runtime, block, span);
+    if (cache == nullptr || !cache->try_keep(block, span, span.size_class))
+        return release_to_heap(runtime, block, span);
+    if (runtime.watcher == nullptr) shortcuts.last_cache = cache;
 }
 
 // Both leave the old block to the caller, unless it is the next allocator's and stays so. Both give null on failure.
@@ -218,6 +243,7 @@ void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation
             if (void* placed = place(*runtime, *arena, thread->uses[decision.rule],
                                      {size, alignment, zeroed, key_of(caller), decision.site})) {
                 enter(*runtime, decision, placed, size, true);
+                open_shortcuts(*runtime, decision, thread->uses[decision.rule], size);
                 return placed;
             }
         }

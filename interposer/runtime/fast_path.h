@@ -4,6 +4,7 @@
 
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/runtime/shortcuts.h"
 
 namespace memplace::runtime {
 
@@ -31,6 +32,10 @@ template <NextAllocation kNext, bool kZeroed>
         if (is_unwanted && charge(size) && (!runtime.records || thread->sampler.skips(caller, size))) {
             return kNext(size, alignment);
         }
+        if (site != nullptr && !is_unwanted && !kZeroed && alignment == arena::kQuantum && !site->rules.empty()) {
+            RuleUse& use = thread->uses[site->rules.front()];
+            if (void* block = use.is_open_for(size) ? take_from_cache(use, size) : nullptr) return block;
+        }
     }
     return allocate_by_rules(size, alignment, kZeroed, kNext, site);
 }
@@ -38,13 +43,17 @@ template <NextAllocation kNext, bool kZeroed>
 template <NextAllocation kNext, bool kZeroed = false>
 [[gnu::always_inline]] inline void* allocate(Bytes size, Bytes alignment = arena::kQuantum) {
     if (passes_by_size(size)) return kNext(size, alignment);
+    if (!kZeroed && alignment == arena::kQuantum && size < shortcuts.by_size_below) {
+        if (void* block = take_from_cache(*shortcuts.by_size, size)) [[likely]]
+            return block;
+    }
     return allocate_by_site<kNext, kZeroed>(size, alignment);
 }
 
 [[gnu::always_inline]] inline void release(void* block) {
     if (!arena::PageMap::may_hold(address_of(block))) [[likely]]
         return next.free(block);
-    release_by_address(block);
+    if (!return_to_cache(block)) release_by_address(block);
 }
 
 /// `block` is not null.

@@ -21,6 +21,7 @@
 #include "interposer/runtime/next.h"
 #include "interposer/runtime/program_calls.h"
 #include "interposer/runtime/runtime.h"
+#include "interposer/runtime/shortcuts.h"
 #include "interposer/site/python/interpreter.h"
 #include "interposer/site/unwinder.h"
 
@@ -94,6 +95,7 @@ void before_fork() {
 void after_fork_in_child() {
     signals::after_fork_in_child();
     site::python::interpreter.after_fork_in_child();
+    shortcuts = {};
     if (!fork_gate::after_fork_in_child()) {
         // Placed blocks stay valid, and are never freed.
         if (instance != nullptr && (instance->records || !instance->plan.policy_path.empty())) {

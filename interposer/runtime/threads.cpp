@@ -60,6 +60,7 @@ ThreadState* Threads::adopt() {
         spares_ = state->next_spare;
         state->finder.walker.forget_stack();
         state->forget_cpu(rules_);
+        state->close_shortcuts(rules_);
     } else {
         // In one piece, so that the counters of two threads never share a cache line.
         const Bytes size = round_up(sizeof(ThreadState) + rules_ * sizeof(RuleUse), alignof(ThreadState));
@@ -124,6 +125,7 @@ void Threads::after_fork_in_child() {
     ThreadState* own = this_thread.state;
     if (own == nullptr) return;
     own->owner = os::thread_id();
+    own->close_shortcuts(rules_);
     for (RuleUse& use : std::span(own->uses, rules_)) use.blocks = use.bytes = 0;
     all_.add(*own);
     ++owned_;

@@ -35,9 +35,14 @@ struct RuleUse {
         bytes.store(bytes.load(std::memory_order_relaxed) + size, std::memory_order_relaxed);
     }
 
+    bool is_open_for(Bytes size) const { return size - smallest < sizes; }
+
     std::atomic<std::uint64_t> blocks;
     std::atomic<Bytes> bytes;
     arena::ThreadCache* cache;  ///< null until it is needed
+    // The sizes for which the shortcut is open: so many, from the smallest on.
+    Bytes smallest;
+    Bytes sizes;
 };
 
 struct alignas(64) ThreadState {
@@ -46,6 +51,10 @@ struct alignas(64) ThreadState {
         for (const RuleUse& use : std::span(uses, rules)) {
             if (use.cache != nullptr) use.cache->forget_cpu();
         }
+    }
+
+    void close_shortcuts(std::size_t rules) const {
+        for (RuleUse& use : std::span(uses, rules)) use.sizes = 0;
     }
 
     site::Finder finder;

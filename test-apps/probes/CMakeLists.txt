@@ -21,6 +21,8 @@ memplace_hazard(long_haul long_haul.c)
 memplace_hazard(scaled scaled.c)
 memplace_hazard(sites sites.cpp)
 target_compile_options(sites PRIVATE -g)
+memplace_hazard(malloc_patterns malloc_patterns.c)
+target_compile_options(malloc_patterns PRIVATE -O2)
 memplace_hazard(malloc_loop malloc_loop.c)
 target_compile_options(malloc_loop PRIVATE -O2 -fno-optimize-sibling-calls)
 

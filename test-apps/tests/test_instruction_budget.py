@@ -16,8 +16,8 @@ PAIRS = 50_000
 BUDGETS = {
     "behind a size gate": ({"min_size": "1 MiB", "place": "local"}, 14),
     "under a function rule": ({"function": "allocate_table", "place": "local"}, 120),
-    "placed by size": ({"max_size": "1 KiB", "place": "pool"}, 145),
-    "placed by function": ({"function": "allocate_nodes", "place": "pool"}, 230),
+    "placed by size": ({"max_size": "1 KiB", "place": "pool"}, -30),
+    "placed by function": ({"function": "allocate_nodes", "place": "pool"}, 75),
     "profiled": (None, 125),
 }
 
@@ -45,4 +45,5 @@ def test_added_instructions(case):
     loop = [app("malloc_loop"), 1]
     command = placed(loop, write_policy("policy.toml", rule)) if rule else profiled(loop, "profile")
     added = per_pair(command) - without_us()
-    assert 0 < added <= budget
+    assert added != 0
+    assert added <= budget

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.commands import Command, clean_environment, words
+from harness.paths import ALLOCATORS, system_library
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -81,6 +82,17 @@ def interleave(trials: Mapping[Key, Callable[[], Value]], rounds: int) -> dict[K
         for key in keys[first:] + keys[:first]:
             results[key].append(trials[key]())
     return results
+
+
+def other_allocators() -> dict[str, dict[str, str]]:
+    """The variables that select each of glibc's peers."""
+    found = {}
+    for name, library in ALLOCATORS.items():
+        path = system_library(library)
+        if path is None:
+            raise BenchmarkError(f"{library} is not installed: run `tools/setup test`")
+        found[name] = {"LD_PRELOAD": str(path)}
+    return found
 
 
 def compare(commands: Mapping[Key, Command], rounds: int, cwd: Path | None = None) -> dict[Key, list[Sample]]:

@@ -1,14 +1,14 @@
-"""The cost of a small malloc and free, unmatched and placed, against glibc."""
+"""The cost of a small malloc and free, unmatched and placed, against glibc and three other allocators."""
 
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchmarks.measure import BenchmarkError, compare, instruction_counter, instructions, measure
+from benchmarks.measure import BenchmarkError, compare, instruction_counter, instructions, measure, other_allocators
 from benchmarks.ratio import ratio
 from benchmarks.suite import Options
 from benchmarks.table import Table
-from harness.commands import placed, words
+from harness.commands import placed, with_variables, words
 from harness.paths import TEST_BIN
 from harness.policies import Keys, read_blocks, write_policy
 
@@ -26,11 +26,11 @@ BY_SIZE = {"max_size": "1 KiB", "place": "local"}
 BY_FUNCTION = {"function": "allocate_nodes", "place": "local"}
 ROWS = [
     Row("unmatched, behind a size gate", {"min_size": "1 MiB", "place": "local"}, places=False, target=1.15),
-    Row("unmatched, under a function rule", {"function": "allocate_table", "place": "local"}, places=False, target=2),
-    Row("placed by size, 1 thread", BY_SIZE, places=True, target=3),
-    Row("placed by size, 2 threads", BY_SIZE, places=True, target=3, threads=2),
-    Row("placed by function, 1 thread", BY_FUNCTION, places=True, target=3),
-    Row("placed by function, 2 threads", BY_FUNCTION, places=True, target=3, threads=2),
+    Row("unmatched, under a function rule", {"function": "allocate_table", "place": "local"}, places=False, target=1.4),
+    Row("placed by size, 1 thread", BY_SIZE, places=True, target=0.7),
+    Row("placed by size, 2 threads", BY_SIZE, places=True, target=0.7, threads=2),
+    Row("placed by function, 1 thread", BY_FUNCTION, places=True, target=1.4),
+    Row("placed by function, 2 threads", BY_FUNCTION, places=True, target=1.4, threads=2),
 ]
 COUNTED_PAIRS = 100_000
 
@@ -41,7 +41,7 @@ def instructions_per_pair(loop: list[str], threads: int) -> float:
     return extra / (COUNTED_PAIRS * threads)
 
 
-def run(options: Options) -> Iterator[Table]:
+def against_glibc(options: Options) -> Table:
     pairs = 200_000 if options.quick else 10_000_000
     table = Table(
         "Small malloc and free",
@@ -71,4 +71,30 @@ def run(options: Options) -> Iterator[Table]:
             f"{our_count / plain_count:.2f}",
             row.target,
         )
-    yield table
+    return table
+
+
+def beside_peers(options: Options) -> Table:
+    peers = other_allocators()
+    table = Table(
+        "Patterns of allocation, with every block in a pool",
+        ["Pattern", "glibc, ns", *peers, "memplace"],
+        f"The time of a malloc and free, and its ratio to glibc's, in {options.rounds} rounds.",
+    )
+    policy = write_policy(options.scratch / "pool.toml", {"max_size": "1 GiB", "place": "pool"})
+    patterns = {"one thread": words([TEST_BIN / "malloc_loop", 1, 200_000 if options.quick else 10_000_000])}
+    for pattern in ("producer", "many-sizes", "short-threads"):
+        patterns[pattern] = words([TEST_BIN / "malloc_patterns", pattern])
+    for name, command in patterns.items():
+        if not options.wants(f"pattern {name}"):
+            continue
+        commands = {peer: with_variables(variables, command) for peer, variables in peers.items()}
+        samples = compare({"glibc": command, **commands, "memplace": placed(command, policy)}, options.rounds)
+        plain, *others = ([float(sample.stdout) for sample in runs] for runs in samples.values())
+        table.add(name, f"{statistics.median(plain):.1f}", *(ratio(other, plain) for other in others))
+    return table
+
+
+def run(options: Options) -> Iterator[Table]:
+    yield against_glibc(options)
+    yield beside_peers(options)

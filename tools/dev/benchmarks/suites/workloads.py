@@ -10,12 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.applications import APPLICATIONS, Application
-from benchmarks.measure import BenchmarkError, Sample, instruction_counter, instructions, interleave
+from benchmarks.measure import BenchmarkError, Sample, instruction_counter, instructions, interleave, other_allocators
 from benchmarks.ratio import ratio
 from benchmarks.suite import Options
 from benchmarks.table import Table
 from harness.commands import placed, with_variables
-from harness.paths import ALLOCATORS, system_library
 from harness.policies import write_policy
 
 TUNED_GLIBC = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184"
@@ -27,17 +26,12 @@ MIB = 1 << 20
 
 def peers() -> dict[str, dict[str, str]]:
     """The variables that select each allocator."""
-    found = {
+    return {
         "glibc": {},
         "glibc, huge pages": {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"},
         "tuned glibc": {"GLIBC_TUNABLES": TUNED_GLIBC},
+        **other_allocators(),
     }
-    for name, library in ALLOCATORS.items():
-        path = system_library(library)
-        if path is None:
-            raise BenchmarkError(f"{library} is not installed: run `tools/setup test`")
-        found[name] = {"LD_PRELOAD": str(path)}
-    return found
 
 
 def sample_all(
