@@ -35,6 +35,12 @@ struct Trace {
         words[count] = {&kZero, 1};
     }
 
+    /// Leaves only the words that lead to the innermost `depth` frames.
+    void shorten(std::uint32_t depth) {
+        count = count_at_frame[depth - 1];
+        close();
+    }
+
     [[gnu::always_inline]] bool holds() const {
 #pragma GCC unroll 64
         for (std::uint32_t i = 0; i < words.size(); ++i) {
@@ -46,6 +52,7 @@ struct Trace {
     std::uint32_t count;
     bool uses_base;  ///< the walk depended on the frame pointer that it started with
     std::array<Word, 2 * kSiteDepth + 4> words;
+    std::array<std::uint8_t, kSiteDepth> count_at_frame;
 };
 
 /// All zeroes is an empty memo.

@@ -30,6 +30,8 @@ struct Site {
     std::span<const RuleIndex> rules;
     /// No rule takes a smaller block from here.
     Bytes smallest_taken = kUnlimited;
+    /// Whatever further frames a stack had, each of its blocks and mappings would go to the same rule.
+    bool is_settled = false;
     plan::Lifetime profiled_lifetime = plan::Lifetime::kAny;
     mutable std::atomic<void*> history{nullptr};  ///< for the record module
 

@@ -58,6 +58,19 @@ bool join_keys(const Stack& stack, std::span<KeyWord> joined) {
     return identity_depth != 0;
 }
 
+/// Up to the outermost frame that has keys.
+std::uint32_t keyed_depth_of(const Stack& stack) {
+    std::uint32_t depth = stack.depth;
+    while (depth > 0 && stack.frames[depth - 1]->keys == nullptr) --depth;
+    return depth;
+}
+
+/// Whether, at a site that both select, the first rule leaves nothing to the second.
+bool hides(const plan::Rule& first, const plan::Rule& second) {
+    return first.takes(second.min_size) && first.takes(second.max_size) && first.sources.covers(second.sources) &&
+           first.variables.empty() && first.mapped_files.empty() && !first.skips_system_blocks;
+}
+
 }  // namespace
 
 /// All that tells a site from the others.
@@ -144,9 +157,11 @@ const Site& Sites::native_site(const Caller& caller, Finder& finder, std::uint64
     Candidate candidate(plan_);
     const bool repeatable = finder.walker.walk(caller, own_code_, frames_, candidate.stack, entry.trace);
     const bool has_keys = join_keys(candidate.stack, candidate.keys);
+    const std::uint32_t keyed_depth = keyed_depth_of(candidate.stack);
     if ((version & kUnderPython) != 0) leave_out_interpreter(candidate.stack);
     const bool matters = (tell_apart_ || has_keys) && !buckets_.empty();
     entry.site = matters ? &site_of(candidate, (version & kSmallBlock) != 0) : &anonymous_;
+    if (entry.site->is_settled && keyed_depth > 0) entry.trace.shorten(keyed_depth);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (repeatable) entry.code = caller.code;
     return *entry.site;
@@ -209,12 +224,14 @@ const Site& Sites::add(const Candidate& candidate) {
 }
 
 void Sites::choose_rules(Site& site) const {
+    const auto selects = [&](std::size_t index) {
+        const plan::Rule& rule = plan_.rules[index];
+        return match::holds_rank(rule.ranks, rank_) &&
+               match::selects_site(rule, site.keys == nullptr ? 0 : keys_of_rule(site.keys, index), site.id);
+    };
     const auto for_each_selecting = [&](const auto& each) {
         for (std::size_t index = 0; index < plan_.rules.size(); ++index) {
-            const plan::Rule& rule = plan_.rules[index];
-            if (rule.takes_heap() && match::holds_rank(rule.ranks, rank_) &&
-                match::selects_site(rule, site.keys == nullptr ? 0 : keys_of_rule(site.keys, index), site.id))
-                each(static_cast<RuleIndex>(index));
+            if (plan_.rules[index].takes_heap() && selects(index)) each(static_cast<RuleIndex>(index));
         }
     };
     std::size_t count = 0;
@@ -227,6 +244,12 @@ void Sites::choose_rules(Site& site) const {
         site.smallest_taken = std::min(site.smallest_taken, plan_.rules[index].min_size);
     });
     site.rules = rules;
+    site.is_settled = !tell_apart_;
+    for (std::size_t index = 0; index < plan_.rules.size() && site.is_settled; ++index) {
+        const plan::Rule& rule = plan_.rules[index];
+        const auto hides_it = [&](RuleIndex other) { return other < index && hides(plan_.rules[other], rule); };
+        site.is_settled = selects(index) || std::ranges::any_of(rules, hides_it);
+    }
 }
 
 }  // namespace memplace::site

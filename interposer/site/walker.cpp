@@ -38,6 +38,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
     for (unsigned steps = 0; steps < kSiteDepth + kMostOwnFrames; ++steps) {
         const Frame* frame = frames.at(at.code);
         if (frame == nullptr) break;
+        trace.count_at_frame[stack.depth] = static_cast<std::uint8_t>(trace.count);
         if (!own_code.contains(at.code)) stack.frames[stack.depth++] = frame;
         const FrameRule& rule = frame->rule;
         if (stack.depth == kSiteDepth || rule.cfa == FrameRule::Cfa::kUnknown) break;

@@ -78,6 +78,11 @@ def test_the_first_rule_that_matches_wins():
     assert taken(*rules) == [GROW, ORDERS + STOCK + AUDIT, INDEX + FIRST_LINE + SECOND_LINE, NODES]
 
 
+@pytest.mark.parametrize(("outer", "blocks"), [("make_index", INDEX), ("*::audit", AUDIT)])
+def test_a_rule_for_a_callee_leaves_its_callers_to_earlier_rules(outer, blocks):
+    assert taken({"function": outer}, {"function": "marked_block"}) == [blocks, AUDIT + INDEX + NODES - blocks]
+
+
 def test_default_hides_blocks_from_later_rules():
     assert taken({"function": "make_both", "place": "default"}, {"min_size": "90 KiB"})[1] == LARGE - 96
 
