@@ -33,6 +33,7 @@ add_library(memplace-preload SHARED
     entry/guards/fortified.cpp
     entry/guards/guards.cpp
     entry/guards/kernel_calls.cpp
+    entry/guards/requests.cpp
     entry/malloc.cpp
     entry/malloc_control.cpp
     entry/mappings.cpp

@@ -87,8 +87,7 @@ Range Backing::map_reserved(Bytes size, Address hint) const {
 }
 
 void Backing::bind(Range range) const {
-    if (protector_ != nullptr) return protector_->bind(range);
-    if (!placement_.is_bound()) return;
+    if ((protector_ != nullptr && protector_->bind(range)) || !placement_.is_bound()) return;
     if (const os::Error error = os::bind(range, placement_.binding, placement_.nodes))
         report(Trouble::kBindRefused, error);
 }
@@ -131,16 +130,17 @@ Backing::Outcome Backing::renew(Range range) const {
 }
 
 void Backing::discard_unannounced(Range range) const {
-    if (protector_ == nullptr && !keeps_pages()) os::discard(range);
+    if (!placement_.replicate && !keeps_pages()) os::discard(range);
 }
 
 bool Backing::can_remap() const {
-    if (protector_ != nullptr || is_charged_) return false;  // the pages would take their levels along
-    if (placement_.migrate) return false;                    // and these would leave the migration space unseen
+    if (placement_.replicate || is_charged_) return false;  // the pages would take their levels along
+    if (placement_.migrate) return false;                   // and these would leave the migration space unseen
     return placement_.has_ordinary_pages() && !process_settings.locks_all;
 }
 
 bool Backing::remap(Range from, Range to) const {
+    if (protector_ != nullptr) protector_->on_leaving(from);
     os::announce_release(from);
     if (os::remap(from, to)) return true;
     if (os::map_again(to)) prepare(to);

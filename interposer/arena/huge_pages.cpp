@@ -195,7 +195,7 @@ unsigned Collapser::visit_extent(const Backing& backing, const os::PageTable& ta
     };
     if (table.private_bytes(extent) < extent.size() - extent.size() / 16) return later(kWatched);
 
-    const unsigned rounds = backing.protector() != nullptr ? kRoundsBeforeReplicatedCollapse : kRoundsBeforeCollapse;
+    const unsigned rounds = backing.placement().replicate ? kRoundsBeforeReplicatedCollapse : kRoundsBeforeCollapse;
     if (state + 1 < kWatched + rounds || collapsed_ + extent.size() > most_collapsed_) {
         has_candidates_ = true;
         return state + 1 < kWatched + rounds ? state + 1 : later(state);

@@ -36,7 +36,7 @@ bool PageHeap::undo_use(Span& span) const {
     if (span.use.has_huge_faults) withdraw_huge_pages(range);
     if (Protector* protector = backing_.protector()) {
         protector->on_returned(range);
-        return !is_altered(range);
+        if (backing_.placement().replicate) return !is_altered(range);
     }
     if (process_settings.keeps_all) return true;
     if (is_altered(range)) return false;
@@ -89,7 +89,7 @@ void PageHeap::count_idle() {
     // Under a budget, idle pages are taken from other rules.
     if (backing_.quota() != nullptr)
         kept = pooled + std::clamp(peak_in_use() / 64, backing_.placement().tiering.cell, kIdleAllowance);
-    if (backing_.protector() != nullptr) kept = kIdleAllowance;
+    if (backing_.placement().replicate) kept = kIdleAllowance;
     kept = std::min(kept, std::max<Bytes>(kIdleAllowance, process_settings.address_limit / 64));
     worth_keeping_.store(process_settings.keeps_all ? kUnlimited : kept, std::memory_order_relaxed);
 }

@@ -3,11 +3,14 @@
 
 #include "interposer/entry/mappings.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
+#include "interposer/features/replica/unseen_writers.h"
 #include "interposer/loader/exports.h"
 #include "interposer/runtime/mapping_calls.h"
 
@@ -33,6 +36,7 @@ using memplace::address_of;
 using memplace::runtime::next_mapping_calls;
 using memplace::site::own_caller;
 namespace runtime = memplace::runtime;
+namespace unseen_writers = memplace::replica::unseen_writers;
 
 [[gnu::always_inline]] inline bool passes_mappings() {
     return !runtime::follows_mappings.load(std::memory_order_relaxed);
@@ -57,6 +61,8 @@ extern "C" {
 
 MEMPLACE_EXPORT void* memplace_versioned_mmap(void* address, std::size_t size, int protection, int flags,
                                               int descriptor, off_t offset) {
+    if ((protection & PROT_EXEC) != 0)
+        unseen_writers::before_mapping_code(protection, flags, __builtin_return_address(0));
     if (passes_mappings()) return next_mapping_calls.mmap(address, size, protection, flags, descriptor, offset);
     return runtime::follow_mmap(address, size, protection, flags, descriptor, offset, next_mapping_calls.mmap.get(),
                                 own_caller());
@@ -64,6 +70,8 @@ MEMPLACE_EXPORT void* memplace_versioned_mmap(void* address, std::size_t size, i
 
 MEMPLACE_EXPORT void* memplace_versioned_mmap64(void* address, std::size_t size, int protection, int flags,
                                                 int descriptor, off_t offset) {
+    if ((protection & PROT_EXEC) != 0)
+        unseen_writers::before_mapping_code(protection, flags, __builtin_return_address(0));
     if (passes_mappings()) return next_mapping_calls.mmap64(address, size, protection, flags, descriptor, offset);
     return runtime::follow_mmap(address, size, protection, flags, descriptor, offset, next_mapping_calls.mmap64.get(),
                                 own_caller());
@@ -90,12 +98,11 @@ MEMPLACE_EXPORT int memplace_versioned_shmdt(const void* address) {
 }
 
 // MPI's Fortran bindings call the profiling names, and MPI 4 has a variant for large counts.
-#define MEMPLACE_WINDOW_CALLS(X)                                                                 \
-    X(MPI_Win_allocate_shared)                                                                   \
-    X(PMPI_Win_allocate_shared)                                                                  \
-    X(MPI_Win_allocate_shared_c)                                                                 \
-    X(PMPI_Win_allocate_shared_c) X(MPI_Win_allocate) X(PMPI_Win_allocate) X(MPI_Win_allocate_c) \
-        X(PMPI_Win_allocate_c)
+#define MEMPLACE_WINDOW_CALLS(X) \
+    X(MPI_Win_allocate_shared)   \
+    X(PMPI_Win_allocate_shared)  \
+    X(MPI_Win_allocate_shared_c) \
+    X(PMPI_Win_allocate_shared_c) X(MPI_Win_allocate) X(PMPI_Win_allocate) X(MPI_Win_allocate_c) X(PMPI_Win_allocate_c)
 #define MEMPLACE_WINDOW_CALL(name)                                                                        \
     MEMPLACE_EXPORT int name(Address size, Address unit, Address info, Address communicator, void** base, \
                              void* window) {                                                              \
@@ -115,6 +122,7 @@ void prepare_mapping_entries() {
     std::array<Address, kNames.size() + 8> entries{};
     std::size_t count = 0;
     loader::for_each_export(own, [&](std::string_view name, Address entry) {
+        if (name.starts_with("mmap") && unseen_writers::are_looked_for()) return;
         const bool is_ours = name.find("MPI_Win_allocate") != name.npos || std::ranges::count(kNames, name) > 0;
         if (is_ours && count < entries.size()) entries[count++] = entry;
     });

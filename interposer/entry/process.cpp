@@ -11,6 +11,7 @@
 #include "interposer/entry/mappings.h"
 #include "interposer/entry/sanitizers.h"
 #include "interposer/entry/signals.h"
+#include "interposer/features/replica/feature.h"
 #include "interposer/job/handover.h"
 #include "interposer/job/this_thread.h"
 #include "interposer/observe/signals/signals.h"
@@ -91,8 +92,11 @@ MEMPLACE_EXPORT int execvp(const char* file, char* const* arguments) noexcept {
 }
 
 MEMPLACE_EXPORT int dlclose(void* handle) noexcept {
-    const int result = memplace::runtime::next.dlclose(handle);
-    memplace::runtime::after_dlclose();
+    int result = 0;
+    memplace::features::Replication::while_unloading([&] {
+        result = memplace::runtime::next.dlclose(handle);
+        memplace::runtime::after_dlclose();
+    });
     memplace::entry::forget_late_definitions();
     return result;
 }

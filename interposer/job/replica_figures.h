@@ -13,8 +13,20 @@
 namespace memplace::replica {
 
 /// Why a rule gets less than it asks for.
-enum class Obstacle : std::uint8_t { kNoSteering, kNoRoom, kNoCopies, kNoMappings, kNoSignal, kUnseenWriter, kCount };
+enum class Obstacle : std::uint8_t {
+    kNoSteering,
+    kNoRoom,
+    kNoCopies,
+    kNoMappings,
+    kNoSignal,
+    kUnseenWriter,
+    kRefusedObject,
+    kCount
+};
 inline constexpr std::size_t kObstacles = static_cast<std::size_t>(Obstacle::kCount);
+
+/// Why a read of replicated data went to the original.
+enum class Unsteered : std::uint8_t { kNotYetSealed, kWritten, kPinned, kNotYetFound, kLeftAlone, kMixedLoad, kCount };
 
 /// A text that is set once, by whoever comes first. All zeroes is an empty one.
 class OnceText {
@@ -81,14 +93,17 @@ struct Figures {
     Count steered_loads;
     Count functions_left_alone;
     OnceText why_left_alone;
+    Count samples;
     // Sampled reads, weighted by the time that they stand for.
     Count reads;
     Count steered_reads;
+    std::array<Count, static_cast<std::size_t>(Unsteered::kCount)> unsteered_reads;
     Count located_reads;  ///< whose page's node the kernel has told
     Count local_reads;
 
     std::array<OnceText, kObstacles> obstacles;
     std::array<std::atomic<bool>, kObstacles> said;  ///< to the user, by any process
+    std::atomic<bool> has_explained_shortfall;       ///< likewise
 };
 
 }  // namespace memplace::replica

@@ -22,7 +22,8 @@ target_sources(memplace-runtime PRIVATE
     remapping.cpp
     room.cpp
     segment.cpp
-    signal.cpp)
+    signal.cpp
+    watched_file.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_sources(memplace-runtime PRIVATE executable.cpp)

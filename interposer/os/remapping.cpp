@@ -19,6 +19,15 @@ int protection_of(Access access) {
     return access == Access::kNone ? PROT_NONE : access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
 }
 
+/// The rest are 0, as are all if the kernel will not say.
+std::array<std::uint64_t, 512> page_table_entries(Range range) {
+    std::array<std::uint64_t, 512> entries{};
+    const std::size_t count = std::min<std::size_t>(range.size() / page_size(), entries.size());
+    File("/proc/thread-self/pagemap", File::Mode::kRead)
+        .read_at(range.begin / page_size() * sizeof entries[0], entries.data(), count * sizeof entries[0]);
+    return entries;
+}
+
 }  // namespace
 
 Error protect(Range range, Access access) {
@@ -68,14 +77,15 @@ std::bitset<512> own_pages(Range range) {
     constexpr std::uint64_t kMappedOnce = std::uint64_t{1} << 56;
     constexpr std::uint64_t kOfFile = std::uint64_t{1} << 61;
     constexpr std::uint64_t kSwapped = std::uint64_t{1} << 62;
-    std::array<std::uint64_t, 512> entries{};
-    const Bytes count = std::min(range.size() / page_size(), entries.size());
-    File("/proc/thread-self/pagemap", File::Mode::kRead)
-        .read_at(range.begin / page_size() * sizeof entries[0], entries.data(), count * sizeof entries[0]);
     std::bitset<512> own;
-    for (std::size_t page = 0; page < count; ++page)
-        own[page] = (entries[page] & kOfFile) == 0 && (entries[page] & (kMappedOnce | kSwapped)) != 0;
+    for (std::size_t page = 0; const std::uint64_t entry : page_table_entries(range))
+        own[page++] = (entry & kOfFile) == 0 && (entry & (kMappedOnce | kSwapped)) != 0;
     return own;
+}
+
+std::size_t mapped_pages(Range range) {
+    const auto is_present = [](std::uint64_t entry) { return entry >> 63 != 0; };
+    return static_cast<std::size_t>(std::ranges::count_if(page_table_entries(range), is_present));
 }
 
 std::uint64_t most_mappings() {

@@ -31,6 +31,8 @@ bool has_resident_pages(Range range);
 /// Which pages of at most 2 MiB take memory of this process's own, rather than a file's or none. Those that it shares
 /// with a forked child do not count, and neither does any if the kernel will not say.
 std::bitset<512> own_pages(Range range);
+/// How many pages of at most 2 MiB are in the page table.
+std::size_t mapped_pages(Range range);
 /// How many mappings a process may have.
 std::uint64_t most_mappings();
 

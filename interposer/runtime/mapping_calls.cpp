@@ -135,6 +135,10 @@ void* follow_mmap(void* address, std::size_t size, int protection, int flags, in
     // The old contents stay if the call fails.
     const std::optional<Region> replaced =
         (flags & MAP_FIXED) != 0 ? end_regions(pages_at(address, size), End::kLeaves) : std::nullopt;
+    with_sources([&](Runtime& runtime, Parts& /*parts*/) {
+        if (address != nullptr || next_allocator.contains(caller.code)) return;
+        address = reinterpret_cast<void*>(runtime.features.replication.address_for_mapping(size, protection, flags));
+    });
     void* const mapped = next_mmap(address, size, protection, flags, descriptor, offset);
     if (mapped != MAP_FAILED)
         after_map({pages_at(mapped, size), protection, flags, descriptor, static_cast<Address>(offset)}, caller,

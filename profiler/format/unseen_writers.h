@@ -18,14 +18,15 @@ enum class UnseenWriter : std::uint8_t {
     kPinnedPages,
     kGpu,
     kHiddenFaults,
-    // These two write nothing unseen, but would make a steered load read the wrong memory.
+    // The next two write nothing unseen, but would make a steered load read the wrong memory.
     kGsSegment,
     kFixedAddresses,
+    kGeneratedCode,
 };
 
 /// What follows "the program".
 constexpr std::string_view describe(UnseenWriter writer) {
-    constexpr std::array<std::string_view, 11> kTexts{
+    constexpr std::array<std::string_view, 12> kTexts{
         "uses io_uring",
         "uses Linux AIO",
         "makes system calls past libc",
@@ -37,6 +38,7 @@ constexpr std::string_view describe(UnseenWriter writer) {
         "blocks or handles SIGSEGV past libc",
         "uses the GS segment",
         "maps memory between 38 and 85 TiB",
+        "generates code that may make system calls",
     };
     const auto index = static_cast<std::size_t>(writer);
     return index < kTexts.size() ? kTexts[index] : "has a writer that a later release of memplace knows";

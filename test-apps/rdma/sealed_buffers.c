@@ -39,6 +39,15 @@ static void reuse_registered_address(void) {
     transfer(table, 3);
 }
 
+// The same, but the block is not freed: it is sealed once the transfer has ended.
+static void reuse_registered_table(void) {
+    uint64_t* table = load_table(kTableSize, rank == 0 ? 7 : 8);
+    transfer(table, 7);
+    await_file_backed(table + kFirstWord);
+    for (size_t i = 0; i < kTableSize / 8 && rank == 0; ++i) table[i] = table_word(9, i);
+    transfer(table, 9);
+}
+
 // As NCCL does, it takes the function from the library's own handle. The device refuses pages that are read-only.
 static void register_past_any_wrapper(void) {
     uint64_t* table = load_table(kTableSize, 5);
@@ -56,6 +65,7 @@ int main(void) {
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     reuse_registered_address();
+    reuse_registered_table();
     if (rank == 1) register_past_any_wrapper();
     return MPI_Finalize();
 }

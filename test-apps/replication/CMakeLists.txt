@@ -3,8 +3,8 @@
 add_library(tables STATIC tables.c)
 target_link_libraries(tables PUBLIC hazard-common)
 
-foreach(name grown_buffer kernel_writes last_thread later_writes plugin_main racing_writes reused_buffer table_shell
-        unseen_writes)
+foreach(name grown_buffer kernel_writes last_thread later_writes plugin_main racing_writes reused_buffer table_reader
+        table_shell unseen_writes)
     memplace_hazard(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE tables)
 endforeach()
@@ -17,6 +17,10 @@ memplace_hazard_plugin(two_versions two_versions.c)
 target_link_options(two_versions PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugins/two_versions.map)
 memplace_hazard(symbol_versions symbol_versions.c)
 target_link_libraries(symbol_versions PRIVATE two_versions)
+
+memplace_hazard_plugin(static_table static_table.c)
+add_dependencies(table_shell static_table)
+set_target_properties(table_shell PROPERTIES BUILD_RPATH "$ORIGIN")
 
 memplace_hazard_plugin(plain_reader plain_reader.c)
 memplace_hazard_plugin(inline_reader inline_reader.c)
@@ -56,5 +60,7 @@ memplace_pytest(replication ../tests/test_replication.py)
 memplace_pytest(unseen-writers ../tests/test_unseen_writers.py)
 memplace_pytest(unseen-writers-sweep ../tests/test_unseen_writers_sweep.py SLOW)
 memplace_pytest(replication-sharing ../tests/test_replication_sharing.py)
+memplace_pytest(replication-sources ../tests/test_replication_sources.py)
+memplace_pytest(replication-llama ../tests/test_replication_llama.py SLOW)
 memplace_pytest(replication-guest ../tests/test_replication_guest.py)
 memplace_pytest(replication-applications ../tests/test_replication_applications.py SLOW)

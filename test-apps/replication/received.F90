@@ -33,6 +33,8 @@ program received
     else
         call MPI_Recv(by_message, words, MPI_INTEGER8, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error)
         call MPI_Bcast(by_broadcast, words, MPI_INTEGER8, 0, MPI_COMM_WORLD, error)
+        call await_file_backed(by_message(words))
+        call await_file_backed(by_broadcast(words))
         if (all(by_message == news) .and. all(by_broadcast == news)) print '(a)', 'all arrived'
     end if
     call MPI_Finalize(error)

@@ -1,4 +1,5 @@
-// Two ranks wait until their tables are mapped from files. Then rank 0 writes to those of rank 1 in each of MPI's ways.
+// Two ranks wait until their tables are mapped from files. Then rank 0 writes to those of rank 1 in each of MPI's ways,
+// after most of which they are mapped from files again.
 // As a plugin, it is run by a host that knows nothing of MPI.
 
 #include <mpi.h>
@@ -9,7 +10,19 @@
 #include "test-apps/replication/tables.h"
 
 enum { kTableSize = 4 << 20, kWords = kTableSize / 8 };
-enum Way { kReceive, kProfilingName, kLateReceive, kBroadcast, kScatter, kWindow, kFromBottom, kFromOtherBlock, kWays };
+enum Way {
+    kReceive,
+    kProfilingName,
+    kLateReceive,
+    kBroadcast,
+    kScatter,
+    kLateBroadcast,
+    kWindow,
+    kFreedRequest,
+    kFromBottom,
+    kFromOtherBlock,
+    kWays
+};
 
 static int rank;
 
@@ -28,7 +41,7 @@ static void receive_from(void* base, uint64_t* table) {
 static void transfer(enum Way way, uint64_t* table, uint64_t* news) {
     MPI_Request request;
     MPI_Win window;
-    if ((way <= kLateReceive || way >= kFromBottom) && rank == 0) {
+    if ((way <= kLateReceive || way >= kFreedRequest) && rank == 0) {
         sleep_milliseconds(way == kLateReceive ? 2000 : 0);
         MPI_Send(news, kWords, MPI_UINT64_T, 1, 0, MPI_COMM_WORLD);
     } else if (way == kReceive || way == kProfilingName) {
@@ -36,7 +49,14 @@ static void transfer(enum Way way, uint64_t* table, uint64_t* news) {
     } else if (way == kLateReceive) {
         MPI_Irecv(table, kWords, MPI_UINT64_T, 0, 0, MPI_COMM_WORLD, &request);
         sleep_milliseconds(2000);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(!is_file_backed(table + kWords / 2));
+        MPI_Waitall(2, (MPI_Request[]){MPI_REQUEST_NULL, request}, (MPI_Status[2]){0});
+    } else if (way == kLateBroadcast) {
+        MPI_Ibcast(rank == 0 ? news : table, kWords, MPI_UINT64_T, 0, MPI_COMM_WORLD, &request);
+        for (int is_done = 0; !is_done; sleep_milliseconds(1)) MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    } else if (way == kFreedRequest) {
+        MPI_Irecv(table, kWords, MPI_UINT64_T, 0, 0, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
     } else if (way >= kFromBottom) {
         receive_from(way == kFromBottom ? MPI_BOTTOM : news, table);
     } else if (way == kBroadcast) {
@@ -63,12 +83,15 @@ int main(void) {
 
     for (enum Way way = 0; way < kWays; ++way) {
         transfer(way, tables[way], news);
+        MPI_Barrier(MPI_COMM_WORLD);
         for (size_t i = 0; i < kWords; ++i) CHECK(read_word(tables[way], i) == table_word(rank == 1 ? 99 : way, i));
     }
-    // By the time that a newer table is mapped, these would be too.
+    for (enum Way way = 0; way < kWindow; ++way) await_file_backed(tables[way] + kWords / 2);
+    // By the time that a newer table is mapped, the others would be too.
     uint64_t* newer = load_table(kTableSize, 98);
     await_file_backed(newer + kWords - 1);
-    for (enum Way way = 0; way < kWays && rank == 1; ++way) CHECK(!is_file_backed(tables[way] + kWords - 1));
+    for (enum Way way = kWindow; way <= kFromBottom && rank == 1; ++way)
+        CHECK(!is_file_backed(tables[way] + kWords / 2));
     if (rank == 1) puts("all arrived");
     return MPI_Finalize();
 }

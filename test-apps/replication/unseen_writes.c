@@ -8,7 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,6 +45,34 @@ static void store_with_faults_blocked(void* target) {
     store((union sigval){.sival_ptr = target});
 }
 
+// With PROT_EXEC among the `rights`, the code is written where it can run already.
+static void read_by_generated_code(void* target, int rights) {
+#ifdef __x86_64__
+    static const unsigned char kRead[] = {0x31, 0xc0, 0x0f, 0x05, 0xc3};  // xor %eax, %eax; syscall; ret
+#else
+    static const uint32_t kRead[] = {0xd28007e8, 0xd4000001, 0xd65f03c0};  // mov x8, 63; svc 0; ret
+#endif
+    int ends[2];
+    CHECK(pipe(ends) == 0 && write(ends[1], news, kNewSize) == kNewSize);
+    char* page = mmap(NULL, sizeof kRead, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long (*generated)(int, void*, size_t) = NULL;
+    *(void**)&generated = memcpy(page, kRead, sizeof kRead);
+    __builtin___clear_cache(page, page + sizeof kRead);
+    CHECK((rights & PROT_EXEC) != 0 || mprotect(page, sizeof kRead, PROT_READ | PROT_EXEC) == 0);
+    CHECK(generated(ends[0], target, kNewSize) == kNewSize);
+}
+
+// The child has no other way to write than a process that was started apart would have.
+static void store_from_other_process(void* target) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // which fails where Yama does not ask for it
+    const pid_t child = fork();
+    const struct iovec from = {news, kNewSize};
+    const struct iovec to = {target, kNewSize};
+    if (child == 0) _exit(syscall(SYS_process_vm_writev, getppid(), &from, 1, &to, 1, 0) != kNewSize);
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void read_by_plugin(const char* way, const char* path, void* target) {
     const int file = fileno(tmpfile());
     CHECK(write(file, news, kNewSize) == kNewSize);
@@ -66,6 +98,10 @@ int main(int count, char** arguments) {
     } else if (strcmp(way, "reset") == 0) {
         CHECK(syscall(SYS_rt_sigaction, SIGSEGV, (uint64_t[4]){0}, NULL, sizeof(uint64_t)) == 0);
         store((union sigval){.sival_ptr = target});
+    } else if (strcmp(way, "generated") == 0 || strcmp(way, "generated-in-place") == 0) {
+        read_by_generated_code(target, PROT_READ | PROT_WRITE | (strcmp(way, "generated") == 0 ? 0 : PROT_EXEC));
+    } else if (strcmp(way, "traced") == 0) {
+        store_from_other_process(target);
     } else if (strcmp(way, "gpu") == 0) {
         uint64_t version = 0;
         ioctl(-1, _IOR('K', 1, uint64_t), &version);  // as AMD's runtime begins, but with no device

@@ -43,4 +43,4 @@ def test_tables_that_were_sealed_are_right_on_the_device(tmp_path):
         for name, rule in {"usual": TABLES, "two copies": TWO_COPIES}.items()
     }
     for result in run_in_guest(commands, tmp_path, rdma=True, timeout=900).values():
-        assert (result.expect(0).stdout, result.messages) == ("0 wrong\n0 wrong\nkept\n", [])
+        assert (result.expect(0).stdout, result.messages) == (4 * "0 wrong\n" + "kept\n", [])

@@ -39,7 +39,7 @@ def test_writers_race_with_sealing_and_readers():
 
 
 @pytest.mark.parametrize("as_plugin", [False, True], ids=["linked", "plugin"])
-def test_mpi_writes_are_seen_and_their_buffers_stay_open(flavour, as_plugin):
+def test_mpi_writes_are_seen_and_their_buffers_are_sealed_afterwards(flavour, as_plugin):
     plugin = [app("plugin_main"), app(f"libreceived-plugin-{flavour}.so")]
     command = replicated(plugin if as_plugin else [app(f"received-{flavour}")])
     assert run(mpirun(flavour, 2, command), timeout=600).stdout == "all arrived\n"
@@ -109,6 +109,16 @@ def test_a_sparsely_touched_table_takes_little_memory(rule, step):
         assert shell.pss() < 3.3 * touched + 8 * MIB
 
 
+def test_mappings_hardly_grow_with_a_table():
+    with Shell(rule=TWO_COPIES) as shell:
+        shell("load", 1, 4 * MIB, fresh_seed())
+        shell.await_sealed(4 * MIB)
+        before = shell.mappings()
+        shell("load", 1, 256 * MIB, fresh_seed())
+        shell.await_sealed(260 * MIB)
+        eventually(lambda: shell.mappings() - before < 60)
+
+
 def test_freed_tables_take_their_copies_along():
     with Shell(rule=TWO_COPIES) as shell:
         shell("load", 8, 2 * MIB, fresh_seed())
@@ -120,7 +130,8 @@ def test_freed_tables_take_their_copies_along():
         def size_of_copies():
             files = Path(f"/proc/{shell.pid}/task").glob("*/fd/*")
             try:
-                return sum(link.stat().st_blocks * 512 for link in files if "replica" in str(link.readlink()))
+                copies = [link.stat() for link in files if "replica" in str(link.readlink())]
+                return sum({copy.st_ino: copy.st_blocks * 512 for copy in copies}.values())
             except FileNotFoundError:
                 return 0
 

@@ -152,7 +152,7 @@ def test_a_stopped_or_killed_process_holds_nobody_up_and_leaves_nothing(shells):
 
 def test_a_stuck_writer_only_delays_and_copies_made_meanwhile_become_one(shells):
     first, second = processes = shells(2)
-    prefix, holder = first.names()[0].split(".keeper.")
+    prefix, holder = first.names()[0].split(".directory.")
     directory = Path("/proc/{}/task/{}/fd/{}".format(*holder.split("."))).read_bytes()
     place = next(key for key, _, pages in struct.iter_unpack("QQI4x", directory) if pages)
     seed, earlier = fresh_seed(), [shell.copy_files() for shell in processes]

@@ -1,8 +1,11 @@
 """Programs whose code is rewritten as they run still compute the same. test_steering_sweep.py has all builds."""
 
+import re
+
 import pytest
 
-from support.needs import require_program
+from harness.tables import READER_RULES
+from support.needs import app, require_program
 from support.steering import (
     KERNELS,
     Build,
@@ -53,6 +56,37 @@ def test_plugins_that_take_each_others_place():
             subject.await_steering(loads * KERNELS, share=0)
             subject.tell("reload")
         subject.end()
+
+
+@pytest.mark.parametrize(
+    ("source", "way"),
+    [
+        ("heap", "written"),
+        ("heap", "mixed"),
+        ("heap", "rows"),
+        ("static", "mixed"),
+        ("mmap", "written"),
+        ("file", "rows"),
+    ],
+)
+def test_a_load_that_also_reads_what_has_no_copies_stays_steered(source, way):
+    with running([app("table_reader"), source, way, 64], READER_RULES[source]) as subject:
+        # The share is that of the whole run so far, and the ends of a static table are not steered.
+        rule = subject.await_rule(lambda now: now["sampled_reads"] > 100 and now["steered_share"] > 0.8)
+        result = subject.end()
+        assert (result.stdout, result.messages, rule["reason"]) == ("all sums agree\n", [], None)
+
+
+@pytest.mark.parametrize(
+    ("source", "way", "why"), [("static", "rows", "streams through static data"), ("heap", "copied", "as memcpy is")]
+)
+def test_reads_that_are_not_steered_are_explained(source, way, why):
+    with running([app("table_reader"), source, way, 16], READER_RULES[source]) as subject:
+        rule = subject.await_rule(lambda now: why in (now["reason"] or ""))
+        assert re.match(r"only 0% of \d+ sampled reads went to copies", rule["reason"])
+        assert why in rule["why_not_steered"]
+        (message,) = subject.end().messages
+        assert why in message
 
 
 def test_an_unlimited_stack():

@@ -4,6 +4,6 @@ target_sources(memplace-runtime PRIVATE
     sample/look_ahead.cpp
     sample/stepper.cpp
     signals/frame.cpp
-    steer/steering.cpp)
+    steer/rewriter.cpp)
 target_sources(memplace-os-core PRIVATE os/syscall.cpp)
 target_sources(memplace-stream PRIVATE stream/copiers.cpp)

@@ -17,7 +17,7 @@ struct Reach {
         }
     }
 
-    void pin(Address buffer, long count, const ForeignWrites& writes) const {
+    void pin(Address buffer, long count, ForeignWrites& writes) const {
         long further = 0;
         if (first >= end || count <= 0 || __builtin_mul_overflow(count - 1, stride.load(), &further)) return;
         writes.pin(buffer + static_cast<Address>(first + std::min(further, 0L)),
@@ -93,7 +93,7 @@ void duplicates(const Arguments& a, ForeignWrites& /*writes*/) {
     if (const Reach* reach = reach_of(a[0], false)) of_others.widen(*reach);
 }
 
-void pin_reach(const Arguments& a, std::size_t buffer, const ForeignWrites& writes) {
+void pin_reach(const Arguments& a, std::size_t buffer, ForeignWrites& writes) {
     if (!has_any.load(std::memory_order_relaxed)) return;
     of_others.pin(a[buffer], 1, writes);
     // The datatype follows the count, or the counts and the displacements. To take another argument for one only opens

@@ -14,7 +14,7 @@ void commits(const Arguments& a, replica::ForeignWrites& writes);
 void duplicates(const Arguments& a, replica::ForeignWrites& writes);
 
 /// Pins what a call reaches from its argument number `buffer`.
-void pin_reach(const Arguments& a, std::size_t buffer, const replica::ForeignWrites& writes);
+void pin_reach(const Arguments& a, std::size_t buffer, replica::ForeignWrites& writes);
 
 /// The MPI library may have been unloaded.
 void forget_library();

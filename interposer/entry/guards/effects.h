@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -146,6 +147,23 @@ void registers(const Arguments& a, ForeignWrites& writes) {
     keeps<kBuffer, kSize>(a, writes);
 }
 
+/// A program that lets another process trace it lets that write to its memory. MPI does so for the buffers that it is
+/// given.
+inline void controls_process(const Arguments& a, ForeignWrites& writes) {
+    fills_records<1, 2>(a, writes);
+    if (static_cast<int>(a[0]) == PR_SET_PTRACER && a[1] != 0 && unseen_writers::are_looked_for() &&
+        find_definition("PMPI_Init", nullptr, a.caller()) == nullptr) {
+        unseen_writers::note(UnseenWriter::kPeerProcesses);
+    }
+}
+
+inline void protects(const Arguments& a, ForeignWrites& writes) {
+    if ((a[2] & PROT_EXEC) != 0)
+        unseen_writers::before_protecting_code({a[0], a[0] + a[1]}, static_cast<int>(a[2]), a.caller());
+    static_cast<int>(a[2]) == (PROT_READ | PROT_WRITE) ? writes.hold_for_unprotecting(a[0], a[1])
+                                                       : writes.pin(a[0], a[1]);
+}
+
 /// A window from MPI_BOTTOM takes in the blocks that are yet to come.
 template <int kBuffer, int kSize>
 void exposes(const Arguments& a, ForeignWrites& writes) {
@@ -186,15 +204,27 @@ inline void looks_up_later(const Arguments& a, ForeignWrites& writes) {
         writes.pin_block(address_of(request));
 }
 
-/// The kernel writes to a mutex that is robust or passes priority on.
+/// The kernel writes to a mutex that is robust or passes priority on. It knows the waiters for a shared one by the
+/// page.
 inline void makes_mutex(const Arguments& a, ForeignWrites& writes) {
     const auto* attributes = reinterpret_cast<const pthread_mutexattr_t*>(a[1]);
     if (attributes == nullptr || !writes.concerns(a[0])) return;
     int robustness = 0;
     int protocol = 0;
+    int sharing = 0;
+    pthread_mutexattr_getpshared(attributes, &sharing);
     pthread_mutexattr_getrobust(attributes, &robustness);
     pthread_mutexattr_getprotocol(attributes, &protocol);
-    if (robustness == PTHREAD_MUTEX_ROBUST || protocol == PTHREAD_PRIO_INHERIT) writes.pin_block(a[0]);
+    if (robustness == PTHREAD_MUTEX_ROBUST || protocol == PTHREAD_PRIO_INHERIT || sharing == PTHREAD_PROCESS_SHARED)
+        writes.pin_block(a[0]);
+}
+
+inline void makes_semaphore(const Arguments& a, ForeignWrites& writes) {
+    if (static_cast<int>(a[1]) != 0) writes.pin_block(a[0]);
+}
+
+inline void forks(const Arguments& /*a*/, ForeignWrites& writes) {
+    writes.before_bare_fork();
 }
 
 /// libc runs such a timer's function with every signal blocked, so a fault there would be fatal.
@@ -228,6 +258,7 @@ inline void makes_context(const Arguments& a, ForeignWrites& writes) {
 }
 
 inline void clones(const Arguments& a, ForeignWrites& writes) {
+    if ((a[2] & CLONE_VM) == 0) forks(a, writes);
     for (const Address address : {a[1] - 1, a[4], a[6]}) writes.pin_block(address);
 }
 

@@ -6,9 +6,12 @@
 #include <dlfcn.h>
 #include <sys/syscall.h>
 
+#include <optional>
+
 #include "interposer/entry/guards/datatypes.h"
 #include "interposer/entry/guards/effects.h"
 #include "interposer/entry/guards/libc_calls.h"
+#include "interposer/entry/guards/requests.h"
 #include "interposer/entry/guards/sharing_calls.h"
 #include "interposer/features/replica/replicas.h"
 #include "interposer/loader/exports.h"
@@ -73,6 +76,11 @@ using Word = std::uintptr_t;
 
 constexpr Bytes kStubSize = 32;
 constexpr std::int8_t kNone = -1;
+// How a transfer ends, if not with a request: see sharing_calls.h.
+constexpr std::int8_t kOnReturn = -1;
+constexpr std::int8_t kUnseen = -2;
+constexpr std::int8_t kCompletesOne = -3;
+constexpr std::int8_t kCompletesSome = -4;
 /// As the loader exits when it cannot bind a call.
 constexpr int kExitUndefinedSymbol = 127;
 
@@ -97,11 +105,12 @@ constexpr auto kOtherLibraryCalls = std::to_array({
 
 /// Without pointers, so that the loader has nothing to do for so many.
 struct SharingCall {
-    char name[38];
+    char name[37];
     std::int8_t receives;
     std::int8_t sends;
+    std::int8_t end;
 };
-#define MEMPLACE_DESCRIBE_SHARING(name, receives, sends) SharingCall{#name, receives, sends},
+#define MEMPLACE_DESCRIBE_SHARING(name, ...) SharingCall{#name, __VA_ARGS__},
 constexpr auto kSharingCalls = std::to_array({MEMPLACE_SHARING_CALLS(MEMPLACE_DESCRIBE_SHARING)});
 
 constexpr std::size_t kFirstSharing = kLibcCalls.size() + kOtherLibraryCalls.size();
@@ -141,12 +150,34 @@ void tell_runtime(long system_call, const Arguments& a) {
     runtime::before_program_call(static_cast<long>(a[0]), a[1], a[2], a[3]);
 }
 
-void pin_shared(const SharingCall& call, const Arguments& arguments, const ForeignWrites& writes) {
+Word make_call(void* definition, const Arguments& a) {
+    using Function = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+    return reinterpret_cast<Function>(definition)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
+                                                  a[11]);
+}
+
+/// Returns the result, if it has had to make the call itself.
+std::optional<Word> guard_transfer(const SharingCall& call, void* definition, const Arguments& a) {
+    if (call.end == kCompletesOne || call.end == kCompletesSome) {
+        const requests::Completion completion(call.end == kCompletesOne ? a[0] : a[1],
+                                              call.end == kCompletesOne ? Bytes{1} : count_in(a[0]));
+        return completion.concerns_any() ? std::optional(make_call(definition, a)) : std::nullopt;
+    }
+    ForeignWrites writes;
+    if (call.end != kUnseen) writes.borrow_instead_of_pinning();
     for (const std::int8_t buffer : {call.receives, sends_pin ? call.sends : kNone}) {
         if (buffer == kNone) continue;
-        writes.pin_block(arguments[static_cast<std::size_t>(buffer)]);
-        datatypes::pin_reach(arguments, static_cast<std::size_t>(buffer), writes);
+        writes.pin_block(a[static_cast<std::size_t>(buffer)]);
+        datatypes::pin_reach(a, static_cast<std::size_t>(buffer), writes);
     }
+    if (!writes.holds_any()) return std::nullopt;
+    const Word result = make_call(definition, a);
+    if (static_cast<int>(result) != 0) {
+        writes.take_borrowed().pin_and_give_back();  // nobody knows what has become of the transfer
+    } else if (call.end != kOnReturn) {
+        requests::begin(a[static_cast<std::size_t>(call.end)], writes, a.caller());
+    }
+    return result;
 }
 
 /// A program may take a function from libc's own handle, as Python's ctypes and Julia's ccall do, and UCX up to 1.12
@@ -199,8 +230,13 @@ void* memplace_guard(std::size_t index, Word* registers, const void* caller, con
     if (guards_are_idle && !is_always_needed(call)) return memplace_guard_targets[index] = definition;
     if (guards_are_idle && !unseen_writers::are_looked_for()) return definition;
 
+    if (index >= kFirstSharing) {
+        const std::optional<Word> result = guard_transfer(kSharingCalls[index - kFirstSharing], definition, a);
+        registers[0] = result.value_or(registers[0]);
+        return result ? nullptr : definition;
+    }
     ForeignWrites writes;
-    index < kFirstSharing ? call.effect(a, writes) : pin_shared(kSharingCalls[index - kFirstSharing], a, writes);
+    call.effect(a, writes);
     if (!writes.holds_any()) return definition;
     registers[0] = reinterpret_cast<Word (*)(Word, Word, Word, Word, Word, Word, Word)>(definition)(
         a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
@@ -228,6 +264,7 @@ void prepare_guards() {
 
 void forget_late_definitions() {
     datatypes::forget_library();
+    requests::forget_library();
     for (std::size_t index = kLibcCalls.size(); index < kGuards; ++index) {
         void* definition = definitions[index].load(std::memory_order_relaxed);
         if (definition != nullptr && !loader::find_loaded(address_of(definition)))

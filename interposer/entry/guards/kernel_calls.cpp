@@ -40,6 +40,8 @@ void shows(const Arguments& /*a*/, ForeignWrites& /*writes*/) {
 
 void uses_futex(const Arguments& a, ForeignWrites& writes) {
     const int operation = static_cast<int>(a[1]) & FUTEX_CMD_MASK;
+    // Unless it is private, the kernel knows a futex by its page.
+    if ((a[1] & FUTEX_PRIVATE_FLAG) == 0) writes.pin(a[0], sizeof(int));
     if (operation == FUTEX_WAIT || operation == FUTEX_WAKE || operation == FUTEX_WAIT_BITSET) return;
     fills_records<0, 4>(a, writes);
 }
@@ -57,6 +59,11 @@ void masks_signals(const Arguments& a, ForeignWrites& writes) {
     });
 }
 
+void maps(const Arguments& a, ForeignWrites& /*writes*/) {
+    if ((a[2] & PROT_EXEC) != 0)
+        unseen_writers::before_mapping_code(static_cast<int>(a[2]), static_cast<int>(a[3]), a.caller());
+}
+
 /// Argument kRecord is a record of argument kSize's bytes that leads to further buffers.
 template <int kRecord, int kSize>
 void fills_through(const Arguments& a, ForeignWrites& writes) {
@@ -67,10 +74,12 @@ void fills_through(const Arguments& a, ForeignWrites& writes) {
 // A call that makes a thread must not return through the guard, so these two hold nothing.
 
 void clones_directly(const Arguments& a, ForeignWrites& writes) {
+    if ((a[0] & CLONE_VM) == 0) forks(a, writes);
     for (const Address address : {a[1] - 1, a[2], a[3], a[4]}) writes.pin_block(address);
 }
 
 void clones_by_record(const Arguments& a, ForeignWrites& writes) {
+    forks(a, writes);
     writes.pin_block(a[0]);
     if (writes.is_active()) for_each_word(a[0], a[1], [&](Address word) { writes.pin_block(word); });
 }
@@ -89,8 +98,9 @@ void clones_by_record(const Arguments& a, ForeignWrites& writes) {
     X(bpf, fills_through<1, 2>) X(seccomp, fills_records<2>) X(keyctl, fills_blocks<1, 2, 3, 4>) \
     X(io_setup, shows<UnseenWriter::kLinuxAio>) X(io_submit, shows<UnseenWriter::kLinuxAio>) \
     X(io_cancel, shows<UnseenWriter::kLinuxAio>) X(io_getevents, shows<UnseenWriter::kLinuxAio>) \
-    X(sigaltstack, sets_signal_stack) X(io_pgetevents, shows<UnseenWriter::kLinuxAio>)
-#define MEMPLACE_OLD_BARE_CALLS(X) X(getdents, fills<1, 2>) X(ustat, fills_records<1>) X(sysfs, fills_records<2>)
+    X(sigaltstack, sets_signal_stack) X(io_pgetevents, shows<UnseenWriter::kLinuxAio>) X(mmap, maps)
+#define MEMPLACE_OLD_BARE_CALLS(X) \
+    X(fork, forks) X(getdents, fills<1, 2>) X(ustat, fills_records<1>) X(sysfs, fills_records<2>)
 // clang-format on
 
 constexpr Effect first_of(Effect effect, long /*heard*/ = 0) {

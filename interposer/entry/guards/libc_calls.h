@@ -31,9 +31,9 @@
     X(gettimeofday, fills_records<0, 1>) X(adjtimex, fills_records<0>) X(nanosleep, fills_records<1>) \
     X(clock_nanosleep, fills_records<3>) X(getitimer, fills_records<1>) X(setitimer, fills_records<2>) \
     X(timerfd_gettime, fills_records<1>) X(timerfd_settime, fills_records<3>) \
-    X(madvise, advises, SYS_madvise) X(mprotect, keeps<0, 1>, SYS_mprotect) \
+    X(madvise, advises, SYS_madvise) X(mprotect, protects, SYS_mprotect) \
     X(pkey_mprotect, keeps<0, 1>, SYS_pkey_mprotect) X(mlock, keeps<0, 1>, SYS_mlock) \
-    X(mlock2, keeps<0, 1>, SYS_mlock2) X(prctl, fills_records<1, 2>, SYS_prctl) \
+    X(mlock2, keeps<0, 1>, SYS_mlock2) X(prctl, controls_process, SYS_prctl) \
     X(prlimit64, fills_records<3>, SYS_prlimit64)
 
 /// The same, but they are system calls only on the older architectures.
@@ -67,6 +67,7 @@
     X(aio_read, reads_later) X(aio_read64, reads_later) X(aio_write, keeps_block<0>) \
     X(aio_write64, keeps_block<0>) X(aio_fsync, keeps_block<1>) X(aio_fsync64, keeps_block<1>) \
     X(getaddrinfo_a, looks_up_later) X(pthread_mutex_init, makes_mutex) \
+    X(sem_init, makes_semaphore) X(_Fork, forks) \
     X(makecontext, makes_context) X(getcontext, keeps_block<0>) \
     X(pthread_attr_setstack, keeps<1, 2>) X(clone, clones) X(dlopen, loads) X(dlmopen, loads_apart) \
     X(syscall, calls_kernel, kAnySystemCall) X(mlockall, nothing, SYS_mlockall) X(capset, fills_records<0>, SYS_capset) \

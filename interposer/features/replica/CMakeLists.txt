@@ -1,17 +1,27 @@
 target_sources(memplace-runtime PRIVATE
+    adoption.cpp
     arrangement.cpp
     catalog.cpp
     chunk_scanner.cpp
     copy_file.cpp
+    copy_threads.cpp
     cover.cpp
     feature.cpp
     foreign_writes.cpp
+    loans.cpp
+    mapped_files.cpp
+    mapping_budget.cpp
+    objects.cpp
     protection.cpp
     replicas.cpp
+    requests.cpp
     rule_protector.cpp
     sealer.cpp
     sealing_thread.cpp
+    steer/copy_table.cpp
+    steer/loads.cpp
     steer/shadows.cpp
+    steer/steering.cpp
     summary.cpp
     unseen_writers.cpp)
 

@@ -35,7 +35,7 @@ os::Error Catalog::open() {
     if (!directory_) return directory_.error();
     // Without a name this process can still use the copies of others.
     name_ = os::Name::take(
-        (name_of("keeper") << os::process_id() << '.' << os::thread_id() << '.' << directory_.number()).view());
+        (name_of("directory") << os::process_id() << '.' << os::thread_id() << '.' << directory_.number()).view());
     return 0;
 }
 
@@ -48,7 +48,7 @@ bool Catalog::look_around(std::optional<std::uint64_t> place) {
     for (OpenCopy& open_copy : open_copies()) open_copy.most_used_by_peer = 0;
     has_peers_ = false;
     bool has_news = false;
-    os::Name::for_each(name_of("keeper").view(), [&](std::string_view rest) {
+    os::Name::for_each(name_of("directory").view(), [&](std::string_view rest) {
         const auto next_number = [&] { return static_cast<pid_t>(number_in(next_field(rest, '.'))); };
         const os::Holder peer{next_number(), next_number()};
         if (peer.process != os::process_id()) has_news |= read_directory(peer, next_number(), place);

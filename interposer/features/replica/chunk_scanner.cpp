@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "interposer/features/replica/mapped_files.h"
 #include "interposer/features/replica/steer/steering.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
@@ -14,14 +15,19 @@ namespace {
 /// A chunk that is too sparse to copy may be filled later.
 constexpr Nanoseconds kSparseRest = 5 * kSecond;
 
-/// Small batches keep the peak low, and large ones the number of files.
-std::size_t batch_size(std::size_t sealed_chunks) {
-    return std::clamp<std::size_t>(sealed_chunks / 16, 8, kMostSlots);
+/// Putting an alias in place and ending it each copy the chunk.
+constexpr Nanoseconds kAliasRest = 2 * kSecond;
+
+/// How long a batch that is not full waits for more, since each takes mappings and descriptors.
+Nanoseconds time_to_gather(std::size_t files, std::size_t lacking_chunks) {
+    return (std::max<std::size_t>(files, 64) - 64) * 5 * kMillisecond +
+           std::min(lacking_chunks * 8 * kMillisecond, 2 * kSecond);
 }
 
-/// How long a batch that is not full waits for more, since each takes descriptors.
-Nanoseconds time_to_gather(std::size_t files) {
-    return (std::max<std::size_t>(files, 64) - 64) * 5 * kMillisecond;
+/// A copy of what the program has hardly read would only take memory.
+bool is_in_use(Range pages, const Chunk& chunk) {
+    return chunk.is_read_only() ? 2 * os::mapped_pages(pages) >= pages.size() / os::page_size()
+                                : os::has_resident_pages(pages);
 }
 
 bool should_move(const Account& account, std::size_t places) {
@@ -53,19 +59,37 @@ void add_sealed(const Arrangement& arrangement, const Account& account, Bytes us
 
 template <typename Each>
 void ChunkScanner::for_each_chunk(const Each& each) {
-    for (Address address = replicated_.lane.begin; address < replicated_.top; address += kChunk) {
-        Chunk* chunk = protection_.find(address);
-        Account* account = chunk == nullptr ? nullptr : sealer_.account_of(address);
-        if (account != nullptr) each(address, *chunk, *account);
+    const auto [mappings, stand_ins] = adoption_.in_use();
+    for (const Range range : {Range{replicated_.lane.begin, replicated_.top}, mappings, stand_ins}) {
+        const bool is_heap = range.begin == replicated_.lane.begin && !replicated_.lane.empty();
+        protection_.chunks().for_each(range, [&](Address address, Chunk& chunk) {
+            if (!is_heap && (!chunk.is_adopted || chunk.rule != replicated_.index)) return;
+            if (!replicated_.wants(chunk) && chunk.openings == 0) return;
+            if (Account* account = sealer_.account_of(address)) each(address, chunk, *account);
+        });
     }
+}
+
+/// Each batch is a file, and so a mapping, in each place. Batches grow with what is sealed, so that a table of any size
+/// has few. Small ones keep the peak low: one copy exceeds its original by a sixteenth, and several never exceed what
+/// they will come to.
+std::size_t ChunkScanner::batch_size() const {
+    const std::size_t size =
+        has_shadows() ? std::min<std::size_t>(sealed_count_, pending_ / kChunk) / 2 : sealed_count_ / 16;
+    return std::clamp<std::size_t>(size, 8, kMostSlots);
 }
 
 ChunkScanner::Outlook ChunkScanner::tend(const Conditions& conditions) {
     if (!replicated_.may_seal) return Outlook::kWatching;
     rearrange(conditions);
+    const std::size_t wanted = batch_size();
     survey(conditions);
-    const bool is_due = ready_count_ == batch_size(sealed_count_) ||
-                        (ready_count_ > 0 && os::coarse_now() - sealed_at_ >= time_to_gather(catalog_.files_in_use()));
+    if (ready_count_ == 0 || gathering_since_ == 0)
+        gathering_since_ = ready_count_ == 0 ? Nanoseconds{0} : os::coarse_now();
+    const std::size_t lacking = std::clamp<std::size_t>(pending_ / kChunk, ready_count_, wanted) - ready_count_;
+    const bool is_due =
+        ready_count_ == wanted ||
+        (ready_count_ > 0 && os::coarse_now() - gathering_since_ >= time_to_gather(catalog_.files_in_use(), lacking));
     if (is_due) {
         if (!situation_.can_steer && are_apart(replicated_.homes(), situation_.wanted))
             replicated_.note(Obstacle::kNoSteering, conditions.why_not_steered, ", so the data is interleaved");
@@ -92,31 +116,43 @@ void ChunkScanner::rearrange(const Conditions& conditions) {
 
 void ChunkScanner::survey(const Conditions& conditions) {
     const Nanoseconds now = os::coarse_now();
-    const std::size_t most_ready = batch_size(sealed_count_);
-    ready_count_ = watched_count_ = pending_ = 0;
+    const std::size_t most_ready = batch_size();
+    ready_count_ = watched_count_ = pending_ = pending_of_files_ = 0;
     std::size_t sealed = 0;
+    std::size_t aliased = 0;
+    std::size_t chunks = 0;
     Bytes unsealable = 0;
     for_each_chunk([&](Address address, Chunk& chunk, Account& account) {
-        if (account.version != 0 && !has_shadows() && now >= account.checked_until)
+        if (account.version != 0 && !has_shadows() && !chunk.is_read_only() && now >= account.checked_until)
             look_for_writes(address, chunk, account);
         if (chunk.state == Chunk::State::kOpen && std::exchange(account.is_ours, false)) {
-            has_changed_ |= account.mappings > 0;
+            has_changed_ |= account.has_been_replaced;
             sealer_.forget(account);
             account.due = chunk.since + (account.is_sparse ? kSparseRest : chunk.history.rest());
         }
-        if (chunk.used == 0 || (!account.is_ours && chunk.state == Chunk::State::kSealed)) return;
+        if (chunk.used == 0 || !replicated_.wants(chunk) || (!account.is_ours && chunk.state == Chunk::State::kSealed))
+            return;
+        ++chunks;
         if (account.version == version_ && !should_move(account, arrangement_.count)) {
             ++sealed;
             return;
         }
+        // Few are aliased, and only beside more that are sealed, since a fork must copy them back.
+        if (has_shadows() && conditions.has_checked_loads && aliased_count_ < sealed_count_)
+            alias(address, chunk, account);
+        aliased += chunk.is_aliased ? 1 : 0;
         if (!account.is_ours && now >= std::max(account.due, paused_until_))
             consider(address, chunk, account, conditions.has_peers);
         if (account.is_ours && now >= account.due && ready_count_ < most_ready) ready_[ready_count_++] = address;
-        const bool is_hopeless = chunk.history.keeps_being_written() || chunk.is_pinned() || account.is_sparse;
-        (is_hopeless ? unsealable : pending_) += chunk.used.load();
+        const bool is_hopeless =
+            chunk.history.keeps_being_written() || chunk.is_pinned() || account.is_sparse || account.is_refused;
+        (is_hopeless ? unsealable : pending_) += chunk.counted_bytes();
+        if (!is_hopeless && chunk.is_read_only()) pending_of_files_ += chunk.counted_bytes();
         watched_count_ += account.is_ours ? 1 : 0;
     });
+    chunk_count_ = chunks;
     sealed_count_ = sealed;
+    aliased_count_ = aliased;
     has_changed_ |= std::exchange(unsealable_, unsealable) != unsealable;
     is_rushed_ = false;
 }
@@ -125,25 +161,46 @@ void ChunkScanner::survey(const Conditions& conditions) {
 void ChunkScanner::look_for_writes(Address address, Chunk& chunk, Account& account) {
     // A look takes about 20 microseconds, so those at a large heap are spread out.
     account.checked_until = os::coarse_now() + 200 * kMillisecond + sealed_count_ * 4 * kMillisecond;
-    if (os::own_pages(chunk_at(address)).count() <= account.own_pages) return;
+    if (os::own_pages(chunk.pages_of(address)).count() <= account.own_pages) return;
     const Protection::Lock lock(protection_, address);
     if (chunk.is_writable) protection_.open_for_write(address, chunk);
 }
 
 /// Starts to watch an open chunk, if that is worth it.
-void ChunkScanner::consider(Address address, const Chunk& chunk, Account& account, bool eager) {
+void ChunkScanner::consider(Address address, Chunk& chunk, Account& account, bool eager) {
     const Nanoseconds now = os::coarse_now();
     // Asking again takes a system call for each chunk, so it is rarer in a large heap.
-    account.due = now + 100 * kMillisecond + (replicated_.top - replicated_.lane.begin) / kChunk * 20'000;
-    if (protection_.has_ended() || chunk.is_pinned() || !os::has_resident_pages(chunk_at(address))) return;
-    const std::size_t mappings = 1 + (has_shadows() ? protection_.distances().size() : 0);
-    if (!sealer_.has_mappings_for((watched_count_ + 1) * mappings)) {
+    account.due = now + 100 * kMillisecond + chunk_count_ * 20'000;
+    if (protection_.has_ended_for(chunk) || chunk.is_pinned() || !is_in_use(chunk.pages_of(address), chunk)) return;
+    if (!protection_.mappings().take(2)) {
         return replicated_.note(Obstacle::kNoMappings,
                                 "vm.max_map_count allows too few mappings, so some of the data is not replicated");
     }
+    const Protection::Lock lock(protection_, address);
+    if (!replicated_.wants(chunk) || (chunk.is_adopted && chunk.rule != replicated_.index)) return;
+    account.is_refused = chunk.file != nullptr && !chunk.file->may_be_copied();
+    if (account.is_refused) return;
     // A forked child may have inherited it watched.
-    account.is_ours = protection_.watch(address) || chunk.state == Chunk::State::kWatched;
-    if (account.is_ours) account.due = is_rushed_ ? Nanoseconds{0} : now + chunk.history.quiet_needed(eager);
+    account.is_ours = protection_.watch(address, chunk) || chunk.state == Chunk::State::kWatched;
+    if (account.is_ours)
+        account.due = is_rushed_ ? Nanoseconds{0} : now + chunk.history.quiet_needed(eager || chunk.is_read_only());
+}
+
+/// A lookup that may come to a written chunk needs a check for each read, unless the shadows show that chunk too.
+void ChunkScanner::alias(Address address, Chunk& chunk, Account& account) {
+    if (!chunk.history.keeps_being_written() || !chunk.is_ordinary() || chunk.shift != 0 ||
+        os::coarse_now() < account.alias_due)
+        return;
+    account.alias_due = os::coarse_now() + kAliasRest;
+    const Protection::Lock lock(protection_, address);
+    const Range pages = chunk.pages_of(address);
+    if (chunk.is_read_only() || !replicated_.wants(chunk) ||
+        2 * os::mapped_pages(pages) < pages.size() / os::page_size())
+        return;
+    if (!protection_.mappings().take(2 * (1 + protection_.distances().size())) || !protection_.alias(address, chunk))
+        return;
+    ++aliased_count_;
+    steer::expect_new_reads();
 }
 
 void ChunkScanner::seal_ready() {
@@ -152,11 +209,23 @@ void ChunkScanner::seal_ready() {
         sealer_.seal({replicated_, arrangement_, version_, {ready_.data(), ready_count_}, check_room});
     if (error != 0 && situation_ == arranged_for_) pause(error);  // else the next round tries other places
     if (has_shadows()) steer::expect_new_reads();
-    sealed_at_ = os::coarse_now();
+    gathering_since_ = 0;
     has_changed_ = true;
 }
 
+/// The kernel can drop a file's own pages when memory is short, but not those of a copy.
+bool ChunkScanner::files_fit(const Place& place) {
+    if (pending_of_files_ == 0) return true;
+    Bytes room = 0;
+    for (const Node node : place.nodes) room += std::min(os::room_on_node(node), kTiB * 1024);
+    if (pending_of_files_ <= std::min(room, os::room_in_cgroup())) return true;
+    replicated_.note(Obstacle::kNoRoom, "a copy of ", pending_of_files_ / kMiB,
+                     " MiB of mapped files would not fit, so they are read as they are");
+    return false;
+}
+
 bool ChunkScanner::fits(const Place& place) {
+    if (!has_shadows() && !files_fit(place)) return false;
     if (place.is_interleaved()) return true;
     const Node node = *place.nodes.begin();
     const plan::CopyHome& home = replicated_.homes()[static_cast<std::size_t>(std::countr_zero(place.serves))];
@@ -164,11 +233,15 @@ bool ChunkScanner::fits(const Place& place) {
     if (!has_shadows() && node == home.second) return true;
 
     const auto further_copies = static_cast<Bytes>(&place - arrangement_.all.data());
-    const bool fits_cgroup = further_copies == 0 || pending_ * further_copies <= os::room_in_cgroup();
+    const bool fits_cgroup =
+        further_copies == 0 || pending_ * further_copies + pending_of_files_ <= os::room_in_cgroup();
     Bytes room = replicated_.is_bound() ? os::room_on_node(node) : kUnlimited;
     for_each_chunk([&](Address address, const Chunk& chunk, const Account&) {  // sealing frees the originals
-        if (room >= pending_ || chunk.state == Chunk::State::kSealed || chunk.history.keeps_being_written()) return;
-        if (os::node_of_page(address + address / kChunk % kMostPages * kSmallPage) == node) room += chunk.used.load();
+        if (room >= pending_ || chunk.state == Chunk::State::kSealed || chunk.history.keeps_being_written() ||
+            chunk.is_read_only() || !replicated_.wants(chunk))
+            return;
+        if (os::node_of_page(address - chunk.shift + address / kChunk % kMostPages * kSmallPage) == node)
+            room += chunk.counted_bytes();
     });
     if (fits_cgroup && room >= pending_) return true;
 
@@ -181,8 +254,9 @@ bool ChunkScanner::fits(const Place& place) {
 
 /// Leaves all that is not sealed yet to the program, for a while.
 void ChunkScanner::pause(os::Error error) {
-    replicated_.note(Obstacle::kNoCopies, "a copy cannot be made (", Cause{error},
-                     "), so some of the data is not replicated");
+    if (error != ENOSPC || pending_of_files_ == 0)
+        replicated_.note(Obstacle::kNoCopies, "a copy cannot be made (", Cause{error},
+                         "), so some of the data is not replicated");
     paused_until_ = os::coarse_now() + 60 * kSecond;
     for_each_chunk([&](Address address, Chunk& chunk, const Account& account) {
         if (!account.is_ours || (account.version == version_ && !should_move(account, arrangement_.count))) return;
@@ -194,13 +268,14 @@ void ChunkScanner::pause(os::Error error) {
 void ChunkScanner::record() {
     Amounts<Bytes> amounts{};
     for_each_chunk([&](Address, const Chunk& chunk, const Account& account) {
-        if (account.version == version_) return add_sealed(arrangement_, account, chunk.used.load(), amounts);
+        if (account.version == version_) return add_sealed(arrangement_, account, chunk.counted_bytes(), amounts);
+        if (!replicated_.wants(chunk)) return;
         if (chunk.is_pinned()) {
-            amounts.pinned += chunk.used.load();
+            amounts.pinned += chunk.counted_bytes();
         } else if (chunk.history.keeps_being_written()) {
-            amounts.written += chunk.used.load();
+            amounts.written += chunk.counted_bytes();
         } else if (account.is_sparse) {
-            amounts.sparse += chunk.used.load();
+            amounts.sparse += chunk.counted_bytes();
         }
     });
     // The figures stay those of the peak, until a new arrangement is wholly in place.

@@ -8,13 +8,10 @@
 #include "interposer/support/reclaim.h"
 
 namespace memplace::replica {
-namespace {
 
 FilePage pages_per_slot() {
     return static_cast<FilePage>(kChunk / os::page_size());
 }
-
-}  // namespace
 
 /// Followed by each page's fingerprint, 0 where it is absent; then by a hash table of page numbers plus one.
 struct CopyFile::Contents {
@@ -44,14 +41,15 @@ struct CopyFile::Contents {
 
 bool CopyFile::adopt(os::MemoryFile file) {
     if (!file || !file.is_sealed()) return false;
-    const Bytes data = round_down(file.size() - 1, kChunk);  // the contents are smaller than a slot
-    const auto pages = static_cast<FilePage>(data / os::page_size());
+    // The size of the file tells that of its parts.
+    const auto size_for = [](FilePage pages) { return pages * os::page_size() + Contents::size_for(pages); };
+    const Bytes size = file.size();
+    if (size > size_for(kMostSlots * pages_per_slot())) return false;
+    auto pages = static_cast<FilePage>(size / kChunk * pages_per_slot());
+    while (pages > 0 && size_for(pages) > size) pages -= pages_per_slot();
     std::array<std::uint32_t, 3> counts{};
-    file.read_at(data, counts.data(), sizeof counts);
-    if (data == 0 || data > kMostSlots * kChunk || counts[0] != pages ||
-        file.size() != data + Contents::size_for(pages)) {
-        return false;
-    }
+    file.read_at(pages * os::page_size(), counts.data(), sizeof counts);
+    if (pages == 0 || counts[0] != pages || size != size_for(pages)) return false;
     file_ = std::move(file);
     pages_ = pages;
     present_ = counts[1];
@@ -134,25 +132,24 @@ CopyFile::Contents& CopyWriter::contents() const {
     return *static_cast<CopyFile::Contents*>(contents_.data());
 }
 
-FilePage CopyWriter::begin_slot(Bytes origin, bool as_huge_page) {
-    const unsigned slot = next_slot_++;
-    if (error_ != 0) return 0;
-    contents().origins[slot] = origin;
-    if (!as_huge_page) return slot * pages_per_slot();
-    const Range view{view_.begin + slot * kChunk, view_.begin + (slot + 1) * kChunk};
+void CopyWriter::begin_slot(FilePage slot, Bytes origin, bool as_huge_page) {
+    if (error_ != 0) return;
+    contents().origins[slot / pages_per_slot()] = origin;
+    if (!as_huge_page) return;
+    const Bytes offset = slot * os::page_size();
+    const Range view{view_.begin + offset, view_.begin + offset + kChunk};
     if (bound_ && place_.is_interleaved()) {
         auto node = place_.nodes.begin();
         for (std::size_t turn = origin / kChunk % place_.nodes.size(); turn > 0; --turn) ++node;
         os::bind(view, plan::Binding::kPrefer, {*node});
     }
     // Collapsing one page first saves copying all of them twice.
-    error_ = file_.write_at(slot * kChunk, "", 1);
+    error_ = file_.write_at(offset, "", 1);
     os::collapse(view);
-    return slot * pages_per_slot();
 }
 
-void CopyWriter::write(Range part) {
-    const Bytes offset = (next_slot_ - 1) * kChunk + part.begin % kChunk;
+void CopyWriter::write(FilePage slot, Range part) {
+    const Bytes offset = slot * os::page_size() + part.begin % kChunk;
     if (error_ == 0) error_ = file_.write_at(offset, part.data(), part.size());
     if (error_ != 0) return;
     if (bound_) gather({view_.begin + offset, view_.begin + offset + part.size()});

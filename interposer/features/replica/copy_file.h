@@ -1,5 +1,6 @@
 // A sealed memory file with some chunks' worth of pages, all in one place, and an index by which any process finds a
-// page by its contents. Only the sealing thread uses these.
+// page by its contents. Only the sealing thread uses these, but for a CopyWriter, which one copy
+// thread has to itself.
 //
 // The file has a slot for each chunk, in which pages have the offsets that they have in the chunk; then its Contents.
 #pragma once
@@ -14,11 +15,13 @@
 namespace memplace::replica {
 
 /// It changes with the format, so that processes of different releases pass each other by.
-inline constexpr const char* kCopyFileName = "memplace-replica-1";
-inline constexpr unsigned kMostSlots = 256;
+inline constexpr const char* kCopyFileName = "memplace-replica-2";
+inline constexpr unsigned kMostSlots = 2048;
 
 /// Counts pages from the start of a file.
 using FilePage = std::uint32_t;
+
+FilePage pages_per_slot();
 
 class CopyFile {
 public:
@@ -69,10 +72,10 @@ public:
     CopyWriter(const CopyWriter&) = delete;
     ~CopyWriter();
 
-    /// Starts the next slot and returns its first page.
-    FilePage begin_slot(Bytes origin, bool as_huge_page);
+    /// `slot` is the number of its first page. Slots may be written in any order.
+    void begin_slot(FilePage slot, Bytes origin, bool as_huge_page);
     /// `part` lies in the slot's chunk.
-    void write(Range part);
+    void write(FilePage slot, Range part);
     /// On failure the file is closed, and `error` says why.
     os::MemoryFile finish();
     os::Error error() const { return error_; }
@@ -84,7 +87,6 @@ private:
     const Place& place_;
     bool bound_;
     FilePage pages_;
-    unsigned next_slot_ = 0;
     os::MemoryFile file_;
     Range view_;
     Range contents_;

@@ -20,11 +20,16 @@ constexpr Bytes kLongestGap = 64 * kKiB;
 /// Cuts one chunk into pieces, from its first page to its last.
 class Cutter {
 public:
-    Cutter(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog)
-        : chunk_(chunk), origin_(origin), place_(place), catalog_(catalog) {}
+    Cutter(Range pages, Bytes origin, std::uint64_t place, const Catalog& catalog)
+        : chunk_(chunk_at(pages.begin).begin),
+          origin_(origin),
+          place_(place),
+          catalog_(catalog),
+          first_(static_cast<unsigned>((pages.begin - chunk_) / page_size_)),
+          end_(static_cast<unsigned>((pages.end - chunk_) / page_size_)) {}
 
     void cut(Callback<const Piece&> each) const {
-        for (unsigned done = 0; done < pages_;) {
+        for (unsigned done = first_; done < end_;) {
             const Piece run = next_run(done);
             cut_unmatched(done, run.first, each);
             if (run.count > 0) each(run);
@@ -36,16 +41,23 @@ private:
     Range page(unsigned index) const { return {chunk_ + index * page_size_, chunk_ + (index + 1) * page_size_}; }
     unsigned pages_in(Bytes size) const { return static_cast<unsigned>(std::max<Bytes>(size / page_size_, 1)); }
 
+    bool has_pages_on_offer(const OpenCopy& open_copy) const {
+        return open_copy && open_copy.place == place_ && !open_copy.is_retired &&
+               open_copy.used_pages() < open_copy.present_pages();
+    }
+
     /// The first that starts at `from` or later; if there is none, an empty one at the end.
     Piece next_run(unsigned from) const {
+        if (std::ranges::none_of(catalog_.open_copies(), [&](const OpenCopy& one) { return has_pages_on_offer(one); }))
+            return {.first = end_};
         // Any run that is long enough has a page that is probed.
-        for (unsigned probe = from; probe < pages_; probe += pages_in(kLeastRun / 2)) {
+        for (unsigned probe = from; probe < end_; probe += pages_in(kLeastRun / 2)) {
             if (is_zero(page(probe))) continue;
             Piece best;
             std::uint32_t print = 0;
             for (OpenCopy& open_copy : catalog_.open_copies()) {
-                if (!open_copy || open_copy.place != place_ || open_copy.is_retired || !open_copy.open_view()) continue;
-                if (equal_pages(best) == pages_ - from && !open_copy.goes_before(*best.open_copy)) continue;
+                if (!has_pages_on_offer(open_copy) || !open_copy.open_view()) continue;
+                if (equal_pages(best) == end_ - from && !open_copy.goes_before(*best.open_copy)) continue;
                 if (print == 0) print = fingerprint(page(probe));
                 const std::optional<FilePage> found = open_copy.find(print);
                 if (!found) continue;
@@ -53,12 +65,12 @@ private:
                 // whole.
                 if (const auto slot = open_copy.slot_from(origin_))
                     keep_longer(best, grow(open_copy, *slot + probe, probe, from));
-                if (best.end() < pages_ || best.open_copy != &open_copy)
+                if (best.end() < end_ || best.open_copy != &open_copy)
                     keep_longer(best, grow(open_copy, *found, probe, from));
             }
-            if (equal_pages(best) >= std::min(pages_in(kLeastRun), pages_ - from)) return best;
+            if (equal_pages(best) >= std::min(pages_in(kLeastRun), end_ - from)) return best;
         }
-        return {.first = pages_};
+        return {.first = end_};
     }
 
     static unsigned equal_pages(const Piece& run) { return run.count - static_cast<unsigned>(run.differing.count()); }
@@ -80,7 +92,7 @@ private:
         // Returns the last page of the run in one direction. Pages that differ count if equal ones follow, or the limit
         // does and the file is laid out like the chunk. Otherwise the file's pages there may be another block's, which
         // would then lack them, and take its own neighbour's in turn.
-        const bool is_laid_out_alike = in_file % pages_ == seed;
+        const bool is_laid_out_alike = in_file % pages_per_slot() == seed;
         const auto walk = [&](unsigned limit, unsigned step) {
             unsigned last = seed;
             unsigned gap = 0;
@@ -95,7 +107,7 @@ private:
             return is_laid_out_alike ? limit : last;
         };
         run.first = walk(from, ~0U);
-        run.count = walk(pages_ - 1, 1) + 1 - run.first;
+        run.count = walk(end_ - 1, 1) + 1 - run.first;
         run.file_page = file_page(run.first);
         run.differing = run.differing >> run.first << (kMostPages - run.count) >> (kMostPages - run.end());
         return run;
@@ -120,14 +132,15 @@ private:
     std::uint64_t place_;
     const Catalog& catalog_;
     Bytes page_size_ = os::page_size();
-    unsigned pages_ = pages_in(kChunk);
+    unsigned first_;
+    unsigned end_;
 };
 
 }  // namespace
 
-bool is_too_sparse(Address chunk) {
+bool is_too_sparse(Range pages) {
     const Bytes size = os::page_size();
-    const std::bitset<kMostPages> own = os::own_pages(chunk_at(chunk));
+    const std::bitset<kMostPages> own = os::own_pages(pages);
     std::size_t touched = 0;
     std::size_t padding = 0;
     std::size_t zeroes = 0;     // in the current run
@@ -136,8 +149,8 @@ bool is_too_sparse(Address chunk) {
         if (zeroes * size < kLongestGap) padding += untouched;
         zeroes = untouched = 0;
     };
-    for (std::size_t index = 0; index < kChunk / size; ++index) {
-        const bool has_data = !is_zero({chunk + index * size, chunk + (index + 1) * size});
+    for (std::size_t index = 0; index < pages.size() / size; ++index) {
+        const bool has_data = !is_zero({pages.begin + index * size, pages.begin + (index + 1) * size});
         ++(has_data || own[index] ? touched : untouched);
         has_data ? end_run() : static_cast<void>(++zeroes);
     }
@@ -161,11 +174,11 @@ void Piece::count_strays(Address chunk, const NodeSet& place) {
     if (strays > 0) node_of_strays = static_cast<Node>(elsewhere[strays / 2]);
 }
 
-bool Cover::find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog,
+bool Cover::find(Range pages, Bytes origin, std::uint64_t place, const Catalog& catalog,
                  metadata::Recycler<Piece>& spare) {
     clear(spare);
     Piece** end = &pieces_;
-    Cutter(chunk, origin, place, catalog).cut([&](const Piece& found) {
+    Cutter(pages, origin, place, catalog).cut([&](const Piece& found) {
         Piece* piece = end == nullptr ? nullptr : spare.take();
         if (piece != nullptr) *(*end = piece) = found;
         if (piece != nullptr && found.open_copy != nullptr)
@@ -183,7 +196,7 @@ void Cover::clear(metadata::Recycler<Piece>& spare) {
     }
 }
 
-void Cover::complete(OpenCopy& open_copy, FilePage slot) {
+void Cover::complete(OpenCopy& open_copy) {
     for (Piece* piece = pieces_; piece != nullptr; piece = piece->next) {
         if (piece->kind != Kind::kMissing) continue;
         piece->kind = Kind::kInFile;

@@ -39,18 +39,17 @@ struct Piece {
 
 /// Whether a copy of a write-protected chunk would be much larger than what the program has touched of it. Short runs
 /// of zeroes are copied too, since each piece takes a mapping.
-bool is_too_sparse(Address chunk);
+bool is_too_sparse(Range pages);
 
 /// The pieces of one chunk in one place, in order. They mark their files' pages as used. All zeroes is an empty one.
 class Cover {
 public:
-    /// `origin` is the chunk's offset in its rule's addresses. False if there is no memory.
-    bool find(Address chunk, Bytes origin, std::uint64_t place, const Catalog& catalog,
-              metadata::Recycler<Piece>& spare);
+    /// `pages` lie in one chunk. `origin` is its offset in its rule's addresses. False if there is no memory.
+    bool find(Range pages, Bytes origin, std::uint64_t place, const Catalog& catalog, metadata::Recycler<Piece>& spare);
     void clear(metadata::Recycler<Piece>& spare);
 
-    /// The missing pieces are in that slot now.
-    void complete(OpenCopy& open_copy, FilePage slot);
+    /// The missing pieces are in `slot` of that file now.
+    void complete(OpenCopy& open_copy);
 
     Piece* pieces() const { return pieces_; }
     bool has(const auto& wanted) const {
@@ -62,6 +61,8 @@ public:
     bool is_complete() const {
         return !has([](const Piece& piece) { return piece.kind == Piece::Kind::kMissing; });
     }
+
+    FilePage slot;  ///< in the file that is being written
 
 private:
     Piece* pieces_;

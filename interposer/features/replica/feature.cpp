@@ -1,6 +1,6 @@
 #include "interposer/features/replica/feature.h"
 
-#include "interposer/features/replica/replicas.h"
+#include "interposer/features/replica/objects.h"
 #include "interposer/features/replica/unseen_writers.h"
 #include "interposer/job/strict.h"
 #include "interposer/observe/pace/entries.h"
@@ -43,7 +43,7 @@ void await_signal(ReplicatedRule& replicated) {
 
 void note_missing_signal(ReplicatedRule& replicated) {
     const plan::Replication& replication = replicated.rule.replication;
-    if (replicated.may_seal || replicated.top == replicated.lane.begin) return;
+    if (replicated.may_seal || (!replicated.has_writable_data && !replicated.has_read_only_data)) return;
     if (replication.seal_iteration != 0) {
         replicated.note(Obstacle::kNoSignal, "iteration ", replication.seal_iteration,
                         " never began, so nothing was sealed",
@@ -63,6 +63,13 @@ void Replication::report_obstacle(std::size_t rule, Obstacle kind, std::string_v
         kind == Obstacle::kNoSteering || kind == Obstacle::kNoSignal || kind == Obstacle::kUnseenWriter;
     job::complain(is_news && (!hits_all_ranks || context_.job.speaks_for(planned)), "rule \"", planned.name.view(),
                   "\": ", text);
+}
+
+void Replication::report_shortfall(std::size_t rule) const {
+    const replica::OnceText::Text text = shortfall_of(context_.job.summarised().entry(rule).replicas);
+    if (!text.view().empty() && context_.job.speaks_for(context_.plan.rules[rule]) &&
+        !context_.job.all().entry(rule).replicas.has_explained_shortfall.exchange(true))
+        os::say("rule \"", context_.plan.rules[rule].name.view(), "\": ", text.view());
 }
 
 void Replication::record_unseen_writers() const {
@@ -87,7 +94,7 @@ void Replication::start() {
         .report = [](std::size_t rule, Obstacle kind,
                      std::string_view text) { replication_feature->report_obstacle(rule, kind, text); },
         .begin_helper = [] { this_thread.busy = true; }};
-    const Replicas* replicas = Replicas::start(context_.plan, host);
+    Replicas* replicas = Replicas::start(context_.plan, host);
     if (replicas == nullptr) return;
     if (!is_profiled()) unseen_writers::begin(on_unseen_writer);
     for (std::size_t rule = 0; rule < context_.arenas.size(); ++rule) {
@@ -97,6 +104,16 @@ void Replication::start() {
         context_.arenas[rule]->index_in(*object::Index::of_process());
         await_signal(*protector);
     }
+    objects_ = metadata::create<replica::Objects>(*replicas);
+    if (objects_ != nullptr) object::listen(*objects_);
+}
+
+Address Replication::address_for_mapping(Bytes size, int protection, int flags) const {
+    return objects_ == nullptr ? 0 : objects_->address_for_mapping(size, protection, flags);
+}
+
+void Replication::while_unloading(Callback<> work) {
+    Replicas::instance() == nullptr ? work() : Replicas::instance()->while_unloading(work);
 }
 
 void Replication::start_helpers() {
@@ -143,6 +160,9 @@ void Replication::finish() {
         if (ReplicatedRule* replicated = replicas->protector_of(rule)) note_missing_signal(*replicated);
     }
     replicas->report_obstacles();
+    for (const ReplicatedRule* replicated : replicas->replicated_rules()) {
+        if (!replicated->is_on_request() && !is_forked_) report_shortfall(replicated->index);
+    }
 }
 
 bool Replication::publish(const Ledger& ledger) {

@@ -5,6 +5,10 @@
 #include "interposer/features/profile/feature.h"
 #include "profiler/format/unseen_writers.h"
 
+namespace memplace::replica {
+class Objects;
+}
+
 namespace memplace::features {
 
 class Replication final : public Feature {
@@ -21,6 +25,11 @@ public:
     void after_fork_in_child(bool has_new_ledger) override;
     void finish() override;
 
+    /// Where a mapping that the program leaves to the kernel should go, or 0.
+    Address address_for_mapping(Bytes size, int protection, int flags) const;
+    /// Around dlclose.
+    static void while_unloading(Callback<> work);
+
     bool publish(const Ledger& ledger) override;
     void write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const override;
     void explain(const Ledger::Entry& entry, Callback<std::string_view> each) const override;
@@ -29,10 +38,14 @@ public:
 private:
     bool is_profiled() const { return context_.plan.samples_access && profiling_.profile() != nullptr; }
     void report_obstacle(std::size_t rule, replica::Obstacle kind, std::string_view text) const;
+    /// Why under half of the reads are steered, or under half of the data is sealed. Otherwise empty.
+    static replica::OnceText::Text shortfall_of(const replica::Figures& figures);
+    void report_shortfall(std::size_t rule) const;
     void record_unseen_writers() const;
     static void on_unseen_writer(format::UnseenWriter writer, std::string_view module);
 
     const Profiling& profiling_;
+    replica::Objects* objects_ = nullptr;
     std::uint64_t summarised_revision_ = 0;
     bool is_forked_ = false;
 };

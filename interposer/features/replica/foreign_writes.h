@@ -4,9 +4,20 @@
 
 #include <cstdint>
 
-#include "interposer/features/replica/protection.h"
+#include "interposer/features/replica/loans.h"
 
 namespace memplace::replica {
+
+class Replicas;
+
+/// The loans of one transfer.
+struct Borrowed {
+    void give_back();
+    void pin_and_give_back();
+
+    std::array<Loans::Loan*, 6> loans;
+    std::size_t count;
+};
 
 class ForeignWrites {
 public:
@@ -19,9 +30,9 @@ public:
     /// next holds memory from the same place on its stack.
     ~ForeignWrites();
 
-    bool is_active() const { return protection_ != nullptr; }
+    bool is_active() const { return replicas_ != nullptr; }
     /// Whether the address may be that of a replicated block.
-    bool concerns(Address address) const { return protection_ != nullptr && protection_->range().contains(address); }
+    bool concerns(Address address) const;
 
     /// Opens the buffer, and keeps it open while this lives.
     void hold(Address buffer, Bytes size);
@@ -30,12 +41,21 @@ public:
     void hold_rest_of_block(Address inside);
     /// The same as `hold`, for a call after which the program expects zeroes.
     void hold_for_discarding(Address buffer, Bytes size);
-    bool holds_any() const { return last_ != nullptr; }
+    /// The same as `hold`, for a call that makes the buffer writable.
+    void hold_for_unprotecting(Address buffer, Bytes size);
+    bool holds_any() const { return last_ != nullptr || borrowed_.count > 0; }
 
     /// Opens the blocks that the buffer touches, until they are freed.
-    void pin(Address buffer, Bytes size) const;
+    void pin(Address buffer, Bytes size);
     /// For a buffer whose size is not known.
-    void pin_block(Address inside) const;
+    void pin_block(Address inside);
+    /// From now on those two only borrow the blocks, for as long as this lives. See loans.h.
+    void borrow_instead_of_pinning() { borrows_ = true; }
+    /// For a transfer that outlasts its call.
+    Borrowed take_borrowed() { return std::exchange(borrowed_, {}); }
+
+    /// Before a call that may start a process with a copy of this one's memory, past the handlers of `fork`.
+    void before_bare_fork() const;
 
     /// One of the thread's holds. They do not lie on its stack, so that they can be found once that is gone.
     struct Hold {
@@ -44,7 +64,13 @@ public:
     };
 
 private:
-    Protection* protection_;
+    void hold_protected(Range range);
+    void keep_open(Range range);
+    Range rest_of_block(Address inside) const;
+
+    Replicas* replicas_;
+    Borrowed borrowed_{};
+    bool borrows_ = false;
     Hold* holds_ = nullptr;
     Hold* last_ = nullptr;
 };

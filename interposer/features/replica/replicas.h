@@ -25,8 +25,9 @@ public:
     /// Null until then.
     static Replicas* instance() { return instance_; }
 
-    Replicas(const plan::Plan& plan, const Host& host, Range range, std::span<const Address> distances,
-             const char* why_not_steered);
+    /// `for_adoption` is the end of `range`.
+    Replicas(const plan::Plan& plan, const Host& host, Range range, Range for_adoption,
+             std::span<const Address> distances, const char* why_not_steered);
 
     // A process gets no helper until a rule takes a block or the program starts a thread: a launcher may need to stay
     // single-threaded, as for unshare. So malloc starts one only in a process without other threads. With them it could
@@ -36,20 +37,35 @@ public:
     void allow_helpers();
     /// Before the program starts a thread.
     void before_new_thread();
+    /// For a helper that has asked for an object to be replicated.
+    void begin_work();
+    /// A rule has taken so many more bytes.
+    void note_use(Bytes size);
 
     /// Null unless the rule replicates.
     RuleProtector* protector_of(std::size_t rule) const;
     Protection& protection() { return protection_; }
+    Adoption& adoption() { return adoption_; }
+    Loans& loans() { return loans_; }
+    MappedFiles& files() { return files_; }
+
+    /// Calls `each` with the addresses that chunks have for any range of the program's.
+    void for_each_protected_part(Range range, Callback<Range> each) const;
+    /// The same for one address, or 0.
+    Address protected_address(Address address) const;
 
     std::span<ReplicatedRule* const> replicated_rules() const { return shared_.replicated_rules; }
 
     /// Whether a helper has begun to protect memory, or is about to.
     bool is_at_work() const { return has_work_.is_open(); }
-    /// Opens all memory for good. Safe in a signal handler.
+    /// Opens for good all memory that the writer concerns. Safe in a signal handler.
     void yield_to(format::UnseenWriter writer, std::string_view module);
 
     /// Reports those that are new. A helper does that too, a few times a second.
     void report_obstacles();
+
+    /// Keeps the static data of all libraries open during `work`, in which any of them may be unloaded.
+    void while_unloading(Callback<> work);
 
     /// The child keeps what is sealed. It gets helpers of its own once it has allocated some tables.
     void after_fork_in_child();
@@ -57,9 +73,11 @@ public:
 private:
     void prepare(Range fresh, Address address, bool is_dense) override;
     void on_sealed_written(Address address) override;
+    void for_each_chunk_in_use(Callback<Address, Chunk&> each) override;
     RuleProtector* protector_at(Address address) const;
+    static steer::Memory memory_at(Address address);
     static void on_read(const steer::Read& read);
-    void note_use(Bytes size);
+    void end_copies_of_files();
     void start_supervisor();
     void supervise();
 
@@ -67,6 +85,9 @@ private:
 
     Host host_;
     Protection protection_;
+    Adoption adoption_;
+    Loans loans_{protection_};
+    MappedFiles files_;
     SharedState shared_;
     std::atomic<Bytes> used_{0};
     std::atomic<Bytes> helpers_from_{kUnlimited};

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "interposer/features/replica/arrangement.h"
+#include "interposer/features/replica/chunk.h"
 #include "interposer/job/replica_figures.h"
 #include "policy/plan/plan.h"
 
@@ -17,8 +18,13 @@ struct ReplicatedRule {
     std::span<const plan::CopyHome> homes() const {
         return {rule.replication.homes.begin(), rule.replication.homes.size()};
     }
-    bool is_bound() const { return rule.placement.binding != plan::Binding::kNone; }
+    /// Whether only the objects are replicated for which requests.h is asked.
+    bool is_on_request() const { return !rule.placement.replicate; }
+    bool is_bound() const {
+        return is_on_request() ? homes().front().best != homes().back().best : rule.placement.is_bound();
+    }
     bool wants_huge_pages() const { return rule.placement.wants_transparent_huge_pages(); }
+    bool wants(const Chunk& chunk) const { return !is_on_request() || chunk.is_requested; }
     /// The copies to make, if threads may run on the CPUs of `reachable`.
     CopySet wanted(CopySet reachable) const {
         return rule.replication.forced ? ~CopySet{0} >> (plan::kMaxCopies - homes().size()) : reachable;
@@ -42,6 +48,8 @@ struct ReplicatedRule {
     const std::size_t index;
     const Range lane;          ///< its heap's addresses
     std::atomic<Address> top;  ///< no block has ever reached beyond
+    std::atomic<bool> has_writable_data{false};
+    std::atomic<bool> has_read_only_data{false};
     std::atomic<bool> may_seal{!rule.replication.waits_for_signal()};
     std::atomic<CopySet> counted_shadows{0};  ///< one for each copy that the original addresses do not show
     std::atomic<Figures*> current_figures{nullptr};

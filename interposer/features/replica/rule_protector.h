@@ -14,20 +14,22 @@ public:
         : ReplicatedRule(planned, number, addresses), shared_(shared), on_use_(on_use) {}
 
     Range claim_lane(Bytes size) override;
-    void bind(Range range) override;
+    bool bind(Range range) override;
     void on_taken(Range range) override;
     void on_returned(Range range) override { shared_.protection.give_back(range); }
+    void on_leaving(Range range) override { shared_.protection.withdraw_request(range); }
     bool discard(Range range) override { return shared_.protection.discard(range); }
     bool holds(Address mapping) const override;
 
     /// As the heap prepares its own mappings.
     void prepare(Range fresh, bool is_dense);
-    void count(const steer::Read& read) const;
+    /// `address` is the one that the chunk has for what was read.
+    void count(const steer::Read& read, Address address, const Chunk& chunk) const;
 
 private:
     SharedState& shared_;
     void (*on_use_)(Bytes);
-    bool has_claimed_ = false;
+    std::atomic<Bytes> claimed_{0};
 };
 
 }  // namespace memplace::replica

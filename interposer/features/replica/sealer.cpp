@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "interposer/features/replica/mapped_files.h"
+#include "interposer/features/replica/steer/steering.h"
 #include "interposer/features/replica/unseen_writers.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
@@ -10,15 +12,16 @@
 namespace memplace::replica {
 namespace {
 
-/// With a process that has the turn and shows nothing for it: it may be stopped, or another user's.
+/// How long a process waits for one that has the turn and adds no copies, since that may be stopped, or another user's.
+/// It waits as long again for each GiB of its own batch, which the other may be writing too.
 constexpr Nanoseconds kPatience = 2 * kSecond;
 constexpr Nanoseconds kImpatience = 10 * kSecond;
 /// Peers whose data is unlike ours have news all the time.
 constexpr int kMostSearches = 4;
 
-/// Maps a piece of the chunk at `chunk` to `distance` beyond it.
-os::Error show(const Piece& piece, Address chunk, Address distance) {
-    const Range target = piece.in(chunk + distance);
+/// Maps a piece of the chunk that the program has at `chunk`, in the 2 MiB at `to`.
+os::Error show(const Piece& piece, Address chunk, Address to) {
+    const Range target = piece.in(to);
     if (piece.kind == Piece::Kind::kZeroes) return os::map_zeroes_over(target, os::Access::kRead);
     const Bytes page = os::page_size();
     const os::MemoryFile& file = piece.open_copy->file();
@@ -39,9 +42,9 @@ os::Error show(const Piece& piece, Address chunk, Address distance) {
     return os::replace_with_draft(draft, target.begin);
 }
 
-os::Error show(const Cover& cover, Address chunk, Address distance) {
+os::Error show(const Cover& cover, Address chunk, Address to) {
     for (const Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) {
-        if (const os::Error error = show(*piece, chunk, distance)) return error;
+        if (const os::Error error = show(*piece, chunk, to)) return error;
     }
     return 0;
 }
@@ -63,16 +66,9 @@ std::uint32_t count_pieces(const Cover& cover) {
 
 }  // namespace
 
-// Each chunk counts as mappings of its own, though the kernel joins neighbours: opening it must never fail.
-Sealer::Sealer(Protection& protection, Catalog& catalog)
-    : protection_(protection),
-      catalog_(catalog),
-      accounts_(protection.range()),
-      most_mappings_(os::most_mappings() / 3 * 2) {}
-
 void Sealer::forget(Account& account) {
     for (Cover& cover : account.covers) cover.clear(spare_);
-    mappings_ -= std::exchange(account.mappings, 0);
+    account.has_been_replaced = false;
     account.version = 0;
 }
 
@@ -90,10 +86,13 @@ void Sealer::for_each_protected(const Batch& batch, const Each& each) {
 /// Afterwards the chunks of the batch are write-protected and fit to be replaced, or else open.
 void Sealer::admit(const Batch& batch) {
     for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
-        if (chunk.is_writable && (protection_.has_ended() || os::protect(chunk_at(address), os::Access::kRead) != 0))
+        if (chunk.is_writable &&
+            (protection_.has_ended() || os::protect(chunk.pages_of(address), os::Access::kRead) != 0))
             return protection_.open(address, chunk);
-        account.is_sparse = chunk.state == Chunk::State::kWatched && is_too_sparse(address);
-        if (account.is_sparse) protection_.open(address, chunk);
+        if (chunk.state != Chunk::State::kWatched) return;
+        account.is_sparse = !chunk.is_read_only() && is_too_sparse(chunk.pages_of(address));
+        if (chunk.file != nullptr && chunk.spare == 0) chunk.spare = chunk.file->map_spare(chunk.pages_of(address));
+        if (account.is_sparse || (chunk.file != nullptr && chunk.spare == 0)) protection_.open(address, chunk);
     });
     // No page can be pinned for writing from here on, so this look misses none.
     unseen_writers::look_for_held_pages();
@@ -101,18 +100,28 @@ void Sealer::admit(const Batch& batch) {
 
 /// With one copy nothing is steered, so the kernel's copy-on-write serves every writer, the kernel itself too.
 void Sealer::leave_writable(Address address, Chunk& chunk, Account& account) {
-    protection_.withdraw_shadows(chunk_at(address), chunk);
-    account.own_pages = static_cast<std::uint32_t>(os::own_pages(chunk_at(address)).count());
+    protection_.withdraw_shadows(address, chunk);
+    if (chunk.is_read_only()) return;
+    account.own_pages = static_cast<std::uint32_t>(os::own_pages(chunk.pages_of(address)).count());
     chunk.is_writable = true;
-    os::protect(chunk_at(address), os::Access::kReadWrite);  // what it leaves protected is opened by a fault
+    os::protect(chunk.pages_of(address), os::Access::kReadWrite);  // what it leaves protected is opened by a fault
 }
 
 os::Error Sealer::seal(const Batch& batch) {
     for (const Address address : batch.chunks) forget(*account_of(address));
     admit(batch);
-    // The first place replaces the originals, which makes room for the others.
+    std::array<Job, plan::kMaxCopies> jobs;
+    CopySet incomplete = 0;
     for (std::size_t place = 0; place < batch.arrangement.count; ++place) {
-        os::Error error = cover(batch, place);
+        if (const os::Error error = find_missing(batch, place, jobs[place])) return error;
+        if (jobs[place].slots > 0) incomplete |= only(static_cast<unsigned>(place));
+    }
+    threads_.run(batch.arrangement, incomplete, [&](std::size_t place) { write_missing(batch, place, jobs[place]); });
+    for (std::size_t place = 0; place < batch.arrangement.count; ++place) {
+        if (const os::Error error = take_written(batch, place, jobs[place])) return error;
+    }
+    for (std::size_t place = 0; place < batch.arrangement.count; ++place) {
+        os::Error error = 0;
         for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
             if (error == 0) error = install(batch, place, address, chunk, account);
         });
@@ -121,103 +130,114 @@ os::Error Sealer::seal(const Batch& batch) {
     for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
         if (!batch.arrangement.has_shadows()) leave_writable(address, chunk, account);
         chunk.has_copies = batch.arrangement.has_shadows();
+        if (chunk.has_copies && chunk.is_all_there_is()) steer::show(address - chunk.shift, address);
         account.version = batch.version;
         account.covered_at = os::now();
     });
     return 0;
 }
 
-/// Afterwards every piece of the batch in that place is zeroes or in a file.
-os::Error Sealer::cover(const Batch& batch, std::size_t place) {
+/// The job keeps the turn, if it has anything to write.
+os::Error Sealer::find_missing(const Batch& batch, std::size_t place, Job& job) {
     const std::uint64_t key = batch.arrangement.all[place].key();
-    os::Name turn;
+    const Nanoseconds patience = kPatience + kPatience * batch.chunks.size() / (kGiB / kChunk);
     catalog_.look_around(key);
-    unsigned incomplete = find_covers(batch, place);
-    for (int search = 1; incomplete > 0 && !turn && search <= kMostSearches; ++search) {
-        if (!await_turn(key, turn)) break;
-        if (search < kMostSearches) turn = {};  // comparing needs no turn, and others may be waiting to do the same
-        incomplete = find_covers(batch, place);
+    job.slots = find_covers(batch, place);
+    for (int search = 1; job.slots > 0 && !job.turn && search <= kMostSearches; ++search) {
+        if (!await_turn(key, patience, job.turn)) break;
+        if (search < kMostSearches) job.turn = {};  // comparing needs no turn, and others may be waiting to do the same
+        job.slots = find_covers(batch, place);
     }
-    if (incomplete == 0) return 0;
     bool is_full = false;
-    batch.check_room(batch.arrangement.all[place], is_full);
-    return is_full ? ENOSPC : write_missing(batch, place, incomplete, !turn);
+    if (job.slots == 0) job.turn = {};
+    if (job.slots > 0) batch.check_room(batch.arrangement.all[place], is_full);
+    return is_full ? ENOSPC : 0;
 }
 
-/// Returns how many chunks have missing pieces.
+/// Gives a slot to each chunk that has missing pieces, and returns their number.
 unsigned Sealer::find_covers(const Batch& batch, std::size_t place) {
     const std::uint64_t key = batch.arrangement.all[place].key();
     for (const Address address : batch.chunks) account_of(address)->covers[place].clear(spare_);
     unsigned incomplete = 0;
     for_each_protected(batch, [&](Address address, Chunk& chunk, Account& account) {
         Cover& cover = account.covers[place];
-        if (!cover.find(address, address - batch.replicated.lane.begin, key, catalog_, spare_)) {
+        if (!cover.find(chunk.pages_of(address), address - batch.replicated.lane.begin, key, catalog_, spare_)) {
             protection_.open(address, chunk);
         } else if (!cover.is_complete()) {
-            ++incomplete;
+            cover.slot = incomplete++ * pages_per_slot();
         }
     });
     return incomplete;
 }
 
 /// Returns whether peers have made copies in that place meanwhile. `turn` stays empty if patience runs out.
-bool Sealer::await_turn(std::uint64_t place, os::Name& turn) {
+bool Sealer::await_turn(std::uint64_t place, Nanoseconds patience, os::Name& turn) {
     const Nanoseconds start = os::coarse_now();
     while ((turn = Catalog::try_turn(place)).error() == EADDRINUSE && start >= impatient_until_) {
         os::sleep(2 * kMillisecond);
-        if (os::coarse_now() - start < kPatience) continue;
+        if (os::coarse_now() - start < patience) continue;
         if (catalog_.look_around(place)) return true;
         impatient_until_ = os::coarse_now() + kImpatience;
     }
     return catalog_.look_around(place);
 }
 
-os::Error Sealer::write_missing(const Batch& batch, std::size_t place, unsigned slots, bool is_out_of_turn) {
-    CopyWriter writer(batch.arrangement.all[place], batch.replicated.is_bound(), slots, is_out_of_turn);
-    std::array<std::optional<FilePage>, kMostSlots> slot_of{};
-    for_each_protected(batch, [&](Address address, Chunk&, const Account& account) {
-        const Cover& cover = account.covers[place];
-        if (cover.is_complete()) return;
-        const auto index = static_cast<std::size_t>(std::ranges::find(batch.chunks, address) - batch.chunks.begin());
-        slot_of[index] = writer.begin_slot(address - batch.replicated.lane.begin,
-                                           batch.replicated.wants_huge_pages() && count_pieces(cover) == 1);
+/// This runs in a copy thread, beside those of the other places.
+void Sealer::write_missing(const Batch& batch, std::size_t place, Job& job) {
+    CopyWriter writer(batch.arrangement.all[place], batch.replicated.is_bound(), job.slots, !job.turn);
+    // Each starts at another chunk, so that they seldom wait for the same lock.
+    const std::size_t count = batch.chunks.size();
+    for (std::size_t step = 0; step < count; ++step) {
+        const Address address = batch.chunks[(place * count / batch.arrangement.count + step) % count];
+        const Protection::Lock lock(protection_, address);
+        const Chunk& chunk = *protection_.find(address);
+        const Cover& cover = accounts_.find(address)->covers[place];
+        if (chunk.state == Chunk::State::kOpen || cover.is_complete()) continue;
+        writer.begin_slot(cover.slot, address - batch.replicated.lane.begin,
+                          batch.replicated.wants_huge_pages() && chunk.is_whole() && count_pieces(cover) == 1);
         for (const Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) {
-            if (piece->kind == Piece::Kind::kMissing) writer.write(piece->in(address));
+            if (piece->kind == Piece::Kind::kMissing) writer.write(cover.slot, piece->in(address - chunk.shift));
         }
-    });
-    OpenCopy* open_copy = catalog_.add_own(writer.finish(), batch.arrangement.all[place].key());
-    if (open_copy == nullptr) return writer.error() != 0 ? writer.error() : EMFILE;
-    for (std::size_t index = 0; index < batch.chunks.size(); ++index) {
-        if (const std::optional<FilePage> slot = slot_of[index])
-            account_of(batch.chunks[index])->covers[place].complete(*open_copy, *slot);
     }
+    job.file = writer.finish();
+    job.error = writer.error();
+}
+
+/// Afterwards every piece of the batch in that place is zeroes or in a file.
+os::Error Sealer::take_written(const Batch& batch, std::size_t place, Job& job) {
+    if (job.slots == 0) return 0;
+    OpenCopy* open_copy = catalog_.add_own(std::move(job.file), batch.arrangement.all[place].key());
+    if (open_copy == nullptr) return job.error != 0 ? job.error : EMFILE;
+    for_each_protected(batch, [&](Address, Chunk&, Account& account) { account.covers[place].complete(*open_copy); });
     catalog_.publish();
+    job.turn = {};
     return 0;
 }
 
 os::Error Sealer::install(const Batch& batch, std::size_t place, Address address, Chunk& chunk, Account& account) {
     const Cover& cover = account.covers[place];
     const CopySet shadows = batch.arrangement.has_shadows() ? batch.arrangement.all[place].serves : 0;
-    const std::uint32_t mappings =
-        count_pieces(cover) * (static_cast<std::uint32_t>(std::popcount(shadows)) + (place == 0 ? 1 : 0));
-    if (!has_mappings_for(mappings)) return ENOMEM;
-    account.mappings += mappings;
-    mappings_ += mappings;
+    const auto views = static_cast<std::uint32_t>(std::popcount(shadows)) + (place == 0 ? 1 : 0);
+    if (!protection_.mappings().take((count_pieces(cover) + 1UL) * views)) return ENOMEM;
+    account.has_been_replaced = true;
 
+    const Address in_program = address - chunk.shift;
     if (chunk.state.exchange(Chunk::State::kSealed) != Chunk::State::kSealed) chunk.since = os::coarse_now();
-    chunk.is_writable = false;
+    chunk.is_aliased = chunk.is_writable = false;
     chunk.may_have_shadows |= shadows != 0;
-    os::Error error = place == 0 ? show(cover, address, 0) : 0;
+    os::Error error = place == 0 ? show(cover, in_program, in_program) : 0;
     for (CopySet rest = shadows; rest != 0 && error == 0; rest &= rest - 1)
-        error = show(cover, address, protection_.distances()[static_cast<std::size_t>(std::countr_zero(rest))]);
+        error = show(cover, in_program,
+                     address + protection_.distances()[static_cast<std::size_t>(std::countr_zero(rest))]);
     if (error != 0) return error;
     // Once for each place, so that the kernel's account of the process shows it.
-    const Address distance =
-        place == 0 ? 0 : protection_.distances()[static_cast<std::size_t>(std::countr_zero(shadows))];
+    const Address view = place == 0
+                             ? in_program
+                             : address + protection_.distances()[static_cast<std::size_t>(std::countr_zero(shadows))];
     for (Piece* piece = cover.pieces(); piece != nullptr; piece = piece->next) {
         if (piece->kind != Piece::Kind::kInFile) continue;
-        os::populate_for_reading(piece->in(address + distance));
-        piece->count_strays(address + distance, batch.arrangement.all[place].nodes);
+        os::populate_for_reading(piece->in(view));
+        piece->count_strays(view, batch.arrangement.all[place].nodes);
     }
     return 0;
 }

@@ -6,13 +6,13 @@
 #include "interposer/os/clock.h"
 #include "interposer/os/proc.h"
 #include "interposer/support/helper_threads.h"
+#include "policy/match/glob.h"
 
 namespace memplace::replica {
 namespace {
 
 using Outlook = ChunkScanner::Outlook;
 
-constexpr Nanoseconds kSteeringInterval = 20 * kMillisecond;
 constexpr Nanoseconds kFollowingInterval = 400 * kMillisecond;
 /// A copy outlasts the last thread that could read it by this long.
 constexpr Nanoseconds kCopyGrace = 10 * kSecond;
@@ -25,6 +25,14 @@ constexpr Nanoseconds interval_for(Outlook outlook) {
 
 }  // namespace
 
+ReplicatedRule* SharedState::rule_of(Address address, const Chunk& chunk) const {
+    for (ReplicatedRule* replicated : replicated_rules) {
+        if (replicated->lane.contains(address) || (chunk.is_adopted && chunk.rule == replicated->index))
+            return replicated;
+    }
+    return nullptr;
+}
+
 CopySet copies_reachable_by(pid_t thread, const plan::Readers& readers) {
     CopySet copies = 0;
     os::for_each_allowed_cpu(thread, [&](unsigned cpu) { copies |= only(readers.copy_of(cpu)); });
@@ -33,11 +41,11 @@ CopySet copies_reachable_by(pid_t thread, const plan::Readers& readers) {
 
 bool SealingThread::begin() {
     os::Error error = catalog_.open();
-    if (error == 0) sealer_ = metadata::create<Sealer>(shared_.protection, catalog_);
+    if (error == 0) sealer_ = metadata::create<Sealer>(shared_.protection, catalog_, copy_threads_);
     for (ReplicatedRule* replicated : shared_.replicated_rules) {
-        auto* scanner = sealer_ == nullptr
-                            ? nullptr
-                            : metadata::create<ChunkScanner>(*replicated, shared_.protection, catalog_, *sealer_);
+        auto* scanner = sealer_ == nullptr ? nullptr
+                                           : metadata::create<ChunkScanner>(*replicated, shared_.protection,
+                                                                            shared_.adoption, catalog_, *sealer_);
         if (scanner != nullptr) {
             scanners_.add(*scanner);
         } else {
@@ -50,28 +58,29 @@ bool SealingThread::begin() {
 
 void SealingThread::run() {
     if (!begin()) return;
-    for (Nanoseconds round_due = 0; !shared_.is_ending;) {
-        if (os::now() >= round_due) {
-            const Nanoseconds interval = interval_for(tend_all());
-            round_due = os::now() + interval;
-        }
-        if (has_steered_) {
-            steer::work();
-            record_steering();
-        }
-        const Nanoseconds left = round_due - std::min(round_due, os::now());
-        if (left > 0) os::sleep(has_steered_ ? std::min(left, kSteeringInterval) : left);
+    while (!shared_.is_ending) {
+        const Nanoseconds interval = interval_for(tend_all());
+        if (has_steered_) record_steering();
+        if (interval > 0) os::sleep(interval);
     }
+    copy_threads_.end();
 }
 
 Outlook SealingThread::tend_all() {
     signals::recover();  // a write to what we protect must come to us
     look_for_unseen_writers();
     follow_threads();
+    tend_files();
+    shared_.protection.mappings().update();
+    shared_.loans.end_idle([&](Address address, const Chunk& chunk, bool& is_wanted) {
+        const ReplicatedRule* replicated = shared_.rule_of(address, chunk);
+        is_wanted = replicated == nullptr || chunk.used == 0 || replicated->wants(chunk);
+    });
     if (const char* reason = steer::why_stopped()) shared_.why_not_steered = reason;
     Outlook outlook = Outlook::kSettled;
     for (ChunkScanner& scanner : scanners_) {
-        outlook = std::max(outlook, scanner.tend({shared_.reachable, shared_.why_not_steered, catalog_.has_peers()}));
+        outlook = std::max(outlook, scanner.tend({shared_.reachable, shared_.why_not_steered, catalog_.has_peers(),
+                                                  steer::counts().checked_loads > 0}));
         has_steered_ |= scanner.has_shadows();
     }
     catalog_.tidy();
@@ -82,29 +91,46 @@ Outlook SealingThread::tend_all() {
 
 /// The guards note most signs before their writer begins. This finds those that came about past them.
 void SealingThread::look_for_unseen_writers() {
-    if (shared_.protection.has_ended()) return;
-    std::uint64_t catalog_size = 0;
+    if (shared_.protection.has_ended_for_all()) return;
+    std::uint64_t size_of_modules = 0;
     os::for_each_status([&](std::string_view key, std::uint64_t size) {
-        if (key == "VmLib:") catalog_size = size;
+        if (key == "VmLib:") size_of_modules = size;
     });
-    if (std::exchange(catalog_size_, catalog_size) != catalog_size) unseen_writers::look_at_modules();
+    if (std::exchange(size_of_modules_, size_of_modules) != size_of_modules) unseen_writers::look_at_modules();
     if (const Nanoseconds start = os::now(); start >= process_due_) {
         unseen_writers::look_at_process();
         process_due_ = start + 500 * (os::now() - start);
     }
 }
 
+void SealingThread::tend_files() {
+    shared_.files.tend([&](const MappedFile& file, const char* why) {
+        shared_.protection.chunks().for_each(shared_.adoption.in_use()[0], [&](Address address, Chunk& chunk) {
+            if (chunk.state == Chunk::State::kOpen) return;
+            const Protection::Lock lock(shared_.protection, address);
+            if (chunk.file == &file) shared_.protection.open(address, chunk);
+        });
+        (*std::ranges::find(shared_.replicated_rules, file.rule, &ReplicatedRule::index))
+            ->note(Obstacle::kRefusedObject, match::base_name(file.path.view()), " is not replicated, since ", why);
+    });
+}
+
 void SealingThread::follow_threads() {
     const Nanoseconds now = os::coarse_now();
     if (shared_.readers.copies < 2 || now - followed_at_ < kFollowingInterval) return;
     followed_at_ = now;
-    const CopySet all = ~CopySet{0} >> (plan::kMaxCopies - shared_.readers.copies);
     const pid_t process = os::process_id();
     CopySet found = 0;
+    cpu_set_t cpus{};
     os::for_each_thread(process, [&](pid_t thread) {
-        const CopySet copies = found == all ? 0 : copies_reachable_by(thread, shared_.readers);
-        if ((copies & ~found) != 0 && !helper_threads::is_one(process, thread)) found |= copies;
+        cpu_set_t more = cpus;
+        // A machine may have more CPUs than a set can hold.
+        if ((os::add_cpus_of(thread, more) && CPU_EQUAL(&more, &cpus)) || helper_threads::is_one(process, thread))
+            return;
+        cpus = more;
+        found |= copies_reachable_by(thread, shared_.readers);
     });
+    copy_threads_.keep_to(cpus);
     if (found == 0) return;
     for (unsigned copy = 0; copy < shared_.readers.copies; ++copy) {
         if ((found & only(copy)) != 0) reachable_at_[copy] = now;

@@ -3,6 +3,8 @@
 
 #include "interposer/base/chain.h"
 #include "interposer/features/replica/chunk_scanner.h"
+#include "interposer/features/replica/loans.h"
+#include "interposer/features/replica/mapped_files.h"
 #include "interposer/features/replica/steer/steering.h"
 #include "interposer/os/clock.h"
 
@@ -10,8 +12,14 @@ namespace memplace::replica {
 
 /// What the sealing thread shares with the program's threads.
 struct SharedState {
+    /// Of the chunk at that address. Null if it is no rule's.
+    ReplicatedRule* rule_of(Address address, const Chunk& chunk) const;
+
     const plan::Readers& readers;
     Protection& protection;
+    Adoption& adoption;
+    Loans& loans;
+    MappedFiles& files;
     std::span<ReplicatedRule* const> replicated_rules;
     std::atomic<const char*> why_not_steered;
     std::atomic<CopySet> reachable;  ///< the copies of the CPUs on which the program's threads may run
@@ -24,7 +32,7 @@ CopySet copies_reachable_by(pid_t thread, const plan::Readers& readers);
 
 class SealingThread {
 public:
-    explicit SealingThread(SharedState& shared) : shared_(shared) {}
+    explicit SealingThread(SharedState& shared) : shared_(shared), copy_threads_(shared.readers) {}
 
     /// The thread's whole life. It returns once replication is ending, or if it cannot work here.
     void run();
@@ -33,11 +41,13 @@ private:
     bool begin();
     ChunkScanner::Outlook tend_all();
     void look_for_unseen_writers();
+    void tend_files();
     void follow_threads();
     void record_steering();
 
     SharedState& shared_;
     Catalog catalog_;
+    CopyThreads copy_threads_;
     Sealer* sealer_ = nullptr;
     Chain<ChunkScanner> scanners_;
     bool has_steered_ = false;
@@ -45,7 +55,7 @@ private:
     Nanoseconds followed_at_ = 0;
     Nanoseconds recorded_at_ = 0;
     Nanoseconds process_due_ = 0;
-    std::uint64_t catalog_size_ = ~std::uint64_t{0};
+    std::uint64_t size_of_modules_ = ~std::uint64_t{0};
     std::array<Nanoseconds, plan::kMaxCopies> reachable_at_{};
     steer::Counts recorded_;
 };

@@ -38,7 +38,47 @@ bool is_only_interleaved(const replica::Figures& figures) {
     return copies < 2 && (is_unsteered || figures.bytes.interleaved != 0);
 }
 
+/// What most of the reads that were not steered have in common. Empty if there were none.
+replica::OnceText::Text why_not_steered(const replica::Figures& figures) {
+    using replica::Unsteered;
+    constexpr std::array<std::string_view, static_cast<std::size_t>(Unsteered::kCount)> kTexts{
+        "the data was not sealed yet",
+        "the data keeps being written",
+        "the data lies with a buffer of MPI, a device or the kernel",
+        "the loads had not been found yet",
+        "the code that reads is left alone",
+        "the loads also read other memory; select all the tables that one function reads"};
+    const auto* most =
+        std::ranges::max_element(figures.unsteered_reads, {}, [](const auto& count) { return count.load(); });
+    const auto index = static_cast<std::size_t>(most - figures.unsteered_reads.begin());
+    replica::OnceText::Text text;
+    if (*most != 0) text << kTexts[index];
+    if (*most != 0 && Unsteered(index) == Unsteered::kLeftAlone && !figures.why_left_alone.view().empty())
+        text << " (" << figures.why_left_alone.view() << ')';
+    return text;
+}
+
+void write_text(JsonWriter& json, std::string_view text) {
+    text.empty() ? json << "null" : json << JsonWriter::String{text};
+}
+
 }  // namespace
+
+replica::OnceText::Text Replication::shortfall_of(const replica::Figures& figures) {
+    constexpr std::uint64_t kEnoughSamples = 100;
+    constexpr Bytes kWorthSaying = 8 * kMiB;
+    replica::OnceText::Text text;
+    const Bytes pinned = figures.bytes.pinned.load();
+    if (figures.samples >= kEnoughSamples && figures.steered_reads < figures.reads / 2) {
+        text << "only " << 100 * figures.steered_reads / figures.reads << "% of " << figures.samples.load()
+             << " sampled reads went to copies, mainly since " << why_not_steered(figures).view();
+    } else if (pinned >= kWorthSaying && pinned > figures.bytes.sealed.load()) {
+        text << pinned / kMiB
+             << " MiB were not replicated, since they are a window or a lasting buffer of MPI, a device or the kernel, "
+                "or the program has set their protection";
+    }
+    return text;
+}
 
 std::string_view Replication::fallback_place(const Ledger::Entry& entry) const {
     return context_.plan.readers.copies != 0 && is_only_interleaved(entry.replicas) ? "interleave" : "";
@@ -48,10 +88,11 @@ void Replication::explain(const Ledger::Entry& entry, Callback<std::string_view>
     for (const replica::OnceText& obstacle : entry.replicas.obstacles) {
         if (!obstacle.view().empty()) each(obstacle.view());
     }
+    if (const auto shortfall = shortfall_of(entry.replicas); !shortfall.view().empty()) each(shortfall.view());
 }
 
 void Replication::write_rule(JsonWriter& json, const Ledger& ledger, std::size_t rule) const {
-    if (!context_.plan.rules[rule].placement.replicate) return;
+    if (context_.plan.rules[rule].replication.homes.empty()) return;
     const replica::Figures& figures = ledger.entry(rule).replicas;
     std::string_view separator = ",\n      \"replicas\": {";
     const auto field = [&](std::string_view key) -> JsonWriter& {
@@ -68,10 +109,11 @@ void Replication::write_rule(JsonWriter& json, const Ledger& ledger, std::size_t
     field("steered_functions") << figures.steered_functions.load();
     field("steered_loads") << figures.steered_loads.load();
     field("functions_left_alone") << figures.functions_left_alone.load();
-    const std::string_view why = figures.why_left_alone.view();
-    why.empty() ? field("why_left_alone") << "null" : field("why_left_alone") << JsonWriter::String{why};
+    write_text(field("why_left_alone"), figures.why_left_alone.view());
+    field("sampled_reads") << figures.samples.load();
     write_share(field("steered_share"), figures.steered_reads, figures.reads);
     write_share(field("local_share"), figures.local_reads, figures.located_reads);
+    write_text(field("why_not_steered"), why_not_steered(figures).view());
     json << "\n      }";
 }
 

@@ -1,6 +1,7 @@
 #include "interposer/features/replica/unseen_writers.h"
 
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "interposer/loader/objects.h"
 #include "interposer/observe/code/system_calls.h"
 #include "interposer/os/file.h"
+#include "interposer/os/memory.h"
 #include "interposer/os/proc.h"
 #include "interposer/os/process.h"
 #include "interposer/support/lock.h"
@@ -112,6 +114,21 @@ void examine_symbols(const loader::LoadedObject& object) {
     if (reaches_peers && !is_python && modules->reaches_peers.view().empty()) modules->reaches_peers << name_of(object);
 }
 
+/// These libraries generate only jumps: to a callback, or to their hooks and back to libc.
+bool may_generate_calls(const void* caller) {
+    constexpr std::array<std::string_view, 8> kStems{"libffi", "_ctypes",     "_cffi_backend", "libucm",
+                                                     "libucs", "libopen-pal", "libfabric",     "libmemplace"};
+    if (listener == nullptr || (signs >> static_cast<unsigned>(UnseenWriter::kGeneratedCode) & 1) != 0) return false;
+    const std::optional<loader::LoadedObject> module = loader::find_loaded(address_of(caller));
+    return !module ||
+           std::ranges::none_of(kStems, [&](std::string_view stem) { return name_of(*module).starts_with(stem); });
+}
+
+void note_generated_code(const void* caller) {
+    const std::optional<loader::LoadedObject> module = loader::find_loaded(address_of(caller));
+    note(UnseenWriter::kGeneratedCode, module ? name_of(*module) : "");
+}
+
 std::optional<UnseenWriter> find_holder_of_pages() {
     if (listener == nullptr) return std::nullopt;
     // VmPin does not always count a ring's buffers.
@@ -157,6 +174,26 @@ bool may_hold_pages() {
 
 void look_for_held_pages() {
     if (const std::optional<UnseenWriter> writer = find_holder_of_pages()) note(*writer);
+}
+
+void before_mapping_code(int protection, int flags, const void* caller) {
+    // Private zeroes must pass mprotect before they hold code.
+    const bool stays_empty = (protection & PROT_WRITE) == 0 && (flags & (MAP_ANONYMOUS | MAP_SHARED)) == MAP_ANONYMOUS;
+    if (!stays_empty && may_generate_calls(caller)) note_generated_code(caller);
+}
+
+void before_protecting_code(Range range, int protection, const void* caller) {
+    if (range.empty() || !may_generate_calls(caller) || loader::find_loaded(range.begin)) return;
+    // What stays writable, or cannot be read now, may come to hold anything.
+    bool may_call = (protection & PROT_WRITE) != 0;
+    range.end = round_up(range.end, os::page_size());
+    for (Address page = range.begin; page < range.end && !may_call; page += os::page_size())
+        may_call = !os::is_readable(page);
+    if (!may_call) {
+        code::for_each_system_call({static_cast<const unsigned char*>(range.data()), range.size()}, 0,
+                                   [&](std::optional<long> number) { may_call |= !number || !is_harmless(*number); });
+    }
+    if (may_call) note_generated_code(caller);
 }
 
 void look_at_modules() {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "policy/base/units.h"
 #include "profiler/format/unseen_writers.h"
 
 namespace memplace::replica::unseen_writers {
@@ -29,6 +30,11 @@ void expect_pinned_pages();
 bool may_hold_pages();
 /// The same, but it notes the sign.
 void look_for_held_pages();
+
+// Code that is generated at run time may make system calls of its own. These two come before the program's calls of
+// mmap and mprotect with PROT_EXEC.
+void before_mapping_code(int protection, int flags, const void* caller);
+void before_protecting_code(Range range, int protection, const void* caller);
 
 /// Reads the code and the symbols of the modules that are new, under the loader's lock.
 void look_at_modules();

@@ -24,6 +24,8 @@ public:
         return kQuietMilliseconds[strikes_] * kMillisecond;
     }
 
+    /// Beyond what filling it once may cause.
+    bool has_been_written() const { return interruptions_ > 1 || strikes_ > 0; }
     bool keeps_being_written() const { return interruptions_ == kMostInterruptions || strikes_ > kForgivenStrikes; }
 
     void note_write_while_watched() { interruptions_ = std::min<std::uint8_t>(interruptions_ + 1, kMostInterruptions); }

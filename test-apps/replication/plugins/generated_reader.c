@@ -1,6 +1,7 @@
 // Reads into a registered io_uring buffer by code that is generated at run time, so that no module shows a system call.
 // It pauses after the registration, and maps the ring only then. For x86-64.
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/io_uring.h>
 #include <stdint.h>
@@ -18,7 +19,10 @@ typedef long (*SystemCall)(long first, const void* second, const void* third, lo
 static SystemCall generate(void) {
     // mov %r8, %rax; mov %rcx, %r10; xor %r8d, %r8d; xor %r9d, %r9d; syscall; ret
     static const char kCode[] = "\x4c\x89\xc0\x49\x89\xca\x45\x31\xc0\x45\x31\xc9\x0f\x05\xc3";
-    void* page = mmap(NULL, sizeof kCode, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    // From libc's own handle, so that no preload sees the call.
+    void* (*map)(void*, size_t, int, int, int, off_t) = NULL;
+    *(void**)&map = dlsym(dlopen("libc.so.6", RTLD_NOW), "mmap");
+    void* page = map(NULL, sizeof kCode, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(page != MAP_FAILED);
     SystemCall call = NULL;
     *(void**)&call = memcpy(page, kCode, sizeof kCode);

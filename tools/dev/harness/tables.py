@@ -16,6 +16,16 @@ from harness.policies import Keys, write_policy
 MIB = 1 << 20
 TABLES: dict[str, object] = {"function": "load_table", "place": "replicate"}
 TWO_COPIES = TABLES | {"copies": 2}
+# By the source of table_reader's table.
+READER_RULES: dict[str, dict[str, object]] = {
+    source: {**keys, "place": "replicate", "copies": 2}
+    for source, keys in {
+        "heap": {"function": "make_table"},
+        "static": {"variable": "static_table"},
+        "mmap": {"source": "mmap", "min_size": "2 MiB"},
+        "file": {"mapped_file": "table.bin"},
+    }.items()
+}
 
 Result = TypeVar("Result")
 
@@ -116,10 +126,13 @@ class Shell:
         ticks = [stat.rpartition(")")[2].split()[11:13] for stat in stats if "(memplace-helper)" in stat]
         return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
 
+    def mappings(self) -> int:
+        return Path(f"/proc/{self.pid}/maps").read_text().count("\n")
+
     def copy_files(self) -> set[str]:
         """The inodes of the copies that it maps."""
         return set(re.findall(r" (\d+) +/memfd:memplace-replica", Path(f"/proc/{self.pid}/maps").read_text()))
 
     def names(self) -> list[str]:
         """The abstract socket names by which others find it."""
-        return re.findall(rf"@(memplace-replica\S*\.keeper\.{self.pid}\.\S*)", Path("/proc/net/unix").read_text())
+        return re.findall(rf"@(memplace-replica\S*\.directory\.{self.pid}\.\S*)", Path("/proc/net/unix").read_text())

@@ -37,6 +37,7 @@ public:
 
     /// From now on the function is run by another copy.
     bool lead_to(const Listing& listing);
+    bool leads_to(const Listing& listing) const { return listing_ == &listing; }
     bool add(Hook& hook) { return trampoline_.add(hook); }
 
     /// False once its library has been unloaded, whatever lies there now. Safe anywhere.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interposer/arch/x86_64/code/checks.h"
 #include "interposer/arch/x86_64/code/dynamic_symbols.h"
 #include "interposer/arch/x86_64/code/relocation.h"
 #include "interposer/arch/x86_64/code/space.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr Bytes kLargestFunction = 512 * kKiB;
 /// Handlers search them one by one.
 constexpr unsigned kMostCopiedFunctions = 2048;
+constexpr unsigned kMostCopiesOfOne = 16;
 
 constinit Chain<FunctionCopy> copies;
 constinit unsigned copy_count = 0;
@@ -65,11 +67,16 @@ const char* write_without_tables(Listing& listing, std::span<const Byte> bytes) 
     return nullptr;
 }
 
-const char* write_function(Listing& listing, const UnwindEntry& entry, const loader::LoadedObject& object) {
+const char* write_function(Listing& listing, const UnwindEntry& entry, const loader::LoadedObject& object,
+                           Callback<Address, Check&> ask) {
     if (entry.function.size() > kLargestFunction) return "it is larger than 512 KiB";
     const Unpatched original(entry.function);
     if (original.bytes().empty()) return "there is no memory for it";
     if (const char* reason = listing.read(entry.function.begin, original.bytes())) return reason;
+    for (Line& line : listing.lines()) {
+        if (line.kind == Line::Kind::kLoad) ask(listing.in_original(line), line.asked_check);
+    }
+    plan_checks(listing);
     if (write_with_tables(listing, original.bytes(), entry, DynamicSymbols(object))) return nullptr;
     return write_without_tables(listing, original.bytes());
 }
@@ -104,7 +111,8 @@ FunctionCopy::Outcome FunctionCopy::make(Address code) {
     if (copy_count == kMostCopiedFunctions) return {nullptr, "2048 functions have been copied", function};
     auto* copy = metadata::create<FunctionCopy>();
     if (copy == nullptr) return {nullptr, "there is no memory for it", function};
-    if (const char* reason = write_function(copy->listing_, *entry, *object)) return {nullptr, reason, function};
+    if (const char* reason = write_function(copy->listing_, *entry, *object, [](Address, Check&) {}))
+        return {nullptr, reason, function};
     ++copy_count;
     copies.add(*copy);  // before any thread can be in it
     if (const char* reason = redirect_entry(copy->listing_)) return {nullptr, reason, function};
@@ -113,13 +121,43 @@ FunctionCopy::Outcome FunctionCopy::make(Address code) {
     return {copy, nullptr, function};
 }
 
+const FunctionCopy* FunctionCopy::with_checks(Callback<Address, Check&> ask) const {
+    const auto is_as_asked = [&](const Line& line) {
+        Check check = Check::kNone;
+        if (line.kind == Line::Kind::kLoad) ask(listing_.in_original(line), check);
+        return check == line.asked_check;
+    };
+    unsigned siblings = 0;
+    for (const FunctionCopy& copy : copies) {
+        if (copy.detour_ != detour_) continue;
+        if (std::ranges::all_of(copy.listing_.lines(), is_as_asked)) return &copy;
+        ++siblings;
+    }
+    const std::optional<loader::LoadedObject> object = loader::find_loaded(listing_.original().begin);
+    const std::optional<UnwindEntry> entry =
+        object ? unwind_entry_of(listing_.original().begin, *object) : std::nullopt;
+    const Lock lock(rewriting);
+    if (!entry || siblings == kMostCopiesOfOne || copy_count == kMostCopiedFunctions) return nullptr;
+    auto* copy = metadata::create<FunctionCopy>();
+    ++copy_count;  // also if it fails, since each try takes memory
+    if (copy == nullptr || write_function(copy->listing_, *entry, *object, ask) != nullptr) return nullptr;
+    copy->detour_ = detour_.load();
+    copies.add(*copy);
+    return copy;
+}
+
+bool FunctionCopy::take_over() const {
+    const Lock lock(rewriting);
+    return detour_.load()->lead_to(listing_);
+}
+
 unsigned FunctionCopy::count() {
     return copies_in_use.load();
 }
 
 const FunctionCopy* FunctionCopy::holding(Address in_copy) {
     for (const FunctionCopy& copy : copies) {
-        if (copy.listing_.copy().contains(in_copy)) return &copy;
+        if (copy.listing_.copy_with_annexes().contains(in_copy)) return &copy;
     }
     return nullptr;
 }
@@ -128,27 +166,29 @@ const FunctionCopy* FunctionCopy::of(Address in_original) {
     for (const FunctionCopy& copy : copies) {
         if (!copy.listing_.original().contains(in_original)) continue;
         const Detour* detour = copy.detour_.load();
-        if (detour != nullptr && detour->is_intact()) return &copy;
+        if (detour != nullptr && detour->leads_to(copy.listing_) && detour->is_intact()) return &copy;
     }
     return nullptr;
 }
 
 bool FunctionCopy::set_steered(const Line& load, bool steered, os::WritableCode::Wait wait) const {
     const Address prefix = listing_.in_copy(load);
-    const os::WritableCode writable({prefix, prefix + 1}, wait);
-    if (writable) prefix_of(load).store(steered ? kGsPrefix : kIdlePrefix);
-    return static_cast<bool>(writable);
+    const std::uint32_t twin = load.check == Check::kNone ? load.twin : 0;
+    const os::WritableCode writable({prefix, prefix + twin + 1}, wait);
+    if (!writable) return false;
+    for (const std::uint32_t offset : {twin, 0U}) prefix_of(load, offset).store(steered ? kGsPrefix : kIdlePrefix);
+    return true;
 }
 
 Address original_of(Address instruction) {
     const FunctionCopy* copy = FunctionCopy::holding(instruction);
-    return copy == nullptr ? instruction : copy->listing().in_original(copy->listing().line_holding(instruction));
+    return copy == nullptr ? instruction : copy->listing().in_original(copy->listing().position_of(instruction).line);
 }
 
 Address original_of_return(Address return_address) {
     const FunctionCopy* copy = FunctionCopy::holding(return_address - 1);
     if (copy == nullptr) return return_address;
-    const Line& call = copy->listing().line_holding(return_address - 1);
+    const Line& call = copy->listing().position_of(return_address - 1).line;
     return copy->listing().in_original(call) + call.length;
 }
 

@@ -1,6 +1,7 @@
 #include "interposer/arch/x86_64/code/listing.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "interposer/arch/x86_64/code/decoder.h"
 #include "interposer/support/metadata.h"
@@ -39,6 +40,77 @@ bool is_steerable_load(const Instruction& instruction) {
     return loads == 1;
 }
 
+/// Of the general register that `name` is, or is a part of.
+Byte number_of(ZydisRegister name) {
+    if (name < ZYDIS_REGISTER_AL || name > ZYDIS_REGISTER_R15) return Operand::kNoRegister;
+    if (name >= ZYDIS_REGISTER_AX) return static_cast<Byte>((name - ZYDIS_REGISTER_AX) % 16);
+    return static_cast<Byte>(name - (name < ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH));
+}
+
+Registers only(ZydisRegister name) {
+    return static_cast<Registers>(1U << number_of(name));
+}
+
+/// Whether the instruction adds to its first operand, as a loop does to its pointers and counters.
+bool is_step(const Instruction& instruction) {
+    constexpr std::array kSteps{ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC};
+    if (instruction.info.mnemonic != ZYDIS_MNEMONIC_LEA)
+        return std::ranges::count(kSteps, instruction.info.mnemonic) != 0;
+    return only(instruction.operands[1].mem.base) == only(instruction.operands[0].reg.value);
+}
+
+void note_effects(const Instruction& instruction, Line& line) {
+    constexpr ZydisAccessedFlagsMask kArithmetic =
+        ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF;
+    // Others, such as a shift, leave the flags as they are for some values of their operands.
+    constexpr std::array kSetFlags{ZYDIS_MNEMONIC_ADD,     ZYDIS_MNEMONIC_SUB,     ZYDIS_MNEMONIC_CMP,
+                                   ZYDIS_MNEMONIC_TEST,    ZYDIS_MNEMONIC_AND,     ZYDIS_MNEMONIC_OR,
+                                   ZYDIS_MNEMONIC_XOR,     ZYDIS_MNEMONIC_NEG,     ZYDIS_MNEMONIC_COMISD,
+                                   ZYDIS_MNEMONIC_UCOMISD, ZYDIS_MNEMONIC_VCOMISD, ZYDIS_MNEMONIC_VUCOMISD};
+    const ZydisDecodedInstruction& info = instruction.info;
+    line.reads_flags = info.meta.category == ZYDIS_CATEGORY_SYSCALL ||
+                       (info.cpu_flags != nullptr && (info.cpu_flags->tested & kArithmetic) != 0);
+    line.sets_flags = std::ranges::count(kSetFlags, info.mnemonic) != 0;
+    for (const ZydisDecodedOperand& operand : std::span(instruction.operands.data(), info.operand_count)) {
+        if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY)
+            line.uses |= static_cast<Registers>(only(operand.mem.base) | only(operand.mem.index));
+        if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) continue;
+        line.uses |= only(operand.reg.value);
+        if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) continue;
+        line.leaves |= only(operand.reg.value) == only(ZYDIS_REGISTER_RSP);
+        if (!is_step(instruction)) line.sets |= only(operand.reg.value);
+    }
+}
+
+Operand operand_of(const Instruction& load) {
+    const ZydisDecodedInstruction& info = load.info;
+    const ZydisDecodedOperandMem& memory =
+        std::ranges::find(load.operands, ZYDIS_OPERAND_TYPE_MEMORY, &ZydisDecodedOperand::type)->mem;
+    Operand operand{.displacement = static_cast<std::int32_t>(memory.disp.value),
+                    .base = number_of(memory.base),
+                    .index = number_of(memory.index),
+                    .scale = static_cast<Byte>(std::countr_zero(std::max<unsigned>(memory.scale, 1)))};
+    const bool is_legacy = info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+    const bool is_vex = info.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
+    // These read elsewhere than at the operand's address, or give its index another meaning.
+    const bool is_odd = memory.type != ZYDIS_MEMOP_TYPE_MEM || info.mnemonic == ZYDIS_MNEMONIC_BT ||
+                        info.meta.category == ZYDIS_CATEGORY_AMX_TILE || info.meta.category == ZYDIS_CATEGORY_MPX;
+    if (is_odd || (info.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0 ||
+        !(is_legacy || is_vex || info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)) {
+        return operand;
+    }
+    const bool has_sib = (info.attributes & ZYDIS_ATTRIB_HAS_SIB) != 0;
+    operand.end = static_cast<Byte>(info.raw.modrm.offset + 1 + (has_sib ? 1 : 0) + info.raw.disp.size / 8);
+    if (is_legacy && (info.attributes & ZYDIS_ATTRIB_HAS_REX) != 0) {
+        operand.extension_at = info.raw.rex.offset;
+        operand.extension_bits = 0x03;
+    } else if (!is_legacy && !(is_vex && info.raw.vex.size == 2)) {
+        operand.extension_at = static_cast<Byte>((is_vex ? info.raw.vex.offset : info.raw.evex.offset) + 1);
+        operand.extension_bits = 0x60;
+    }
+    return operand;
+}
+
 const char* classify_branch(const Instruction& instruction, Address next, Line& line) {
     const ZydisDecodedInstruction& info = instruction.info;
     const ZydisDecodedOperand& operand = instruction.operands[0];
@@ -47,6 +119,7 @@ const char* classify_branch(const Instruction& instruction, Address next, Line& 
     if (operand.type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         const bool is_simple = line.target == 0 && !line.uses_stack_pointer && operand.size == 64 &&
                                !has_segment_or_size_prefix(info, kIdlePrefix);
+        line.leaves = true;
         line.kind = is_call ? Kind::kComputedCall : is_simple ? Kind::kComputedJump : Kind::kPlain;
         return nullptr;
     }
@@ -71,6 +144,7 @@ const char* classify(const Instruction& instruction, Address next, Line& line) {
         (info.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) != 0) {
         return "it uses GS itself";
     }
+    note_effects(instruction, line);
     bool is_relative = false;
     for (const ZydisDecodedOperand& operand : std::span(instruction.operands.data(), info.operand_count_visible)) {
         is_relative |= operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0;
@@ -86,6 +160,7 @@ const char* classify(const Instruction& instruction, Address next, Line& line) {
     if (is_relative || info.mnemonic == ZYDIS_MNEMONIC_JMP || info.mnemonic == ZYDIS_MNEMONIC_CALL)
         return classify_branch(instruction, next, line);
     line.kind = is_steerable_load(instruction) ? Kind::kLoad : Kind::kPlain;
+    if (line.kind == Kind::kLoad) line.operand = operand_of(instruction);
     return nullptr;
 }
 
@@ -128,8 +203,22 @@ Line* Listing::destination_of(const Line& line) const {
     return line.is_direct_jump() && original_.contains(line.target) ? line_at(line.target) : nullptr;
 }
 
-const Line& Listing::line_holding(Address in_copy) const {
-    return *(std::ranges::upper_bound(lines(), in_copy - copy_, {}, &Line::to) - 1);
+Position Listing::position_of(Address in_copy) const {
+    using Part = Position::Part;
+    const Address offset = in_copy - copy_;
+    if (offset >= end().to) {
+        const auto annex_up_to_there = [&](const Line& line) { return line.annex <= offset ? line.annex : 0; };
+        return {*std::ranges::max_element(lines(), {}, annex_up_to_there), Part::kAnnex, false};
+    }
+    const auto line_holding = [&](Address at) -> const Line& {
+        return *(std::ranges::upper_bound(lines(), at, {}, &Line::to) - 1);
+    };
+    // A twin lies between the last line of its loop and the next.
+    const Line& line = line_holding(offset);
+    if (!line.has_twin() || offset < lines_[line.loop_begin].body() + line.twin)
+        return {line, Part::kBody, offset == line.body()};
+    const Line& in_twin = line_holding(offset - line.twin);
+    return {in_twin, Part::kTwin, offset - line.twin == in_twin.body()};
 }
 
 }  // namespace memplace::code

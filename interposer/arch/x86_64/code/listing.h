@@ -12,6 +12,28 @@ namespace memplace::code {
 inline constexpr Byte kIdlePrefix = 0x3e;
 inline constexpr Byte kGsPrefix = 0x65;
 
+/// One bit for each general register, at its number in the encoding.
+using Registers = std::uint16_t;
+
+/// The memory operand of a load.
+struct Operand {
+    static constexpr Byte kNoRegister = 16;
+
+    Registers registers() const { return static_cast<Registers>(1U << base | 1U << index); }
+
+    std::int32_t displacement;
+    Byte base;
+    Byte index;  ///< none in a gather
+    Byte scale;  ///< its logarithm
+    // How another operand is put in its place.
+    Byte end;             ///< the offset of the bytes that follow it; 0 if it cannot be replaced
+    Byte extension_at;    ///< the offset of the byte with the fourth bits of both registers
+    Byte extension_bits;  ///< 0 if there is no such byte
+};
+
+/// What a load asks before it reads through GS. See checks.h.
+enum class Check : std::uint8_t { kNone, kAtLoop, kOwn, kRebasing };
+
 struct Line {
     enum class Kind : std::uint8_t {
         kPlain,
@@ -26,6 +48,8 @@ struct Line {
 
     bool is_direct_jump() const { return kind == Kind::kJump || kind == Kind::kConditionalJump; }
     bool is_call() const { return kind == Kind::kCall || kind == Kind::kComputedCall; }
+    bool has_own_check() const { return check == Check::kOwn || check == Check::kRebasing; }
+    bool has_twin() const { return loop_end != 0; }
     /// The offset of the instruction itself in the copy.
     std::uint32_t body() const { return to + padding; }
 
@@ -43,6 +67,31 @@ struct Line {
     bool starts_loop;
     bool is_wide;              ///< a jump that needs 32 bits in the copy
     bool returns_to_original;  ///< a call that pushes the address which the original would
+
+    Operand operand;
+    Registers uses;
+    Registers sets;  ///< to anything but their old value plus or minus another
+    bool reads_flags;
+    bool sets_flags;  ///< all six that arithmetic does
+    bool leaves;      ///< it moves the stack pointer, as calls and returns do, or jumps to a computed address
+
+    Check asked_check;  ///< by the caller; `check` is what could be made of it
+    Check check;
+    std::uint8_t steered_at;  ///< with a check of its own: the offset in the annex of the load through GS
+    bool is_loop_entry;       ///< of a loop with a twin; the annex then chooses between the two
+    // In such a loop: the numbers of its first line and of the one after its last, and how far on the twin lies.
+    std::uint32_t loop_begin;
+    std::uint32_t loop_end;
+    std::uint32_t twin;
+};
+
+/// Where an address of a copy lies.
+struct Position {
+    enum class Part : std::uint8_t { kBody, kTwin, kAnnex };
+
+    const Line& line;
+    Part part;
+    bool is_at_start;  ///< nothing of the line has been done
 };
 
 /// Constant once its copy is written, and never destroyed. Looking up is safe anywhere.
@@ -54,7 +103,9 @@ public:
     Range original() const { return original_; }
     /// Of the instructions alone.
     Range copy() const { return {copy_, copy_ + lines_.back().to}; }
+    Range copy_with_annexes() const { return {copy_, copy_ + size_with_annexes_}; }
     void place_copy(Address begin) { copy_ = begin; }
+    void end_copy(std::uint32_t size) { size_with_annexes_ = size; }
 
     std::span<Line> lines() const { return lines_.first(lines_.size() - 1); }
     /// An empty line at the end of both.
@@ -64,8 +115,8 @@ public:
     Line* line_at(Address in_original) const;
     /// The line that a direct jump leads to, if that is one of these.
     Line* destination_of(const Line& line) const;
-    /// `in_copy` is within `copy`.
-    const Line& line_holding(Address in_copy) const;
+    /// `in_copy` is within `copy_with_annexes`.
+    Position position_of(Address in_copy) const;
 
     Address in_copy(const Line& line) const { return copy_ + line.body(); }
     Address in_original(const Line& line) const { return original_.begin + line.from; }
@@ -73,6 +124,7 @@ public:
 private:
     Range original_;
     Address copy_ = 0;
+    std::uint32_t size_with_annexes_ = 0;
     std::span<Line> lines_;
 };
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "interposer/arch/x86_64/code/checks.h"
+
 namespace memplace::code {
 namespace {
 
@@ -21,16 +23,35 @@ bool has_annex(const Line& line) {
 std::uint32_t size_in_copy(const Line& line) {
     if (has_annex(line) || line.kind == Kind::kCall) return kWideJump;
     if (line.is_direct_jump()) return !line.is_wide ? 2 : line.kind == Kind::kJump ? kWideJump : kWideJump + 1;
+    if (line.has_own_check()) return kWideJump + line.length;
     return line.kind == Kind::kPadding ? 0 : line.length + (line.kind == Kind::kLoad ? 1U : 0U);
 }
 
+bool begins_twinned_loop(const Listing& listing, const Line& line) {
+    return line.has_twin() && &line == &listing.lines()[line.loop_begin];
+}
+
+/// The loop of which this is the last line, if that has a twin. Otherwise empty.
+std::span<Line> twinned_loop_ending_at(const Listing& listing, const Line& line) {
+    if (!line.has_twin() || &line != &listing.lines()[line.loop_end - 1]) return {};
+    return listing.lines().first(line.loop_end).subspan(line.loop_begin);
+}
+
+// A loop with a twin lies thus: a jump to the annex of its first line, the loop, a jump past the twin, the twin. Both
+// have the same layout and alignment.
 void assign_places(const Listing& listing) {
     std::uint32_t at = 0;
     for (Line& line : listing.lines()) {
         const bool is_aligned = line.starts_loop && listing.in_original(line) % kLoopAlignment == 0;
+        const std::uint32_t earliest = at + (begins_twinned_loop(listing, line) ? kWideJump : 0);
         line.to = at;
-        line.padding = is_aligned ? static_cast<std::uint8_t>(round_up(at, kLoopAlignment) - at) : 0;
+        line.padding = static_cast<std::uint8_t>(round_up(earliest, is_aligned ? kLoopAlignment : 1) - at);
         at = line.body() + size_in_copy(line);
+        const std::span loop = twinned_loop_ending_at(listing, line);
+        if (loop.empty()) continue;
+        const auto twin = static_cast<std::uint32_t>(round_up(at + kWideJump - loop.front().body(), kLoopAlignment));
+        for (Line& member : loop) member.twin = twin;
+        at += twin;
     }
     listing.end().to = at;
 }
@@ -41,7 +62,8 @@ bool widen_jumps(const Listing& listing) {
         if (!line.is_direct_jump() || line.is_wide) continue;
         const Line* destination = listing.destination_of(line);
         const std::int64_t distance = destination == nullptr ? 0 : std::int64_t{destination->body()} - line.body() - 2;
-        line.is_wide = destination == nullptr || distance < INT8_MIN || distance > INT8_MAX;
+        line.is_wide = destination == nullptr || destination->loop_end != line.loop_end || distance < INT8_MIN ||
+                       distance > INT8_MAX;
         any |= line.is_wide;
     }
     return any;
@@ -72,9 +94,14 @@ void write_as_it_is(const Line& line, std::span<const Byte> bytes, Writer& out) 
     out.bytes(immediate);
 }
 
-void write_jump(const Listing& listing, const Line& line, Writer& out) {
-    const Line* destination = listing.destination_of(line);
-    const Address target = destination == nullptr ? line.target : listing.in_copy(*destination);
+Address target_in_copy(const Listing& listing, const Line& jump, bool is_twin) {
+    const Line* destination = listing.destination_of(jump);
+    if (destination == nullptr) return jump.target;
+    if (destination->loop_end == jump.loop_end) return listing.in_copy(*destination) + (is_twin ? jump.twin : 0);
+    return destination->has_twin() ? listing.copy().begin + destination->annex : listing.in_copy(*destination);
+}
+
+void write_jump(const Line& line, Address target, Writer& out) {
     const auto condition = static_cast<Byte>(line.opcode & 0xf);
     if (!line.is_wide) {
         const auto opcode = static_cast<Byte>(line.kind == Kind::kJump ? 0xeb : 0x70 | condition);
@@ -85,16 +112,21 @@ void write_jump(const Listing& listing, const Line& line, Writer& out) {
     out.displacement(target);
 }
 
-void write_line(const Listing& listing, const Line& line, std::span<const Byte> bytes, Writer& out) {
-    write_padding(line.padding, out);
+void write_line(const Listing& listing, const Line& line, std::span<const Byte> bytes, bool is_twin, Writer& out) {
+    if (!is_twin && begins_twinned_loop(listing, line)) out.jump(out.begin() + line.annex);
+    write_padding(line.body() + (is_twin ? line.twin : 0) - out.size(), out);
     if (line.kind == Kind::kPadding) return;
     if (has_annex(line)) return out.jump(out.begin() + line.annex);
-    if (line.is_direct_jump()) return write_jump(listing, line, out);
+    if (line.is_direct_jump()) return write_jump(line, target_in_copy(listing, line, is_twin), out);
     if (line.kind == Kind::kCall) {
         out.bytes({0xe8});
         return out.displacement(line.target);
     }
-    if (line.kind == Kind::kLoad) out.bytes({kIdlePrefix});
+    if (line.has_own_check()) {
+        out.jump(out.begin() + line.annex);
+    } else if (line.kind == Kind::kLoad) {
+        out.bytes({kIdlePrefix});
+    }
     write_as_it_is(line, bytes, out);
 }
 
@@ -187,12 +219,19 @@ const char* lay_out(Listing& listing) {
 void write_copy(Listing& listing, std::span<const Byte> bytes, Writer& out) {
     const auto bytes_of = [&](const Line& line) { return bytes.subspan(line.from, line.length); };
     listing.place_copy(out.begin());
-    for (const Line& line : listing.lines()) write_line(listing, line, bytes_of(line), out);
+    for (const Line& line : listing.lines()) {
+        write_line(listing, line, bytes_of(line), false, out);
+        const std::span loop = twinned_loop_ending_at(listing, line);
+        if (!loop.empty()) out.jump(out.here() + line.twin);
+        for (const Line& member : loop) write_line(listing, member, bytes_of(member), true, out);
+    }
     out.jump(listing.original().end);
 
     const bool looks_up = std::ranges::count(listing.lines(), Kind::kComputedJump, &Line::kind) != 0;
     const Address table = looks_up ? write_look_up_table(listing, out) : 0;
     for (Line& line : listing.lines()) {
+        if (line.is_loop_entry) write_loop_check(listing, line, out);
+        if (line.has_own_check()) write_own_check(listing, line, bytes_of(line), out);
         if (!has_annex(line)) continue;
         line.annex = out.size();
         if (line.returns_to_original)
@@ -200,6 +239,7 @@ void write_copy(Listing& listing, std::span<const Byte> bytes, Writer& out) {
         else
             write_computed_jump(listing, line, bytes_of(line), table, out);
     }
+    listing.end_copy(out.size());
 }
 
 }  // namespace memplace::code

@@ -30,9 +30,12 @@ std::optional<unsigned> last_sampled_copy;
 class Steered : public testing::Test {
 protected:
     static void SetUpTestSuite() {
-        const auto has_copies = [](Address) { return copies_exist; };
+        const auto memory_at = [](Address address) {
+            if (address - address_of(table()) >= kTableSize) return Memory::kOther;
+            return copies_exist ? Memory::kCopied : Memory::kUnsealed;
+        };
         const auto on_read = [](const Read& read) { last_sampled_copy = read.copy; };
-        ASSERT_STREQ(start({2, copy_of_cpu, has_copies, on_read}), nullptr);
+        ASSERT_STREQ(start({2, copy_of_cpu, memory_at, on_read}), nullptr);
         fill(layout().originals().begin, kInOriginal);
     }
 
@@ -40,6 +43,7 @@ protected:
         copy_of_cpu.fill(0);
         for (unsigned copy = 0; copy < 2; ++copy) fill(address_of_copy(copy), kInFirstCopy + static_cast<int>(copy));
         copies_exist = true;
+        show(address_of(table()), address_of(table()));
         expect_new_reads();
         ASSERT_TRUE(comes_to_read(kInFirstCopy));
     }
@@ -73,11 +77,9 @@ TEST_F(Steered, AThreadFollowsItsCpuToAnotherCopy) {
 }
 
 TEST_F(Steered, AWithdrawnCopyIsNeverReadAgain) {
-    const std::uint64_t undone = counts().undone;
     copies_exist = false;
     map_at(address_of_copy(0), PROT_NONE);
     EXPECT_EQ(read_often(table()), kInOriginal);
-    EXPECT_EQ(counts().undone, undone + 1);
 }
 
 TEST_F(Steered, ASteeredLoadStillReadsAllOtherMemory) {

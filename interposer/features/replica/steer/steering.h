@@ -1,5 +1,5 @@
 // Makes each thread read its own copy of replicated memory, with no change to the program. The caller makes and
-// withdraws the copies; this module finds the loads, rewrites them, and keeps each thread's GS base.
+// withdraws the copies; this module finds the loads, rewrites them, and keeps each thread's distance.
 //
 // The copy number `k` of an address lies at that address plus `layout().distance(k)`. The caller maps it there over the
 // reservation, read-only, and withdraws it by mapping PROT_NONE over it, never by munmap. A steered load that finds no
@@ -14,10 +14,22 @@
 
 namespace memplace::steer {
 
-/// What the sampler saw a thread read.
+/// What an address is to replication.
+enum class Memory : std::uint8_t {
+    kOther,
+    kUnsealed,
+    kAwaitingCopies,
+    kCopied,
+};
+
+/// Why a read of what has copies went to the original.
+enum class Miss : std::uint8_t { kNotFound, kLeftAlone, kMixedLoad };
+
+/// What the sampler saw a thread read of replicated memory.
 struct Read {
-    Address address;
+    Address address;               ///< or its stand-in, if it read a copy
     std::optional<unsigned> copy;  ///< nothing if it read the original
+    std::optional<Miss> miss;      ///< if it did so though there are copies
     unsigned own_copy;             ///< the one for the thread's CPU
     unsigned node;                 ///< of that CPU
     /// The ticks that the sample stands for. Samples are denser where loads are being found, so shares need this.
@@ -28,9 +40,9 @@ struct Read {
 struct Setup {
     unsigned copies;
     std::span<const std::uint8_t> copy_of_cpu;  ///< CPUs beyond its end read the first copy
-    /// Whether all copies of an address among the originals are in place.
-    bool (*has_copies)(Address);
-    /// For each sampled read among the originals, whether it has copies or not. It may be null.
+    /// For any address, a stand-in too.
+    Memory (*memory_at)(Address);
+    /// For each sampled read of replicated memory, whether it has copies or not.
     void (*on_read)(const Read&);
 };
 
@@ -43,13 +55,19 @@ const Layout& layout();
 /// Each new thread of the program calls it, so that it need not wait for a tick to read its own copy.
 void begin_thread();
 
+/// Tells checked loads that the 2 MiB around `address` can be read at each distance from `stand_in`, which is the
+/// address itself if that lies among the originals. Only one thread calls it.
+void show(Address address, Address stand_in);
+/// Before they no longer can. Safe anywhere.
+void hide(Address address);
+
 /// Call it after more memory has got copies. Until the first call no thread is stepped; after each, they are stepped
 /// more often for a while. Safe anywhere.
 void expect_new_reads();
 
 /// Rewrites the loads that have been found, and those that have faulted. One helper thread calls it, with no lock
-/// held, about every 20 ms while there are copies. It returns at once if there is nothing to do.
-void work();
+/// held, about every 20 ms while there are copies. Returns whether there are.
+bool work();
 
 /// Call it before the program limits its address space to `limit`. If the reservation would count against that,
 /// steering ends for good and the reservation is given up, with the copies in it. Safe anywhere.
@@ -60,16 +78,17 @@ void leave_gs_to_program();
 bool has_reservation();
 
 /// Why steering has ended for good after a successful start, or null. Copies are then of no use. It also notices a
-/// limit that another process has set for this one, so the helper should ask now and then.
+/// limit that another process has set for this one, and mappings in the reservation. So a helper with descriptors of
+/// its own should ask now and then.
 const char* why_stopped();
 
 /// The child reads the originals from then on, so it needs no copies.
 void after_fork_in_child();
 
 struct Counts {
-    std::uint64_t functions = 0;  ///< that were copied
-    std::uint64_t loads = 0;      ///< that are steered now
-    std::uint64_t undone = 0;     ///< how often a load that faulted was sent back to the original
+    std::uint64_t functions = 0;      ///< that were copied
+    std::uint64_t loads = 0;          ///< that are steered now
+    std::uint64_t checked_loads = 0;  ///< of those
     std::uint64_t functions_left_alone = 0;
     const char* why_left_alone = nullptr;  ///< for the function among them that reads the most
 };

@@ -1,16 +1,22 @@
 """The memory of processes that load the same tables together, and how soon it is shared."""
 
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.suite import Options
 from benchmarks.table import Table
-from harness.tables import MIB, TABLES, TWO_COPIES, Shell, fresh_seed, on_one_node
+from harness.commands import placed
+from harness.paths import TEST_BIN
+from harness.policies import write_policy
+from harness.tables import MIB, READER_RULES, TABLES, TWO_COPIES, Shell, eventually, fresh_seed, on_one_node
 
 BATCH = 8 * MIB
+JUMP = b"\xe9"
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,30 @@ def load(shells: list[Shell], case: Case, size: int) -> float:
     return sealed - written
 
 
+def large_table(options: Options) -> Table:
+    size = 256 if options.quick else 4096
+    table = Table(
+        f"A table of {size} MiB with two copies, from its last write on",
+        ["First steered load, s", "All sealed, s", "More mappings"],
+        "The targets are 1 s and 200 mappings. A load counts as steered once its function's entry has been patched.",
+    )
+    policy = write_policy(options.scratch / "large.toml", READER_RULES["heap"])
+    name = options.scratch / "large"
+    command = placed([TEST_BIN / "table_reader", "heap", "announced", size], policy, summary=f"{name}.json")
+    with Shell(name, command=command) as reader:
+        entry = reader.answer()
+        quiet, before = time.monotonic(), reader.mappings()
+        with Path(f"/proc/{reader.pid}/mem").open("rb") as memory:
+            eventually(lambda: os.pread(memory.fileno(), 1, entry) == JUMP)
+        steered = time.monotonic()
+        reader.await_sealed(size * MIB)
+        table.add(f"{steered - quiet:.2f}", f"{time.monotonic() - quiet:.1f}", reader.mappings() - before)
+    return table
+
+
 def run(options: Options) -> Iterator[Table]:
+    if options.wants("large table"):
+        yield large_table(options)
     size = (32 if options.quick else 256) * MIB
     table = Table(
         f"Memory for {size // MIB} MiB of tables, as a multiple of that size",

@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "interposer/arch/x86_64/os/gs_base.h"
-#include "interposer/arch/x86_64/steer/loads.h"
 #include "interposer/features/replica/steer/explored.h"
+#include "interposer/features/replica/steer/loads.h"
 #include "interposer/features/replica/steer/shadows.h"
-#include "interposer/loader/objects.h"
 #include "interposer/observe/code/hook.h"
 #include "interposer/observe/code/original.h"
 #include "interposer/observe/sample/sampling.h"
@@ -21,7 +19,7 @@
 namespace memplace::steer {
 namespace {
 
-using code::FunctionCopy;
+using rewriter::Fault;
 
 constexpr const char* kGsInUse = "the program uses the GS segment itself";
 constexpr const char* kLimited = "the program has limited its address space, of which steering needs 47 TiB";
@@ -37,11 +35,15 @@ constexpr int kBurstsAfterNewLoad = 200;
 constexpr Bytes kHarmlessLimit = 80 * kTiB;
 
 constexpr Nanoseconds kShadowCheckInterval = 5 * kSecond;
+/// More faults of checked loads between two ticks would cost over 1% of a thread's time.
+constexpr std::uint8_t kMostFaultsInTick = 12;
 
 /// What a thread's ticks and faults have found it at.
 struct LastPosition {
     Address code;
     bool is_eager;
+    bool was_moved;  ///< so that what it reads next is not what it has been reading
+    std::uint8_t faults_in_tick;
     /// Since the last burst of each kind, idle or eager. The next of that kind stands for them.
     std::array<std::uint32_t, 2> unsampled;
     std::uint32_t retried_load;  ///< the low bits of its address
@@ -51,6 +53,7 @@ constinit thread_local LastPosition own{};
 class Steering final : public sample::Listener {
 public:
     Steering(const Setup& setup, Loads& loads) : setup_(setup), layout_(setup.copies), loads_(loads) {}
+    const char* start();
 
     double share() const override { return !is_active() ? 0 : own.is_eager ? kEagerShare : kIdleShare; }
     void on_tick(ucontext_t& context) override;
@@ -58,7 +61,10 @@ public:
     bool on_fault(const siginfo_t& info, ucontext_t& context);
 
     void follow_thread();
-    void work();
+    void show(Address address, Address stand_in);
+    void hide(Address address) { table_.remove(address); }
+    bool work();
+    void look_for_intruders();
     void give_way_to(Bytes limit);
     void leave_gs_to_program();
     void expect_new_reads() {
@@ -68,7 +74,7 @@ public:
     }
     void after_fork_in_child() {
         is_child_ = true;
-        if (layout_.is_distance(os::gs_base())) os::set_gs_base(0);
+        if (layout_.is_distance(rewriter::distance())) rewriter::set_distance(0);
     }
 
     const Layout& layout() const { return layout_; }
@@ -85,11 +91,12 @@ private:
     void be_eager(int bursts) {
         if (eager_bursts_.load() < bursts) eager_bursts_ = bursts;
     }
-    bool undo(const FunctionCopy& function, const code::Line& load);
+    bool undo(const Fault& fault, const ucontext_t& context, bool is_on_replicated);
 
     Setup setup_;
     Layout layout_;
     Loads& loads_;
+    CopyTable table_;
     std::atomic<Nanoseconds> copies_made_at_{0};
     std::atomic<int> eager_bursts_{0};
     Explored explored_;
@@ -102,87 +109,109 @@ private:
 
 constinit Steering* steering = nullptr;
 
+const char* Steering::start() {
+    if (const char* reason = reserve_shadows(layout_)) return reason;
+    const char* reason = table_.open() ? rewriter::prepare(table_) : "there is no memory for it";
+    if (reason == nullptr) reason = sample::listen(*this);
+    if (reason == nullptr) return nullptr;
+    table_.close();
+    release_shadows(layout_);
+    return reason;
+}
+
 void Steering::follow_thread() {
-    const Address base = os::gs_base();
+    const Address base = rewriter::distance();
     if (base != 0 && !layout_.is_distance(base)) why_stopped_ = kGsInUse;
     if (!is_active()) return;
-    if (const Address distance = layout_.distance(own_copy()); base != distance) os::set_gs_base(distance);
+    if (const Address distance = layout_.distance(own_copy()); base != distance) rewriter::set_distance(distance);
+}
+
+void Steering::show(Address address, Address stand_in) {
+    table_.add(address, stand_in);
+    if (is_child_ || why_stopped_.load() != nullptr) table_.remove(address);
 }
 
 void Steering::on_tick(ucontext_t& context) {
     follow_thread();
     // A thread may never come to the entry again: it can spend the whole run in one loop.
-    greg_t& rip = context.uc_mcontext.gregs[REG_RIP];
-    const FunctionCopy* function = is_active() ? FunctionCopy::of(static_cast<Address>(rip)) : nullptr;
-    const code::Line* line = function == nullptr ? nullptr : function->listing().line_at(static_cast<Address>(rip));
-    if (line != nullptr && line->from != 0) rip = static_cast<greg_t>(function->listing().in_copy(*line));
-
-    own.code = static_cast<Address>(rip);
+    own.was_moved = is_active() && rewriter::move_to_latest(context);
+    own.faults_in_tick = 0;
+    own.code = code::original_of(rewriter::next_instruction(context));
     own.is_eager = eager_bursts_.load() > 0 && !explored_.has(own.code);
     if (is_active()) ++own.unsampled[own.is_eager ? 1 : 0];
 }
 
 void Steering::on_burst(const sample::Burst& burst) {
+    using Sight = Loads::Sight;
     if (!is_active()) return;
     if (own.is_eager) --eager_bursts_;
     explored_.note_burst_at(own.code);
     const std::uint32_t weight = std::exchange(own.unsampled[own.is_eager ? 1 : 0], 0);
-    const Address base = os::gs_base();
+    const Address base = rewriter::distance();
     for (const sample::Access& access : burst.accesses) {
-        if (!access.reads || !layout_.originals().contains(access.address)) continue;
-        const bool has_copies = setup_.has_copies(access.address);
-        if (has_copies && !access.through_gs) loads_.note_unsteered(code::original_of(access.code));
-        if (setup_.on_read == nullptr) continue;
+        const Address load = access.reads ? rewriter::in_program(access.code) : 0;
+        if (load == 0) continue;
+        const Memory memory = setup_.memory_at(access.address);
         Read read{.address = access.address, .own_copy = own_copy(), .node = burst.node, .weight = weight};
-        if (has_copies && access.through_gs && layout_.is_distance(base)) read.copy = layout_.copy_at(base);
-        setup_.on_read(read);
+        Sight sight = memory == Memory::kAwaitingCopies ? Sight::kAwaitingCopies : Sight::kOtherMemory;
+        if (memory == Memory::kCopied && access.through_gs && layout_.is_distance(base) && !own.was_moved) {
+            read.copy = layout_.copy_at(base);
+            sight = Sight::kCopy;
+        } else if (memory == Memory::kCopied) {
+            read.miss = loads_.why_missed(load);
+            sight = Sight::kOriginal;
+        }
+        loads_.note_sample(load, sight, !layout_.originals().contains(access.address));
+        if (memory != Memory::kOther) setup_.on_read(read);
     }
 }
 
-/// Returns whether the load may read another address when it is made again.
-bool Steering::undo(const FunctionCopy& function, const code::Line& load) {
-    const Address base = os::gs_base();
-    const Address in_original = function.listing().in_original(load);
-    if (base == 0 || !loads_.is_known(in_original)) return false;
-    const bool is_undone = function.is_steered(load) && function.set_steered(load, false, os::WritableCode::Wait::kNo);
-    loads_.note_fault(in_original, is_undone);
-    if (is_undone) return true;
+/// Returns whether an unchecked load may read another address when it is made again.
+bool Steering::undo(const Fault& fault, const ucontext_t& context, bool is_on_replicated) {
+    const Address base = rewriter::distance();
+    if (base == 0 || !loads_.is_known(fault.in_original)) return false;
+    loads_.note_fault(fault, is_on_replicated);
+    if (fault.is_steered && rewriter::unsteer(context)) return true;
     // Another thread is writing code, or has just undone this load. This one reads originals until its next tick.
-    if (layout_.is_distance(base)) return os::set_gs_base(0);
+    if (layout_.is_distance(base)) return rewriter::set_distance(0);
     // The base is the program's and must stay. So only a second fault of the unsteered load shows that it is not ours.
     why_stopped_ = kGsInUse;
-    const bool is_steered = function.is_steered(load);
-    const auto this_load = static_cast<std::uint32_t>(in_original);
+    const bool is_steered = rewriter::fault_at(context).is_steered;
+    const auto this_load = static_cast<std::uint32_t>(fault.in_original);
     const bool was_retried = std::exchange(own.retried_load, is_steered ? ~this_load : this_load) == this_load;
     return is_steered || !was_retried;
 }
 
 bool Steering::on_fault(const siginfo_t& info, ucontext_t& context) {
-    greg_t& rip = context.uc_mcontext.gregs[REG_RIP];
-    const FunctionCopy* function = info.si_code > 0 ? FunctionCopy::holding(static_cast<Address>(rip)) : nullptr;
-    if (function == nullptr) return false;
-    const code::Line& line = function->listing().line_holding(static_cast<Address>(rip));
-    if (line.kind == code::Line::Kind::kLoad && undo(*function, line)) return true;
+    const Fault fault = info.si_code > 0 ? rewriter::fault_at(context) : Fault{};
+    if (fault.kind == Fault::Kind::kNotOurs) return false;
+    const bool is_on_replicated = layout_.all_copies().contains(address_of(info.si_addr));
+    if (fault.kind == Fault::Kind::kCheckedLoad) {
+        rewriter::pass_check_by(context);
+        if (++own.faults_in_tick != kMostFaultsInTick) return true;
+        loads_.note_fault(fault, is_on_replicated);
+        follow_thread();  // without a distance, each rebased load faults
+        return true;
+    }
+    if (fault.kind == Fault::Kind::kUncheckedLoad && undo(fault, context, is_on_replicated)) return true;
     // The fault is the program's own. It has it again in its own code, which its handler or its core file then shows.
-    const Address in_original = function->listing().in_original(line);
-    if (layout_.originals().contains(address_of(info.si_addr)) || function->is_patched_over(in_original)) return false;
-    rip = static_cast<greg_t>(in_original);
-    return true;
+    return setup_.memory_at(address_of(info.si_addr)) == Memory::kOther && rewriter::return_to_original(context);
 }
 
-void Steering::work() {
-    if (is_active() && os::now() >= next_shadow_check_) {
-        next_shadow_check_ = os::now() + kShadowCheckInterval;
-        if (!shadows_hold(layout_)) why_stopped_ = "the program has mapped memory where steered loads must fault";
-    }
+void Steering::look_for_intruders() {
+    if (!is_active() || os::now() < next_shadow_check_) return;
+    next_shadow_check_ = os::now() + kShadowCheckInterval;
+    if (!shadows_hold(layout_)) why_stopped_ = "the program has mapped memory where steered loads must fault";
+}
+
+bool Steering::work() {
     if (why_stopped_.load() != nullptr && !has_unsteered_all_) {
+        table_.clear();
         loads_.unsteer_all();
         has_unsteered_all_ = true;
     }
-    if (!is_active() || !loads_.has_reports()) return;
-    loader::while_objects_stay([&] {
-        if (loads_.act_on_reports(copies_made_at_.load())) be_eager(kBurstsAfterNewLoad);
-    });
+    if (is_active() && loads_.act_on_reports(copies_made_at_.load())) be_eager(kBurstsAfterNewLoad);
+    return is_active();
 }
 
 /// Loads stay steered until the helper's next round. Meanwhile they fault on the hole as they did on the reservation:
@@ -201,7 +230,7 @@ void Steering::leave_gs_to_program() {
     constexpr Nanoseconds kLongestWaitForHelper = 5 * kSecond;
     why_stopped_ = kGsInUse;
     if (copies_made_at_.load() == 0) return;
-    if (is_child_) return work();  // which has no helper to do it
+    if (is_child_) work();  // which has no helper to do it
     for (const Nanoseconds start = os::now(); !has_unsteered_all_ && os::now() - start < kLongestWaitForHelper;)
         os::sleep(kMillisecond);
 }
@@ -210,20 +239,12 @@ void Steering::leave_gs_to_program() {
 
 const char* start(const Setup& setup) {
     if (setup.copies == 0 || setup.copies > kMostCopies) return "threads can be steered to 64 copies at most";
-    if (os::gs_base() != 0) return kGsInUse;
-    if (!os::set_gs_base(0)) return "the kernel does not let us set the GS segment";
-    if (!os::may_write_code()) return "the system forbids executable memory";
+    if (const char* reason = rewriter::why_impossible()) return reason;
+    if (rewriter::distance() != 0) return kGsInUse;
     Loads* loads = metadata::create_array<Loads>(1).data();
     Steering* fresh = loads == nullptr ? nullptr : metadata::create<Steering>(setup, *loads);
     if (fresh == nullptr) return "there is no memory for it";
-    if (const char* reason = reserve_shadows(fresh->layout())) return reason;
-
-    const char* reason = code::prepare_copies();
-    if (reason == nullptr) reason = sample::listen(*fresh);
-    if (reason != nullptr) {
-        release_shadows(fresh->layout());
-        return reason;
-    }
+    if (const char* reason = fresh->start()) return reason;
     steering = fresh;
     signals::claim(SIGSEGV, [](siginfo_t& info, ucontext_t& context) { return steering->on_fault(info, context); });
     return nullptr;
@@ -237,12 +258,20 @@ void begin_thread() {
     if (steering != nullptr) steering->follow_thread();
 }
 
+void show(Address address, Address stand_in) {
+    if (steering != nullptr) steering->show(address, stand_in);
+}
+
+void hide(Address address) {
+    if (steering != nullptr) steering->hide(address);
+}
+
 void expect_new_reads() {
     if (steering != nullptr) steering->expect_new_reads();
 }
 
-void work() {
-    if (steering != nullptr) steering->work();
+bool work() {
+    return steering != nullptr && steering->work();
 }
 
 void give_way_to(Bytes limit) {
@@ -260,6 +289,7 @@ bool has_reservation() {
 const char* why_stopped() {
     if (steering == nullptr) return nullptr;
     if (steering->has_reservation()) steering->give_way_to(os::address_space_limit());
+    steering->look_for_intruders();
     return steering->why_stopped();
 }
 

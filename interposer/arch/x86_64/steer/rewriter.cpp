@@ -1,0 +1,171 @@
+// A steered load has a GS prefix, and a thread's distance is its GS base.
+
+#include "interposer/features/replica/steer/rewriter.h"
+
+#include <array>
+
+#include "interposer/arch/x86_64/code/checks.h"
+#include "interposer/arch/x86_64/code/function_copy.h"
+#include "interposer/arch/x86_64/os/gs_base.h"
+
+namespace memplace::steer::rewriter {
+namespace {
+
+using code::Check;
+using code::FunctionCopy;
+using code::Line;
+using Part = code::Position::Part;
+using Wait = os::WritableCode::Wait;
+
+Check check_for(Form form) {
+    if (form == Form::kCheckedAtLoop) return Check::kAtLoop;
+    return form == Form::kChecked ? Check::kOwn : form == Form::kRebased ? Check::kRebasing : Check::kNone;
+}
+
+void set_prefixes(const FunctionCopy& copy, const auto& is_steered) {
+    for (const Line& line : copy.listing().lines()) {
+        if (line.kind != Line::Kind::kLoad || line.has_own_check()) continue;
+        if (const bool wanted = is_steered(line); wanted != copy.is_steered(line))
+            copy.set_steered(line, wanted, Wait::kYes);
+    }
+}
+
+void go_to(ucontext_t& context, Address instruction) {
+    context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(instruction);
+}
+
+bool is_steered_in_annex(const FunctionCopy& copy, const Line& line, Address instruction) {
+    return line.has_own_check() && instruction == copy.listing().copy().begin + line.annex + line.steered_at;
+}
+
+/// For a thread that is known to be in a copy.
+struct InCopy {
+    explicit InCopy(const ucontext_t& context)
+        : copy(*FunctionCopy::holding(next_instruction(context))),
+          line(copy.listing().position_of(next_instruction(context)).line) {}
+
+    const FunctionCopy& copy;
+    const Line& line;
+};
+
+}  // namespace
+
+const char* why_impossible() {
+    if (!os::set_gs_base(os::gs_base())) return "the kernel does not let us set the GS segment";
+    return os::may_write_code() ? nullptr : "the system forbids executable memory";
+}
+
+const char* prepare(const CopyTable& table) {
+    code::use_table_in_checks(table.bytes(), table.shifts());
+    return code::prepare_copies();
+}
+
+Address distance() {
+    return os::gs_base();
+}
+
+bool set_distance(Address distance) {
+    return os::set_gs_base(distance);
+}
+
+Examined examine(Address instruction) {
+    const FunctionCopy::Outcome made = FunctionCopy::make(instruction);
+    const Line* line = made.copy == nullptr ? nullptr : made.copy->listing().line_at(instruction);
+    if (line == nullptr || line->kind != Line::Kind::kLoad) return {made.function, made.why_not};
+    return {.function = made.function,
+            .is_load = true,
+            .is_in_loop = !code::checkable_loop_around(made.copy->listing(), *line).empty(),
+            .is_strided = code::is_strided(made.copy->listing(), *line)};
+}
+
+void rewrite(Address function, Callback<Address, Form&> form_of) {
+    const auto form_at = [&](Address load) {
+        Form form = Form::kPlain;
+        form_of(load, form);
+        return form;
+    };
+    const FunctionCopy* present = FunctionCopy::of(function);
+    if (present == nullptr) return;
+    const FunctionCopy* wanted =
+        present->with_checks([&](Address load, Check& check) { check = check_for(form_at(load)); });
+    if (wanted == nullptr) wanted = present->with_checks([](Address, Check&) {});
+    set_prefixes(*wanted, [&](const Line& load) {
+        const Form form = form_at(wanted->listing().in_original(load));
+        return form == Form::kDirect || load.check == Check::kAtLoop;
+    });
+    if (wanted != present) set_prefixes(wanted->take_over() ? *present : *wanted, [](const Line&) { return false; });
+}
+
+unsigned copied_functions() {
+    return FunctionCopy::count();
+}
+
+bool move_to_latest(ucontext_t& context) {
+    const Address at = next_instruction(context);
+    Address in_original = at;
+    const FunctionCopy* copy = FunctionCopy::holding(at);
+    if (copy != nullptr) {
+        const code::Position position = copy->listing().position_of(at);
+        if (!position.is_at_start) return false;
+        in_original = copy->listing().in_original(position.line);
+    }
+    const FunctionCopy* latest = FunctionCopy::of(in_original);
+    const Line* line = latest == nullptr ? nullptr : latest->listing().line_at(in_original);
+    // A thread at the original's entry has yet to pass the function's hooks.
+    if (line == nullptr || (copy == nullptr && line->from == 0)) return false;
+    go_to(context, latest->listing().in_copy(*line));
+    return next_instruction(context) != at;
+}
+
+Address next_instruction(const ucontext_t& context) {
+    return static_cast<Address>(context.uc_mcontext.gregs[REG_RIP]);
+}
+
+Address in_program(Address instruction) {
+    const FunctionCopy* copy = FunctionCopy::holding(instruction);
+    if (copy == nullptr) return instruction;
+    const code::Position position = copy->listing().position_of(instruction);
+    const bool is_added = position.part == Part::kAnnex && !is_steered_in_annex(*copy, position.line, instruction);
+    return is_added ? 0 : copy->listing().in_original(position.line);
+}
+
+Fault fault_at(const ucontext_t& context) {
+    using Kind = Fault::Kind;
+    const Address at = next_instruction(context);
+    const FunctionCopy* copy = FunctionCopy::holding(at);
+    if (copy == nullptr) return {};
+    const code::Position position = copy->listing().position_of(at);
+    const Line& line = position.line;
+    const Address in_original = copy->listing().in_original(line);
+    if (position.part == Part::kAnnex)
+        return {is_steered_in_annex(*copy, line, at) ? Kind::kCheckedLoad : Kind::kNotOurs, in_original};
+    if (line.check == Check::kAtLoop && position.part == Part::kBody) return {Kind::kCheckedLoad, in_original};
+    if (line.kind != Line::Kind::kLoad || line.check != Check::kNone) return {Kind::kInCopy, in_original};
+    return {Kind::kUncheckedLoad, in_original, copy->is_steered(line)};
+}
+
+void pass_check_by(ucontext_t& context) {
+    constexpr std::array kByNumber{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI};
+    const auto [copy, load] = InCopy(context);
+    go_to(context, copy.listing().in_copy(load) + (load.has_own_check() ? code::kJumpToAnnex : Bytes{load.twin}));
+    if (load.check != Check::kRebasing) return;
+    greg_t& stack_pointer = context.uc_mcontext.gregs[REG_RSP];
+    context.uc_mcontext.gregs[kByNumber[code::register_saved_by(load)]] =
+        *reinterpret_cast<const greg_t*>(stack_pointer);
+    stack_pointer += static_cast<greg_t>(code::kRebasingFrame);
+}
+
+bool unsteer(const ucontext_t& context) {
+    const auto [copy, load] = InCopy(context);
+    return copy.set_steered(load, false, Wait::kNo);
+}
+
+bool return_to_original(ucontext_t& context) {
+    const auto [copy, line] = InCopy(context);
+    const Address in_original = copy.listing().in_original(line);
+    if (copy.is_patched_over(in_original)) return false;
+    go_to(context, in_original);
+    return true;
+}
+
+}  // namespace memplace::steer::rewriter

@@ -1,0 +1,21 @@
+// Replicates single objects of a rule that decides while the program runs. Such a rule has homes for copies in the
+// plan, but its placement does not replicate. Nothing of it is protected or copied before it is asked for.
+//
+// A helper thread calls these, with no lock held.
+#pragma once
+
+#include "interposer/object/index.h"
+
+namespace memplace::replica {
+
+/// Why no writable object of the rule can be replicated at present, or null.
+const char* why_not(std::size_t rule);
+
+/// Has the object sealed and copied as its parts go quiet, until it ends. False if that is ruled out.
+bool request(const object::Object& object);
+/// Gives the process its own pages back.
+void withdraw(const object::Object& object);
+
+Bytes sealed_bytes_of(const object::Object& object);
+
+}  // namespace memplace::replica

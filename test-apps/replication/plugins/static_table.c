@@ -1,0 +1,3 @@
+#include <stdint.h>
+
+uint64_t plugin_table[1 << 19];
