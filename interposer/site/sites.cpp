@@ -17,9 +17,13 @@ constexpr std::size_t kSitesPerDepth = 50'000;
 /// keeps a quarter of their frames, which saves the rest of the sites for the blocks that are worth a rule.
 constexpr Bytes kSmallBlockSize = 32 * kKiB;
 
-/// Up to the first frame in libc or an OpenMP runtime that has called the program's code.
-std::uint32_t identity_depth_of(const Stack& stack) {
-    const auto in_runtime = [](const Frame* frame) { return frame->module.image.is_thread_runtime(); };
+/// Up to the first frame in libc or an OpenMP runtime that has called the program's code. Where Python called
+/// libc, as for dlopen, that has started no thread.
+std::uint32_t identity_depth_of(const Stack& stack, bool is_under_python = false) {
+    const auto in_runtime = [&](const Frame* frame) {
+        const Image& image = frame->module.image;
+        return image.is_thread_runtime() && (!is_under_python || match::is_openmp_runtime(image.path()));
+    };
     const std::span frames = stack.view();
     const auto program = std::ranges::find_if_not(frames, in_runtime);
     return static_cast<std::uint32_t>(std::find_if(program, frames.end(), in_runtime) - frames.begin());
@@ -99,6 +103,8 @@ Sites::Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart, Range own
         if (rule.takes_heap()) smallest_by_site_ = std::min(smallest_by_site_, rule.min_size);
         tell_apart_ |= !rule.sites.empty() || rule.lifetime != plan::Lifetime::kAny;
         has_keys_ |= !rule.functions.empty() || !rule.modules.empty() || !rule.files.empty();
+        has_native_keys_ |= !rule.functions.empty() || !rule.modules.empty() ||
+                            !std::ranges::all_of(rule.files, match::names_python_source, &plan::Text::view);
         wants_python_ |= match::may_select_python(rule);
     }
     wants_python_ |= tell_apart_;
@@ -137,7 +143,8 @@ const Site& Sites::search_with_python(const Caller& caller, Finder& finder, Byte
     // To import a large library takes a hundred thousand stacks. Its small blocks all belong to the line that asked.
     const bool is_import = is_small && candidate.python.import != nullptr;
     if (is_import) candidate.python = {.lines = {candidate.python.import}, .depth = 1};
-    const Site& native = is_import && !has_keys_ ? anonymous_ : native_site(caller, finder, version | kUnderPython);
+    const bool needs_native = has_native_keys_ || (tell_apart_ && !is_import);
+    const Site& native = needs_native ? native_site(caller, finder, version | kUnderPython) : anonymous_;
     if (!tell_apart_ && std::ranges::all_of(candidate.keys, std::logical_not())) return native;
     if (!is_import) candidate.stack = native.stack;
     for (std::size_t i = 0; native.keys != nullptr && i < candidate.keys.size(); ++i)
@@ -213,7 +220,7 @@ const Site& Sites::add(const Candidate& candidate) {
     site->keys = keys.data();
     site->stack = candidate.stack;
     site->python = lines;
-    site->identity_depth = identity_depth_of(site->stack);
+    site->identity_depth = identity_depth_of(site->stack, !lines.empty());
     site->id = id_of(*site);
     site->profiled_lifetime = match::profiled_lifetime(plan_, site->id);
     choose_rules(*site);

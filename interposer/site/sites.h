@@ -76,7 +76,8 @@ private:
     plan::Rank rank_;
     bool tell_apart_;
     bool are_needed_ = false;
-    bool has_keys_ = false;  ///< a rule has `function`, `module` or `file`
+    bool has_keys_ = false;         ///< a rule has `function`, `module` or `file`
+    bool has_native_keys_ = false;  ///< and names more than Python files
     bool wants_python_ = false;
     python::Lines* python_lines_ = nullptr;
     Range own_code_;

@@ -1,6 +1,7 @@
 #include "policy/match/rules.h"
 
 #include <algorithm>
+#include <array>
 
 #include "policy/base/fields.h"
 #include "policy/match/glob.h"
@@ -58,10 +59,15 @@ plan::Lifetime profiled_lifetime(const plan::Plan& plan, SiteId id) {
     return std::ranges::binary_search(plan.long_lived, id) ? plan::Lifetime::kLong : plan::Lifetime::kAny;
 }
 
-bool is_thread_runtime(std::string_view module_path) {
-    const auto patterns = {"libc.so*", "libc-2.*",  "libpthread*", "libgomp*",
-                           "libomp.*", "libiomp5*", "libnvomp*",   "libcraymp*"};
+bool is_openmp_runtime(std::string_view module_path) {
+    const auto patterns = {"libgomp*", "libomp.*", "libiomp5*", "libnvomp*", "libcraymp*"};
     return std::ranges::any_of(patterns, [&](const char* pattern) { return glob(pattern, base_name(module_path)); });
+}
+
+bool is_thread_runtime(std::string_view module_path) {
+    const auto names_it = [&](const char* pattern) { return glob(pattern, base_name(module_path)); };
+    return std::ranges::any_of(std::array{"libc.so*", "libc-2.*", "libpthread*"}, names_it) ||
+           is_openmp_runtime(module_path);
 }
 
 }  // namespace memplace::match

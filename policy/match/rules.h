@@ -37,6 +37,8 @@ bool holds_rank(const plan::Array<Interval>& ranks, plan::Rank rank);
 /// What the plan's profile says about a site: kAny if it does not know it.
 plan::Lifetime profiled_lifetime(const plan::Plan& plan, SiteId id);
 
+bool is_openmp_runtime(std::string_view module_path);
+
 /// Whether the module starts threads or programs: libc or an OpenMP runtime. What lies beyond such a frame differs
 /// between the threads that run one piece of code, so it is no part of a site's identity.
 bool is_thread_runtime(std::string_view module_path);

@@ -37,6 +37,9 @@ constexpr auto kListedFunctions = std::to_array<std::string_view>({
 /// The C and C++ libraries allocate only on behalf of their callers.
 constexpr auto kListedModules = std::to_array<std::string_view>({"libc", "libc-2.*", "libstdc++", "libc++", "ld-*"});
 
+/// Python packages that allocate on behalf of their callers.
+constexpr auto kArrayPackages = std::to_array<std::string_view>({"numpy", "scipy", "torch", "pandas", "jax"});
+
 /// More code than this does more than check a size, count it and report a failure.
 constexpr Bytes kLargestWrapper = 512;
 
@@ -48,20 +51,19 @@ bool is_listed(const Frame& frame) {
 
 using Frames = std::span<const std::size_t>;
 
-/// The innermost frame of the user's own Python code. A program that is itself installed has none, and then it is the
-/// innermost of the outermost package, or else of any Python code.
+/// The innermost frame of the user's own Python code. An installed program has none, nor has a library's worker thread.
+/// Then it is the innermost of a package that is no library of arrays, or else of any Python code.
 Frames::iterator python_origin(const std::vector<Frame>& frames, Frames path) {
-    using match::PythonCode;
-    const auto own = std::ranges::find_if(path, [&](auto i) { return frames[i].python == PythonCode::kOwn; });
-    if (own != path.end()) return own;
-    const auto package_of = [&](std::size_t i) {
-        const std::string_view file = match::portable_python_path(frames[i].module);
-        const bool is_packaged = frames[i].python == PythonCode::kInstalled && file.ends_with(".py");
-        return is_packaged ? file.substr(0, file.find('/')) : std::string_view();
+    const auto rank_of = [&](std::size_t index) {
+        const Frame& frame = frames[index];
+        if (!frame.python) return 3;
+        if (frame.python == match::PythonCode::kOwn) return 0;
+        const std::string_view file = match::portable_python_path(frame.module);
+        const bool has_arrays = std::ranges::count(kArrayPackages, file.substr(0, file.find('/'))) > 0;
+        return frame.python == match::PythonCode::kInstalled && file.ends_with(".py") && !has_arrays ? 1 : 2;
     };
-    const auto outermost = std::find_if(path.rbegin(), path.rend(), [&](auto i) { return !package_of(i).empty(); });
-    if (outermost != path.rend()) return std::ranges::find(path, package_of(*outermost), package_of);
-    return std::ranges::find_if(path, [&](auto i) { return frames[i].python.has_value(); });
+    const auto best = std::ranges::min_element(path, {}, rank_of);
+    return frames[*best].python ? best : path.end();
 }
 
 /// Finds the functions that only pass on the requests of several distinct callers.
@@ -124,6 +126,16 @@ bool is_listed_wrapper(std::string_view function) {
     }
     const std::string name = lower_case(function);
     return std::ranges::any_of(kListedFunctions, [&](std::string_view pattern) { return match::glob(pattern, name); });
+}
+
+std::string_view stripped_module(const Model& model, const Site& site) {
+    if (site.origin >= site.stack().size() || model.frames[site.stack()[site.origin]].python) return {};
+    for (const std::size_t index : std::span(site.stack()).first(site.origin + 1)) {
+        const Frame& frame = model.frames[index];
+        const bool is_nameless = frame.call.location.function.empty() && !frame.module.empty() && !frame.stale;
+        if (is_nameless && !match::is_thread_runtime(frame.module) && !is_listed(frame)) return frame.module;
+    }
+    return {};
 }
 
 void name_sites(const std::vector<Frame>& frames, std::vector<Site>& sites) {

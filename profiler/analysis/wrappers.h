@@ -13,6 +13,9 @@ namespace memplace::analysis {
 std::span<const std::string_view> listed_wrappers();
 bool is_listed_wrapper(std::string_view function);
 
+/// The module whose symbols would give the site a nearer name than it has. Empty if there is none.
+std::string_view stripped_module(const Model& model, const Site& site);
+
 /// Sets each site's `function` and `origin`.
 void name_sites(const std::vector<Frame>& frames, std::vector<Site>& sites);
 

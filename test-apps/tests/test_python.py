@@ -58,8 +58,8 @@ def test_native_functions_still_match():
 
 def test_an_installed_program_is_named_by_its_own_package():
     files = {
-        "site-packages/arrays/core.py": f"def zeros():\n    return bytearray({LARGE})",
-        "site-packages/app/mesh.py": "from arrays.core import zeros\ndef build():\n    return zeros()",
+        "site-packages/jax/core.py": f"def zeros():\n    return bytearray({LARGE})",
+        "site-packages/app/mesh.py": "from jax.core import zeros\ndef build():\n    return zeros()",
         "bin/app": "from app.mesh import build\nbuild()",
     }
     for name, text in files.items():
@@ -75,6 +75,18 @@ def test_code_from_the_command_line_is_the_users_own():
         profiled([PYTHON, "-c", f"import base64\ndef make(): base64.b16encode(b'x' * {LARGE // 2})\nmake()"], "profile")
     )
     assert {site["function"] for site in large_sites()} == {"make"}
+
+
+def test_a_library_that_libc_calls_back():
+    """Below Python frames, libc starts no thread, so it does not end the site."""
+    script = f"""
+import ctypes
+libc = ctypes.CDLL(None)
+def load(): libc.pthread_once(ctypes.byref(ctypes.c_int()), ctypes.CDLL({str(app("libnative_calls.so"))!r}).keep_table)
+load()
+"""
+    run(profiled([PYTHON, "-c", script], "profile"))
+    assert [site["function"] for site in large_sites()] == ["load"]
 
 
 def test_an_interpreter_that_is_loaded_restarted_and_unloaded():

@@ -64,7 +64,7 @@ def assert_rules_select_lines(python, expected):
 def assert_daemons_outlive_the_interpreter(python, rounds):
     """Freed memory is overwritten or unmapped at once, so that a read of it shows."""
     policy = write_policy("policy.toml", {"function": "descend", "min_size": "64 KiB", "place": "default"})
-    command = placed([python, "-W", "ignore", SCRIPTS / "daemons.py", app("libendless_churn.so")], policy, summary="s")
+    command = placed([python, "-W", "ignore", SCRIPTS / "daemons.py", app("libnative_calls.so")], policy, summary="s")
     blocks = 0
     for _ in range(rounds):
         result = run(command, env={"PYTHONMALLOC": "debug", "MALLOC_TRIM_THRESHOLD_": 0})
