@@ -32,5 +32,9 @@ fn main() {
     let million = std::env::args().count() << 20;
     let grid = mesh::Grid::build(1.5f64, 2 * million);
     let table = mesh::Table::load(million);
-    println!("{} {}", grid.0.iter().sum::<f64>(), table.0.iter().sum::<usize>());
+    println!(
+        "{} {}",
+        grid.0.iter().sum::<f64>(),
+        table.0.iter().sum::<usize>()
+    );
 }

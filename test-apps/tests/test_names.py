@@ -16,7 +16,7 @@ from support.process import memplace, run
 from support.reports import main_site, report
 
 SOURCES = ROOT / "test-apps" / "names"
-LOCAL_FUNCTIONS = SOURCES / "local_functions.c"
+LOCAL_FUNCTIONS = ROOT / "test-apps" / "probes" / "local_functions.c"
 TABLE_LINE = 7
 MIB = 1 << 20
 
