@@ -1,5 +1,9 @@
 #include "interposer/site/debug_files.h"
 
+#include <algorithm>
+#include <array>
+#include <cstring>
+
 #include "interposer/os/aside.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"

@@ -27,7 +27,7 @@ void for_each_debug_path(std::string_view module_folder, std::string_view build_
     for (std::size_t i = 0; i < 2 * build_id.size(); ++i)
         digits[i] = "0123456789abcdef"[static_cast<unsigned char>(build_id[i / 2]) >> (i % 2 == 0 ? 4 : 0) & 15];
     const std::string_view id(digits.data(), 2 * build_id.size());
-    visit({kDebugRoot, "/.build-id/", {id.data(), 2}, "/", {id.begin() + 2, id.end()}, ".debug"});
+    visit({kDebugRoot, "/.build-id/", {id.begin(), id.begin() + 2}, "/", {id.begin() + 2, id.end()}, ".debug"});
 
     const auto visit_cache = [&](const char* variable, std::string_view below) {
         if (const char* folder = std::getenv(variable)) visit({folder, below, "/", id, "/debuginfo"});

@@ -20,7 +20,7 @@ bool selects_module(const plan::Rule& rule, std::string_view path) {
 bool selects_line(std::string_view selector, std::string_view path, unsigned line) {
     const std::size_t colon = selector.rfind(':');
     if (colon == std::string_view::npos) return names_source(selector, path);
-    std::string_view pattern(selector.data(), colon);
+    std::string_view pattern(selector.begin(), selector.begin() + colon);
     while (pattern.ends_with(' ')) pattern.remove_suffix(1);
     return number_in({selector.begin() + colon + 1, selector.end()}) == line && names_source(pattern, path);
 }

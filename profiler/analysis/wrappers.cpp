@@ -7,6 +7,7 @@
 
 #include "policy/base/text.h"
 #include "policy/match/glob.h"
+#include "policy/match/rules.h"
 
 namespace memplace::analysis {
 namespace {

@@ -1,5 +1,7 @@
 #include "profiler/read/python_frames.h"
 
+#include <span>
+
 #include "policy/base/fields.h"
 #include "profiler/format/python_records.h"
 #include "profiler/read/fields.h"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-places = {}
+places: dict[int, dict[str, object]] = {}
 # ctypes lets go of the GIL for the call.
 malloc = ctypes.CDLL(None).malloc
 

@@ -12,7 +12,7 @@ void DeletedLibraries::note_load(const loader::LoadedObject& library) {
     constexpr Bytes kMostMapped = 256 * kMiB;
     constexpr Bytes kLeastCounted = 256 * kKiB;  // which bounds the number of mappings
     if (profiling_.profile() == nullptr || library.name.empty()) return;
-    const os::File file(library.name.data(), os::File::Mode::kRead);
+    const os::File file((Path() << library.name).c_str(), os::File::Mode::kRead);
     const Bytes counted = std::max(file.size(), kLeastCounted);
     if (file.changed() + kOldest < profiling_.profile()->started_since_1970() || mapped_ + counted > kMostMapped)
         return;

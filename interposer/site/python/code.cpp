@@ -1,5 +1,7 @@
 #include "interposer/site/python/code.h"
 
+#include <algorithm>
+
 namespace memplace::site::python {
 namespace {
 

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
+#include <utility>
+
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"

@@ -20,7 +20,8 @@ std::int64_t distance_by_ranges(Table table, std::int64_t offset) {
     constexpr std::uint8_t kNoLine = 0x80;
     for (std::int64_t distance = 0; table.size() >= 2; table = table.subspan(2)) {
         if (table[1] != kNoLine) distance += static_cast<std::int8_t>(table[1]);
-        if ((offset -= table[0]) < 0) return table[1] == kNoLine ? 0 : distance;
+        offset -= table[0];
+        if (offset < 0) return table[1] == kNoLine ? 0 : distance;
     }
     return 0;
 }
@@ -44,7 +45,8 @@ std::int64_t distance_by_locations(Table table, std::int64_t offset) {
         const int form = table[at] >> 3 & 15;
         if (form > kSameLine && form != kNoLine)
             distance += form < kNoColumns ? form - kSameLine : signed_number(table.subspan(at + 1));
-        if ((offset -= std::int64_t{2} * ((table[at] & 7) + 1)) < 0) return form == kNoLine ? 0 : distance;
+        offset -= std::int64_t{2} * ((table[at] & 7) + 1);
+        if (offset < 0) return form == kNoLine ? 0 : distance;
     }
     return 0;
 }
