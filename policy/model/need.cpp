@@ -21,10 +21,11 @@ const Revisits* own_parts(const Evidence& evidence) {
     return nullptr;
 }
 
-/// For an object without such parts. Samples seldom meet on a page of a large one, but threads that jump about in all
-/// of it are not keeping to pages of their own.
+/// For an object without such parts. Threads with pages of their own hardly ever meet on one, so a few meetings tell.
+/// Samples seldom meet in a large object, but threads that jump about in all of it are not keeping to pages either.
 bool is_surely_shared(const Evidence& evidence) {
-    return shared_share(evidence.revisits.back(), evidence.threads) ||
+    constexpr double kEnoughMeetings = 3;
+    return evidence.revisits.back().by_others >= kEnoughMeetings ||
            (shared_share(evidence.revisits.front(), evidence.threads) && evidence.scattered_share >= kOftenScattered);
 }
 

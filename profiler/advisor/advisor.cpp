@@ -17,11 +17,11 @@ namespace {
 /// Objects are left out or share a rule until the policy is no longer than this.
 constexpr std::ptrdiff_t kMostLines = 100;
 
-Advice advise_without_budgets(const analysis::Model& model, const Target& target, const Needs& needs, Rules which,
-                              std::size_t most_objects) {
-    Advice advice = select_rules(model, needs, most_objects);
+Advice advise_without_budgets(const analysis::Model& model, const Target& target, const Needs& needs, Matcher& matcher,
+                              Rules which, std::size_t most_objects) {
+    Advice advice = select_rules(model, needs, matcher, most_objects);
     choose_tiers(target, advice);
-    if (which == Rules::kThatChangeSomething) prune(model, needs, advice);
+    if (which == Rules::kThatChangeSomething) prune(model, needs, matcher, advice);
     return advice;
 }
 
@@ -43,11 +43,13 @@ Advised advise_in_full(const analysis::Model& model, Target target, Rules which)
         }
     }
     const Needs needs(model, target);
+    Matcher matcher(model);
     Advised advised{.doubts = doubts_about(model, target, needs)};
     notes.insert(notes.begin(), advised.doubts.begin(), advised.doubts.end());
     for (const std::size_t most_objects : {24U, 16U, 12U, 10U, 8U, 7U, 6U, 5U, 4U, 3U}) {
-        Advice advice = target.budgets.any() ? advise_within_budgets(model, target, needs, most_objects)
-                                             : advise_without_budgets(model, target, needs, which, most_objects);
+        Advice advice = target.budgets.any()
+                            ? advise_within_budgets(model, target, needs, matcher, most_objects)
+                            : advise_without_budgets(model, target, needs, matcher, which, most_objects);
         advice.notes.insert(advice.notes.begin(), notes.begin(), notes.end());
         advised.policy = policy_text(model, advice, target.huge_pages);
         advised.prediction = advice.prediction;

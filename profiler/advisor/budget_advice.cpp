@@ -5,7 +5,6 @@
 
 #include "policy/base/text.h"
 #include "profiler/advisor/advisor.h"
-#include "profiler/advisor/matcher.h"
 #include "profiler/advisor/migration_choice.h"
 #include "profiler/advisor/object_rules.h"
 #include "profiler/advisor/policy_text.h"
@@ -147,7 +146,7 @@ double explain(const Needs& needs, const std::vector<Allotment>& allotments, Roo
         if (allotment.migration_space > 0) continue;
 
         const auto room = std::ranges::find(rooms, allotment.tier, &Room::tier);
-        const double bytes = is_replication(rule.need) ? 0 : allotment.object.bytes;
+        const double bytes = is_replication(rule.need) ? 0 : allotment.object.bytes + allotment.taken_along;
         if (room == rooms.begin()) served += stalls_under(rule) * (bytes > room->bytes ? room->bytes / bytes : 1);
         rule.why += room + 1 == rooms.end() ? "Objects that are worth more fill the budget. "
                     : bytes > room->bytes
@@ -179,7 +178,8 @@ void add_options(const Model& model, const Target& target, double for_copies, Ad
 
 }  // namespace
 
-Advice advise_within_budgets(const Model& model, const Target& target, const Needs& needs, std::size_t most_objects) {
+Advice advise_within_budgets(const Model& model, const Target& target, const Needs& needs, Matcher& matcher,
+                             std::size_t most_objects) {
     std::vector<Object> objects = rank_objects(model, needs);
     if (target.budgets.temporaries_first) put_temporaries_first(objects);
     const double all_stalls = stalls_of(objects);
@@ -202,11 +202,11 @@ Advice advise_within_budgets(const Model& model, const Target& target, const Nee
     rooms.front().bytes -= for_copies;
     allot(allotments, rooms, all_stalls);
     unite_temporaries(allotments);
-    make_rules(model, needs, allotments, has_large_budgets, most_objects);
+    make_rules(model, needs, matcher, allotments, has_large_budgets, most_objects);
 
     Advice advice;
     for (const Allotment& allotment : allotments) advice.rules.push_back(allotment.rule);
-    Matcher(model).distribute(advice.rules);
+    matcher.distribute(advice.rules);
     const double served = explain(needs, allotments, rooms, advice.rules);
     advice.notes.push_back(
         std::string(target.budgets.temporaries_first ? "After the temporaries, the" : "The") +

@@ -2,12 +2,12 @@
 // the place that it needs within its tier.
 #pragma once
 
-#include "profiler/advisor/rule.h"
+#include "profiler/advisor/matcher.h"
 
 namespace memplace::advisor {
 
 /// The target has a budget.
-Advice advise_within_budgets(const analysis::Model& model, const Target& target, const Needs& needs,
+Advice advise_within_budgets(const analysis::Model& model, const Target& target, const Needs& needs, Matcher& matcher,
                              std::size_t most_objects);
 
 }  // namespace memplace::advisor

@@ -63,10 +63,9 @@ bool is_settled(const Site& site, const model::Verdict& verdict) {
            verdict.need == Need::kCopyForAllRanks;
 }
 
-/// Whether it has far fewer samples than it would have if it were used like those others.
-bool seems_unused(const Model& model, const Site& site, const Sites& others) {
-    const double expected =
-        samples_in(access_of(others)) * site.totals.peak_bytes / std::max(model.sum(others).peak_bytes, 1.0);
+/// Whether it has far fewer samples than its peers have for as many bytes.
+bool seems_unused(const Site& site, double samples_for_a_byte) {
+    const double expected = samples_for_a_byte * site.totals.peak_bytes;
     return expected >= 2 * model::kEnoughSamples && samples_in(site.access) < expected / 50;
 }
 
@@ -90,12 +89,13 @@ std::vector<Candidate> split_by_need(const Model& model, const Needs& needs, con
         std::ranges::max_element(parts, {}, [&](const auto& part) { return model.sum(part.second).peak_bytes; });
     const Sites peers = largest != parts.end() ? largest->second : unclear;
     const Need common = largest != parts.end() ? largest->first : needs.of(unclear, group.short_lived);
+    const double density = samples_in(access_of(peers)) / std::max(model.sum(peers).peak_bytes, 1.0);
     for (const Site* site : unclear) {
         // One that threads use in a way that is not known follows them, which is right for any way.
         const Need own = needs.of({site}, group.short_lived);
-        const bool stays_apart = is_replication(common) ? is_written(site->access) || own == Need::kFollow ||
-                                                              seems_unused(model, *site, peers)
-                                                        : own == Need::kFollow && place_of(common)->pools();
+        const bool stays_apart = is_replication(common)
+                                     ? is_written(site->access) || own == Need::kFollow || seems_unused(*site, density)
+                                     : own == Need::kFollow && place_of(common)->pools();
         parts[stays_apart ? own : common].push_back(site);
     }
     std::vector<Candidate> split;

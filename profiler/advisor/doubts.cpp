@@ -13,8 +13,8 @@ namespace {
 using analysis::format_amount;
 using analysis::Model;
 
-/// About a second of one thread.
-constexpr double kFewSamples = 1000;
+/// What one thread gives in a few tenths of a second.
+constexpr double kFewSamples = 500;
 
 double unnamed_bytes(const Model& model) {
     double bytes = 0;

@@ -9,6 +9,7 @@
 
 namespace memplace::advisor {
 
+/// It remembers which frames each key matches, which is most of the work, so one serves all of an advice.
 class Matcher {
 public:
     /// `model` must outlive this object.

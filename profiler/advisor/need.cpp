@@ -150,7 +150,8 @@ std::string Needs::reason(const Sites& sites, Need need) const {
     if (found.need != need) return "";
     std::string text(describe(found.reason));
     text[0] = static_cast<char>(std::toupper(text[0]));
-    return text + consequence_of(need);
+    return text + consequence_of(need) +
+           (found.reason == model::Reason::kSharingUnknown ? " A longer profile would tell." : "");
 }
 
 }  // namespace memplace::advisor

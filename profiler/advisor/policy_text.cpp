@@ -84,11 +84,14 @@ std::string evidence(const Model& model, const Rule& rule) {
         text += " Huge pages spare TLB misses where it is dense.";
     }
     if (const analysis::Totals others = model.sum(rule.others); weight(model, others) > 0.02 * weight(model, totals)) {
+        const bool all_pass =
+            std::ranges::all_of(rule.others, [](const analysis::Site* site) { return is_passing(*site); });
         text += " The rule also takes up to " + format_amount(others.bytes) + " of other blocks, with a peak of " +
-                format_amount(others.peak_bytes) + '.';
+                format_amount(others.peak_bytes) + (all_pass ? ", which come and go once, as in the start-up." : ".");
     }
     if (!rule.sites.empty()) text += " No name tells it from others, so the rule holds for this build only.";
-    if (rule.key_count() == 0) text += " Only its sizes tell it from others, so the rule holds for this input only.";
+    if (rule.key_count() == 0 && !rule.only_short)
+        text += " Only its sizes tell it from others, so the rule holds for this input only.";
     return comment(rule.why_tier.empty() ? text : text + ' ' + rule.why_tier);
 }
 
@@ -137,8 +140,8 @@ std::string policy_text(const Model& model, const Advice& advice, bool huge_page
 
     std::map<std::string, int> uses;
     for (const Rule& rule : advice.rules) {
-        const int use = ++uses[rule.name];
-        const std::string name = rule.name + (use > 1 ? ' ' + std::to_string(use) : "");
+        std::string name = rule.kind == Rule::Kind::kLongLived && rule.lines.size() == 1 ? rule.lines[0] : rule.name;
+        if (const int use = ++uses[name]; use > 1) name += ' ' + std::to_string(use);
         const std::vector<std::string> keys = keys_of(rule, name, huge_pages);
         if (rule.own.empty() && rule.kind == Rule::Kind::kOtherLarge) {
             text +=

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "profiler/advisor/candidates.h"
-#include "profiler/advisor/matcher.h"
 
 namespace memplace::advisor {
 namespace {
@@ -18,9 +17,8 @@ bool reaches_further(const analysis::Model& model, const Rule& rule) {
 
 }  // namespace
 
-void prune(const analysis::Model& model, const Needs& needs, Advice& advice) {
+void prune(const analysis::Model& model, const Needs& needs, Matcher& matcher, Advice& advice) {
     std::vector<Rule>& rules = advice.rules;
-    Matcher matcher(model);
     for (Rule& rule : rules) rule.meant.insert(rule.own.begin(), rule.own.end());
     // From the end, since a rule may be needed only to keep its blocks from a later one.
     for (std::size_t i = rules.size() - 1; i-- > 0;) {

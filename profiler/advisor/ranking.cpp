@@ -32,11 +32,14 @@ public:
         const bool recurs = kind == Object::Kind::kTemporaries;
         Object object{.kind = kind, .sites = sites, .need = recurs ? Need::kPool : Need::kNothing};
         const analysis::Totals totals = model_.sum(sites);
-        object.bytes = totals.peak_bytes * model_.host_peak_bytes / std::max(model_.totals.peak_bytes, 1.0);
+        double peak = 0;
+        for (const Site* site : sites) peak += site->later_peak_bytes;
+        peak = std::min(peak, totals.peak_bytes);
+        object.bytes = peak * model_.host_peak_bytes / std::max(model_.totals.peak_bytes, 1.0);
         for (const Site* site : sites) object.stalls += site->access.stalls.total();
         // Without samples, each block is taken to be written once, and every object to be used as much as any other.
         const double cost = all_stalls_ > 0 ? needs_.verdict(sites, recurs).slow_tier_cost : recurs ? totals.bytes : 1;
-        object.worth = cost / std::max(totals.peak_bytes, 1.0);
+        object.worth = cost / std::max(peak, 1.0);
         const bool passes =
             all_stalls_ > 0 && std::ranges::all_of(sites, [](const Site* site) { return is_passing(*site); });
         object.importance = std::max(passes ? 0 : object.bytes / std::max(model_.host_peak_bytes, 1.0),
@@ -134,10 +137,13 @@ std::vector<Object> rank_objects(const Model& model, const Needs& needs) {
     std::vector<Object> objects;
     Sites small;
     Sites pooled;
+    Sites rest;
     for (analysis::Group& group : analysis::groups_of(model)) {
         for (const Site* site : std::exchange(group.sites, {})) {
             if (site->totals.largest < least_size) {
                 small.push_back(site);
+            } else if (ends_with_start_up(*site)) {
+                rest.push_back(site);
             } else if (!is_recurring_temporary(*site)) {
                 group.sites.push_back(site);
             } else if (const Object alone = ranker.object_of(Object::Kind::kTemporaries, {site});
@@ -156,7 +162,6 @@ std::vector<Object> rank_objects(const Model& model, const Needs& needs) {
     shrink_temporaries(model.sizes.short_lived.peak * model.host_peak_bytes / std::max(model.totals.peak_bytes, 1.0),
                        objects);
 
-    Sites rest;
     std::ranges::stable_sort(objects, std::greater(), &Object::importance);
     while (!objects.empty() && (objects.size() > kMostObjects || objects.back().importance < kLeastShare)) {
         rest.insert(rest.end(), objects.back().sites.begin(), objects.back().sites.end());

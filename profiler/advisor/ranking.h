@@ -17,8 +17,8 @@ struct Object {
     Kind kind = Kind::kLongLived;
     Sites sites;
     Need need = Need::kNothing;
-    double bytes = 0;       ///< on the fullest host
-    double stalls = 0;      ///< after the start-up
+    double bytes = 0;  ///< on the fullest host, after the start-up like the next
+    double stalls = 0;
     double worth = 0;       ///< what one byte would cost in the slow tier; only its order means anything
     double importance = 0;  ///< how much it matters where the object lies, from 0 to 1
 };

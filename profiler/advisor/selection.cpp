@@ -7,7 +7,6 @@
 
 #include "policy/base/text.h"
 #include "profiler/advisor/candidates.h"
-#include "profiler/advisor/matcher.h"
 #include "profiler/advisor/selectors.h"
 
 namespace memplace::advisor {
@@ -23,7 +22,7 @@ constexpr double kLittle = 0.15;
 constexpr double kLittleToCopy = 0.05;
 
 /// Ways to select a group, the loosest first, since that best survives another input.
-enum class Way { kLoose, kFromBelow, kBothSides, kByLifetime, kByLine, kBySizeAlone, kBySite };
+enum class Way { kLoose, kFromBelow, kBothSides, kByLifetime, kByLine, kByCallersLine, kBySizeAlone, kBySite };
 
 bool give_keys(const Model& model, Way way, Rule& rule) {
     if (way < Way::kByLine) {
@@ -32,10 +31,11 @@ bool give_keys(const Model& model, Way way, Rule& rule) {
     }
     // Only a place that differs from the built-in policy's is worth a rule that a change of the source undoes.
     if (place_of(rule.need)->pools()) return false;
-    return select_by(way == Way::kByLine   ? Key::kLine
-                     : way == Way::kBySite ? Key::kSite
-                                           : Key::kSizeAlone,
-                     model, rule);
+    const Key key = way == Way::kByLine          ? Key::kLine
+                    : way == Way::kByCallersLine ? Key::kCallersLine
+                    : way == Way::kBySizeAlone   ? Key::kSizeAlone
+                                                 : Key::kSite;
+    return select_by(key, model, rule);
 }
 
 std::optional<Rule> rule_for(const Model& model, const Candidate& group, Bytes least_size, Way way) {
@@ -51,9 +51,7 @@ std::optional<Rule> rule_for(const Model& model, const Candidate& group, Bytes l
                         ? std::max(bit_floor(totals.smallest), least_size)
                         : std::clamp(bit_floor(totals.smallest / 2), least_size, kLargeBlock);
     if (way == Way::kBothSides) rule.max_size = bit_ceil(std::min(totals.largest, kUnlimited / 2));
-    // Without a profile, a run learns that a site is short-lived when its blocks die within a second.
-    const bool can_learn = group.short_lived && totals.total_life < 0.25 * kSecond * totals.frees;
-    rule.only_short = way == Way::kByLifetime && can_learn;
+    rule.only_short = way == Way::kByLifetime && group.short_lived && can_be_learned_as_short(totals);
     return rule;
 }
 
@@ -72,7 +70,7 @@ std::optional<Rule> united(Rule rule, const Rule& other) {
 
 class Selector {
 public:
-    explicit Selector(const Model& model) : model_(model) {}
+    Selector(const Model& model, Matcher& matcher) : model_(model), matcher_(matcher) {}
 
     bool try_add(const Rule& rule, double tolerance) {
         std::vector<Rule> rules = rules_;
@@ -122,16 +120,16 @@ private:
     }
 
     const Model& model_;
+    Matcher& matcher_;
     std::vector<Rule> rules_;
-    Matcher matcher_{model_};
 };
 
 }  // namespace
 
-Advice select_rules(const Model& model, const Needs& needs, std::size_t most_objects) {
+Advice select_rules(const Model& model, const Needs& needs, Matcher& matcher, std::size_t most_objects) {
     const Bytes least_size = least_affordable_size(model);
     std::vector<Candidate> waiting = candidates(model, needs, least_size, most_objects);
-    Selector selector(model);
+    Selector selector(model, matcher);
     // A caller may have to wait until the rules for its callees stand before it, so each success starts a new round.
     const auto add_one = [&](double tolerance, std::initializer_list<Way> ways) {
         for (const Way way : ways) {
@@ -148,8 +146,8 @@ Advice select_rules(const Model& model, const Needs& needs, std::size_t most_obj
         while (add_one(tolerance, {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLifetime})) continue;
     }
     // Once one of a function's objects has gone by its sites, the function may tell the others apart again.
-    while (add_one(kLittle,
-                   {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLine, Way::kBySizeAlone, Way::kBySite}))
+    while (add_one(kLittle, {Way::kLoose, Way::kFromBelow, Way::kBothSides, Way::kByLine, Way::kByCallersLine,
+                             Way::kBySizeAlone, Way::kBySite}))
         continue;
     while (selector.try_unite()) continue;
     Advice advice{.rules = std::move(selector).finish()};

@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "profiler/advisor/rule.h"
+#include "profiler/advisor/matcher.h"
 
 namespace memplace::advisor {
 
 /// The rules in their order, without tiers. The last is for the other large blocks, and may take nothing.
-Advice select_rules(const analysis::Model& model, const Needs& needs, std::size_t most_objects);
+Advice select_rules(const analysis::Model& model, const Needs& needs, Matcher& matcher, std::size_t most_objects);
 
 }  // namespace memplace::advisor

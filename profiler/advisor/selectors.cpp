@@ -29,9 +29,12 @@ bool keep_weightiest(const Model& model, const Rule& rule, const auto& value_of,
     }
     for (const auto& [value, sum] : weights) kept.push_back(value);
     std::ranges::stable_sort(kept, std::greater(), [&](const Value& value) { return weights[value]; });
-    kept.resize(std::min(kept.size(), kMostKeys));
+    // Each key may take other blocks along, so a long list leaves out those that add next to nothing.
     double covered = 0;
-    for (const Value& value : kept) covered += weights[value];
+    std::size_t count = 0;
+    while (count < std::min(kept.size(), kMostKeys) && (count < 3 || covered < 0.97 * all))
+        covered += weights[kept[count++]];
+    kept.resize(count);
     return !kept.empty() && covered >= 0.8 * all;
 }
 
@@ -48,11 +51,12 @@ bool select_by(Key key, const Model& model, Rule& rule) {
     rule.functions = rule.lines = {};
     rule.sites = {};
     const auto function_of = [](const Site& site) { return site.function == kTopOfFile ? "" : site.function; };
-    const auto line_of = [&](const Site& site) { return source_line(model, site); };
+    const auto line_of = [&](const Site& site) { return source_line(model, site, key == Key::kCallersLine ? 1 : 0); };
     switch (key) {
         case Key::kFunction:
             return keep_weightiest(model, rule, function_of, rule.functions);
         case Key::kLine:
+        case Key::kCallersLine:
             return keep_weightiest(model, rule, line_of, rule.lines);
         case Key::kSite:
             return keep_weightiest(model, rule, [](const Site& site) { return site.id; }, rule.sites);
@@ -83,8 +87,9 @@ std::string source_line(const symbols::Location& location) {
     return name.empty() || location.line == 0 || !is_plain ? "" : name + ':' + std::to_string(location.line);
 }
 
-std::string source_line(const Model& model, const Site& site) {
-    return site.origin < site.stack().size() ? source_line(model.frames[site.stack()[site.origin]].call.location) : "";
+std::string source_line(const Model& model, const Site& site, std::size_t outwards) {
+    const std::size_t depth = site.origin + outwards;
+    return depth < site.stack().size() ? source_line(model.frames[site.stack()[depth]].call.location) : "";
 }
 
 std::string name_for(const Model& model, const Site& site) {

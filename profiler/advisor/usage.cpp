@@ -66,8 +66,12 @@ bool is_recurring_temporary(const Site& site) {
     return site.mortality.is_short() && site.totals.bytes >= 2 * site.totals.peak_bytes;
 }
 
+bool ends_with_start_up(const Site& site) {
+    return site.later_peak_bytes < 0.05 * site.totals.peak_bytes;
+}
+
 bool is_passing(const Site& site) {
-    return site.mortality.is_short() && !is_recurring_temporary(site);
+    return ends_with_start_up(site) || (site.mortality.is_short() && !is_recurring_temporary(site));
 }
 
 bool is_well_sampled(const Access& access) {

@@ -21,7 +21,8 @@ inline double samples_in(const analysis::Use& use) {
 double touched_share(const Sites& sites);
 
 bool is_recurring_temporary(const analysis::Site& site);
-/// Its blocks are short-lived and do not come again, as in a start-up.
+bool ends_with_start_up(const analysis::Site& site);
+/// That, or its blocks are short-lived and do not come again.
 bool is_passing(const analysis::Site& site);
 
 /// There are enough samples to place it by.

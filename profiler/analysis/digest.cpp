@@ -96,7 +96,9 @@ public:
             contents.bytes += series.fingerprinted_bytes;
         }
         trace_.phases.empty() ? time_recurring_stages() : time_named_stages();
-        gather_accesses();
+        const Nanoseconds start_up = start_up_of(digest_, process_.duration);
+        find_later_peaks(start_up);
+        gather_accesses(start_up);
         for (const format::PagesRecord& pages : trace_.pages) add_pages(digest_.pages[id_of(pages.site)], pages);
         return std::move(digest_);
     }
@@ -151,11 +153,21 @@ private:
         digest_.stages[{}].seconds = std::max(loop - timed, 0.0);
     }
 
-    void gather_accesses() {
+    void find_later_peaks(Nanoseconds start_up) {
+        std::vector<float> peaks(trace_.series.size());
+        for (const format::ActivityRecord& stretch : trace_.activity) {
+            float& peak = peaks[stretch.series];
+            peak = stretch.begin < start_up ? stretch.live_bytes : std::max(peak, stretch.peak_bytes);
+        }
+        for (std::size_t series = 0; series < peaks.size(); ++series) {
+            if (peaks[series] > 0) digest_.later_peaks[id_of(trace_.series[series].site)] += double{peaks[series]};
+        }
+    }
+
+    void gather_accesses(Nanoseconds start_up) {
         digest_.has_access = (trace_.run.flags & format::RunRecord::kAccessSampled) != 0;
         digest_.has_traffic = (trace_.run.flags & format::RunRecord::kTrafficCounted) != 0;
         digest_.access_samples = trace_.run.access_samples;
-        const Nanoseconds start_up = start_up_of(digest_, process_.duration);
         for (format::AccessRecord record : trace_.accesses) {
             for (double& stall : record.stalls) stall *= share_after(start_up, record.stalls_in_time);
             if (record.site == format::kNone) add_samples(digest_.of_process, record);

@@ -45,6 +45,7 @@ struct Digest {
     std::map<SiteId, std::map<Stage, format::AccessRecord>> accesses;
     format::AccessRecord of_process;
     std::map<SiteId, format::PagesRecord> pages;
+    std::map<SiteId, double> later_peaks;  ///< after the start-up
 };
 
 /// Replaces the process's trace with its digest, unless that has been done.

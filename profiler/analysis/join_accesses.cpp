@@ -58,7 +58,8 @@ bool keeps_being_rewritten(const format::PagesRecord& pages, const Samples& samp
     if (samples.last_read <= pages.last_rewrite) return true;
     if (iterations.rows.size() > 1) return pages.last_rewrite >= iterations.rows[1].start;
     const Nanoseconds quiet = samples.last_read - pages.last_rewrite;
-    return quiet < samples.last_read / 5 || (pages.rewrites >= 3 && quiet < pages.longest_pause * 3 / 2);
+    const Nanoseconds unconfirmed = samples.last_read / 8;  // a change counts only two inspections after it began
+    return quiet < samples.last_read / 5 || (pages.rewrites >= 3 && quiet < unconfirmed + 2 * pages.longest_pause);
 }
 
 model::FirstTouch first_touch_of(const format::PagesRecord& pages, const Samples& samples) {

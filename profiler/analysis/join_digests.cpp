@@ -127,6 +127,17 @@ void find_equal_contents(const Model& model, const SitesById& sites) {
     }
 }
 
+void join_later_peaks(const Model& model, const SitesById& sites) {
+    for (const read::Process& process : model.processes) {
+        for (const auto& [id, bytes] : digest_of(process).later_peaks) {
+            const auto found = sites.find(id);
+            if (found == sites.end()) continue;
+            Site& site = *found->second;
+            site.later_peak_bytes = std::min(site.later_peak_bytes + bytes, site.totals.peak_bytes);
+        }
+    }
+}
+
 }  // namespace
 
 void join_digests(Model& model) {
@@ -144,6 +155,7 @@ void join_digests(Model& model) {
     model.memory = join_memory(memories);
     std::erase_if(model.memory.sites, [&](const MemoryOverTime::Curve& curve) { return !sites.contains(curve.site); });
     find_equal_contents(model, sites);
+    join_later_peaks(model, sites);
 
     join_accesses(model, [&](const Stage& stage) {
         const std::vector<Phase>& list = model.phases.list;

@@ -58,7 +58,8 @@ struct Site {
     std::size_t origin = 0;
 
     Totals totals;
-    double touched_bytes = 0;  ///< of its peak, what the kernel has had to provide
+    double touched_bytes = 0;     ///< of its peak, what the kernel has had to provide
+    double later_peak_bytes = 0;  ///< its peak after the start-up
     std::uint64_t samples = 0;
     Mortality mortality;
     std::vector<unsigned> ranks;      ///< those that allocated here, rising

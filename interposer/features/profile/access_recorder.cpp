@@ -1,11 +1,15 @@
 #include "interposer/features/profile/access_recorder.h"
 
+#include "interposer/observe/sample/look_ahead.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/page_moves.h"
 
 namespace memplace::sample {
 namespace {
+
+/// By the thread's CPU clock, so that looking ahead takes at most 1% of its time.
+constinit thread_local Nanoseconds next_sighting = 0;
 
 /// Compares each read with the last one by the same instruction, unless it stays in the cache line.
 void count_strides(const auto& hits) {
@@ -59,13 +63,40 @@ const char* AccessRecorder::start() {
     return nullptr;
 }
 
-void AccessRecorder::on_tick(ucontext_t& /*context*/) {
-    inspector_.on_tick(os::now());
+void AccessRecorder::on_tick(ucontext_t& context) {
+    const bool has_faulted = inspector_.on_tick(os::now());
+    if (inspector_.has_threads()) count_sighting(context, has_faulted);
     const bool has_counter = (profile_.run().flags & format::RunRecord::kTrafficCounted) != 0;
     if (!has_counter || pthread_equal(pthread_self(), main_thread_) == 0) return;
     const TryLock lock(is_busy_);
     if (format::AccessRecord* record = lock ? records_.of(format::kNone, stages_.current()) : nullptr)
         record->traffic += static_cast<double>(cache_misses_.take() * WrittenLines::kLine);
+}
+
+/// Ticks are several times as frequent as bursts, and the chance that two samples meet grows with the square of that.
+void AccessRecorder::count_sighting(const ucontext_t& context, bool has_faulted) {
+    const auto is_recorded = [&](Address address, bool& answer) {
+        answer = objects_->find(object::Level::kBlock, address).has_value();
+    };
+    const Nanoseconds began = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (began < next_sighting) return;
+    Sighting sighting;
+    look_ahead(context, is_recorded, sighting);
+    next_sighting = began + 100 * (os::read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+    const TryLock lock(is_busy_);
+    if (!lock || sighting.count == 0) return;
+    ++bursts_;
+    for (std::size_t index = 0; index < sighting.count; ++index) {
+        const std::optional<object::Object> object = objects_->find(object::Level::kBlock, sighting.addresses[index]);
+        if (!object) continue;
+        const record::SiteCounts& site = *record::History::of(*object->site)->site_counts;
+        const Visits::Visit visit = visit_of(sighting.addresses[index], *object, site, present_thread());
+        if (site.last_use < object->born) {
+            if (has_faulted && sighting.is_written(index)) visits_.fill(visit);
+        } else if (format::AccessRecord* record = records_.of(site.site_number(), stages_.current())) {
+            count_revisits(*record, visit);
+        }
+    }
 }
 
 void AccessRecorder::on_burst(const Burst& burst) {
@@ -95,7 +126,8 @@ std::span<const AccessRecorder::Hit> AccessRecorder::find_hits(const Burst& burs
         if (record == nullptr) continue;
         Hit& hit = hits_[count++] = {&access, *object, record, &counts, &stalls_[index], false};
         // A block is being filled until something of its site is read, or written for the second time.
-        hit.is_fill = !access.reads && counts.last_use < object->born && visits_.fill(visit_of(hit, burst));
+        hit.is_fill = !access.reads && counts.last_use < object->born &&
+                      visits_.fill(visit_of(access.address, *object, counts, burst.thread));
         if (!hit.is_fill) counts.last_use = os::now();
     }
     return {hits_.data(), count};
@@ -112,7 +144,7 @@ void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) 
     }
     record.threads.insert(burst.thread);
     record.nodes.insert(burst.node);
-    count_revisits(hit, burst);
+    count_revisits(record, visit_of(access.address, hit.object, *hit.site, burst.thread));
     if (access.reads) {
         record.reads += weight;
         record.last_read = now - profile_.started();
@@ -124,15 +156,14 @@ void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) 
     if (lines_.is_falsely_shared(access.address, access.size, burst.thread)) record.falsely_shared += weight;
 }
 
-Visits::Visit AccessRecorder::visit_of(const Hit& hit, const Burst& burst) const {
+Visits::Visit AccessRecorder::visit_of(Address address, const object::Object& block, const record::SiteCounts& site,
+                                       std::uint32_t thread) const {
     // The site's peak is steadier than what it holds now, so the parts stay the same.
-    const auto object_size = static_cast<std::uint64_t>(hit.site->peak_bytes());
-    return {hit.access->address, hit.object.range, object_size, burst.thread, bursts_};
+    return {address, block.range, static_cast<std::uint64_t>(site.peak_bytes()), thread, bursts_};
 }
 
-void AccessRecorder::count_revisits(const Hit& hit, const Burst& burst) {
-    format::AccessRecord& record = *hit.record;
-    const model::RevisitsBySize found = visits_.visit(visit_of(hit, burst));
+void AccessRecorder::count_revisits(format::AccessRecord& record, const Visits::Visit& visit) {
+    const model::RevisitsBySize found = visits_.visit(visit);
     for (std::size_t size = 0; size < found.size(); ++size) {
         auto& [all, by_others, filled, filled_by_others] = record.revisits_by_size[size];
         all += found[size].all;

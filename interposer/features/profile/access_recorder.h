@@ -40,9 +40,11 @@ private:
 
     std::span<const Hit> find_hits(const Burst& burst);
     void count(const Hit& hit, const Burst& burst, Nanoseconds now);
-    void count_revisits(const Hit& hit, const Burst& burst);
+    void count_sighting(const ucontext_t& context, bool has_faulted);
+    void count_revisits(format::AccessRecord& record, const Visits::Visit& visit);
     void count_stalls(std::span<const Hit> hits, const Burst& burst, Nanoseconds now);
-    Visits::Visit visit_of(const Hit& hit, const Burst& burst) const;
+    Visits::Visit visit_of(Address address, const object::Object& block, const record::SiteCounts& site,
+                           std::uint32_t thread) const;
     void count_remote(std::span<const Hit> hits, Node node);
 
     record::Watcher& watcher_;
@@ -55,7 +57,7 @@ private:
 
     /// Guards all that follows. A burst that finds it taken is dropped.
     std::atomic<bool> is_busy_{false};
-    std::uint32_t bursts_ = 0;
+    std::uint32_t bursts_ = 0;  ///< and sightings
     std::array<Hit, kMostHits> hits_;
     std::array<Stall, kMostHits> stalls_;
     std::array<Address, kMostHits> pages_;

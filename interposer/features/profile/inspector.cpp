@@ -106,15 +106,14 @@ InspectedBlock* Inspector::begin(Range block, SitePages& site, double live_bytes
         site.stored == nullptr ? nullptr : take_free(blocks_.size() / (block.size() < kMiB ? 2 : 1));
     if (added == nullptr) return nullptr;
 
-    const bool has_threads = follows_use_ && threads_.load(std::memory_order_relaxed) > 1;
-    if (has_threads) look();
+    if (has_threads()) look();
     added->range = block;
     added->site = &site;
     added->weight = std::exchange(site.unrepresented, 0) / size;
     added->born = added->inspected = os::now();
     added->touched_share = 0;
     // Recycled pages are nobody's first touch, unless there is only one thread that it can have been.
-    added->seen_share = has_threads ? resident_share(block, kWindowsToLook) : 0;
+    added->seen_share = has_threads() ? resident_share(block, kWindowsToLook) : 0;
     added->hashes = {};
     added->unconfirmed_rewrite = 0;
     site.stored->bytes += bytes_of(*added);
@@ -158,10 +157,11 @@ void Inspector::before_new_thread() {
     ++threads_;
 }
 
-void Inspector::on_tick(Nanoseconds now) {
-    if (threads_.load(std::memory_order_relaxed) > 1 && os::faults_of_thread() != this_toucher.faults_at_last_look)
-        look();
+bool Inspector::on_tick(Nanoseconds now) {
+    const bool has_faulted = has_threads() && os::faults_of_thread() != this_toucher.faults_at_last_look;
+    if (has_faulted) look();
     inspect_some(now);
+    return has_faulted;
 }
 
 void Inspector::look() {

@@ -64,7 +64,9 @@ public:
     static void end(InspectedBlock& block);
 
     void before_new_thread();
-    void on_tick(Nanoseconds now);
+    bool has_threads() const { return threads_.load(std::memory_order_relaxed) > 1; }
+    /// Returns whether the thread, as one of several, has been taking page faults.
+    bool on_tick(Nanoseconds now);
     /// Inspects the blocks that are due, as far as its share of the time allows.
     void inspect_some(Nanoseconds now);
     void finish();

@@ -61,5 +61,14 @@ TEST(StallEstimator, AChaseWaitsLongestAndWhatRecursNotAtAll) {
     EXPECT_EQ(stalls_of_loop(*estimator, 4 << 20, 0, false).total(), 0);
 }
 
+TEST(StallEstimator, StreamsThatOneInstructionFollowsInTurnAreNotScattered) {
+    std::vector<Access> accesses;
+    for (Address round = 0; round < 9; ++round)
+        accesses.push_back({1, (1 << 20) + round % 3 * 8192 + round / 3 * 8, 8, true, false, false});
+    std::vector<Stall> stalls(accesses.size());
+    std::make_unique<StallEstimator>()->estimate({accesses, 0, 0, 64}, stalls);
+    for (const Stall& stall : stalls) EXPECT_TRUE(stall.pattern == model::Pattern::kStreamed && stall.time < 0.1);
+}
+
 }  // namespace
 }  // namespace memplace::sample

@@ -49,7 +49,7 @@ public:
     /// For a write to a block that nothing has been seen to read. False if the fill has long left that part, so that
     /// this is a second pass.
     bool fill(const Visit& visit) {
-        constexpr std::uint32_t kBurstsInPassing = 8;
+        constexpr std::uint32_t kBurstsInPassing = 32;
         const Slot& part = slot_for(visit, 1);
         if (part.filler == visit.thread + 1 && visit.burst - part.burst > kBurstsInPassing) return false;
         for (std::size_t size = 0; size < kSizes; ++size) {

@@ -184,6 +184,10 @@ Nanoseconds present_tick_interval() {
     return own->tick_interval;
 }
 
+std::uint32_t present_thread() {
+    return own->number;
+}
+
 void begin_thread() {
     if (sampled_process != os::process_id()) return;
     if (!signals::has_own_stack()) return leave_thread_out("there is no memory for a thread's signal stack");

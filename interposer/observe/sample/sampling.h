@@ -22,7 +22,8 @@ struct Access {
     bool reads;
     bool writes;
     bool through_gs;
-    std::uint8_t depth = 0;  ///< how many reads of this burst, one after another, its address has had to wait for
+    std::uint8_t depth = 0;    ///< how many reads of this burst, one after another, its address has had to wait for
+    bool is_variable = false;  ///< near the top of the stack, or at a fixed address in a module
 };
 
 struct Burst {
@@ -56,6 +57,8 @@ const char* listen(Listener& listener);
 
 /// For `on_tick`: how much of the thread's CPU time this tick stands for.
 Nanoseconds present_tick_interval();
+/// Likewise, its number as in a Burst.
+std::uint32_t present_thread();
 
 /// Each new thread of the program calls it. A forked child is not sampled.
 void begin_thread();

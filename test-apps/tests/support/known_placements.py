@@ -43,8 +43,8 @@ FIRST_IN_DRAM = {
     "stream_and_chase": "make_second",
 }
 
-# A fill must outlast a few ticks to be told from another beside it, and a few bursts to show who filled which part.
-LARGER_MIB = {"both_fills": 64, "fill_in_other_parts": 256}
+# A fill must outlast a few ticks to be told from another beside it, and to show who filled which part.
+LARGER_MIB = {"both_fills": 64, "fill_in_other_parts": 128}
 SECONDS = {"table_built_slowly": 0.8, "start_up": 1, "polled": 1, "stream_and_chase": 1, "both_fills": 1}
 
 

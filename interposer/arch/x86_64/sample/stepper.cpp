@@ -14,6 +14,8 @@ namespace {
 
 constexpr greg_t kTrapFlag = 0x100;
 constexpr Bytes kCodePage = 4 * kKiB;
+constexpr Address kRedZone = 128;
+constexpr Address kTopOfStack = 32 * kKiB;
 
 bool fetch(Address at, Steps& steps, code::Instruction& instruction) {
     const Address page = round_down(at, kCodePage);
@@ -132,18 +134,21 @@ bool note_next_instruction(const ucontext_t& context, Steps& steps) {
         (info.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) != 0;
     if (repeats && context.uc_mcontext.gregs[REG_RCX] == 0) return true;
 
+    const Address stack = value_of(ZYDIS_REGISTER_RSP, context.uc_mcontext) - kRedZone;
     const std::span operands(instruction.operands.data(), info.operand_count);
     for (const ZydisDecodedOperand& operand : operands) {
         if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || steps.count == steps.accesses.size()) continue;
         const std::optional<Address> address = address_in(info, operand, context.uc_mcontext);
         if (!address) continue;
-        steps.accesses[steps.count++] = {.code = at,
-                                         .address = *address,
-                                         .size = static_cast<std::uint16_t>(operand.size / 8),
-                                         .reads = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0,
-                                         .writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
-                                         .through_gs = operand.mem.segment == ZYDIS_REGISTER_GS,
-                                         .depth = deepest_of({operand.mem.base, operand.mem.index}, steps)};
+        steps.accesses[steps.count++] = {
+            .code = at,
+            .address = *address,
+            .size = static_cast<std::uint16_t>(operand.size / 8),
+            .reads = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0,
+            .writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
+            .through_gs = operand.mem.segment == ZYDIS_REGISTER_GS,
+            .depth = deepest_of({operand.mem.base, operand.mem.index}, steps),
+            .is_variable = operand.mem.base == ZYDIS_REGISTER_RIP || *address - stack < kTopOfStack};
     }
     pass_depths_on(operands, steps);
     return !repeats;  // it would trap after each element, and counts once
