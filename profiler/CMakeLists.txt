@@ -4,15 +4,19 @@ find_package(nlohmann_json REQUIRED)
 add_library(memplace-profiler STATIC
     analysis/digest.cpp
     analysis/footprint.cpp
+    analysis/iteration_hints.cpp
     analysis/iterations.cpp
     analysis/join_accesses.cpp
     analysis/join_digests.cpp
+    analysis/levels.cpp
     analysis/lifetime.cpp
     analysis/model.cpp
     analysis/rhythm.cpp
+    analysis/source_lines.cpp
     analysis/summary.cpp
     analysis/table.cpp
     analysis/timeline.cpp
+    analysis/together.cpp
     analysis/warnings.cpp
     analysis/wording.cpp
     analysis/wrappers.cpp

@@ -15,6 +15,9 @@ namespace memplace::analysis {
 
 enum class FoundBy : std::uint8_t { kNothing, kAllocations, kFunction, kMarks };
 
+/// A run is cut into this many equal parts, to tell in which of them a site allocated.
+inline constexpr int kRunParts = 32;
+
 /// One iteration, or several in a long run.
 struct IterationRow {
     std::uint64_t first = 1;  ///< iterations count from 1
@@ -28,10 +31,11 @@ struct IterationRow {
 struct Iterations {
     FoundBy found_by = FoundBy::kNothing;
     std::uint64_t count = 0;
-    bool is_estimate = false;  ///< the count rests on sampled blocks, or on the time that the loop took
-    Nanoseconds typical = 0;   ///< the median length of one
-    std::string function;      ///< what --iteration named, even if it never ran
-    SiteId marker{};           ///< with FoundBy::kAllocations, the site whose blocks start each one
+    bool is_estimate = false;        ///< the count rests on sampled blocks, or on the time that the loop took
+    Nanoseconds typical = 0;         ///< the median length of one
+    std::string function;            ///< what --iteration named, even if it never ran
+    SiteId marker{};                 ///< with FoundBy::kAllocations, the site whose blocks start each one
+    std::vector<std::string> hints;  ///< if none were found, likely functions for --iteration
     /// All but the last iteration, whose end nothing shows.
     std::vector<IterationRow> rows;
 };

@@ -5,6 +5,7 @@
 
 #include "profiler/analysis/footprint.h"
 #include "profiler/analysis/iterations.h"
+#include "profiler/analysis/lifetime.h"
 
 namespace memplace::analysis {
 namespace {
@@ -84,7 +85,6 @@ public:
     Digest run() && {
         digest_.iterations = iterations_of(process_, stacks_);
         short_bytes_ = short_bytes_of(process_, digest_.iterations);
-        digest_.sizes = sizes_of(trace_, short_bytes_);
         digest_.memory = memory_of(process_, stacks_);
         digest_.short_bytes.resize(process_.usages.size());
         for (std::size_t index = 0; index < trace_.series.size(); ++index) {
@@ -95,6 +95,10 @@ public:
             contents.fingerprint += series.fingerprint;
             contents.bytes += series.fingerprinted_bytes;
         }
+        digest_.sizes = sizes_of(trace_, short_bytes_, short_lived_usages());
+        digest_.levels = levels_of(process_, stacks_);
+        digest_.at_peak = bytes_at_peak(process_, digest_.levels);
+        mark_active_parts();
         trace_.phases.empty() ? time_recurring_stages() : time_named_stages();
         const Nanoseconds start_up = start_up_of(digest_, process_.duration);
         find_later_peaks(start_up);
@@ -105,6 +109,28 @@ public:
 
 private:
     SiteId id_of(std::size_t site) const { return stacks_[process_.usages[site].stack].id; }
+
+    std::vector<bool> short_lived_usages() const {
+        std::vector<bool> is_short(process_.usages.size());
+        for (std::size_t usage = 0; usage < is_short.size(); ++usage) {
+            Mortality mortality;
+            mortality.add(process_.usages[usage], double{digest_.short_bytes[usage]});
+            is_short[usage] = mortality.is_short();
+        }
+        return is_short;
+    }
+
+    void mark_active_parts() {
+        digest_.active_parts.resize(process_.usages.size());
+        const double part_seconds = std::max(in_seconds(process_.duration) / kRunParts, 1e-9);
+        for (const format::ActivityRecord& stretch : trace_.activity) {
+            if (stretch.allocations == 0) continue;
+            for (const Nanoseconds birth : {stretch.begin, stretch.last_birth}) {
+                const auto part = static_cast<unsigned>(std::min(in_seconds(birth) / part_seconds, kRunParts - 1.0));
+                digest_.active_parts[trace_.series[stretch.series].site] |= 1U << part;
+            }
+        }
+    }
 
     void time_named_stages() {
         const bool is_marked = (trace_.run.flags & format::RunRecord::kMarkedPhases) != 0;
@@ -199,7 +225,18 @@ const Digest& digest_of(const read::Process& process) {
 }
 
 read::Profile load(const std::string& directory_or_file) {
-    return read::load(directory_or_file, condense);
+    constexpr int kFewProcesses = 8;
+    int kept = 0;
+    double highest_kept = 0;
+    return read::load(directory_or_file, [&](read::Process& process, const std::vector<read::Stack>& stacks) {
+        condense(process, stacks);
+        if (kept < kFewProcesses || process.peak_bytes > 2 * highest_kept) {
+            ++kept;
+            highest_kept = std::max(highest_kept, process.peak_bytes);
+        } else {
+            std::any_cast<Digest&>(process.digest).levels = Levels();
+        }
+    });
 }
 
 void add_samples(format::AccessRecord& sum, const format::AccessRecord& other) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profiler/analysis/course.h"
+#include "profiler/analysis/levels.h"
 #include "profiler/read/profile.h"
 
 namespace memplace::analysis {
@@ -32,7 +33,10 @@ struct Digest {
     };
 
     Iterations iterations;
-    std::vector<float> short_bytes;  ///< for each usage
+    std::vector<float> short_bytes;  ///< for each usage, like the next two
+    std::vector<double> at_peak;
+    std::vector<std::uint32_t> active_parts;  ///< a bit for each part of the run with a birth
+    Levels levels;
     Sizes sizes;
     MemoryOverTime memory;
     FoundBy phases_by = FoundBy::kNothing;
@@ -53,7 +57,7 @@ void condense(read::Process& process, const std::vector<read::Stack>& stacks);
 /// Of a process that has been condensed.
 const Digest& digest_of(const read::Process& process);
 
-/// Like read::load, with each process condensed.
+/// Like read::load, with each process condensed. Levels are as large as traces, so only a few processes keep theirs.
 read::Profile load(const std::string& directory_or_file);
 
 /// Adds the samples of `other`.

@@ -3,30 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <span>
-#include <utility>
+
+#include "profiler/analysis/replay.h"
 
 namespace memplace::analysis {
 namespace {
 
 constexpr std::size_t kTimeSteps = 240;
 constexpr std::size_t kCurves = 48;
-
-/// Calls `change(series, before, after, time)` for each rise and fall that the trace shows, in the order of time. A
-/// stretch goes to its peak and on to its final level at once, so levels are never added that did not coincide.
-void replay(const read::Trace& trace, const auto& change) {
-    std::vector<const format::ActivityRecord*> stretches;
-    stretches.reserve(trace.activity.size());
-    for (const format::ActivityRecord& stretch : trace.activity) stretches.push_back(&stretch);
-    if (!std::ranges::is_sorted(stretches, {}, &format::ActivityRecord::begin))  // only threads mix them up
-        std::ranges::stable_sort(stretches, {}, &format::ActivityRecord::begin);
-    std::vector<double> levels(trace.series.size());
-    for (const format::ActivityRecord* stretch : stretches) {
-        for (const double level : {stretch->peak_bytes, stretch->live_bytes}) {
-            const double before = std::exchange(levels[stretch->series], level);
-            if (before != level) change(stretch->series, before, level, stretch->begin);
-        }
-    }
-}
 
 void keep_highest(std::vector<MemoryOverTime::Curve>& curves) {
     std::ranges::stable_sort(curves, std::greater(), [](const auto& curve) { return std::ranges::max(curve.bytes); });
@@ -35,7 +19,8 @@ void keep_highest(std::vector<MemoryOverTime::Curve>& curves) {
 
 }  // namespace
 
-Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes) {
+Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes,
+               const std::vector<bool>& is_short_site) {
     Sizes sizes;
     for (std::uint32_t bin = 0; bin < format::kSizeBins; ++bin) sizes.bins.push_back({format::smallest_in(bin)});
     std::vector<double> peaks(trace.series.size());
@@ -52,7 +37,8 @@ Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes)
         sizes.bins[series.bin].long_lived.accumulated += long_bytes;
         sizes.short_lived.accumulated += short_bytes[index];
         sizes.long_lived.accumulated += long_bytes;
-        const bool has_only_stragglers = long_bytes >= peaks[index] && short_bytes[index] >= 3 * long_bytes;
+        const bool has_only_stragglers =
+            is_short_site[series.site] && long_bytes >= peaks[index] && short_bytes[index] >= 3 * long_bytes;
         long_level[index] = has_only_stragglers ? 0 : long_bytes;
         sizes.short_lived_blocks += series.bytes > 0 ? series.allocations * short_bytes[index] / series.bytes : 0;
         sizes.blocks += series.allocations;

@@ -8,8 +8,9 @@
 
 namespace memplace::analysis {
 
-/// `short_bytes` has, for each series, its bytes in short-lived blocks.
-Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes);
+/// `short_bytes` has, for each series, its bytes in short-lived blocks, and `is_short_site` the verdict on each usage.
+Sizes sizes_of(const read::Trace& trace, const std::vector<double>& short_bytes,
+               const std::vector<bool>& is_short_site);
 MemoryOverTime memory_of(const read::Process& process, const std::vector<read::Stack>& stacks);
 
 /// The memory of a process that started at that time since 1970.

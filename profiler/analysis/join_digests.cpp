@@ -57,7 +57,8 @@ Sizes join_sizes(const Model& model) {
             sum.accumulated += footprint.accumulated;
             peaks.push_back({peaks.size(), footprint.peak});
         }
-        sum.peak = timeline.joint_peak(peaks);
+        sum.peak =
+            std::min({timeline.joint_peak(peaks), sum.accumulated, model.totals.peak_bytes});  // it is an estimate
         return sum;
     };
     Sizes sizes{.short_lived = join([](const Sizes& one) { return one.short_lived; }),
@@ -73,6 +74,15 @@ Sizes join_sizes(const Model& model) {
     }
     sizes.blocks = model.totals.allocations;
     return sizes;
+}
+
+/// A replay is only as fine as its stretches, and runs that overlap in time have separate peaks.
+void keep_within(MemoryOverTime& memory, double peak) {
+    for (std::size_t step = 0; step < memory.total.size(); ++step) {
+        if (memory.total[step] <= peak) continue;
+        for (MemoryOverTime::Curve& curve : memory.sites) curve.bytes[step] *= peak / memory.total[step];
+        memory.total[step] = peak;
+    }
 }
 
 std::string name_of(const Stage& stage, const Model& model, const SitesById& sites) {
@@ -122,8 +132,10 @@ void find_equal_contents(const Model& model, const SitesById& sites) {
     }
     for (const auto& [version, ranks] : holders) {
         const auto site = sites.find(std::get<SiteId>(version));
-        if (site != sites.end() && ranks.size() > 1 && ranks.size() == site->second->ranks.size())
-            site->second->equal_bytes = static_cast<double>(std::get<2>(version));
+        if (site == sites.end() || ranks.size() < 2 || ranks.size() != site->second->ranks.size()) continue;
+        // The blocks that were compared need not all be live at once.
+        site->second->equal_bytes =
+            std::min(static_cast<double>(std::get<2>(version)), double{std::ranges::min(site->second->peak_by_rank)});
     }
 }
 
@@ -153,6 +165,7 @@ void join_digests(Model& model) {
     for (const read::Process& process : model.processes)
         memories.push_back({process.started, &digest_of(process).memory});
     model.memory = join_memory(memories);
+    keep_within(model.memory, model.totals.peak_bytes);
     std::erase_if(model.memory.sites, [&](const MemoryOverTime::Curve& curve) { return !sites.contains(curve.site); });
     find_equal_contents(model, sites);
     join_later_peaks(model, sites);

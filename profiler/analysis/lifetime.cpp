@@ -7,8 +7,12 @@
 namespace memplace::analysis {
 
 void Mortality::add(const read::Process& process, const read::Usage& usage) {
+    add(usage, double{digest_of(process).short_bytes[static_cast<std::size_t>(&usage - process.usages.data())]});
+}
+
+void Mortality::add(const read::Usage& usage, double short_bytes) {
     bytes_ += usage.bytes;
-    short_bytes_ += double{digest_of(process).short_bytes[static_cast<std::size_t>(&usage - process.usages.data())]};
+    short_bytes_ += short_bytes;
     peak_bytes_ += usage.peak_bytes;
     sizes_vary_ = sizes_vary_ || usage.smallest < usage.largest;
 }

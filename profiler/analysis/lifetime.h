@@ -14,6 +14,8 @@ public:
     /// A block is short-lived if it dies within one iteration, or where none is known, within a tenth of its process's
     /// run. The process has been condensed, and `usage` is one of its own.
     void add(const read::Process& process, const read::Usage& usage);
+    /// The same, given how many of the usage's bytes were short-lived.
+    void add(const read::Usage& usage, double short_bytes);
 
     /// The part of the bytes that was in short-lived blocks, from 0 to 1.
     double short_share() const;

@@ -88,11 +88,23 @@ void add_to_rank(Site& site, unsigned rank, const read::Usage& usage) {
     const auto at = std::ranges::lower_bound(site.ranks, rank) - site.ranks.begin();
     if (at == std::ssize(site.ranks) || site.ranks.begin()[at] != rank) {
         site.ranks.insert(site.ranks.begin() + at, rank);
-        site.peak_by_rank.insert(site.peak_by_rank.begin() + at, 0);
         site.bytes_by_rank.insert(site.bytes_by_rank.begin() + at, 0);
     }
-    site.peak_by_rank.begin()[at] += static_cast<float>(usage.peak_bytes);
     site.bytes_by_rank.begin()[at] += static_cast<float>(usage.bytes);
+}
+
+/// `peaks` are in the order of their processes, and `ranks` are those that they have.
+std::vector<double> peaks_of_ranks(const std::vector<read::Process>& processes, const Timeline& timeline,
+                                   const std::vector<unsigned>& ranks, std::vector<ProcessPeak> peaks) {
+    const auto rank_of = [&](const ProcessPeak& peak) { return processes[peak.process].rank; };
+    if (!std::ranges::is_sorted(peaks, {}, rank_of)) std::ranges::stable_sort(peaks, {}, rank_of);
+    std::vector<double> by_rank;
+    by_rank.reserve(ranks.size());
+    for (const unsigned rank : ranks) {
+        const auto own = std::ranges::equal_range(peaks, static_cast<std::int32_t>(rank), {}, rank_of);
+        by_rank.push_back(own.size() == 1 ? own.front().bytes : timeline.joint_peak({own.begin(), own.end()}));
+    }
+    return by_rank;
 }
 
 std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& timeline, FrameTable& frames) {
@@ -102,6 +114,7 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
     };
     std::map<SiteId, Merged> by_id;
     std::vector<Merged*> by_stack(profile.stacks.size());
+    const std::vector<bool> is_part_of_peak = timeline.parts_of_heap_peak();
     for (std::size_t index = 0; index < profile.processes.size(); ++index) {
         const read::Process& process = profile.processes[index];
         for (const read::Usage& usage : process.usages) {
@@ -115,10 +128,15 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
             }
             auto& [site, peaks] = *by_stack[usage.stack];
             site.totals += totals_of(usage);
+            const auto number = static_cast<std::size_t>(&usage - process.usages.data());
+            if (is_part_of_peak[index]) site.totals.at_peak_bytes += digest_of(process).at_peak[number];
+            site.active_parts |= digest_of(process).active_parts[number];
             site.samples += usage.samples;
             site.mortality.add(process, usage);
             if (process.rank != format::kNoRank) add_to_rank(site, static_cast<unsigned>(process.rank), usage);
-            peaks.push_back({index, usage.peak_bytes});
+            if (peaks.empty() || peaks.back().process != index) peaks.push_back({index});
+            // The threads of a site need not peak together.
+            peaks.back().bytes = std::min(peaks.back().bytes + usage.peak_bytes, process.peak_bytes);
         }
     }
 
@@ -126,6 +144,8 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
     for (auto& [id, merged] : by_id) {
         Site& site = sites.emplace_back(std::move(merged.site));
         site.totals.peak_bytes = timeline.joint_peak(merged.peaks);
+        const std::vector<double> by_rank = peaks_of_ranks(profile.processes, timeline, site.ranks, merged.peaks);
+        site.peak_by_rank.assign(by_rank.begin(), by_rank.end());
         std::ranges::stable_sort(site.paths, std::greater(), &Path::size);
     }
     return sites;
@@ -146,6 +166,7 @@ void describe_run(Model& model, const Timeline& timeline) {
         model.partial = model.partial || process.truncated || process.end == read::Process::End::kUnknown;
     }
     sort_distinct(model.ranks);
+    model.peak_by_rank = peaks_of_ranks(model.processes, timeline, model.ranks, peaks);
     model.runs = timeline.runs();
 
     for (const Site& site : model.sites) model.totals += site.totals;
@@ -158,7 +179,10 @@ void describe_run(Model& model, const Timeline& timeline) {
 }  // namespace
 
 std::string Frame::name() const {
-    if (!call.location.function.empty()) return call.location.function;
+    return call.location.function.empty() ? address() : call.location.function;
+}
+
+std::string Frame::address() const {
     if (module.empty()) return "(generated code)";
     std::array<char, 16> digits{};
     const char* end = std::to_chars(digits.begin(), digits.end(), offset, 16).ptr;
@@ -171,6 +195,7 @@ Totals& Totals::operator+=(const Totals& other) {
     frees += other.frees;
     live_bytes += other.live_bytes;
     peak_bytes += other.peak_bytes;
+    at_peak_bytes += other.at_peak_bytes;
     total_life += other.total_life;
     smallest = std::min(smallest, other.smallest);
     largest = std::max(largest, other.largest);
@@ -201,11 +226,12 @@ Model build_model(read::Profile profile, const Symbolizer& symbolize) {
 
     frames.fill(model, profile, symbolize);
     name_sites(model.frames, model.sites);
-    for (Site& site : model.sites) {  // the threads of a site need not peak together
-        site.totals.peak_bytes = std::min(site.totals.peak_bytes, model.totals.peak_bytes);
-    }
     join_digests(model);
-    for (read::Process& process : model.processes) process.digest.reset();
+    for (read::Process& process : model.processes) {
+        Levels& levels = std::any_cast<Digest&>(process.digest).levels;
+        if (!levels.changes.empty()) model.levels.push_back(std::move(levels));
+        process.digest.reset();
+    }
     std::ranges::stable_sort(model.sites, std::greater(),
                              [](const Site& site) { return std::pair(site.totals.peak_bytes, site.totals.bytes); });
     return model;

@@ -9,6 +9,7 @@
 
 #include "profiler/analysis/access.h"
 #include "profiler/analysis/course.h"
+#include "profiler/analysis/levels.h"
 #include "profiler/analysis/lifetime.h"
 #include "profiler/read/profile.h"
 #include "profiler/symbols/symbolizer.h"
@@ -18,6 +19,8 @@ namespace memplace::analysis {
 struct Frame {
     /// The function, or else "libfoo.so+0x1234".
     std::string name() const;
+    /// "libfoo.so+0x1234"
+    std::string address() const;
 
     std::string module;  ///< a path; empty for generated code
     Address offset = 0;
@@ -39,6 +42,7 @@ struct Totals {
     double total_life = 0;  ///< nanoseconds, of the freed blocks
     Bytes smallest = kUnlimited;
     Bytes largest = 0;
+    double at_peak_bytes = 0;  ///< live when the whole heap peaked
 };
 
 /// Indices into Model::frames, the caller of malloc first.
@@ -62,6 +66,7 @@ struct Site {
     double later_peak_bytes = 0;  ///< its peak after the start-up
     std::uint64_t samples = 0;
     Mortality mortality;
+    std::uint32_t active_parts = 0;   ///< a bit for each of the kRunParts in which it allocated
     std::vector<unsigned> ranks;      ///< those that allocated here, rising
     std::vector<float> peak_by_rank;  ///< for each of `ranks`, like the next
     std::vector<float> bytes_by_rank;
@@ -73,12 +78,13 @@ struct Site {
 struct Model {
     /// The site's function, or else the name of the frame that it comes from.
     std::string label(const Site& site) const;
-    /// The sites' peaks summed, but no more than the peak of the whole heap.
+    /// The sites' peaks summed, but no more than the peak of the whole heap. together.h gives the peak that they had.
     Totals sum(const std::vector<const Site*>& some) const;
 
     std::vector<read::Process> processes;  ///< in the order of their start, and without their usages
     std::string command;                   ///< of the process with the highest peak
     std::vector<unsigned> ranks;
+    std::vector<double> peak_by_rank;  ///< of the whole heap, for each of `ranks`
     std::size_t runs = 0;
     Nanoseconds duration = 0;  ///< of the longest process
     bool exact = true;         ///< every block was recorded
@@ -91,9 +97,10 @@ struct Model {
     Phases phases;
     Sizes sizes;
     MemoryOverTime memory;
-    bool has_access = false;    ///< accesses were sampled
-    double access_samples = 0;  ///< all of them, outside the heap too
-    model::Stalls stalls;       ///< likewise, after the start-up
+    std::vector<Levels> levels;  ///< of a few processes
+    bool has_access = false;     ///< accesses were sampled
+    double access_samples = 0;   ///< all of them, outside the heap too
+    model::Stalls stalls;        ///< likewise, after the start-up
     std::vector<Frame> frames;
     std::vector<Site> sites;  ///< the highest peak first
 };

@@ -68,6 +68,40 @@ TEST(Model, WarnsOfSeveralRuns) {
     EXPECT_FALSE(model.partial);
 }
 
+/// Both ranks of two jobs start within a second.
+Model two_jobs(const std::string& second_name, std::int32_t second_launcher) {
+    MadeUpProfile made;
+    for (const int rank : {0, 1}) {
+        for (const bool is_second : {false, true}) {
+            read::Process& process = made.start(rank, made.profile.processes.size() * kMillisecond);
+            process.job = is_second ? second_name : "7";
+            process.parent_pid = is_second ? second_launcher : 50;
+            process.program = is_second ? "other" : "app";
+            made.allocate({"f"}, {{1, kMiB}});
+        }
+    }
+    return made.model();
+}
+
+TEST(Model, TellsApartJobsThatRunAtTheSameTime) {
+    for (const Model& model : {two_jobs("8", 60), two_jobs("7", 60)}) {
+        EXPECT_EQ(model.totals.peak_bytes, 2 * kMiB);
+        EXPECT_EQ(model.totals.at_peak_bytes, 2 * kMiB);
+        EXPECT_THAT(model.peak_by_rank, ElementsAre(kMiB, kMiB));
+        EXPECT_THAT(model.warnings, ElementsAre(AllOf(HasSubstr("holds 2 runs, of app ("), HasSubstr("; other ("))));
+    }
+}
+
+TEST(Model, TheHostsOfOneJobMayEachHaveANameForIt) {
+    MadeUpProfile made;
+    for (const int rank : {0, 2, 1, 3}) {
+        read::Process& process = made.start(rank);
+        process.host = process.job = rank < 2 ? "a" : "b";
+        process.parent_pid = 50;
+    }
+    EXPECT_EQ(made.model().runs, 1);
+}
+
 TEST(Model, IsPartialAfterAKillOrALossButNotAfterAnExec) {
     MadeUpProfile made;
     made.start(4).end = read::Process::End::kExec;

@@ -1,6 +1,7 @@
 #include "profiler/analysis/warnings.h"
 
 #include "policy/base/text.h"
+#include "profiler/analysis/timeline.h"
 #include "profiler/analysis/wording.h"
 
 namespace memplace::analysis {
@@ -19,6 +20,20 @@ std::string some_of(std::vector<std::string> items, std::string_view separator) 
 std::string describe(const read::Process& process) {
     const std::string rank = process.rank != format::kNoRank ? "rank " + std::to_string(process.rank) + ", " : "";
     return process.program + " (" + rank + "pid " + std::to_string(process.pid) + ')';
+}
+
+/// Each by its process with the highest peak.
+std::vector<std::string> describe_runs(const Model& model) {
+    const Timeline timeline(model.processes);
+    std::vector<const read::Process*> busiest(timeline.runs());
+    for (std::size_t index = 0; index < model.processes.size(); ++index) {
+        const read::Process*& one = busiest[timeline.run_of(index)];
+        if (one == nullptr || model.processes[index].peak_bytes > one->peak_bytes) one = &model.processes[index];
+    }
+    std::vector<std::string> runs;
+    runs.reserve(busiest.size());
+    for (const read::Process* process : busiest) runs.push_back(describe(*process));
+    return runs;
 }
 
 }  // namespace
@@ -41,7 +56,8 @@ void warn_of_run(Model& model, const std::vector<std::string>& skipped) {
                  truncated, ", ");
     warn_partial("", skipped, "; ");
     if (model.runs > 1) {
-        model.warnings.push_back("the directory holds " + counted(static_cast<double>(model.runs), "run") +
+        model.warnings.push_back("the directory holds " + counted(static_cast<double>(model.runs), "run") + ", of " +
+                                 some_of(describe_runs(model), "; ") +
                                  ": counts and bytes are their sum, and peaks their highest; give each run a "
                                  "directory of its own to tell them apart");
     }

@@ -64,6 +64,7 @@ enum class Kind : std::uint32_t {
     kPages = 10,
     kPythonLine = 13,
     kPythonStack = 14,
+    kAtPeak = 15,
 };
 
 struct Record {

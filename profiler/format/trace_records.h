@@ -96,6 +96,17 @@ struct ActivityRecord {
     double frees_before = 0;
 };
 
+/// What a site record had live when the heap peaked. A site writes it before its first change after each new peak, so
+/// if `heap_peak` is not the header's, the site has not changed since and its own `live_bytes` are the answer.
+struct AtPeakRecord {
+    Record record{Kind::kAtPeak, sizeof(AtPeakRecord)};
+    std::uint32_t site = 0;
+    std::uint32_t reserved = 0;
+    double heap_peak = 0;
+    double live_bytes = 0;
+};
+static_assert(sizeof(AtPeakRecord) == 32);
+
 /// The start of an iteration. In a long run only some have one.
 struct IterationRecord {
     Record record{Kind::kIteration, sizeof(IterationRecord)};

@@ -61,6 +61,12 @@ void Trace::add(format::Kind kind, std::string_view record, std::size_t sites) {
             added.live_bytes = static_cast<float>(level(added.live_bytes));
             break;
         }
+        case format::Kind::kAtPeak: {
+            auto& added = at_peak.emplace_back(take<format::AtPeakRecord>(record, kTooShort));
+            require(added.site < sites, kUnknownRecord);
+            added.live_bytes = level(added.live_bytes);
+            break;
+        }
         case format::Kind::kIteration: {
             const auto added = take<format::IterationRecord>(record, kTooShort);
             require(iterations.empty() ||

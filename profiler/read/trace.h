@@ -17,6 +17,7 @@ struct Trace {
     std::vector<format::SeriesRecord> series;
     std::vector<format::LifetimesRecord> lifetimes;
     std::vector<format::ActivityRecord> activity;  ///< in the order of time within each series
+    std::vector<format::AtPeakRecord> at_peak;
     std::vector<format::IterationRecord> iterations;
     std::vector<format::PhaseRecord> phases;
     std::vector<format::AccessRecord> accesses;  ///< a stage may name a record that was not saved

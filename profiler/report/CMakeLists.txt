@@ -11,6 +11,7 @@ target_sources(memplace-profiler PRIVATE
     open.cpp
     pprof.cpp
     ranks.cpp
+    rows.cpp
     text.cpp)
 
 # The page, with its style and scripts, becomes one string in the command.
@@ -27,4 +28,6 @@ string(CONFIGURE "${page}" page @ONLY)
 configure_file(page.h.in generated/page.h @ONLY)
 target_include_directories(memplace-profiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-memplace_unit_test(report-test SOURCES findings_test.cpp report_test.cpp LIBRARIES memplace-profiler)
+memplace_unit_test(report-test
+    SOURCES agreement_test.cpp findings_test.cpp report_test.cpp rows_test.cpp
+    LIBRARIES memplace-profiler nlohmann_json::nlohmann_json)

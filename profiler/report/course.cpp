@@ -50,9 +50,10 @@ const char* name_of(FoundBy found_by) {
 std::string describe_iterations(const Model& model) {
     const analysis::Iterations& iterations = model.iterations;
     if (iterations.found_by == FoundBy::kNothing) {
-        return iterations.function.empty()
-                   ? "No iterations were found; name the function that starts one with profile --iteration"
-                   : "No iterations were found: no call of " + in_quotes(iterations.function) + " was seen";
+        return (iterations.function.empty()
+                    ? "No iterations were found; name the function that starts one with profile --iteration"
+                    : "No iterations were found: no call of " + in_quotes(iterations.function) + " was seen") +
+               (iterations.hints.empty() ? "" : ". Likely functions: " + join(iterations.hints, ", "));
     }
     const std::string how = iterations.found_by == FoundBy::kFunction ? "by the calls of " + iterations.function
                             : iterations.found_by == FoundBy::kMarks

@@ -8,6 +8,7 @@
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/table.h"
 #include "profiler/analysis/wording.h"
+#include "profiler/report/rows.h"
 
 namespace memplace::report {
 namespace {
@@ -66,27 +67,28 @@ const char* Change::status() const {
 }
 
 std::vector<Change> changes(const Model& before, const Model& after) {
-    std::map<std::string, std::array<std::vector<const analysis::Site*>, 2>> functions;
-    for (const analysis::Site& site : before.sites) functions[before.label(site)][0].push_back(&site);
-    for (const analysis::Site& site : after.sites) functions[after.label(site)][1].push_back(&site);
+    std::map<std::string, Change> functions;
+    for (const auto& [model, side] : {std::pair(&before, &Change::before), {&after, &Change::after}}) {
+        for (const analysis::Group& group : Labels(*model, By::kFunction).gather(all_sites(*model)))
+            functions.try_emplace(group.label, Change{group.label}).first->second.*side = group.totals;
+    }
     std::vector<Change> all;
     all.reserve(functions.size());
-    for (const auto& [function, sites] : functions)
-        all.push_back({function, before.sum(sites[0]), after.sum(sites[1])});
+    for (const auto& [function, change] : functions) all.push_back(change);
     std::ranges::stable_sort(all, std::greater(), [&](const Change& change) { return size_of(change, before, after); });
     return all;
 }
 
-std::string diff_text(const Model& before, const Model& after) {
-    constexpr std::size_t kMostRows = 25;
-    constexpr double kLeastSize = 0.001;
+std::string diff_text(const Model& before, const Model& after, std::optional<std::size_t> top) {
+    const std::size_t most_rows = top.value_or(25);
+    const double least_size = top ? 0 : 0.001;
     analysis::Table table({"Peak", "Change", "Allocated", "Change", "Blocks", "Change", "Function"}, 6);
     table.add(diff_row({"(the whole heap)", before.totals, after.totals}));
     std::size_t shown = 0;
     double unshown = 0;
     for (const Change& change : changes(before, after)) {
         if (change.status() == std::string_view("same")) continue;
-        if (shown < kMostRows && size_of(change, before, after) >= kLeastSize) {
+        if (shown < most_rows && size_of(change, before, after) >= least_size) {
             table.add(diff_row(change));
             ++shown;
         } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ struct Change {
 /// Every function of either run. The first has changed most, as a part of the heap's peak, bytes or blocks.
 std::vector<Change> changes(const analysis::Model& before, const analysis::Model& after);
 
-/// For a terminal.
-std::string diff_text(const analysis::Model& before, const analysis::Model& after);
+/// For a terminal, with `top` rows or else those that matter.
+std::string diff_text(const analysis::Model& before, const analysis::Model& after, std::optional<std::size_t> top);
 
 }  // namespace memplace::report

@@ -1,13 +1,13 @@
 #include "profiler/report/findings.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <utility>
 
 #include "profiler/advisor/rule.h"
 #include "profiler/advisor/usage.h"
 #include "profiler/analysis/summary.h"
+#include "profiler/analysis/together.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/layout.h"
 #include "profiler/report/ranks.h"
@@ -15,9 +15,9 @@
 namespace memplace::report {
 namespace {
 
-using advisor::Sites;
 using analysis::counted;
 using analysis::format_amount;
+using analysis::Group;
 using analysis::Model;
 using analysis::Site;
 using Level = Finding::Level;
@@ -42,21 +42,33 @@ double total(const Sites& sites, const Amount& amount) {
     return sum;
 }
 
-/// The few functions with most.
+/// The few functions or lines with most. It stops short of those that would add up to more than `whole`, as peaks
+/// do that were at different times.
 template <typename Amount, typename Format>
-std::vector<Finding::Source> leaders(const Model& model, const Sites& sites, const Amount& amount,
+std::vector<Finding::Source> leaders(const Labels& labels, const Sites& sites, double whole, const Amount& amount,
                                      const Format& format) {
     constexpr std::size_t kNamed = 3;
-    std::map<std::string, double> by_label;
-    for (const Site* site : sites) by_label[model.label(*site)] += amount(*site);
-    std::vector<std::pair<std::string, double>> sorted(by_label.begin(), by_label.end());
-    std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+    const std::vector<Group> groups = labels.gather(sites);
+    std::vector<std::pair<double, const Group*>> sorted;
+    sorted.reserve(groups.size());
+    for (const Group& group : groups) sorted.emplace_back(std::min(amount(group), whole), &group);
+    std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.first; });
     std::vector<Finding::Source> sources;
-    for (const auto& [label, sum] : sorted) {
-        if (sources.size() == kNamed || sum < 0.02 * sorted.front().second) break;
-        sources.push_back({format(sum), label});
+    double left = whole * (1 + 1e-6);  // for the rounding of sums
+    for (const auto& [part, group] : sorted) {
+        left -= part;
+        if (sources.size() == kNamed || part <= 0 || part < 0.02 * sorted.front().first || left < 0) break;
+        sources.push_back({format(part), labels.model().label(*group->sites.front()), group->label});
     }
     return sources;
+}
+
+/// The same, for an amount that adds up over sites.
+template <typename Amount, typename Format>
+std::vector<Finding::Source> leaders(const Labels& labels, const Sites& sites, const Amount& amount,
+                                     const Format& format) {
+    const auto sum = [&](const Group& group) { return total(group.sites, amount); };
+    return leaders(labels, sites, total(sites, amount), sum, format);
 }
 
 double peak_of(const Site& site) {
@@ -99,11 +111,13 @@ Found outside_heap(const Model& model) {
                        (is_much ? " A policy's options.rest places them all together." : "")};
 }
 
-Found equal_tables(const Model& model) {
+Found equal_tables(const Labels& labels) {
+    const Model& model = labels.model();
     const Sites sites = sites_where(model, advisor::is_table_of_every_rank);
     const auto equal = [](const Site& site) { return site.equal_bytes; };
-    const double bytes = total(sites, equal);
+    const double bytes = std::min(total(sites, equal), balance_of(model).least);
     if (bytes < kLeastTable) return {};
+    const auto equal_in = [&](const Group& group) { return total(group.sites, equal); };
     const auto ranks = static_cast<double>(advisor::ranks_on_a_host(model));
     Sites read = sites;
     std::erase_if(read, [](const Site* site) { return !site->access.read_only; });
@@ -120,7 +134,7 @@ Found equal_tables(const Model& model) {
                    Level::kAdvice,
                    "Every rank holds the same " + format_amount(bytes) + (are_tables ? " of tables." : "."),
                    text,
-                   leaders(model, sites, equal, format_amount),
+                   leaders(labels, sites, bytes, equal_in, format_amount),
                    sites};
 }
 
@@ -141,7 +155,8 @@ Found unbound_threads(const Model& model) {
         "and OMP_PLACES=cores, or have the launcher bind each rank."};
 }
 
-Found false_sharing(const Model& model) {
+Found false_sharing(const Labels& labels) {
+    const Model& model = labels.model();
     const auto falsely_shared = [](const Site& site) { return site.access.falsely_shared; };
     const Sites sites = sites_where(
         model, [&](const Site& site) { return falsely_shared(site) >= std::max(8.0, 0.05 * site.access.writes); });
@@ -151,20 +166,21 @@ Found false_sharing(const Model& model) {
                    Level::kWarning,
                    "False sharing: threads write their own bytes of one cache line.",
                    "No placement mends that: give each thread's data 64 bytes of its own.",
-                   leaders(model, sites, falsely_shared, writes),
+                   leaders(labels, sites, falsely_shared, writes),
                    sites};
 }
 
-Found imbalance(const Model& model) {
+Found imbalance(const Labels& labels) {
+    const Model& model = labels.model();
     const Balance all = balance_of(model);
     if (all.imbalance() < 1.1 || all.most - all.mean < kMiB) return {};
-    const auto excess = [&](const Site& site) {
-        const auto place =
-            static_cast<std::size_t>(std::ranges::find(site.ranks, all.fullest_rank) - site.ranks.begin());
-        return place < site.peak_by_rank.size() ? site.peak_by_rank[place] - balance_of(model, {&site}).mean : 0.0;
+    const auto fullest = std::ranges::find(model.ranks, all.fullest_rank) - model.ranks.begin();
+    const auto excess = [&](const Group& group) {
+        return peaks_by_rank(model, group).begin()[fullest] - balance_of(model, group).mean;
     };
-    const Sites sites =
-        sites_where(model, [&](const Site& site) { return excess(site) >= 0.01 * (all.most - all.mean); });
+    const Sites sites = sites_where(model, [&](const Site& site) {
+        return excess({.sites = {&site}, .totals = site.totals}) >= 0.01 * (all.most - all.mean);
+    });
     std::string text = "Its heap peaks at " + format_amount(all.most) + ", against a mean of " +
                        format_amount(all.mean) + " and a least of " + format_amount(all.least) + '.';
     if (!sites.empty()) text += " These exceed their mean by most:";
@@ -173,11 +189,12 @@ Found imbalance(const Model& model) {
                    "Rank " + std::to_string(all.fullest_rank) + " holds " + fixed(all.imbalance(), 2) +
                        " times the memory of the mean rank.",
                    text,
-                   leaders(model, sites, excess, format_amount),
+                   leaders(labels, sites, all.most, excess, format_amount),
                    sites};
 }
 
-Found remote_access(const Model& model) {
+Found remote_access(const Labels& labels) {
+    const Model& model = labels.model();
     const auto remote = [](const Site& site) { return site.access.remote_share.value_or(0) * samples_of(site); };
     const Sites sites = sites_where(model, [&](const Site& site) { return remote(site) > 0; });
     const double all = total(sites_where(model, samples_of), samples_of);
@@ -187,29 +204,32 @@ Found remote_access(const Model& model) {
                    Level::kWarning,
                    share(total(sites, remote)) + " of the accesses to the heap go to another node.",
                    "\"memplace advise\" says where to place them.",
-                   leaders(model, sites, remote, share),
+                   leaders(labels, sites, remote, share),
                    sites};
 }
 
-Found shared_tables(const Model& model) {
+Found shared_tables(const Labels& labels) {
+    const Model& model = labels.model();
     const Sites sites = sites_where(model, [](const Site& site) {
         return site.access.read_only && advisor::is_shared(site.access) && !site.mortality.is_short();
     });
-    const double bytes = model.sum(sites).peak_bytes;
+    const double bytes = together(model, sites).peak_bytes;
+    const auto peak = [](const Group& group) { return group.totals.peak_bytes; };
     if (bytes < kLeastTable || !advisor::is_well_sampled(advisor::access_of(sites))) return {};
     return Finding{"shared_read_only",
                    Level::kAdvice,
                    "Threads share " + format_amount(bytes) + " that they only read.",
                    "On several nodes, place = \"replicate\" gives each a copy.",
-                   leaders(model, sites, peak_of, format_amount),
+                   leaders(labels, sites, bytes, peak, format_amount),
                    sites};
 }
 
-Found temporaries(const Model& model) {
+Found temporaries(const Labels& labels) {
+    const Model& model = labels.model();
     const Sites sites = sites_where(model, [](const Site& site) {
         return site.mortality.is_short() && site.totals.bytes >= 2 * site.totals.peak_bytes;
     });
-    const auto allocated = [](const Site& site) { return site.totals.bytes; };
+    const auto allocated = [](const Site& site) { return site.totals.bytes * site.mortality.short_share(); };
     const double bytes = total(sites, allocated);
     if (bytes < std::max(0.25 * model.totals.bytes, 16.0 * kMiB)) return {};
     const bool are_large =
@@ -220,11 +240,12 @@ Found temporaries(const Model& model) {
                    are_large ? Level::kAdvice : Level::kNote,
                    "Temporaries are " + percent(bytes / model.totals.bytes) + " of all bytes allocated.",
                    are_large ? "They recur. \"memplace run\" pools them, which spares their page faults." : "",
-                   leaders(model, sites, allocated, format_amount),
+                   leaders(labels, sites, allocated, format_amount),
                    sites};
 }
 
-Found hottest(const Model& model) {
+Found hottest(const Labels& labels) {
+    const Model& model = labels.model();
     const Sites sites = sites_where(model, samples_of);
     const double all = total(sites, samples_of);
     if (all < 100) return {};
@@ -236,21 +257,28 @@ Found hottest(const Model& model) {
     const auto share = [&](double samples) { return percent(samples / all); };
     return Finding{"hot_objects",
                    Level::kNote,
-                   format_amount(model.sum(hot).peak_bytes) + " of the heap get " + share(total(hot, samples_of)) +
-                       " of its accesses.",
+                   format_amount(together(model, hot).peak_bytes) + " of the heap get " +
+                       share(total(hot, samples_of)) + " of its accesses.",
                    "",
-                   leaders(model, hot, samples_of, share),
+                   leaders(labels, hot, samples_of, share),
                    hot};
 }
 
-Found largest(const Model& model) {
+Found largest(const Labels& labels) {
+    const Model& model = labels.model();
     const Sites sites = sites_where(model, [](const Site& site) { return !site.mortality.is_short(); });
-    if (sites.empty()) return {};
+    const double bytes = model.sizes.bins.empty() ? together(model, sites).peak_bytes : model.sizes.long_lived.peak;
+    if (sites.empty() || bytes == 0) return {};
+    // The peak of an array that grows includes a copy that is about to die.
+    const auto lasting = [](const Site& site) { return site.totals.bytes * (1 - site.mortality.short_share()); };
+    const auto held = [&](const Group& group) {
+        return std::min(group.totals.peak_bytes, total(group.sites, lasting));
+    };
     return Finding{"long_lived",
                    Level::kNote,
-                   "Long-lived objects hold up to " + format_amount(model.sum(sites).peak_bytes) + '.',
+                   "Long-lived objects hold up to " + format_amount(bytes) + '.',
                    "",
-                   leaders(model, sites, peak_of, format_amount),
+                   leaders(labels, sites, bytes, held, format_amount),
                    sites};
 }
 
@@ -260,11 +288,13 @@ const char* Finding::level_name() const {
     return level == Level::kWarning ? "warning" : level == Level::kAdvice ? "advice" : "note";
 }
 
-std::vector<Finding> findings_of(const Model& model) {
+std::vector<Finding> findings_of(const Labels& labels) {
+    const Model& model = labels.model();
     std::vector<Finding> findings;
-    for (const auto find : {false_sharing, imbalance, remote_access, unbound_threads, equal_tables, shared_tables,
-                            temporaries, largest, hottest, host_limit, outside_heap}) {
-        if (Found found = find(model)) findings.push_back(std::move(*found));
+    for (const Found& found : {false_sharing(labels), imbalance(labels), remote_access(labels), unbound_threads(model),
+                               equal_tables(labels), shared_tables(labels), temporaries(labels), largest(labels),
+                               hottest(labels), host_limit(model), outside_heap(model)}) {
+        if (found) findings.push_back(*found);
     }
     std::ranges::stable_sort(findings, {}, &Finding::level);
     return findings;

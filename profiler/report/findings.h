@@ -5,17 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/model.h"
+#include "profiler/report/rows.h"
 
 namespace memplace::report {
 
 struct Finding {
     enum class Level : std::uint8_t { kWarning, kAdvice, kNote };
 
-    /// A function with a large part in it.
+    /// A function or a line with a large part in it. Together they are no more than the finding's whole.
     struct Source {
         std::string amount;  ///< such as "12.0 MiB" or "40%"
         std::string function;
+        std::string label;  ///< as the tables have it
     };
 
     const char* level_name() const;
@@ -29,6 +30,6 @@ struct Finding {
 };
 
 /// The gravest first. They point into the model.
-std::vector<Finding> findings_of(const analysis::Model& model);
+std::vector<Finding> findings_of(const Labels& labels);
 
 }  // namespace memplace::report

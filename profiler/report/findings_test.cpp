@@ -15,10 +15,10 @@ using testing::StartsWith;
 
 /// "level: title text function (amount) ...", or nothing.
 std::string finding(const Model& model, std::string_view kind) {
-    for (const Finding& found : findings_of(model)) {
+    for (const Finding& found : findings_of({model, {}})) {
         if (found.kind != kind) continue;
         std::string text = std::string(found.level_name()) + ": " + found.title + ' ' + found.text;
-        for (const auto& [amount, function] : found.sources)
+        for (const auto& [amount, function, label] : found.sources)
             text.append(" ").append(function).append(" (").append(amount).append(")");
         return text;
     }
@@ -33,14 +33,12 @@ Model job(const std::vector<Bytes>& meshes = {10 * kMiB, 10 * kMiB}) {
         made.allocate({"table", "main#1"}, {{1, 100 * kMiB}});
         made.allocate({"mesh", "main#2"}, {{1, meshes[rank]}});
     }
-    Model model = made.model();
-    model.sites[0].peak_by_rank.assign(meshes.size(), static_cast<float>(100 * kMiB));
-    model.sites[1].peak_by_rank.assign(meshes.begin(), meshes.end());
-    return model;
+    return made.model();
 }
 
 TEST(Findings, AHealthyRunHasOnlyNotes) {
-    for (const Finding& found : findings_of(job())) EXPECT_EQ(found.level, Finding::Level::kNote) << found.title;
+    const Model model = job();
+    for (const Finding& found : findings_of({model, {}})) EXPECT_EQ(found.level, Finding::Level::kNote) << found.title;
 }
 
 TEST(Findings, AHostsRanksAddUpAgainstItsLimit) {
@@ -93,7 +91,7 @@ TEST(Findings, FalseSharingNeedsMoreThanAStraySample) {
     EXPECT_THAT(finding(model, "false_sharing"), IsEmpty());
     model.sites[1].access.falsely_shared = 300;
     EXPECT_THAT(finding(model, "false_sharing"), HasSubstr("mesh (300 samples)"));
-    EXPECT_STREQ(findings_of(model).front().kind, "false_sharing");
+    EXPECT_STREQ(findings_of({model, {}}).front().kind, "false_sharing");
 }
 
 TEST(Findings, WhatIsHotSharedAndRemote) {

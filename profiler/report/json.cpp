@@ -1,11 +1,6 @@
 #include "profiler/report/json.h"
 
-#include <nlohmann/json.hpp>
-
 #include "policy/base/text.h"
-#include "policy/match/glob.h"
-#include "policy/match/rules.h"
-#include "profiler/advisor/site_rule.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/course.h"
 #include "profiler/report/diff.h"
@@ -16,19 +11,11 @@ namespace memplace::report {
 namespace {
 
 using analysis::whole;
-using Json = nlohmann::ordered_json;
 
 constexpr int kReportVersion = 1;
 
 double seconds(double nanoseconds) {
     return nanoseconds / kSecond;
-}
-
-template <typename Items, typename Convert>
-Json list_of(const Items& items, const Convert& convert) {
-    Json list = Json::array();
-    for (const auto& item : items) list.push_back(convert(item));
-    return list;
 }
 
 Json null_unless(const std::optional<double>& value) {
@@ -62,6 +49,7 @@ void add_totals(Json& json, const analysis::Totals& totals) {
     json["allocations"] = whole(totals.allocations);
     json["bytes"] = whole(totals.bytes);
     json["peak_bytes"] = whole(totals.peak_bytes);
+    json["at_peak_bytes"] = whole(totals.at_peak_bytes);
     json["frees"] = whole(totals.frees);
     json["live_bytes"] = whole(totals.live_bytes);
 }
@@ -104,7 +92,7 @@ Json json_of(const analysis::Model& model, const analysis::Site& site) {
     json["short_share"] = site.mortality.short_share();
     json["mean_life_seconds"] = totals.frees > 0 ? Json(seconds(totals.total_life / totals.frees)) : Json();
     json["samples"] = site.samples;
-    json["imbalance"] = balance_of(model, {&site}).imbalance();
+    json["imbalance"] = balance_of(model, site).imbalance();
     json["equal_bytes"] = whole(site.equal_bytes);
     if (model.has_access) add_access(json, model, site.access);
     json["frames"] = site.stack();
@@ -136,16 +124,28 @@ Json json_of(const Host& host) {
             {"limit_bytes", null_if_zero(host.limit)}};
 }
 
+Json ids_of(const Sites& sites) {
+    return list_of(sites, [](const analysis::Site* site) { return format_site_id(site->id); });
+}
+
+Json json_of(const analysis::Group& row) {
+    Json json{{"label", row.label}, {"lifetime", row.short_lived ? "short" : "long"}};
+    add_totals(json, row.totals);
+    json["sites"] = ids_of(row.sites);
+    return json;
+}
+
 Json json_of(const Finding& finding) {
     return {{"kind", finding.kind},
             {"level", finding.level_name()},
             {"title", finding.title},
             {"text", finding.text},
-            {"functions", list_of(finding.sources,
-                                  [](const Finding::Source& source) {
-                                      return Json{{"function", source.function}, {"amount", source.amount}};
-                                  })},
-            {"sites", list_of(finding.sites, [](const analysis::Site* site) { return format_site_id(site->id); })}};
+            {"functions",
+             list_of(finding.sources,
+                     [](const Finding::Source& source) {
+                         return Json{{"function", source.function}, {"label", source.label}, {"amount", source.amount}};
+                     })},
+            {"sites", ids_of(finding.sites)}};
 }
 
 Json json_of(const analysis::IterationRow& row) {
@@ -194,6 +194,7 @@ Json list_of(const std::vector<Item>& items) {
 void add_course(Json& json, const analysis::Model& model) {
     const analysis::Iterations& iterations = model.iterations;
     json["iterations_found_by"] = name_of(iterations.found_by);
+    json["iteration_hints"] = iterations.hints;
     json["iterations_estimated"] = iterations.is_estimate;
     json["iteration_seconds"] =
         iterations.typical > 0 ? Json(seconds(static_cast<double>(iterations.typical))) : Json();
@@ -209,8 +210,22 @@ void add_course(Json& json, const analysis::Model& model) {
                          {"sites", list_of(model.memory.sites)}};
 }
 
-/// All but sites and frames.
-Json overview(const analysis::Model& model, const Options& options) {
+}  // namespace
+
+Json site_json(const analysis::Model& model, const analysis::Site& site) {
+    return json_of(model, site);
+}
+
+Json frame_json(const analysis::Frame& frame) {
+    return json_of(frame);
+}
+
+Json iterations_json(const std::vector<analysis::IterationRow>& rows) {
+    return list_of(rows);
+}
+
+Json overview(const Labels& labels, const Options& options) {
+    const analysis::Model& model = labels.model();
     Json json;
     json["version"] = kReportVersion;
     json["command"] = model.command;
@@ -225,7 +240,7 @@ Json overview(const analysis::Model& model, const Options& options) {
     add_totals(json, model.totals);
     json["ranks"] = model.ranks;
     json["imbalance"] = balance_of(model).imbalance();
-    json["findings"] = list_of(findings_of(model));
+    json["findings"] = list_of(findings_of(labels));
     if (const analysis::Model* baseline = options.baseline) {
         Json diff = json_of(Change{"", baseline->totals, model.totals});
         diff.erase("function");
@@ -240,49 +255,19 @@ Json overview(const analysis::Model& model, const Options& options) {
     return json;
 }
 
-}  // namespace
-
 std::string json_report(const analysis::Model& model, const Options& options) {
-    Json json = overview(model, options);
-    json["sites"] = list_of(model.sites, [&](const analysis::Site& site) {
-        Json entry = json_of(model, site);
-        entry["stack"] = list_of(site.stack(), [&](std::size_t frame) { return model.frames[frame].name(); });
-        entry["ranks"] = site.ranks;
-        entry["peak_bytes_by_rank"] = list_of(site.peak_by_rank, whole);
+    const Labels labels(model, options.view.by);
+    Json json = overview(labels, options);
+    if (options.view.by) json["rows"] = list_of(rows_of(labels, options.view).shown);
+    json["sites"] = list_of(sites_in(model, options.view), [&](const analysis::Site* site) {
+        Json entry = json_of(model, *site);
+        entry["stack"] = list_of(site->stack(), [&](std::size_t frame) { return model.frames[frame].name(); });
+        entry["ranks"] = site->ranks;
+        entry["peak_bytes_by_rank"] = list_of(site->peak_by_rank, whole);
         return entry;
     });
     json["frames"] = list_of(model.frames);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-std::string page_data(const analysis::Model& model, const Options& options) {
-    Json json = overview(model, options);
-    json["per_iteration"] = list_of(condensed(model.iterations.rows, 60));
-    for (std::size_t bin = 0; bin < model.sizes.bins.size(); ++bin) {
-        json["sizes"]["bins"][bin]["name"] = name_of_bin(model.sizes, bin);
-    }
-    json["wording"] = {{"iterations", describe_iterations(model)},
-                       {"short_life", describe_short_life(model)},
-                       {"phases", describe_phases(model)}};
-    const advisor::Needs needs(model, options.target);
-    json["sites"] = list_of(model.sites, [&](const analysis::Site& site) {
-        const advisor::SiteRule rule = advisor::rule_for_site(model, site, needs, options.target.huge_pages);
-        Json entry = json_of(model, site);
-        entry.update({{"label", model.label(site)},
-                      {"origin", site.origin},
-                      {"use", advisor::use_in_a_word(site.access)},
-                      {"place", rule.place},
-                      {"rule", rule.text}});
-        return entry;
-    });
-    json["frames"] = list_of(model.frames, [](const analysis::Frame& frame) {
-        Json entry = json_of(frame);
-        entry.erase("symbol");
-        entry["name"] = frame.name();
-        entry["is_runtime"] = match::is_thread_runtime(frame.module) || match::names_module("libc", frame.module);
-        return entry;
-    });
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace memplace::report

@@ -15,6 +15,7 @@ constexpr auto kMeasures = std::to_array<Measure>({
     {"allocations", "alloc_objects", "count", [](const Site& site) { return site.totals.allocations; }},
     {"peak_bytes", "peak_space", "bytes", [](const Site& site) { return site.totals.peak_bytes; }},
     {"live_bytes", "inuse_space", "bytes", [](const Site& site) { return site.totals.live_bytes; }},
+    {"at_peak_bytes", "at_peak_space", "bytes", [](const Site& site) { return site.totals.at_peak_bytes; }},
     {"reads", "reads", "count", [](const Site& site) { return site.access.reads; }},
     {"writes", "writes", "count", [](const Site& site) { return site.access.writes; }},
 });

@@ -10,6 +10,8 @@
 #include "policy/base/error.h"
 #include "policy/base/text.h"
 #include "profiler/analysis/digest.h"
+#include "profiler/analysis/iteration_hints.h"
+#include "profiler/symbols/binary.h"
 #include "profiler/symbols/store.h"
 
 namespace memplace::report {
@@ -47,6 +49,8 @@ analysis::Model open_profile(const std::string& directory_or_file, const std::ve
     symbols::Store store(whole ? directory_or_file : parent_of(directory_or_file));
     analysis::Model model =
         analysis::build_model(std::move(profile), std::bind_front(&symbols::Store::symbolize, &store));
+    if (model.iterations.found_by == analysis::FoundBy::kNothing)
+        model.iterations.hints = likely_iteration_functions(model, symbols::function_symbols);
     model.warnings.insert(model.warnings.end(), store.warnings().begin(), store.warnings().end());
     try {
         if (whole && access(directory_or_file.c_str(), W_OK) == 0) store.save();

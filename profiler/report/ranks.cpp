@@ -29,25 +29,31 @@ Balance balance_among(const Model& model, const std::vector<double>& peaks) {
 
 }  // namespace
 
-Balance balance_of(const Model& model, const std::vector<const analysis::Site*>& sites) {
+std::vector<double> peaks_by_rank(const Model& model, const analysis::Group& group) {
     std::vector<double> peaks(model.ranks.size());
-    for (const analysis::Site* site : sites) {
+    double sum_of_peaks = 0;
+    for (const analysis::Site* site : group.sites) {
+        sum_of_peaks += site->totals.peak_bytes;
         const bool in_all = site->ranks.size() == peaks.size();
         for (std::size_t i = 0; i < site->peak_by_rank.size(); ++i) {
             peaks[in_all ? i : place_of(model, site->ranks[i])] += site->peak_by_rank[i];
         }
     }
-    return balance_among(model, peaks);
+    const double overlap = sum_of_peaks > 0 ? group.totals.peak_bytes / sum_of_peaks : 0;
+    for (std::size_t i = 0; i < peaks.size(); ++i) peaks[i] = std::min(peaks[i] * overlap, model.peak_by_rank[i]);
+    return peaks;
+}
+
+Balance balance_of(const Model& model, const analysis::Group& group) {
+    return balance_among(model, peaks_by_rank(model, group));
+}
+
+Balance balance_of(const Model& model, const analysis::Site& site) {
+    return balance_of(model, analysis::Group{.sites = {&site}, .totals = site.totals});
 }
 
 Balance balance_of(const Model& model) {
-    std::vector<double> peaks(model.ranks.size());
-    for (const read::Process& process : model.processes) {
-        if (process.rank == format::kNoRank) continue;
-        double& peak = peaks[place_of(model, static_cast<unsigned>(process.rank))];
-        peak = std::max(peak, process.peak_bytes);
-    }
-    return balance_among(model, peaks);
+    return balance_among(model, model.peak_by_rank);
 }
 
 std::vector<Host> hosts_of(const Model& model) {

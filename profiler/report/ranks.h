@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profiler/analysis/model.h"
+#include "profiler/analysis/summary.h"
 
 namespace memplace::report {
 
@@ -18,8 +18,12 @@ struct Balance {
     unsigned fullest_rank = 0;
 };
 
-/// Of the sites' peaks, over all of the model's ranks. All zeroes without ranks.
-Balance balance_of(const analysis::Model& model, const std::vector<const analysis::Site*>& sites);
+/// The group's peak in each of the model's ranks. Its sites are taken to overlap in each as they do in all.
+std::vector<double> peaks_by_rank(const analysis::Model& model, const analysis::Group& group);
+
+/// Over all of the model's ranks. All zeroes without ranks.
+Balance balance_of(const analysis::Model& model, const analysis::Group& group);
+Balance balance_of(const analysis::Model& model, const analysis::Site& site);
 /// Of the peaks of the ranks' whole heaps.
 Balance balance_of(const analysis::Model& model);
 

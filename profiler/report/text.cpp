@@ -8,6 +8,7 @@
 #include "profiler/advisor/usage.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/table.h"
+#include "profiler/analysis/together.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/analysis/wrappers.h"
 #include "profiler/report/course.h"
@@ -44,15 +45,15 @@ std::string heading(const Model& model) {
     return text;
 }
 
-std::string findings_list(const Model& model) {
+std::string findings_list(const Labels& labels) {
     std::string text;
-    for (const Finding& finding : findings_of(model)) {
+    for (const Finding& finding : findings_of(labels)) {
         const char* mark = finding.level == Finding::Level::kWarning ? "  ! " : "  - ";
         text += wrapped(trim(finding.title + ' ' + finding.text), mark, "    ");
-        for (const auto& [amount, function] : finding.sources) {
+        for (const auto& [amount, function, label] : finding.sources) {
             constexpr std::size_t kAmountEnds = 16;
             text.append(kAmountEnds - std::min(amount.size(), kAmountEnds), ' ').append(amount) +=
-                "  " + printable(function) + '\n';
+                "  " + printable(label) + '\n';
         }
     }
     return text.empty() ? "" : "\nFindings\n" + text;
@@ -74,16 +75,51 @@ std::string table_row(const analysis::Totals& totals, const std::string& life, c
                       life, label});
 }
 
-std::string function_table(const Model& model, const std::vector<Group>& shown, const std::vector<const Site*>& rest) {
-    std::string text = '\n' + table_row({"Peak", "Allocated", "Blocks", "Mean size", "Life", "Function"});
-    for (const Group& group : shown) text += table_row(group.totals, group.short_lived ? "short" : "long", group.label);
-    if (!rest.empty()) {
-        text += table_row(model.sum(rest), "", '(' + counted(static_cast<double>(rest.size()), "other site") + ')');
-    }
-    return text + '\n' + describe_short_life(model) + " A function's peak is the sum of its sites' peaks.\n";
+const char* heading_of(const Labels& labels) {
+    return labels.by() == By::kFunction ? "Function" : labels.by() == By::kLine ? "Line" : "Site";
 }
 
-std::string access_table(const Model& model, const std::vector<Group>& groups) {
+const char* life_of(const Group& group) {
+    return group.short_lived ? "short" : "long";
+}
+
+/// For a table that has no column for the lifetime.
+std::string with_life(const Group& group) {
+    return group.label + (group.short_lived ? " (short-lived)" : "");
+}
+
+std::string name_of_rest(const Rows& rows) {
+    return '(' + counted(static_cast<double>(rows.rest.size()), "other site") + ')';
+}
+
+std::string main_table(const Labels& labels, const Rows& rows) {
+    std::string text = '\n' + table_row({"Peak", "Allocated", "Blocks", "Mean size", "Life", heading_of(labels)});
+    for (const Group& group : rows.shown) text += table_row(group.totals, life_of(group), group.label);
+    if (!rows.rest.empty()) text += table_row(together(labels.model(), rows.rest), "", name_of_rest(rows));
+    return text + '\n' +
+           wrapped(describe_short_life(labels.model()) +
+                       " Each row peaks at its own time; --at-peak shows what makes up the heap's peak.",
+                   "", "");
+}
+
+std::string at_peak_table(const Labels& labels, const Rows& rows) {
+    const Model& model = labels.model();
+    analysis::Table table({"At the peak", "Share", "Own peak", "Life", heading_of(labels)}, 3);
+    const auto add = [&](const analysis::Totals& totals, const char* life, const std::string& label) {
+        table.add({format_amount(totals.at_peak_bytes),
+                   percent(totals.at_peak_bytes / std::max(model.totals.peak_bytes, 1.0)),
+                   format_amount(totals.peak_bytes), life, label});
+    };
+    for (const Group& group : rows.shown) add(group.totals, life_of(group), group.label);
+    if (!rows.rest.empty()) add(together(model, rows.rest), "", name_of_rest(rows));
+    const double unknown = model.totals.peak_bytes - model.totals.at_peak_bytes;
+    if (unknown > kLeastWeight * model.totals.peak_bytes)
+        add({.peak_bytes = unknown, .at_peak_bytes = unknown}, "", "(the profile does not say whose)");
+    return '\n' + table.text() + (model.processes.size() > 1 ? "\nEach process is taken at its own peak.\n" : "");
+}
+
+std::string access_table(const Labels& labels, const std::vector<Group>& groups) {
+    const Model& model = labels.model();
     if (!model.has_access) return "";
     std::vector<std::pair<analysis::Access, const Group*>> used;
     double samples = 0;
@@ -93,35 +129,37 @@ std::string access_table(const Model& model, const std::vector<Group>& groups) {
         samples += advisor::samples_in(access);
     }
     std::string title = "\nAccess: " + analysis::format_count(samples) + " of " +
-                        counted(model.access_samples, "sample") + " found heap blocks in use after their first fill\n";
+                        counted(std::max(model.access_samples, samples), "sample") +
+                        " found heap blocks in use after their first fill\n";
     if (used.empty()) return title;
     std::ranges::stable_sort(used, std::greater(), [](const auto& one) { return advisor::samples_in(one.first); });
     used.resize(std::min(used.size(), kMostStacks));
-    analysis::Table table({"Reads", "Writes", "Threads", "Nodes", "Remote", "Use", "Function"}, 5);
+    analysis::Table table({"Reads", "Writes", "Threads", "Nodes", "Remote", "Use", heading_of(labels)}, 5);
     for (const auto& [access, group] : used) {
         table.add({analysis::format_count(access.reads), analysis::format_count(access.writes),
                    std::to_string(access.threads), format_nodes(access.nodes),
                    access.remote_share ? percent(*access.remote_share) : "", advisor::use_in_a_word(access),
-                   group->label + (group->short_lived ? " (short-lived)" : "")});
+                   with_life(*group)});
     }
     return title + table.text("  ");
 }
 
 /// The whole heap, and the functions by which the fullest rank most exceeds the mean.
-std::string rank_table(const Model& model, const std::vector<Group>& groups) {
+std::string rank_table(const Labels& labels, const std::vector<Group>& groups) {
+    const Model& model = labels.model();
     constexpr std::size_t kMostUneven = 6;
     if (model.ranks.size() < 2) return "";
     std::vector<std::pair<Balance, std::string>> rows;
     const Balance all = balance_of(model);
     const auto excess = [](const auto& row) { return row.first.most - row.first.mean; };
     for (const Group& group : groups) {
-        rows.emplace_back(balance_of(model, group.sites), group.label);
+        rows.emplace_back(balance_of(model, group), with_life(group));
         if (excess(rows.back()) <= kLeastWeight * all.mean) rows.pop_back();
     }
     std::ranges::stable_sort(rows, std::greater(), excess);
     rows.resize(std::min(rows.size(), kMostUneven));
     rows.emplace(rows.begin(), all, "(the whole heap)");
-    analysis::Table table({"Least", "Mean", "Most", "In rank", "Imbalance", "Function"}, 5);
+    analysis::Table table({"Least", "Mean", "Most", "In rank", "Imbalance", heading_of(labels)}, 5);
     for (const auto& [balance, label] : rows) {
         table.add({format_amount(balance.least), format_amount(balance.mean), format_amount(balance.most),
                    std::to_string(balance.fullest_rank), fixed(balance.imbalance(), 2), label});
@@ -153,13 +191,15 @@ std::string stack_lines(const Model& model, const Site& site) {
     return text;
 }
 
-std::string site_entry(const Model& model, const Group& group) {
-    const Site& site =
-        **std::ranges::max_element(group.sites, {}, [&](const Site* member) { return weight(model, member->totals); });
+std::string site_entry(const Model& model, const Group& group, bool at_peak) {
+    const auto size_of = [&](const Site* one) {
+        return at_peak ? one->totals.at_peak_bytes : weight(model, one->totals);
+    };
+    const Site& site = **std::ranges::max_element(group.sites, {}, size_of);
     const std::string others =
         group.sites.size() > 1 ? ", the largest of " + std::to_string(group.sites.size()) : std::string();
     const std::string ranks = site.ranks != model.ranks ? "; only in ranks " + format_numbers(site.ranks) : "";
-    return '\n' + printable(group.label) + ": site " + format_site_id(site.id) + others + '\n' +
+    return '\n' + printable(with_life(group)) + ": site " + format_site_id(site.id) + others + '\n' +
            wrapped(describe_blocks(site.totals) + "; peak " + format_amount(site.totals.peak_bytes) + "; " +
                        describe_life(site.totals) + ranks,
                    "  ", "  ") +
@@ -169,23 +209,28 @@ std::string site_entry(const Model& model, const Group& group) {
 }  // namespace
 
 std::string text_report(const Model& model, const Options& options) {
-    if (options.baseline != nullptr) return diff_text(*options.baseline, model);
+    const View& view = options.view;
+    if (options.baseline != nullptr) return diff_text(*options.baseline, model, view.top);
     if (model.sites.empty()) return heading(model) + "\nNo allocation was recorded.\n";
-    std::vector<Group> shown;
-    std::vector<const Site*> rest;
-    const std::vector<Group> groups = groups_of(model);
-    for (const Group& group : groups) {
-        if (shown.size() < kMostGroups && weight(model, group.totals) >= kLeastWeight) {
-            shown.push_back(group);
-        } else {
-            rest.insert(rest.end(), group.sites.begin(), group.sites.end());
+    const Labels labels(model, view.by);
+    const Rows rows =
+        rows_of(labels, {.top = view.top.value_or(kMostGroups), .at_peak = view.at_peak}, view.top ? 0 : kLeastWeight);
+    std::string text = heading(model);
+    if (!view.by && labels.by() == By::kLine)
+        text += "Rows     By line, since most memory comes from one function; --by function merges them\n";
+    if (view.at_peak) {
+        text += at_peak_table(labels, rows);
+    } else {
+        text += findings_list(labels) + main_table(labels, rows);
+        if (model.has_access || model.ranks.size() > 1) {
+            const std::vector<Group> groups = rows_of(labels, {}).shown;
+            text += access_table(labels, groups) + rank_table(labels, groups);
         }
+        text += iteration_table(model) + size_table(model) + phase_table(model);
     }
-    std::string text = heading(model) + findings_list(model) + function_table(model, shown, rest) +
-                       access_table(model, groups) + rank_table(model, groups) + iteration_table(model) +
-                       size_table(model) + phase_table(model);
-    for (std::size_t i = 0; i < std::min(shown.size(), kMostStacks); ++i) text += site_entry(model, shown[i]);
-    return text + "\nWith --format html or json, the report has every site and its whole stack.\n";
+    for (std::size_t i = 0; i < std::min(rows.shown.size(), kMostStacks); ++i)
+        text += site_entry(model, rows.shown[i], view.at_peak);
+    return text + "\nWith --format json, the report has every site and its whole stack.\n";
 }
 
 }  // namespace memplace::report

@@ -19,6 +19,7 @@ const filter = text => {
     all('#sites input')[0].dispatchEvent(new Event('input'));
 };
 const seen = {sections: all('section').map(found => found.id), findings: texts('.finding b'), first: names()[0]};
+seen.rows = texts('tr.site td.name');
 seen.bands = texts('#over-time polygon');
 seen.bars = texts('#iterations rect').length;
 seen.bin = texts('#sizes tr:nth-child(4) td');
@@ -40,10 +41,12 @@ all('.finding').find(found => found.textContent.includes('Temporaries')).querySe
 seen.ofFinding = names();
 
 const frame = name => all('.flame button').find(button => button.title.startsWith(name + '\\n'));
+const width = all('#flame select')[0];
+width.selectedIndex = 3;
+width.dispatchEvent(new Event('change'));
 seen.narrow = frame('known::make_table').style.width;
 frame('known::make_table').click();
 seen.zoomed = [frame('known::make_table').style.width, Boolean(frame('known::make_index'))];
-const width = all('#flame select')[0];
 width.selectedIndex = 1;
 width.dispatchEvent(new Event('change'));
 seen.widest = all('.flame button')[1].textContent;
@@ -63,6 +66,7 @@ def test_the_page_sorts_filters_zooms_and_gives_rules():
     assert seen["foreign"] == 0 and not seen["overflows"] and "NaN" not in seen["drawn"]
     assert "known::make_table: up to 16.0 MiB" in seen["bands"]
     assert seen["bars"] >= 2 * 48 and seen["bin"][0] == "2 to 4 MiB"
+    assert len(set(seen["rows"])) == len(seen["rows"]) > 5
     assert seen["first"] == found["sites"][0]["function"]
     assert seen["mostBytes"] == seen["widest"] == AWKWARD_NAME != seen["leastBytes"]
     assert set(seen["filtered"]) == {"known::make_table", "known::make_index", "known::make_particles"}

@@ -26,6 +26,9 @@ struct ReportArguments {
     std::string ranks;
     std::string weight;
     std::string machine;
+    std::string by;
+    std::string top;
+    bool at_peak = false;
 };
 
 struct Format {
@@ -49,13 +52,39 @@ const Format& format_named(const std::string& name) {
     throw InputError("unknown format " + in_quotes(name) + suggest(name, names));
 }
 
+report::By grouping_named(const std::string& name) {
+    std::vector<std::string> names;
+    for (const report::By by : {report::By::kFunction, report::By::kLine, report::By::kSite}) {
+        if (name == name_of(by)) return by;
+        names.emplace_back(name_of(by));
+    }
+    throw InputError("a report cannot go by " + in_quotes(name) + suggest(name, names));
+}
+
+report::View view_for(const ReportArguments& arguments) {
+    const bool has_rows = arguments.format != "folded" && arguments.format != "pprof";
+    if (!has_rows && (!arguments.by.empty() || !arguments.top.empty()))
+        throw InputError("--by and --top are for the formats text, json, html and csv");
+    const bool shows_only_changes =
+        !arguments.diff.empty() && (arguments.format == "text" || arguments.format == "csv");
+    if (shows_only_changes && (arguments.at_peak || (!arguments.by.empty() && arguments.by != "function")))
+        throw InputError("--diff compares the totals of functions, so it takes neither --at-peak nor another --by");
+    report::View view{.at_peak = arguments.at_peak};
+    if (!arguments.by.empty()) view.by = grouping_named(arguments.by);
+    if (!arguments.top.empty() && (!parse_whole(arguments.top, view.top.emplace()) || view.top == 0U))
+        throw InputError("--top takes a number from 1, not " + in_quotes(arguments.top));
+    return view;
+}
+
 report::Options options_for(const ReportArguments& arguments) {
     const std::string& format = arguments.format;
     if (!arguments.weight.empty() && format != "folded" && format != "pprof") {
         throw InputError("--weight is for the formats folded and pprof");
     }
     if (!arguments.machine.empty() && format != "html") throw InputError("--machine is for the format html");
-    report::Options options;
+    if (!arguments.weight.empty() && arguments.at_peak) throw InputError("give either --weight or --at-peak");
+    report::Options options{.view = view_for(arguments)};
+    if (arguments.at_peak) options.measure = &report::measure_named("at_peak_bytes");
     if (!arguments.weight.empty()) options.measure = &report::measure_named(arguments.weight);
     if (format == "html") options.target = advisor::target_for(arguments.machine);
     return options;
@@ -91,10 +120,14 @@ void add_report(Command& memplace) {
     command.option("--format", arguments->format, "The report's form (default: text)")
         .shown_as("text|json|html|csv|folded|pprof");
     command.option("-o,--output", arguments->output, "Write here, not to standard output").shown_as("FILE");
+    command.option("--by", arguments->by, "What a row stands for (default: function, or line if one function has most)")
+        .shown_as("function|line|site");
+    command.option("--top", arguments->top, "Show only this many rows").shown_as("N");
+    command.flag("--at-peak", arguments->at_peak, "Show what was live when the heap was at its peak");
     command.option("--diff", arguments->diff, "Show what has changed since this earlier profile").shown_as("DIR");
     command.option("--ranks", arguments->ranks, "Report only these MPI ranks, such as 0-3,8").shown_as("LIST");
     command.option("--weight", arguments->weight, "For folded and pprof: what a stack is weighed by (default: bytes)")
-        .shown_as("bytes|allocations|peak_bytes|live_bytes|reads|writes");
+        .shown_as("bytes|allocations|peak_bytes|live_bytes|at_peak_bytes|reads|writes");
     command.option("--machine", arguments->machine, "For html: give rules for this hwloc file, not for this machine")
         .shown_as("XML");
     command.action([arguments] { return write_report(*arguments); });

@@ -67,7 +67,16 @@ void Series::count_death(Profile& profile, double bytes, Nanoseconds life, Nanos
     if (lifetimes != nullptr) lifetimes->bytes[bin % kBins] += bytes;
 }
 
+void SiteCounts::note_bytes_at_peak() {
+    if (at_peak_ == nullptr) at_peak_ = profile_.add(format::AtPeakRecord{.site = site_.number}).record;
+    const double heap_peak = profile_.peak_bytes();
+    if (at_peak_ == nullptr || at_peak_->heap_peak == heap_peak) return;
+    at_peak_->live_bytes = site_->live_bytes;
+    at_peak_->heap_peak = heap_peak;
+}
+
 void SiteCounts::count_birth(const Block& block) {
+    note_bytes_at_peak();
     const std::int64_t whole_bytes = weighted_size(block);
     const auto bytes = static_cast<double>(whole_bytes);
     const Nanoseconds now = block.born - profile_.started();
@@ -89,6 +98,7 @@ void SiteCounts::count_birth(const Block& block) {
 }
 
 void SiteCounts::count_death(const Block& block, Nanoseconds now) {
+    note_bytes_at_peak();
     const std::int64_t whole_bytes = weighted_size(block);
     const auto bytes = static_cast<double>(whole_bytes);
     const Nanoseconds life = now - block.born;

@@ -50,8 +50,12 @@ public:
     Nanoseconds last_use = 0;
 
 private:
+    /// Call it before the live bytes change.
+    void note_bytes_at_peak();
+
     Profile& profile_;
     Stored<format::SiteRecord> site_;
+    format::AtPeakRecord* at_peak_ = nullptr;
     std::array<Series*, format::kSizeBins> series_{};
     SitePages pages_{.id = site_->id, .number = site_.number};
 };

@@ -24,7 +24,7 @@ function overTimeSection(report, colours) {
     return section(
         'over-time', 'Memory over time',
         `The heap at its fullest within each ${formatSeconds(step)}, by the functions of its largest sites` +
-            `${report.processes.length > 1 ? ', summed over the processes' : ''}.`,
+            `${report.process_count > 1 ? ', summed over the processes' : ''}.`,
         areaChart(step, series));
 }
 
@@ -76,15 +76,12 @@ function phaseSection(report) {
 
 /** @param {Report} report */
 function rankSection(report) {
-    if (report.ranks.length < 2) return null;
-    const peaks = new Map(report.ranks.map(rank => [rank, 0]));
-    for (const {rank, peak_bytes: bytes} of report.processes) {
-        if (rank !== null) peaks.set(rank, Math.max(peaks.get(rank) || 0, bytes));
-    }
+    if (report.rank_count < 2) return null;
+    const peaks = {name: 'heap', colour: 'var(--c0)', values: report.rank_peaks.map(bar => bar.peak_bytes)};
+    const merged = report.rank_peaks.length < report.rank_count ? ' A bar is the highest of several.' : '';
     return section(
-        'ranks', 'Peak by rank', `The fullest rank holds ${report.imbalance.toFixed(2)} times the mean.`,
-        barChart(
-            report.ranks.map(String), [{name: 'heap', colour: 'var(--c0)', values: [...peaks.values()]}], formatBytes));
+        'ranks', 'Peak by rank', `The fullest rank holds ${report.imbalance.toFixed(2)} times the mean.${merged}`,
+        barChart(report.rank_peaks.map(bar => bar.ranks), [peaks], formatBytes));
 }
 
 /** @param {Report} report */
@@ -92,13 +89,13 @@ function diffSection(report) {
     if (!report.diff) return null;
     /** @type {(value: number, format: (value: number) => string) => string} */
     const signed = (value, format) => value === 0 ? '0' : (value > 0 ? '+' : '\u2212') + format(Math.abs(value));
-    const changed = report.diff.functions.filter(change => change.status !== 'same');
-    const rows = [{...report.diff, function: '(the whole heap)'}, ...changed.slice(0, 25)].map(
+    const rows = [{...report.diff, function: '(the whole heap)'}, ...report.diff.functions].map(
         ({function: name, status, after, change}) =>
             [status === 'new' || status === 'gone' ? `${name} (${status})` : name, formatBytes(after.peak_bytes),
              signed(change.peak_bytes, formatBytes), formatBytes(after.bytes), signed(change.bytes, formatBytes),
              formatCount(after.allocations), signed(change.allocations, formatCount)]);
     return section(
-        'diff', 'What has changed', `Functions that differ from the run of ${report.diff.command}: ${changed.length}.`,
+        'diff', 'What has changed',
+        `Functions that differ from the run of ${report.diff.command}: ${report.diff.changed}.`,
         plainTable(['Function', 'Peak', 'change', 'Allocated', 'change', 'Blocks', 'change'], rows, true));
 }

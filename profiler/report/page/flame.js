@@ -2,7 +2,7 @@
 'use strict';
 
 /** @typedef {{name: string, value: number, owner: string, parent: ?Flame, children: Map<string, Flame>}} Flame */
-/** @typedef {{name: string, of: (site: Site) => number, format: (value: number) => string}} Weight */
+/** @typedef {{name: string, of: (site: Totals & Partial<Site>) => number, format: (value: number) => string}} Weight */
 
 /**
  * A site's function and its callers, without the frames that say nothing: the C library's, OpenMP's and repeats.
@@ -11,7 +11,10 @@
  */
 function callersOf(report, site) {
     const frames = site.frames.slice(site.origin).map(index => report.frames[index]);
-    const names = frames.filter((frame, depth) => depth === 0 || !frame.is_runtime).map(frame => frame.name);
+    const names = frames.filter((frame, depth) => depth === 0 || !frame.is_runtime).flatMap(frame => {
+        const inlined = (frame.inlined || []).filter(place => !place.is_wrapper).map(place => place.function);
+        return [...inlined, frame.name];
+    });
     return names.slice(0, names.indexOf('main') + 1 || names.length).filter((name, depth) => name !== names[depth - 1]);
 }
 
@@ -38,6 +41,10 @@ function flameTree(report, weight, inward) {
             node = child;
         }
     }
+    const rest =
+        {name: 'smaller sites', value: weight.of(report.left_out), owner: '', parent: root, children: new Map()};
+    if (rest.value > 0) root.children.set('', rest);
+    root.value += rest.value;
     return root;
 }
 
@@ -48,9 +55,10 @@ function flameTree(report, weight, inward) {
 function flameSection(report, colourOf) {
     /** @type {Weight[]} */
     const weights = [
-        {name: 'peak', of: site => site.peak_bytes, format: formatBytes},
+        {name: 'live at the heap\'s peak', of: site => site.at_peak_bytes, format: formatBytes},
         {name: 'bytes allocated', of: site => site.bytes, format: formatBytes},
         {name: 'blocks allocated', of: site => site.allocations, format: formatCount},
+        {name: 'sum of the sites\' own peaks', of: site => site.peak_bytes, format: formatBytes},
     ];
     if (report.access) {
         weights.push(

@@ -2,11 +2,11 @@
 'use strict';
 
 /**
- * @typedef {{allocations: number, bytes: number, peak_bytes: number}} Totals
- * @typedef {{function: string, file?: string, line?: number}} Place
+ * @typedef {{allocations: number, bytes: number, peak_bytes: number, at_peak_bytes: number}} Totals
+ * @typedef {{function: string, file?: string, line?: number, is_wrapper?: boolean}} Place
  * @typedef {Place & {name: string, module: string, is_runtime: boolean, inlined?: Place[]}} StackFrame
  * @typedef {{name: string, reads: number, writes: number, threads: number, nodes: number[]}} UseInPhase
- * @typedef {{function: string, amount: string}} Source
+ * @typedef {{label: string, amount: string}} Source
  * @typedef {{level: string, title: string, text: string, functions: Source[], sites: string[]}} Finding
  * @typedef {{short: {bytes: number, peak_bytes: number}, long: {bytes: number, peak_bytes: number}}} Footprints
  * @typedef {{status: string, after: Totals, change: Totals}} Change
@@ -16,6 +16,7 @@
  * @typedef {object} SiteDetails
  * @property {string} id
  * @property {string} label
+ * @property {string} distinction what tells it from others with its label
  * @property {string} lifetime
  * @property {number} imbalance
  * @property {number[]} frames
@@ -34,7 +35,14 @@
  * @property {boolean} exact
  * @property {boolean} access
  * @property {string[]} warnings
- * @property {number[]} ranks
+ * @property {string} program
+ * @property {number} seconds
+ * @property {number} process_count
+ * @property {number} rank_count
+ * @property {{ranks: string, peak_bytes: number}[]} rank_peaks
+ * @property {string} by
+ * @property {boolean} at_peak
+ * @property {Totals & {sites: number}} left_out the sites for which the page has no room
  * @property {number} imbalance
  * @property {Finding[]} findings
  * @property {?number} iterations
@@ -43,8 +51,8 @@
  * @property {Footprints & {bins: (Footprints & {name: string})[], short_share_of_blocks: number}} sizes
  * @property {{name: string, seconds: number, share: number, bytes_per_second: ?number}[]} phases
  * @property {{step_seconds: number, bytes: number[], sites: {id: string, bytes: number[]}[]}} over_time
- * @property {{program: string, rank: ?number, seconds: number, peak_bytes: number}[]} processes
- * @property {Change & {command: string, warnings: string[], functions: (Change & {function: string})[]}} [diff]
+ * @property {Change & {command: string, warnings: string[], changed: number, functions: (Change & {function:
+ * string})[]}} [diff]
  * @property {{iterations: string, short_life: string, phases: string}} wording
  * @property {Site[]} sites
  * @property {StackFrame[]} frames
@@ -69,10 +77,8 @@ function coloursOf(report) {
 
 /** @param {Report} report */
 function pageHeader(report) {
-    const busiest = report.processes.reduce((a, b) => b.peak_bytes > a.peak_bytes ? b : a);
-    document.title = `Memory of ${busiest.program}`;
-    const [count, noun] =
-        report.ranks.length > 1 ? [report.ranks.length, 'ranks'] : [report.processes.length, 'processes'];
+    document.title = `Memory of ${report.program}`;
+    const [count, noun] = report.rank_count > 1 ? [report.rank_count, 'ranks'] : [report.process_count, 'processes'];
     const iterations = report.iterations === null ? 'no' : formatCount(report.iterations);
     const figures = [
         [formatBytes(report.peak_bytes), 'heap at its peak'],
@@ -82,7 +88,7 @@ function pageHeader(report) {
             (report.iterations_estimated ? 'about ' : '') + iterations,
             report.iterations === null ? 'iterations found' : 'iterations'
         ],
-        [formatSeconds(highest(report.processes.map(process => process.seconds))), 'run time'],
+        [formatSeconds(report.seconds), 'run time'],
         [formatCount(count), count === 1 ? 'process' : noun],
     ];
     return element(
@@ -107,7 +113,7 @@ function findingSection(report, table) {
         const count = sites.length === 1 ? '1 site' : `${formatCount(sites.length)} sites`;
         const link = element('a', {href: '#sites'}, count);
         link.addEventListener('click', () => table.showOnly(sites));
-        const sources = functions.map(({function: name, amount}) => {
+        const sources = functions.map(({label: name, amount}) => {
             const named = element('code', {title: name}, swatch(table.colourOf(name)), name);
             return element('div', {class: 'source'}, element('span', {}, amount), named);
         });

@@ -21,13 +21,14 @@ function wordColumn(title, key) { return {title, key, text: key}; }
 /** @param {Report} report */
 function siteColumns(report) {
     const columns = [
-        wordColumn('Function', site => site.label),
+        wordColumn(report.by === 'function' ? 'Function' : 'Line', site => site.label),
         numberColumn('Peak', site => site.peak_bytes, formatBytes),
+        numberColumn('At the heap\'s peak', site => site.at_peak_bytes, formatBytes),
         numberColumn('Allocated', site => site.bytes, formatBytes),
         numberColumn('Blocks', site => site.allocations, formatCount),
         wordColumn('Life', site => site.lifetime),
     ];
-    if (report.ranks.length > 1) {
+    if (report.rank_count > 1) {
         columns.push(numberColumn('Imbalance', site => site.imbalance, value => `${value.toFixed(2)}\u00d7`));
     }
     if (report.access) {
@@ -86,6 +87,14 @@ function detailRow(report, site, columns) {
         'tr', {class: 'detail'}, element('td', {colspan: columns}, element('div', {class: 'pair'}, stack, advice)));
 }
 
+/** @param {Report} report */
+function describeLeftOut(report) {
+    const {sites, bytes, at_peak_bytes: atPeak} = report.left_out;
+    if (sites === 0) return '';
+    return ` The page leaves out the ${formatCount(sites)} smallest, which allocated ${formatBytes(bytes)} and held ` +
+        `${formatBytes(atPeak)} at the heap's peak; --format json has all.`;
+}
+
 class SiteTable {
     /**
      * @param {Report} report
@@ -95,14 +104,14 @@ class SiteTable {
         this.report = report;
         this.colourOf = colourOf;
         this.columns = siteColumns(report);
-        this.sorted = this.columns[1];
+        this.sorted = this.columns[report.at_peak ? 2 : 1];
         this.rising = false;
         this.limit = 20;
         /** @type {?Set<string>} the sites of a finding, while only those are shown */
         this.chosen = null;
         this.searched = new Map(report.sites.map(site => {
             const names = site.frames.map(index => `${report.frames[index].name} ${report.frames[index].file || ''}`);
-            return [site, [site.id, site.lifetime, site.use, site.place, ...names].join(' ').toLowerCase()];
+            return [site, [site.id, site.label, site.lifetime, site.use, site.place, ...names].join(' ').toLowerCase()];
         }));
 
         const hint = 'Filter by function, caller, file, id, life, use or place';
@@ -120,7 +129,8 @@ class SiteTable {
         this.body = element('tbody', {});
         this.section = section(
             'sites', 'Sites',
-            'A site is a call stack. Click one for that stack, and for a rule to paste into a policy.',
+            'A site is a call stack. Click one for that stack, and for a rule to paste into a policy.' +
+                describeLeftOut(report),
             element('div', {class: 'controls'}, this.filter, this.count, this.everything),
             element(
                 'div', {class: 'scrolls'},
@@ -150,9 +160,10 @@ class SiteTable {
     /** @param {Site} site */
     row(site) {
         const caller = callersOf(this.report, site)[1];
+        const remark = site.distinction || (caller ? ` < ${caller}` : '');
         const name = element(
             'td', {class: 'name', title: site.label}, swatch(this.colourOf(site.label)), site.label,
-            caller ? element('span', {class: 'faint'}, ` \u2190 ${caller}`) : null);
+            element('span', {class: 'faint', title: remark}, remark));
         const cells = this.columns.slice(1).map(column => element('td', {}, column.text(site)));
         const row = element('tr', {class: 'site', tabindex: 0, 'aria-expanded': 'false'}, name, ...cells);
         /** @type {?HTMLElement} */
