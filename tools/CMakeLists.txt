@@ -9,11 +9,13 @@ add_executable(memplace-cli
     cli/collectives_tune.cpp
     cli/command.cpp
     cli/complete.cpp
+    cli/doctor.cpp
     cli/helpers.cpp
     cli/launch.cpp
     cli/live_process.cpp
     cli/main.cpp
     cli/manual.cpp
+    cli/mappings.cpp
     cli/model.cpp
     cli/model_collectives.cpp
     cli/model_migration.cpp
@@ -40,6 +42,7 @@ target_link_libraries(memplace-cli PRIVATE
     CLI11::CLI11
     memplace-bandwidth
     memplace-collectives-tools
+    memplace-doctor
     memplace-policy
     nlohmann_json::nlohmann_json
     memplace-policy-model
@@ -51,4 +54,5 @@ if(MEMPLACE_TESTS)
     add_subdirectory(dev/benchmarks/programs)
 endif()
 add_subdirectory(collectives)
+add_subdirectory(doctor)
 add_subdirectory(tune)

@@ -22,8 +22,8 @@ Job::Job(const plan::Plan& plan)
     std::string_view ids = environment.get(plan::kLedgerVariable);
     const std::string_view id_of_all = next_field(ids, ':');
     // The built-in policy alone has nothing to say at the end.
-    const bool inheritable =
-        !plan.policy_path.empty() || !plan.summary_path.empty() || !plan.profile_directory.empty() || plan.dry_run;
+    const bool inheritable = !plan.policy_path.empty() || !plan.summary_path.empty() ||
+                             !plan.profile_directory.empty() || plan.dry_run || plan.verbose;
 
     all_ = Ledger::attach(plan, id_of_all);
     const bool is_first = !all_;

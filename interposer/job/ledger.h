@@ -75,6 +75,9 @@ public:
         FollowFigures following;
         std::atomic<bool> count_is_refused;
         std::array<std::atomic<Bytes>, kMaxNodes> resident;
+        /// Of the resident bytes, those of processes that keep to one group of CPUs; and of these, those on its nodes.
+        std::atomic<Bytes> bound;
+        std::atomic<Bytes> local;
     };
 
     Ledger() = default;

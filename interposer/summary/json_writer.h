@@ -1,8 +1,9 @@
-// Streams JSON text to a file. It never allocates.
+// Streams JSON text in pieces. It never allocates.
 #pragma once
 
+#include "interposer/base/callback.h"
 #include "interposer/base/text.h"
-#include "interposer/os/file.h"
+#include "policy/base/units.h"
 
 namespace memplace::summary {
 
@@ -13,7 +14,8 @@ public:
         std::string_view text;
     };
 
-    explicit JsonWriter(const os::File& file) : file_(file) {}
+    /// `take` gets each piece.
+    explicit JsonWriter(Callback<std::string_view> take) : take_(take) {}
 
     /// Anything else, of at most 1 KiB, is written as it is.
     JsonWriter& operator<<(const auto& part) {
@@ -37,18 +39,15 @@ public:
         return *this;
     }
 
-    /// Returns the first error so far.
-    os::Error flush() {
-        if (error_ == 0) error_ = file_.error() != 0 ? file_.error() : file_.write(buffer_.view());
+    void flush() {
+        take_(buffer_.view());
         buffer_.truncate(0);
-        return error_;
     }
 
 private:
     static constexpr std::size_t kCapacity = 16 * kKiB;
 
-    const os::File& file_;
-    os::Error error_ = 0;
+    Callback<std::string_view> take_;
     Text<kCapacity> buffer_;
 };
 

@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "interposer/job/strict.h"
+#include "interposer/os/affinity.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
 #include "interposer/os/output.h"
+#include "interposer/os/process.h"
 #include "interposer/summary/summary.h"
 #include "interposer/summary/troubles.h"
 #include "interposer/support/metadata.h"
@@ -28,6 +30,20 @@ bool lies_astray(const arena::Backing& backing, const BytesByNode& resident) {
     return placement.may_overflow && astray > total / 100;
 }
 
+/// Those that are local to all of this process's CPUs. Nothing if its threads may run near different ones.
+std::optional<NodeSet> nodes_local_to_process(const plan::Plan& plan) {
+    cpu_set_t own{};
+    os::for_each_thread(os::process_id(), [&](pid_t thread) { os::add_cpus_of(thread, own); });
+    NodeSet local;
+    for (const plan::SummaryNode& node : plan.summary_nodes) {
+        const auto near = std::ranges::count_if(node.cpus, [&](unsigned cpu) { return CPU_ISSET(cpu, &own); });
+        if (near == 0) continue;
+        if (near != CPU_COUNT(&own)) return std::nullopt;
+        local.insert(node.id);
+    }
+    return local.empty() ? std::nullopt : std::optional(local);
+}
+
 }  // namespace
 
 Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena::Arena* const> arenas,
@@ -37,10 +53,12 @@ Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena:
       arenas_(arenas),
       sections_(sections),
       counts_pages_(
-          has_summary() ||
+          has_summary() || plan.verbose ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
-      page_counter_(counts_pages_ ? arenas : arenas.first(0), has_summary() && !plan.tiers.rest_requested.empty()),
-      overflowed_(metadata::create_array<bool>(plan.rules.size())) {}
+      page_counter_(counts_pages_ ? arenas : arenas.first(0),
+                    (has_summary() || plan.verbose) && !plan.tiers.rest_requested.empty()),
+      overflowed_(metadata::create_array<bool>(plan.rules.size())),
+      localities_(metadata::create_array<Locality>(plan.summary_nodes.size() > 1 ? plan.rules.size() : 0)) {}
 
 bool Reporter::begin() {
     if (has_summary() && job_.has_lost_ledger()) stack_.run([&] { resume_summary(plan_, job_.summarised()); });
@@ -114,11 +132,25 @@ void Reporter::count_pages() {
                 if (now[node] != before[node]) resident[node] += now[node] - before[node];
             }
             if (rule < overflowed_.size()) overflowed_[rule] = lies_astray(arenas_[rule]->backing(), now);
+            if (rule < localities_.size()) note_locality(rule, now);
             has_news_ = true;
         });
     if (count == PageCount::kSampled) ledger.header().pages_are_sampled = true;
     for (std::size_t rule = 0; rule < plan_.rules.size() && count == PageCount::kRefused; ++rule)
         ledger.entry(rule).count_is_refused = true;
+}
+
+void Reporter::note_locality(std::size_t rule, const BytesByNode& resident) {
+    Locality now;
+    if (const std::optional<NodeSet> local = nodes_local_to_process(plan_)) {
+        for (Node node = 0; node < kMaxNodes; ++node) {
+            now.bound += resident[node];
+            if (local->contains(node)) now.local += resident[node];
+        }
+    }
+    const Locality before = std::exchange(localities_[rule], now);
+    job_.summarised().entry(rule).bound += now.bound - before.bound;
+    job_.summarised().entry(rule).local += now.local - before.local;
 }
 
 void Reporter::save(bool at_exit) {
@@ -152,9 +184,23 @@ void Reporter::report_overflows() const {
 }
 
 void Reporter::finish() {
-    if (finishing_.exchange(true) || (plan_.policy_path.empty() && !has_summary() && !plan_.dry_run)) return;
+    const bool is_silent = plan_.policy_path.empty() && !has_summary() && !plan_.dry_run && !plan_.verbose;
+    if (finishing_.exchange(true) || is_silent) return;
     for (int attempt = 0; attempt < 2000 && !refresh(Occasion::kExit); ++attempt) os::sleep(kMillisecond);
     if (job_.has_last_word() && job_.all().header().processes > 0) report_on_job();
+    if (!gives_verdict()) return;
+    const TryLock lock(refreshing_);  // for the stack
+    job_.summarised().header().complete = true;
+    if (lock) stack_.run([&] { show_verdict(plan_, job_.summarised(), sections_); });
+}
+
+/// Ranks that are started apart know only of themselves, and a table from each would flood the terminal.
+bool Reporter::gives_verdict() const {
+    const Ledger& ledger = job_.summarised();
+    if (!plan_.verbose || !job_.owns(ledger) || !job_.is_first_rank() || ledger.header().processes == 0) return false;
+    bool has_matched = false;
+    for (std::size_t rule = 0; rule < plan_.rules.size(); ++rule) has_matched |= ledger.entry(rule).matched;
+    return has_matched || job_.has_last_word();
 }
 
 void Reporter::report_on_job() const {
@@ -175,7 +221,10 @@ void Reporter::report_on_job() const {
 
 void Reporter::after_fork_in_child(bool has_new_ledger) {
     // The pages that a child inherits are in its parent's ledger already.
-    if (has_new_ledger || refreshing_) page_counter_.clear();
+    if (has_new_ledger || refreshing_) {
+        page_counter_.clear();
+        std::ranges::fill(localities_, Locality{});
+    }
     has_news_ = false;
     refreshing_ = false;
 }

@@ -38,12 +38,20 @@ public:
 private:
     enum class Occasion : std::uint8_t { kRelease, kBackground, kExit };
 
+    /// What this process has added to a rule's `bound` and `local` in the ledger.
+    struct Locality {
+        Bytes bound = 0;
+        Bytes local = 0;
+    };
+
     bool refresh(Occasion occasion);
     void count_before_release();
     void count_pages();
+    void note_locality(std::size_t rule, const BytesByNode& resident);
     void save(bool at_exit);
     void report_overflows() const;
     void report_on_job() const;
+    bool gives_verdict() const;
 
     const plan::Plan& plan_;
     const job::Job& job_;
@@ -52,6 +60,7 @@ private:
     bool counts_pages_;
     PageCounter page_counter_;
     std::span<bool> overflowed_;
+    std::span<Locality> localities_;
     bool has_news_ = false;
     bool save_has_failed_ = false;
     std::atomic<bool> refreshing_{false};

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "interposer/os/aside.h"
 #include "interposer/os/memory.h"
+#include "interposer/os/message.h"
 #include "interposer/os/output.h"
 #include "interposer/os/process.h"
 #include "interposer/summary/json_writer.h"
@@ -78,6 +80,13 @@ void write_rest(JsonWriter& json, const plan::Plan& plan, const Ledger::Header& 
     json << '}';
 }
 
+/// Null if a process may run near several nodes, since it is then unknown who uses a page.
+void write_local_bytes(JsonWriter& json, const Ledger::Entry& entry) {
+    Bytes resident = 0;
+    for (Node node = 0; node < kMaxNodes && entry.matched; ++node) resident += entry.resident[node].load();
+    resident > 0 && entry.bound.load() == resident ? json << entry.local.load() : json << "null";
+}
+
 void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, Sections sections, std::size_t index) {
     const plan::Rule& rule = plan.rules[index];
     const Ledger::Entry& entry = ledger.entry(index);
@@ -90,8 +99,33 @@ void write_rule(JsonWriter& json, const plan::Plan& plan, const Ledger& ledger, 
     json << ",\n      \"effective\": " << String{effective_place(plan, rule, entry, sections)};
     write_reason(json << ",\n      \"reason\": ", plan, rule, entry, sections);
     write_pages(json << ",\n      \"pages_by_node\": ", entry);
+    write_local_bytes(json << ",\n      \"local_bytes\": ", entry);
     for (const Section* section : sections) section->write_rule(json, ledger, index);
     json << "\n    }";
+}
+
+void stream_summary(const plan::Plan& plan, const Ledger& ledger, Sections sections, Callback<std::string_view> take) {
+    JsonWriter json(take);
+    json << "{\n  \"version\": " << kSummaryVersion;
+    json << ",\n  \"complete\": " << truth(ledger.header().complete);
+    json << ",\n  \"host\": " << String{os::host_name().view()};
+    json << ",\n  \"pid\": " << ledger.header().owner;
+    json << ",\n  \"plan\": \"" << plan.origin << '"';
+    json << ",\n  \"rank\": ";
+    ledger.header().rank ? json << *ledger.header().rank : json << "null";
+    json << ",\n  \"dry_run\": " << truth(plan.dry_run);
+    json << ",\n  \"page_size\": " << os::page_size();
+    json << ",\n  \"pages_sampled\": " << truth(ledger.header().pages_are_sampled);
+    json << ",\n  \"tiers_by_node\": {";
+    for (const plan::SummaryNode& node : plan.summary_nodes)
+        json << (&node == plan.summary_nodes.begin() ? "\"" : ", \"") << node.id << "\": " << String{node.tier.view()};
+    json << '}';
+    for (const Section* section : sections) section->write(json, ledger);
+    write_rest(json << ",\n  \"rest\": ", plan, ledger.header());
+    json << ",\n  \"rules\": [";
+    for (std::size_t i = 0; i < plan.rules.size(); ++i)
+        write_rule(json << (i > 0 ? "," : ""), plan, ledger, sections, i);
+    (json << "\n  ]\n}\n").flush();
 }
 
 /// Calls `each` with the key and the text of each member of a JSON object or array. Strings lose their quotes.
@@ -152,26 +186,36 @@ void resume_summary(const plan::Plan& plan, const Ledger& ledger) {
 
 os::Error write_summary(const plan::Plan& plan, const Ledger& ledger, Sections sections, bool is_last) {
     const auto write = [&](const os::File& file, os::Error& error) {
-        JsonWriter json(file);
-        json << "{\n  \"version\": " << kSummaryVersion;
-        json << ",\n  \"complete\": " << truth(ledger.header().complete);
-        json << ",\n  \"host\": " << String{os::host_name().view()};
-        json << ",\n  \"pid\": " << ledger.header().owner;
-        json << ",\n  \"plan\": \"" << plan.origin << '"';
-        json << ",\n  \"rank\": ";
-        ledger.header().rank ? json << *ledger.header().rank : json << "null";
-        json << ",\n  \"dry_run\": " << truth(plan.dry_run);
-        json << ",\n  \"page_size\": " << os::page_size();
-        json << ",\n  \"pages_sampled\": " << truth(ledger.header().pages_are_sampled);
-        for (const Section* section : sections) section->write(json, ledger);
-        write_rest(json << ",\n  \"rest\": ", plan, ledger.header());
-        json << ",\n  \"rules\": [";
-        for (std::size_t i = 0; i < plan.rules.size(); ++i)
-            write_rule(json << (i > 0 ? "," : ""), plan, ledger, sections, i);
-        error = (json << "\n  ]\n}\n").flush();
+        stream_summary(plan, ledger, sections, [&](std::string_view piece) {
+            if (error == 0) error = file.write(piece);
+        });
     };
-
     return os::replace_file(ledger.header().summary_path.view(), is_last, write);
+}
+
+void show_verdict(const plan::Plan& plan, const Ledger& ledger, Sections sections) {
+    // The text goes as arguments, which need no file and no descriptor. The kernel takes 2 MiB of them.
+    constexpr Bytes kMostText = kMiB;
+    const Range memory = os::map(kMostText);
+    std::span<char> room(static_cast<char*>(memory.data()), memory.size());
+    std::array<const char*, 128> arguments{"verdict", "--"};
+    std::size_t count = 2;
+    bool fits = true;
+    stream_summary(plan, ledger, sections, [&](std::string_view piece) {
+        fits &= piece.size() < room.size() && count < arguments.size();
+        if (!fits) return;
+        arguments[count++] = room.data();
+        std::ranges::copy(piece, room.begin());
+        room = room.subspan(piece.size() + 1);
+    });
+    if (fits) {
+        const os::Helper helper({arguments.data(), count}, kMostText);
+        helper.output().empty() ? os::say("--verbose shows nothing, since it cannot run ", os::Helper::path())
+                                : os::write_message(helper.output());
+    } else {
+        os::say("--verbose has no room for this many rules; use --summary and \"memplace report\"");
+    }
+    os::unmap(memory);
 }
 
 }  // namespace memplace::summary

@@ -60,6 +60,13 @@ struct Pace {
     std::uint64_t stop_after = 0;  ///< iterations; 0 lets the program run
 };
 
+/// What the summary needs to know of a node.
+struct SummaryNode {
+    Node id = 0;
+    Text tier;
+    Array<unsigned> cpus;  ///< those it is local to
+};
+
 struct Plan {
     std::uint64_t checksum = 0;  ///< of all that follows it
     Bytes size = 0;
@@ -70,6 +77,8 @@ struct Plan {
     bool strict = false;
     bool dry_run = false;
     Text summary_path;  ///< absolute, with placeholders
+    bool verbose = false;
+    Array<SummaryNode> summary_nodes;  ///< empty unless there is a summary or the run is verbose
 
     // The sites of options.profile, sorted. Other sites are learned.
     Array<SiteId> short_lived;

@@ -32,6 +32,7 @@ struct StatusRecord {
         std::array<char, 16> place;
         Space space;
         bool has_account;
+        bool takes_mmap;  ///< so its anonymous memory is not all heap
         Holdings holdings;
         std::atomic<std::uint32_t> address_range_count;  ///< may exceed what fits
         std::array<Range, 64> address_ranges;            ///< the addresses that are the rule's

@@ -65,7 +65,10 @@ double step_likeness(std::string_view name) {
     const auto count_in = [&](const auto& list) {
         return std::ranges::count_if(words, [&](const std::string& word) { return std::ranges::count(list, word); });
     };
-    if (count_in(kStepWords) == 0 || count_in(kBookkeepingWords) > 0) return 0;
+    const std::string_view scope = scope_of(name);
+    const bool makes_or_ends_object =
+        !scope.empty() && (name.find('~') != std::string_view::npos || scope.ends_with(name.substr(scope.size() + 2)));
+    if (makes_or_ends_object || count_in(kStepWords) == 0 || count_in(kBookkeepingWords) > 0) return 0;
     return 1 / static_cast<double>(1 + std::ssize(words) - count_in(kStepWords) - count_in(kFillerWords));
 }
 

@@ -12,10 +12,13 @@ target_sources(memplace-profiler PRIVATE
     pprof.cpp
     ranks.cpp
     rows.cpp
-    text.cpp)
+    summaries.cpp
+    text.cpp
+    verdict.cpp)
 
 # The page, with its style and scripts, becomes one string in the command.
-set(scripts page/elements.js page/charts.js page/flame.js page/sites.js page/course.js page/page.js)
+set(scripts page/elements.js page/charts.js page/flame.js page/sites.js page/course.js page/placement.js
+    page/page.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.html page/page.css ${scripts})
 set(script "")
 foreach(file IN LISTS scripts)
@@ -29,5 +32,5 @@ configure_file(page.h.in generated/page.h @ONLY)
 target_include_directories(memplace-profiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 memplace_unit_test(report-test
-    SOURCES agreement_test.cpp findings_test.cpp report_test.cpp rows_test.cpp
+    SOURCES agreement_test.cpp findings_test.cpp report_test.cpp rows_test.cpp verdict_test.cpp
     LIBRARIES memplace-profiler nlohmann_json::nlohmann_json)

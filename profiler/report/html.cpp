@@ -15,6 +15,7 @@
 #include "profiler/analysis/wrappers.h"
 #include "profiler/report/course.h"
 #include "profiler/report/json.h"
+#include "profiler/report/verdict.h"
 
 namespace memplace::report {
 namespace {
@@ -56,6 +57,44 @@ Json rank_peaks(const Model& model) {
     return bars;
 }
 
+/// The nodes that hold memory or have a known tier, those of the fastest tier first.
+std::vector<std::pair<Node, std::string>> nodes_by_tier(const RunSummary& run) {
+    std::map<Node, std::string> tiers = run.tiers;
+    for (const RuleOutcome& rule : run.rules) {
+        for (const auto& [node, bytes] : rule.bytes_by_node) tiers.try_emplace(node);
+    }
+    std::vector<std::pair<Node, std::string>> nodes(tiers.begin(), tiers.end());
+    std::ranges::stable_sort(nodes, {}, [](const auto& node) { return std::pair(node.second != "hbm", node.second); });
+    return nodes;
+}
+
+/// The largest rules each have a colour, and one band holds the others.
+Json page_placement(const RunSummary& run) {
+    constexpr std::size_t kColours = 8;
+    constexpr std::size_t kMostLines = 100;
+    const Verdict verdict = verdict_on(run);
+    const auto nodes = nodes_by_tier(run);
+    std::vector<RuleOutcome> bands = run.rules;
+    std::erase_if(bands, [](const RuleOutcome& rule) { return rule.resident_bytes() == 0; });
+    std::ranges::stable_sort(bands, std::greater(), &RuleOutcome::resident_bytes);
+    for (; bands.size() > kColours + 1; bands.pop_back()) {
+        bands[kColours].name = "other rules";
+        for (const auto& [node, bytes] : bands.back().bytes_by_node) bands[kColours].bytes_by_node[node] += bytes;
+    }
+    Json json{{"heading", verdict.heading},   {"columns", verdict.columns}, {"rows", verdict.rows},
+              {"troubles", verdict.troubles}, {"notes", verdict.notes},     {"rules", Json::array()}};
+    for (const char* list : {"rows", "troubles", "notes"}) keep_first(json[list], kMostLines);
+    if (verdict.rows.size() > kMostLines) json["notes"].push_back("The table has the first rules; the text has all.");
+    json["nodes"] = list_of(nodes, [](const auto& node) {
+        return Json{{"name", "node " + std::to_string(node.first)}, {"tier", node.second}};
+    });
+    for (RuleOutcome& band : bands) {
+        const auto bytes_on = [&](const auto& node) { return whole(band.bytes_by_node[node.first]); };
+        json["rules"].push_back({{"name", band.name}, {"values", list_of(nodes, bytes_on)}});
+    }
+    return json;
+}
+
 /// No list in it grows with the profile, but for the sites of the findings.
 Json page_overview(const Labels& labels, const Options& options) {
     const Model& model = labels.model();
@@ -70,6 +109,7 @@ Json page_overview(const Labels& labels, const Options& options) {
                  {"by", name_of(labels.by())},
                  {"at_peak", options.view.at_peak},
                  {"per_iteration", iterations_json(condensed(model.iterations.rows, 60))}});
+    if (options.summary != nullptr) json["placement"] = page_placement(*options.summary);
     keep_first(json["phases"], format::kMostPhases);
     for (std::size_t bin = 0; bin < model.sizes.bins.size(); ++bin) {
         json["sizes"]["bins"][bin]["name"] = name_of_bin(model.sizes, bin);
@@ -178,6 +218,12 @@ std::string page_with(const Json& data) {
 }
 
 }  // namespace
+
+std::string verdict_html(const RunSummary& run) {
+    Json data{{"placement", page_placement(run)}};
+    shorten_texts(data);
+    return page_with(data);
+}
 
 std::string html_report(const Model& model, const Options& options) {
     const Labels labels(model, options.view.by);

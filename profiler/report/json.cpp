@@ -11,6 +11,7 @@ namespace memplace::report {
 namespace {
 
 using analysis::whole;
+using report::list_of;
 
 constexpr int kReportVersion = 1;
 
@@ -258,6 +259,7 @@ Json overview(const Labels& labels, const Options& options) {
 std::string json_report(const analysis::Model& model, const Options& options) {
     const Labels labels(model, options.view.by);
     Json json = overview(labels, options);
+    if (options.summary != nullptr) json["placement"] = placement_json(*options.summary);
     if (options.view.by) json["rows"] = list_of(rows_of(labels, options.view).shown);
     json["sites"] = list_of(sites_in(model, options.view), [&](const analysis::Site* site) {
         Json entry = json_of(model, *site);

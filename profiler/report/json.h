@@ -23,5 +23,7 @@ Json overview(const Labels& labels, const Options& options);
 Json site_json(const analysis::Model& model, const analysis::Site& site);
 Json frame_json(const analysis::Frame& frame);
 Json iterations_json(const std::vector<analysis::IterationRow>& rows);
+/// What verdict_json prints.
+Json placement_json(const RunSummary& run);
 
 }  // namespace memplace::report

@@ -49,8 +49,10 @@ analysis::Model open_profile(const std::string& directory_or_file, const std::ve
     symbols::Store store(whole ? directory_or_file : parent_of(directory_or_file));
     analysis::Model model =
         analysis::build_model(std::move(profile), std::bind_front(&symbols::Store::symbolize, &store));
+    // A function with less code is empty, as the default of a virtual one often is.
+    const auto list_symbols = [](const std::string& module) { return symbols::function_symbols(module, 8); };
     if (model.iterations.found_by == analysis::FoundBy::kNothing)
-        model.iterations.hints = likely_iteration_functions(model, symbols::function_symbols);
+        model.iterations.hints = likely_iteration_functions(model, list_symbols);
     model.warnings.insert(model.warnings.end(), store.warnings().begin(), store.warnings().end());
     try {
         if (whole && access(directory_or_file.c_str(), W_OK) == 0) store.save();

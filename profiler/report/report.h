@@ -7,6 +7,7 @@
 #include "profiler/analysis/model.h"
 #include "profiler/report/measures.h"
 #include "profiler/report/rows.h"
+#include "profiler/report/summaries.h"
 
 namespace memplace::report {
 
@@ -17,6 +18,7 @@ struct Options {
     const Measure* measure = nullptr;           ///< the width of folded stacks, and what pprof shows first
     advisor::Target target;                     ///< the machine that the page's rules are for
     View view;
+    const RunSummary* summary = nullptr;  ///< of a placed run, to show beside the profile
 };
 
 /// For a terminal of 100 columns: findings, the functions that matter, and the stacks of the largest sites.
@@ -28,6 +30,9 @@ std::string json_report(const analysis::Model& model, const Options& options = {
 
 /// One page that needs no other file, and is smaller than kLargestPage.
 std::string html_report(const analysis::Model& model, const Options& options = {});
+
+/// The page for a run that has no profile.
+std::string verdict_html(const RunSummary& run);
 
 /// A row for each site, or for each of the view's rows; with a baseline, for each function.
 std::string csv_report(const analysis::Model& model, const Options& options = {});

@@ -53,14 +53,14 @@ TEST(Rows, GoByLineOnlyWhereOneFunctionHidesOthers) {
 
 TEST(IterationHints, ComeFromLastingAllocationsAndFromNames) {
     analysis::MadeUpProfile made;
-    made.allocate({"Solver::setup", "main#1"}, {{1, 9 * kMiB}});
+    made.allocate({"Solver::setup", "Advance::Advance", "main#1"}, {{1, 9 * kMiB}});
     made.allocate({"refine", "main#2"}, {{9, kKiB}});
     analysis::Model model = made.model();
     model.sites[0].active_parts = 0b111;
     model.sites[1].active_parts = 0x11111110;
     const auto symbols = [](const std::string&) {
         return std::vector<std::string>{"_ZN6Solver7oneStepEv", "_ZN6Solver11getTimeStepEv", "_ZN5Other9half_stepEv",
-                                        "stepanov"};
+                                        "_ZN7AdvanceC2Ev", "stepanov"};
     };
     EXPECT_THAT(likely_iteration_functions(model, symbols), ElementsAre("Solver::oneStep", "refine"));
 }

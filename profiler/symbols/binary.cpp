@@ -49,9 +49,11 @@ std::string trace_loader(const std::string& program) {
 
 }  // namespace
 
-std::vector<std::string> function_symbols(const std::string& path) {
+std::vector<std::string> function_symbols(const std::string& path, Bytes least_code) {
     std::vector<std::string> names;
-    for (const Symbol& symbol : FunctionTable(ElfFile(path))) names.emplace_back(symbol.name);
+    for (const Symbol& symbol : FunctionTable(ElfFile(path))) {
+        if (symbol.code.size() >= least_code) names.emplace_back(symbol.name);
+    }
     return names;
 }
 

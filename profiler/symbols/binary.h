@@ -10,7 +10,7 @@
 namespace memplace::symbols {
 
 /// The raw names in the FunctionTable. The preload sees just these.
-std::vector<std::string> function_symbols(const std::string& path);
+std::vector<std::string> function_symbols(const std::string& path, Bytes least_code = 0);
 /// The same for static data, with the size of each.
 std::vector<std::pair<std::string, Bytes>> variable_symbols(const std::string& path);
 

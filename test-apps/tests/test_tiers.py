@@ -103,8 +103,8 @@ def test_status_shows_a_program_and_finds_it_below_a_script():
 
 @pytest.mark.parametrize(
     ("pid", "cause"),
-    [(2**31 - 1, "there is no process"), (os.getpid(), "runs under a policy"), (0, "not a process id")],
-    ids=["absent", "plain", "zero"],
+    [(2**31 - 1, "there is no process"), (0, "not a process id")],
+    ids=["absent", "zero"],
 )
 def test_status_says_why_it_shows_nothing(pid, cause):
     assert cause in memplace("status", pid, status=2).stderr

@@ -10,6 +10,7 @@ void add_check(Command& memplace);
 void add_collectives(Command& memplace);
 void add_collectives_tune(Command& group);
 void add_complete(Command& memplace);
+void add_doctor(Command& memplace);
 void add_helpers(Command& memplace);
 void add_manual(Command& memplace);
 void add_model(Command& memplace);

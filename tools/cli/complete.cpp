@@ -25,7 +25,7 @@ std::string offer(const std::vector<std::string>& choices, const std::string& ty
 std::string offer_value(const Outline::Parameter& parameter, const std::string& typed) {
     const std::string& value = parameter.value;
     if (value == "DIR") return "folders\n";
-    if (value == "FILE" || value == "POLICY" || value == "XML") return "files\n";
+    if (value == "FILE" || value == "PATH" || value == "POLICY" || value == "XML") return "files\n";
     const std::vector<std::string> choices = split(value, '|');
     return offer(choices.size() > 1 ? choices : std::vector<std::string>{}, typed);
 }
@@ -46,7 +46,8 @@ std::string offer_next(const Outline& command, std::size_t positionals, const st
     std::vector<std::string> choices;
     if (!typed.starts_with('-')) {
         for (const Outline::Parameter& parameter : command.parameters) {
-            if (parameter.is_positional() && positionals-- == 0) return offer_value(parameter, typed);
+            if (parameter.is_positional() && (parameter.value == "PATH" || positionals-- == 0))
+                return offer_value(parameter, typed);
         }
         for (const Outline& below : command.commands) choices.push_back(below.name);
         if (!choices.empty()) return offer(choices, typed);

@@ -5,9 +5,11 @@
 
 #include "policy/base/error.h"
 #include "policy/base/files.h"
+#include "policy/base/text.h"
 #include "policy/plan/function_table.h"
 #include "policy/plan/source_ranges.h"
 #include "policy/plan/variables.h"
+#include "profiler/report/verdict.h"
 #include "profiler/symbols/function_table.h"
 #include "profiler/symbols/source_ranges.h"
 #include "tools/cli/commands.h"
@@ -78,6 +80,16 @@ int print_functions(const std::vector<std::string>& words) {
     return 0;
 }
 
+/// `pieces` make up the text of a summary.
+int print_verdict(const std::vector<std::string>& pieces) {
+    constexpr const char* kPrefix = "memplace: ";
+    report::RunSummary run;
+    run.add("the summary", join(pieces, ""));
+    const std::string hint = "- That is one rank. To add all up, use --summary and \"memplace report\".\n";
+    write_file("", verdict_text(run, kPrefix) + (run.ranks.empty() ? "" : kPrefix + hint));
+    return 0;
+}
+
 }  // namespace
 
 void add_helpers(Command& memplace) {
@@ -91,6 +103,10 @@ void add_helpers(Command& memplace) {
     Command functions = memplace.subcommand("functions", "");
     functions.program(*words);
     functions.action([words] { return print_functions(*words); });
+
+    Command verdict = memplace.subcommand("verdict", "");
+    verdict.program(*words);
+    verdict.action([words] { return print_verdict(*words); });
 }
 
 }  // namespace memplace::cli

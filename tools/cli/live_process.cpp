@@ -2,28 +2,23 @@
 
 #include <glob.h>
 #include <sys/shm.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <memory>
-#include <sstream>
+#include <ranges>
 #include <tuple>
 
+#include "policy/base/argument_vector.h"
 #include "policy/base/error.h"
-#include "policy/base/numa_maps.h"
-#include "policy/base/page_sample.h"
+#include "policy/plan/environment.h"
 #include "policy/plan/plan.h"
 #include "tools/cli/command.h"
 
 namespace memplace::cli {
 namespace {
-
-std::string proc_path(pid_t pid, const char* file) {
-    return "/proc/" + std::to_string(pid) + '/' + file;
-}
 
 /// The process and all below it.
 std::vector<pid_t> family_of(pid_t ancestor) {
@@ -71,7 +66,8 @@ std::optional<LiveProcess> read_status_record(int segment, pid_t pid) {
                         .shares = status_record.shares,
                         .dram_nodes = status_record.dram_nodes,
                         .migration_space = status_record.migration_space,
-                        .migration_use = status_record.migration_use};
+                        .migration_use = status_record.migration_use,
+                        .has_record = true};
     if (status_record.rank >= 0) process.rank = status_record.rank;
     for (const plan::StatusRecord::Rule& rule : status_record.rules()) {
         const std::size_t count = std::min<std::size_t>(rule.address_range_count, rule.address_ranges.size());
@@ -79,77 +75,92 @@ std::optional<LiveProcess> read_status_record(int segment, pid_t pid) {
                                  text_of(rule.place),
                                  rule.space,
                                  rule.has_account,
+                                 rule.takes_mmap,
                                  rule.holdings,
                                  {rule.address_ranges.begin(), rule.address_ranges.begin() + count}});
     }
+    status_record.decisions().for_each([&](const plan::Decision& decision) {
+        process.decisions.push_back(
+            {decision.time, text_of(decision.object), decision.bytes, text_of(decision.place), text_of(decision.why)});
+    });
     return process;
 }
 
-std::optional<LiveProcess> find_status_record(pid_t pid) {
-    // 7f10c4a00000-7f10c4a02000 rw-s 00000000 00:01 32771    /SYSV00000000 (deleted)
-    std::ifstream maps(proc_path(pid, "maps"));
-    for (std::string line; std::getline(maps, line);) {
-        std::string skipped;
-        std::string path;
-        int segment = 0;
-        std::istringstream(line) >> skipped >> skipped >> skipped >> skipped >> segment >> path;
-        if (!path.starts_with("/SYSV")) continue;
-        if (std::optional<LiveProcess> process = read_status_record(segment, pid)) return process;
+std::optional<LiveProcess> find_status_record(pid_t pid, const std::vector<LiveMapping>& mappings) {
+    for (const LiveMapping& mapping : mappings) {
+        if (!mapping.path.starts_with("/SYSV")) continue;
+        if (auto process = read_status_record(static_cast<int>(mapping.inode), pid)) return process;
     }
     return std::nullopt;
 }
 
-void count_pages(LiveProcess& process) {
-    const auto add = [&](Address start, Node node, Bytes bytes) {
-        const auto owner = std::ranges::find_if(process.rules, [&](const LiveRule& rule) {
-            return std::ranges::any_of(rule.address_ranges, [&](Range range) { return range.contains(start); });
-        });
-        (owner != process.rules.end() ? owner->resident : process.elsewhere)[node] += bytes;
-    };
-    const auto page = static_cast<Bytes>(getpagesize());
-    std::uint64_t mapped_pages = 0;
-    std::uint64_t resident_pages = 0;
-    std::ifstream(proc_path(process.pid, "statm")) >> mapped_pages >> resident_pages;
-    const auto for_each_mapping = [&](const auto& visit) {
-        std::ifstream maps(proc_path(process.pid, "maps"));
-        for (std::string text; std::getline(maps, text);) {
-            std::string_view line = text;
-            const Range range{number_in(next_field(line, '-'), 16), number_in(next_field(line, ' '), 16)};
-            if (!line.starts_with("---")) visit(range);
-        }
-    };
-    const auto locate = [&](std::span<const Address> pages, std::span<int> nodes) {
-        return syscall(SYS_move_pages, process.pid, pages.size(), pages.data(), nullptr, nodes.data(), 0) == 0;
-    };
-    process.pages_are_sampled =
-        resident_pages * page > kMostCountedExactly && sample_pages(page, for_each_mapping, locate, add);
-    if (process.pages_are_sampled) return;
-    if (resident_pages * page > kMostCountedAtAll) {
-        return say("the pages of process " + std::to_string(process.pid) +
-                   " are left out: the kernel refuses move_pages, and a full count would hold the process up");
+std::optional<std::int64_t> rank_of(pid_t pid) {
+    std::vector<std::string> entries;
+    std::ifstream file(proc_path(pid, "environ"));
+    for (std::string entry; std::getline(file, entry, '\0');) entries.push_back(entry);
+    return plan::Environment(argument_vector(entries).data()).rank();
+}
+
+void count_pages(LiveProcess& process, std::vector<LiveMapping>& mappings) {
+    const PageCount count = locate_pages(process.pid, mappings);
+    process.pages_are_sampled = count == PageCount::kSampled;
+    if (count == PageCount::kRefused) {
+        say("the pages of process " + std::to_string(process.pid) +
+            " are left out: the kernel refuses move_pages, and a full count would hold the process up");
     }
-    std::ifstream numa_maps(proc_path(process.pid, "numa_maps"));
-    for (std::string line; std::getline(numa_maps, line);) for_each_node_in(line, add);
+    for (const LiveMapping& mapping : mappings) {
+        if (mapping.resident.empty()) continue;
+        const auto holds_it = [&](Range range) { return range.contains(mapping.range.begin); };
+        const auto owner = std::ranges::find_if(
+            process.rules, [&](const LiveRule& rule) { return std::ranges::any_of(rule.address_ranges, holds_it); });
+        const bool has_rule = owner != process.rules.end();
+        if (has_rule) add_to(owner->resident, mapping.resident);
+        if (mapping.kind == MappingKind::kReplica) {
+            if (has_rule) owner->sealed += total_of(mapping.resident);
+            continue;
+        }
+        if (!has_rule) add_to(process.elsewhere, mapping.resident);
+        const bool is_arena = has_rule && !owner->takes_mmap && mapping.kind == MappingKind::kMmap;
+        add_to(process.by_source[is_arena ? MappingKind::kHeap : mapping.kind], mapping.resident);
+    }
+    if (const Residence replicas = replicas_in(mappings); !replicas.empty())
+        process.by_source[MappingKind::kReplica] = replicas;
 }
 
 }  // namespace
 
 std::vector<LiveProcess> inspect_with_descendants(pid_t pid) {
+    const std::string name = "process " + std::to_string(pid);
     if (!std::ifstream(proc_path(pid, "maps"))) {
-        const std::string name = "process " + std::to_string(pid);
         throw InputError(errno == ENOENT ? "there is no " + name
                                          : "cannot look at " + name + ": " + std::strerror(errno));
     }
+    std::vector<pid_t> family = family_of(pid);
+    if (pid != getpid()) std::erase(family, getpid());
+    Bytes largest = 0;
+    for (const pid_t member : family) largest = std::max(largest, resident_size_of(member));
+
     std::vector<LiveProcess> processes;
-    for (const pid_t member : family_of(pid)) {
-        std::optional<LiveProcess> process = member == getpid() ? std::nullopt : find_status_record(member);
-        if (!process) continue;
-        std::getline(std::ifstream(proc_path(member, "comm")), process->name);
-        count_pages(*process);
-        processes.push_back(std::move(*process));
+    for (const pid_t member : family | std::views::reverse) {  // the process itself comes last
+        std::vector<LiveMapping> mappings = mappings_of(member);
+        LiveProcess process = find_status_record(member, mappings).value_or(LiveProcess{.pid = member});
+        const bool is_wanted = process.has_record || resident_size_of(member) >= largest / 10 ||
+                               (member == pid && std::ranges::none_of(processes, &LiveProcess::has_record));
+        if (mappings.empty() || !is_wanted) continue;
+        std::getline(std::ifstream(proc_path(member, "comm")), process.name);
+        if (!process.has_record) process.rank = rank_of(member);
+        count_pages(process, mappings);
+        processes.push_back(std::move(process));
     }
-    std::ranges::sort(processes, {}, [](const LiveProcess& process) { return std::tuple(process.rank, process.pid); });
+    if (processes.empty()) throw InputError(name + " has no memory: it has ended, or belongs to the kernel");
+    std::ranges::sort(processes, {}, [&](const LiveProcess& process) {
+        return std::tuple(!process.has_record, process.rank, process.pid != pid, process.pid);
+    });
     return processes;
+}
+
+bool has_ended(pid_t pid) {
+    return resident_size_of(pid) == 0;
 }
 
 }  // namespace memplace::cli

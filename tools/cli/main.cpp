@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
         add_tune(memplace);
         add_check(memplace);
         add_status(memplace);
+        add_doctor(memplace);
         add_topology(memplace);
         add_collectives(memplace);
         add_model(memplace);

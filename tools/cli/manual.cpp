@@ -19,6 +19,18 @@ memplace report profile
 memplace advise profile \-o policy.toml
 mpirun \-np 8 memplace run \-p policy.toml \-\- ./app
 .EE
+.PP
+.B doctor
+says beforehand what will work on a machine.
+.B status
+shows where a running program's memory is.
+Afterwards,
+.B run \-\-verbose
+or a
+.B report
+on the files of
+.B run \-\-summary
+says whether placement worked.
 .SH ENVIRONMENT
 With
 .I libmemplace.so

@@ -1,4 +1,4 @@
-// memplace report: explains a profile.
+// memplace report: explains a profile, or says from a run's summaries whether placement worked.
 
 #include "profiler/report/report.h"
 
@@ -13,13 +13,14 @@
 #include "policy/base/text.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/open.h"
+#include "profiler/report/verdict.h"
 #include "tools/cli/commands.h"
 
 namespace memplace::cli {
 namespace {
 
 struct ReportArguments {
-    std::string directory;
+    std::vector<std::string> inputs;
     std::string format = "text";
     std::string output;
     std::string diff;
@@ -90,8 +91,31 @@ report::Options options_for(const ReportArguments& arguments) {
     return options;
 }
 
+int write_verdict(const ReportArguments& arguments, const report::RunSummary& summary) {
+    const bool has_profile_option =
+        arguments.at_peak ||
+        !join({arguments.diff, arguments.ranks, arguments.weight, arguments.machine, arguments.by, arguments.top}, "")
+             .empty();
+    if (has_profile_option) throw InputError("with summaries alone, only --format and --output apply");
+    write_file(arguments.output, arguments.format == "text"   ? report::verdict_text(summary)
+                                 : arguments.format == "json" ? report::verdict_json(summary)
+                                                              : report::verdict_html(summary));
+    return 0;
+}
+
 int write_report(const ReportArguments& arguments) {
     const Format& format = format_named(arguments.format);
+    std::vector<std::string> profiles;
+    std::vector<std::string> summaries;
+    for (const std::string& input : arguments.inputs)
+        (report::is_summary(input) ? summaries : profiles).push_back(input);
+    if (profiles.size() > 1)
+        throw InputError("give one profile, not " + profiles[0] + " and " + profiles[1] + "; --diff compares two");
+    if (!summaries.empty() && arguments.format != "text" && arguments.format != "json" && arguments.format != "html")
+        throw InputError("summaries are shown in the formats text, json and html");
+    const report::RunSummary summary = report::read_summaries(summaries);
+    if (profiles.empty()) return write_verdict(arguments, summary);
+
     const bool to_stdout = means_standard_output(arguments.output);
     if (arguments.format == "pprof" && to_stdout && isatty(STDOUT_FILENO) != 0) {
         throw InputError("a pprof report is not text; give -o FILE");
@@ -99,11 +123,14 @@ int write_report(const ReportArguments& arguments) {
     report::Options options = options_for(arguments);
     const std::vector<Interval> ranks =
         arguments.ranks.empty() ? std::vector<Interval>() : parse_intervals(arguments.ranks);
-    const analysis::Model model = report::open_profile(arguments.directory, ranks);
+    const analysis::Model model = report::open_profile(profiles.front(), ranks);
     std::optional<analysis::Model> baseline;
     if (!arguments.diff.empty()) options.baseline = &baseline.emplace(report::open_profile(arguments.diff, ranks));
 
-    write_file(arguments.output, format.write(model, options));
+    if (!summaries.empty()) options.summary = &summary;
+    const std::string verdict =
+        !summaries.empty() && arguments.format == "text" ? report::verdict_text(summary) + '\n' : "";
+    write_file(arguments.output, verdict + format.write(model, options));
     if (arguments.format == "text" && to_stdout) return 0;  // it has shown the warnings
     for (const std::string& warning : model.warnings) say(analysis::printable(warning));
     if (!baseline) return 0;
@@ -115,8 +142,12 @@ int write_report(const ReportArguments& arguments) {
 
 void add_report(Command& memplace) {
     const auto arguments = std::make_shared<ReportArguments>();
-    Command command = memplace.subcommand("report", "Say what a profiled program allocated, where and for how long");
-    command.option("DIR", arguments->directory, "A directory from \"memplace profile\", or one file of it").required();
+    Command command =
+        memplace.subcommand("report", "Say what a profiled program allocated, or where a placed one's memory went");
+    command
+        .option("PATH", arguments->inputs,
+                "A directory from \"memplace profile\" or one file of it; or files from \"run --summary\"; or both")
+        .required();
     command.option("--format", arguments->format, "The report's form (default: text)")
         .shown_as("text|json|html|csv|folded|pprof");
     command.option("-o,--output", arguments->output, "Write here, not to standard output").shown_as("FILE");

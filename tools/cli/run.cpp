@@ -13,6 +13,7 @@ struct RunArguments {
     PaceOptions pace;
     bool strict = false;
     bool dry_run = false;
+    bool verbose = false;
     bool collectives = false;
     std::vector<std::string> program;
 };
@@ -23,6 +24,7 @@ int run(const RunArguments& arguments) {
     if (!arguments.summary.empty()) settings.summary = arguments.summary;
     settings.strict |= arguments.strict;
     settings.dry_run |= arguments.dry_run;
+    settings.verbose |= arguments.verbose;
     settings.collectives |= arguments.collectives;
     arguments.pace.apply_to(settings);
     return launch(settings, arguments.program);
@@ -37,6 +39,7 @@ void add_run(Command& memplace) {
         .shown_as("POLICY");
     command.option("--summary", arguments->summary, "Keep a JSON account of each rule here; %h %j %r %p are expanded")
         .shown_as("FILE");
+    command.flag("-v,--verbose", arguments->verbose, "At the end, show on stderr what became of each rule");
     command.flag("--strict", arguments->strict, "Stop if this machine cannot do all that the policy asks");
     command.flag("--dry-run", arguments->dry_run, "Run the program, place nothing, and say what each rule would take");
     command.flag("--collectives", arguments->collectives, "Run MPI collectives through shared memory; for all ranks");

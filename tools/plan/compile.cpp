@@ -35,6 +35,20 @@ Bytes memory_limit() {
     return std::min(of_host, topology::probe_capacity({}, "").cgroup_limit);
 }
 
+/// A policy that needs no machine must still run where none can be loaded. Its summary then names no tiers.
+void add_summary_nodes(const config::Policy& policy, topology::Machine machine, plan::Builder& builder) try {
+    if (machine.nodes.empty()) machine = topology::load_machine("");
+    for (const auto& [tier, members] : policy.tiers) machine.override_tier(tier, members);
+    plan::SummaryNode* planned = builder.extend(builder.plan().summary_nodes, machine.nodes.size()).data();
+    for (const topology::MemoryNode& node : machine.nodes) {
+        planned->id = node.id;
+        builder.set(planned->tier, name_of(node.tier));
+        builder.set(planned++->cpus, node.cpus);
+    }
+} catch (const InputError&) {
+    return;
+}
+
 bool is_first_to_compile(const plan::Plan& plan) {
     const plan::Environment environment(environ);
     // In place of a plan that is too long to hand down, its origin is.
@@ -73,6 +87,8 @@ std::string compile(const Settings& settings, plan::Builder& builder) {
     plan.origin = origin_here();
     plan.strict = settings.strict;
     plan.dry_run = settings.dry_run;
+    plan.verbose = settings.verbose;
+    if (settings.verbose || !settings.summary.empty()) add_summary_nodes(policy, machine, builder);
     plan.exact = settings.exact;
     plan.samples_access = settings.access;
     if (!settings.profile.empty()) plan.memory_limit = memory_limit();

@@ -23,6 +23,7 @@ struct Settings {
     std::string stop_after;
     bool strict = false;
     bool dry_run = false;
+    bool verbose = false;
     bool exact = false;
     bool access = false;
     bool collectives = false;

@@ -41,6 +41,7 @@ Settings Settings::from_environment() {
             .stop_after = text_variable(plan::kStopAfterVariable),
             .strict = flag_variable(plan::kStrictVariable),
             .dry_run = flag_variable(plan::kDryRunVariable),
+            .verbose = flag_variable(plan::kVerboseVariable),
             .exact = flag_variable(plan::kExactVariable),
             .access = flag_variable(plan::kAccessVariable),
             .collectives = flag_variable(plan::kCollectivesVariable)};
@@ -57,6 +58,7 @@ void Settings::export_to_environment() const {
     set_variable(plan::kAccessVariable, access ? "1" : "");
     set_variable(plan::kStrictVariable, strict ? "1" : "");
     set_variable(plan::kDryRunVariable, dry_run ? "1" : "");
+    set_variable(plan::kVerboseVariable, verbose ? "1" : "");
     set_variable(plan::kExactVariable, exact ? "1" : "");
     set_variable(plan::kCollectivesVariable, collectives ? "1" : "");
 }

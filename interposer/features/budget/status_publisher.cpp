@@ -34,6 +34,7 @@ void StatusPublisher::open(const plan::Plan& plan, std::int64_t rank, const plan
         copy_text(entry.name, rule.name);
         copy_text(entry.place, rule.effective);
         entry.space = rule.placement.tiering.space;
+        entry.takes_mmap = rule.sources.overlaps({plan::Source::kMmap});
         entry.has_account = rule.placement.tiering.has_account();
     }
     shown.mark = plan::StatusRecord::kMark;

@@ -1,4 +1,4 @@
-// Lays out the page from the report that json.cpp's page_data wrote.
+// Lays out the page from the report that html.cpp wrote.
 'use strict';
 
 /**
@@ -54,6 +54,7 @@
  * @property {Change & {command: string, warnings: string[], changed: number, functions: (Change & {function:
  * string})[]}} [diff]
  * @property {{iterations: string, short_life: string, phases: string}} wording
+ * @property {Placement} [placement]
  * @property {Site[]} sites
  * @property {StackFrame[]} frames
  */
@@ -134,6 +135,7 @@ function showReport(report) {
     const figures = [iterationSection(report), sizeSection(report), phaseSection(report), rankSection(report)];
     filled(document.body, {}, [
         pageHeader(report),
+        report.placement ? placementSection(report.placement) : null,
         findingSection(report, table),
         diffSection(report),
         overTimeSection(report, colours),
@@ -143,5 +145,12 @@ function showReport(report) {
     ]);
 }
 
+/** @param {Report | {placement: Placement}} data a run's summary may come without a profile */
+function showPage(data) {
+    if ('sites' in data) return showReport(data);
+    document.title = 'Placement of a run';
+    document.body.append(element('h1', {}, document.title), placementSection(data.placement));
+}
+
 const reportData = document.getElementById('report');
-if (reportData) showReport(JSON.parse(reportData.textContent || ''));
+if (reportData) showPage(JSON.parse(reportData.textContent || ''));
