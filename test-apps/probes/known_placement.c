@@ -4,7 +4,6 @@
 // calls `step` until its main thread has had that much CPU time. At the end it prints, for each array that is in use,
 // the share of each thread's pages that lie on that thread's node. tests/support/known_placements.py has the right
 // answers.
-#include <omp.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +16,10 @@
 #include "test-apps/hazards/common.h"
 
 #define NAMED __attribute__((noinline))
+
+// omp.h belongs to the compiler, so the linter has none.
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
 
 // Arrays are shared out in chunks of 32 KiB. A sparse one has data in the first of every 16.
 enum { kChunk = 4096, kSparseness = 16, kBoxes = 64, kSmallTable = 17 * 128, kReadsInPass = 20000 };

@@ -42,9 +42,9 @@ TEST(Visits, OnlyPagesTellACyclicPartitionFromSharing) {
 
 /// Of a loop of 16 rounds with one read in each.
 model::Stalls stalls_of_loop(StallEstimator& estimator, Address start, Address stride, bool is_chained) {
-    std::vector<Access> accesses;
+    std::vector<Access> accesses(16);
     for (std::uint8_t round = 0; round < 16; ++round)
-        accesses.push_back({1, start + round * stride, 8, true, false, false, is_chained ? round : std::uint8_t{1}});
+        accesses[round] = {1, start + round * stride, 8, true, false, false, is_chained ? round : std::uint8_t{1}};
     std::vector<Stall> stalls(accesses.size());
     estimator.estimate({accesses, 0, 0, 64}, stalls);
     model::Stalls sum;
@@ -62,9 +62,9 @@ TEST(StallEstimator, AChaseWaitsLongestAndWhatRecursNotAtAll) {
 }
 
 TEST(StallEstimator, StreamsThatOneInstructionFollowsInTurnAreNotScattered) {
-    std::vector<Access> accesses;
+    std::vector<Access> accesses(9);
     for (Address round = 0; round < 9; ++round)
-        accesses.push_back({1, (1 << 20) + round % 3 * 8192 + round / 3 * 8, 8, true, false, false});
+        accesses[round] = {1, (1 << 20) + round % 3 * 8192 + round / 3 * 8, 8, true, false, false};
     std::vector<Stall> stalls(accesses.size());
     std::make_unique<StallEstimator>()->estimate({accesses, 0, 0, 64}, stalls);
     for (const Stall& stall : stalls) EXPECT_TRUE(stall.pattern == model::Pattern::kStreamed && stall.time < 0.1);
