@@ -203,7 +203,10 @@ Totals& Totals::operator+=(const Totals& other) {
 }
 
 std::string Model::label(const Site& site) const {
-    return site.origin < site.stack().size() ? frames[site.stack()[site.origin]].name() : "(no stack)";
+    if (site.origin >= site.stack().size()) return "(no stack)";
+    const Frame& origin = frames[site.stack()[site.origin]];
+    const Frame* caller = origin.call.location.function.empty() ? nearest_named_caller(*this, site) : nullptr;
+    return caller == nullptr ? origin.name() : origin.name() + " under " + caller->name();
 }
 
 Totals Model::sum(const std::vector<const Site*>& some) const {

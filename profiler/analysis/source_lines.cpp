@@ -101,7 +101,7 @@ SourceLines::SourceLines(const Model& model) : model_(model) {
 const Frame* SourceLines::origin_of(const Site& site) const {
     if (site.origin >= site.stack().size()) return nullptr;
     const Frame& frame = model_.frames[site.stack()[site.origin]];
-    return model_.label(site) == frame.name() ? &frame : nullptr;
+    return model_.label(site).starts_with(frame.name()) ? &frame : nullptr;
 }
 
 std::string SourceLines::label(const Site& site) const {

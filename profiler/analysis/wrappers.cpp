@@ -139,6 +139,17 @@ std::string_view stripped_module(const Model& model, const Site& site) {
     return {};
 }
 
+const Frame* nearest_named_caller(const Model& model, const Site& site) {
+    for (const std::size_t index : std::span(site.stack()).subspan(site.origin)) {
+        const Frame& frame = model.frames[index];
+        if (match::names_module("libc", frame.module) && index != site.stack()[site.origin]) break;  // before main
+        if (frame.call.location.function.empty() || match::is_thread_runtime(frame.module) || is_listed(frame))
+            continue;
+        return &frame;
+    }
+    return nullptr;
+}
+
 void name_sites(const std::vector<Frame>& frames, std::vector<Site>& sites) {
     std::vector<bool> wrapper(frames.size());
     std::transform(frames.begin(), frames.end(), wrapper.begin(), is_listed);

@@ -1,14 +1,18 @@
 #include "profiler/report/findings.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
+#include "policy/base/text.h"
+#include "policy/match/glob.h"
 #include "profiler/advisor/rule.h"
 #include "profiler/advisor/usage.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/together.h"
 #include "profiler/analysis/wording.h"
+#include "profiler/analysis/wrappers.h"
 #include "profiler/report/layout.h"
 #include "profiler/report/ranks.h"
 
@@ -282,6 +286,28 @@ Found largest(const Labels& labels) {
                    sites};
 }
 
+Found stripped_code(const Model& model) {
+    std::map<std::string_view, Sites> by_module;
+    for (const Site& site : model.sites) by_module[analysis::stripped_module(model, site)].push_back(&site);
+    by_module.erase("");
+    Sites sites;
+    std::vector<std::string> names;
+    for (const auto& [module, own] : by_module) {
+        if (together(model, own).peak_bytes < std::max(0.1 * model.totals.peak_bytes, kLeastTable)) continue;
+        names.emplace_back(match::base_name(module));
+        sites.insert(sites.end(), own.begin(), own.end());
+    }
+    if (sites.empty()) return {};
+    return Finding{"stripped_code",
+                   Level::kNote,
+                   "Stripped code holds up to " + format_amount(together(model, sites).peak_bytes) + '.',
+                   "It is shown by its nearest named caller, or by its address. For the names in " + join(names, ", ") +
+                       ", install the debug package (-dbgsym or -debuginfo) or run \"debuginfod-find debuginfo FILE\", "
+                       "and report again.",
+                   {},
+                   sites};
+}
+
 }  // namespace
 
 const char* Finding::level_name() const {
@@ -293,7 +319,7 @@ std::vector<Finding> findings_of(const Labels& labels) {
     std::vector<Finding> findings;
     for (const Found& found : {false_sharing(labels), imbalance(labels), remote_access(labels), unbound_threads(model),
                                equal_tables(labels), shared_tables(labels), temporaries(labels), largest(labels),
-                               hottest(labels), host_limit(model), outside_heap(model)}) {
+                               hottest(labels), host_limit(model), outside_heap(model), stripped_code(model)}) {
         if (found) findings.push_back(*found);
     }
     std::ranges::stable_sort(findings, {}, &Finding::level);

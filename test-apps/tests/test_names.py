@@ -118,6 +118,27 @@ def test_a_debug_file_of_another_build_is_not_used_and_no_server_is_asked(whole,
             server.accept()
 
 
+def test_stripped_code_goes_by_its_nearest_named_caller_with_a_hint():
+    run(["cc", "-O1", "-s", "-rdynamic", LOCAL_FUNCTIONS, "-o", "app"])
+    run(profiled(["./app"], "profile"))
+    found = report()
+    assert found["sites"][0]["function"] == "main" and found["sites"][0]["stack"][0].startswith("app+0x")
+    [hint] = [finding["text"] for finding in found["findings"] if finding["kind"] == "stripped_code"]
+    assert "app" in hint and "debug package" in hint
+
+
+def test_a_stripped_parallel_region_goes_by_the_caller_of_its_team():
+    source = """
+        void *malloc(unsigned long), *volatile kept;
+        int main() {
+        #pragma omp parallel num_threads(2)
+            kept = malloc(16 << 20);
+        }"""
+    run(["cc", "-fopenmp", "-s", "-rdynamic", "-xc", "-", "-o", "app"], stdin=source)
+    run(profiled(["./app"], "profile"))
+    assert re.search(r"32.0 MiB .* app\+0x\w+ under main", memplace("report", "profile").stdout)
+
+
 def test_a_library_that_is_deleted_once_it_is_loaded():
     run(["cc", "-g", "-O1", "-shared", "-fPIC", LOCAL_FUNCTIONS, "-o", "made.so"])
     script = "import ctypes, os; made = ctypes.CDLL('./made.so'); os.remove('made.so'); made.main()"
