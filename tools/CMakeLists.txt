@@ -27,6 +27,7 @@ add_executable(memplace-cli
     cli/status.cpp
     cli/sweep.cpp
     cli/topology.cpp
+    plan/automatic.cpp
     plan/binary_matches.cpp
     plan/compile.cpp
     plan/pace.cpp

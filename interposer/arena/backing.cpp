@@ -111,8 +111,9 @@ Backing::Outcome Backing::discard(Range range) const {
 }
 
 Backing::Outcome Backing::renew(Range range) const {
-    const bool may_map = protector_ == nullptr && !keeps_pages() && !process_settings.locks_all;
+    const bool may_map = !placement_.replicate && !keeps_pages() && !process_settings.locks_all;
     if (may_map) {
+        if (protector_ != nullptr) protector_->on_leaving(range);
         os::announce_release(range);
         if (os::map_again(range)) {
             prepare(range);
@@ -120,7 +121,7 @@ Backing::Outcome Backing::renew(Range range) const {
             return Outcome::kEmptied;
         }
     }
-    if (protector_ == nullptr) os::make_writable(range);
+    if (!placement_.replicate) os::make_writable(range);
     os::forget_advice(range);
     if (!placement_.lock && !process_settings.locks_all) os::unlock_pages(range);
     if (!is_charged_) bind(range);

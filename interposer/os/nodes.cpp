@@ -81,6 +81,12 @@ Error set_default_level(const plan::Level& level, const plan::Tiers& tiers) {
     return 0;
 }
 
+bool has_policy_of_nodes() {
+    NodeSet nodes;
+    call(SYS_get_mempolicy, 0, nodes.mask(), NodeSet::kMaxNodeArgument, 0, 0);
+    return !nodes.empty();
+}
+
 std::uint64_t demoted_pages() {
     std::uint64_t pages = 0;
     std::array<char, 256> buffer;

@@ -30,6 +30,9 @@ private:
 /// For the calling thread and all that it starts. The process's private pages so far are moved too, where they can be.
 Error set_default_level(const plan::Level& level, const plan::Tiers& tiers);
 
+/// Whether the calling thread has a memory policy that names nodes.
+bool has_policy_of_nodes();
+
 /// How many pages the kernel has demoted on this host since it started.
 std::uint64_t demoted_pages();
 

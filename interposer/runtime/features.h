@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "interposer/features/auto/feature.h"
 #include "interposer/features/budget/feature.h"
 #include "interposer/features/collectives/feature.h"
 #include "interposer/features/follow/feature.h"
@@ -35,14 +36,15 @@ struct Features {
     features::Migration migration{context, budgets};
     features::Replication replication{context, profiling};
     features::Following following{context};
+    features::Automatic automatic{context, budgets, following};
     features::AccessSampling access_sampling{context, profiling};
     features::DeletedLibraries deleted_libraries{context, profiling};
     features::Iterations iterations{context, finish};
     features::Sources sources{context};  ///< last, so that all others hear of the static data
 
-    std::array<Feature*, 11> all{&counts,      &collectives, &budgets,         &profiling,         &migration,
-                                 &replication, &following,   &access_sampling, &deleted_libraries, &iterations,
-                                 &sources};
+    std::array<Feature*, 12> all{&counts,          &collectives,       &budgets,    &profiling,
+                                 &migration,       &replication,       &following,  &automatic,
+                                 &access_sampling, &deleted_libraries, &iterations, &sources};
 };
 
 }  // namespace memplace::runtime

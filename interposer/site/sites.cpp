@@ -101,7 +101,7 @@ Sites::Sites(const plan::Plan& plan, plan::Rank rank, bool tell_apart, Range own
         if (!match::holds_rank(rule.ranks, rank) || !rule.needs_site()) continue;
         are_needed_ = true;
         if (rule.takes_heap()) smallest_by_site_ = std::min(smallest_by_site_, rule.min_size);
-        tell_apart_ |= !rule.sites.empty() || rule.lifetime != plan::Lifetime::kAny;
+        tell_apart_ |= !rule.sites.empty() || rule.lifetime != plan::Lifetime::kAny || rule.placement.decides;
         has_keys_ |= !rule.functions.empty() || !rule.modules.empty() || !rule.files.empty();
         has_native_keys_ |= !rule.functions.empty() || !rule.modules.empty() ||
                             !std::ranges::all_of(rule.files, match::names_python_source, &plan::Text::view);

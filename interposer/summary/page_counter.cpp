@@ -106,7 +106,10 @@ PageCount PageCounter::take(Callback<std::size_t, const BytesByNode&, const Byte
     for (std::size_t rule = 0; rule < counts_.size(); ++rule) {
         Count& count = counts_[rule];
         const Bytes moved = moved_by_budget(rule);
-        const Bytes slack = count.moved.exchange(moved) != moved ? count.peak_total / 8 : 0;  // the old count is stale
+        const bool follows =
+            rule < arenas_.size() && arenas_[rule] != nullptr && arenas_[rule]->backing().placement().follows;
+        const bool is_stale = count.moved.exchange(moved) != moved || follows;
+        const Bytes slack = is_stale ? count.peak_total / 8 : 0;
         const Bytes total = std::accumulate(count.now.begin(), count.now.end(), Bytes{0});
         if (total == 0) continue;
         if (total + slack >= count.peak_total && count.now != count.peak) {

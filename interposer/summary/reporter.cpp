@@ -1,5 +1,7 @@
 #include "interposer/summary/reporter.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -93,7 +95,12 @@ void Reporter::note_trouble(std::size_t rule, arena::Trouble trouble, os::Error 
     }
     job_.summarised().entry(rule).troubles[kind] = error + 1;
 
-    const bool is_wanted = !plan_.policy_path.empty() && (concerns_one_rule || job_.speaks_for(plan_.rules[rule]));
+    // The built-in policy asks only for what happens to be possible, but --auto must say when it can do nothing.
+    const bool ends_auto = plan_.rules[rule].placement.decides &&
+                           (trouble == arena::Trouble::kNotFollowed || trouble == arena::Trouble::kMovesRefused ||
+                            trouble == arena::Trouble::kProcessHasPolicy);
+    const bool is_wanted =
+        (!plan_.policy_path.empty() || ends_auto) && (concerns_one_rule || job_.speaks_for(plan_.rules[rule]));
     job::complain(is_news && is_wanted, "rule \"", plan_.rules[rule].name.view(),
                   "\": ", describe(trouble, error).view());
 }
@@ -209,7 +216,8 @@ void Reporter::report_on_job() const {
         const plan::Rule& rule = plan_.rules[index];
         const Ledger::Entry& entry = job_.all().entry(index);
         if (!job_.speaks_for(rule)) continue;
-        if (!entry.matched_in_job && !plan_.policy_path.empty()) {
+        const bool is_added = index + 1 == plan_.rules.size() && plan::Environment(environ).is_on(plan::kAutoVariable);
+        if (!entry.matched_in_job && !plan_.policy_path.empty() && !is_added) {
             os::say("rule \"", rule.name.view(), "\" never matched", scope.view(),
                     rule.sites.empty() ? "" : "; a site id holds only for the build that was profiled");
         } else if (plan_.dry_run) {

@@ -37,6 +37,7 @@ std::vector<Node> neighbours_of(const MemoryNode& from, const topology::Machine&
 plan::Space space_of(const Rule& rule) {
     if (rule.space) return *rule.space;
     if (rule.place->migrates()) return plan::Space::kMigration;
+    if (rule.place->decides()) return plan::Space::kData;
     if (rule.place->pools() || rule.lifetime == plan::Lifetime::kShort) return plan::Space::kTemporary;
     return rule.lock || rule.max_size <= 64 * kKiB ? plan::Space::kMetadata : plan::Space::kData;
 }
@@ -58,7 +59,7 @@ void choose_cell(const Rule& rule, Bytes limit, plan::Placement& placement) {
 
 bool shares_out_tiers(const Policy& policy) {
     return policy.budgets.any() || std::ranges::any_of(policy.rules, [](const Rule& rule) {
-               return rule.budget != kUnlimited || !rule.spill.empty();
+               return rule.budget != kUnlimited || !rule.spill.empty() || rule.place->decides();
            });
 }
 
@@ -149,12 +150,17 @@ bool TierFitter::goes_to_directory(const Rule& rule) const {
            rule.huge_pages != plan::HugePages::kReserved;
 }
 
+bool TierFitter::chooses_for_hbm(const Rule& rule) const {
+    return rule.place->decides() && !tiers_.hbm_nodes.empty() && !tiers_.dram_nodes.empty();
+}
+
 Rule TierFitter::adapted(const Rule& rule) const {
     Rule adapted = rule;
     const bool needs_nodes =
         budgets_.dram.given() || budgets_.rest != nullptr || rule.budget != kUnlimited || !rule.spill.empty();
     if ((rule.place->pools() && !rule.nodes.given() && needs_nodes) || (goes_to_directory(rule) && slow_nodes_.empty()))
         adapted.nodes = {.tier = topology::Tier::kDram};
+    if (chooses_for_hbm(rule)) adapted.nodes = {.tier = topology::Tier::kHbm};
     return adapted;
 }
 
@@ -207,7 +213,7 @@ std::vector<Level> TierFitter::levels_of(const Rule& rule, const plan::Placement
                      " to spill to, so the next tier is used";
         }
     }
-    const bool needs_second = rule.budget != kUnlimited || !rule.spill.empty();
+    const bool needs_second = rule.budget != kUnlimited || !rule.spill.empty() || chooses_for_hbm(rule);
     while (is_limited(levels.back()) || (needs_second && levels.size() == 1)) {
         const Resource last = levels.back().resource;
         last == Resource::kHbm || last == Resource::kNone ? levels.push_back(level_on(tiers_.dram_nodes))

@@ -26,6 +26,8 @@ private:
     void fit_rest(std::vector<Shortfall>& shortfalls) const;
     void describe_nodes() const;
 
+    /// Such a rule starts in HBM and spills to DRAM, and then exchanges what is hot for what is cold.
+    bool chooses_for_hbm(const Rule& rule) const;
     bool goes_to_directory(const Rule& rule) const;
     bool is_limited(const plan::Level& level) const;
     plan::Resource resource_of(const NodeSet& nodes) const;

@@ -27,6 +27,7 @@ constexpr auto kPlaces = std::to_array<Place>({
     {"replicate", kReplicate, kOptional, Binding::kInterleave, Tier::kDram, "criterion copies seal_at"},
     {"migrate", kMigrate, kOptional, Binding::kPrefer, {}, "budget"},
     {"follow", kFollow, kOptional, Binding::kLocal, {}, "budget spill space"},
+    {"auto", kAuto, kNever, Binding::kPrefer, {}, "copies"},
 });
 
 }  // namespace

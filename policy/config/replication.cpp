@@ -43,11 +43,10 @@ void deal_cpus(const std::vector<CpuGroup>& groups, unsigned per_group, plan::Bu
     builder.set(builder.plan().readers.copy_of_cpu, copy_of_cpu);
 }
 
-std::vector<plan::CopyHome> homes_of(const Rule& rule, const plan::Placement& placement,
+std::vector<plan::CopyHome> homes_of(const Rule& rule, bool is_bound, const NodeSet& named,
                                      const topology::Machine& machine, const std::vector<CpuGroup>& groups,
                                      unsigned per_group) {
-    const bool is_bound = placement.is_bound();
-    const NodeSet allowed = rule.nodes.given() && is_bound ? placement.nodes : machine.node_ids();
+    const NodeSet allowed = rule.nodes.given() && is_bound ? named : machine.node_ids();
     std::vector<plan::CopyHome> homes;
     for (const CpuGroup& group : groups) {
         // Where memory cannot be bound, more copies would bring none nearer.
@@ -83,7 +82,9 @@ void Replication::read_seal_at(const Value& value) {
 
 void fit_replication(const Policy& policy, const topology::Machine& machine, const topology::Kernel& kernel,
                      plan::Builder& builder, plan::Rule* planned) {
-    if (std::ranges::none_of(policy.rules, &Place::replicates, &Rule::place)) return;
+    if (std::ranges::none_of(policy.rules,
+                             [](const Rule& rule) { return rule.place->replicates() || rule.place->decides(); }))
+        return;
     const std::vector<CpuGroup> groups = reading_groups(machine);
     unsigned per_group = 1;
     for (const Rule& rule : policy.rules) per_group = std::max(per_group, copies_per_group(rule, groups.size()));
@@ -91,9 +92,16 @@ void fit_replication(const Policy& policy, const topology::Machine& machine, con
 
     for (const Rule& rule : policy.rules) {
         plan::Rule& fitted = *planned++;
+        // Copies would escape a budget, and could not change tiers.
+        if (rule.place->decides() && !fitted.placement.tiering.has_account()) {
+            builder.set(fitted.replication.homes,
+                        homes_of(rule, kernel.binding_refusal.empty(), machine.node_ids(), machine, groups, per_group));
+            fitted.replication.forced = rule.replication.copies != 0;
+        }
         if (!rule.place->replicates()) continue;
         plan::Placement& placement = fitted.placement;
-        builder.set(fitted.replication.homes, homes_of(rule, placement, machine, groups, per_group));
+        builder.set(fitted.replication.homes,
+                    homes_of(rule, placement.is_bound(), placement.nodes, machine, groups, per_group));
         builder.set(fitted.replication.seal_function, rule.replication.seal_function);
         fitted.replication.seal_iteration = rule.replication.seal_iteration;
         fitted.replication.forced = rule.replication.copies != 0;

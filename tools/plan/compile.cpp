@@ -12,6 +12,7 @@
 #include "policy/topology/kernel.h"
 #include "profiler/analysis/digest.h"
 #include "profiler/analysis/lifetime.h"
+#include "tools/plan/automatic.h"
 #include "tools/plan/pace.h"
 #include "tools/plan/paths.h"
 
@@ -21,7 +22,7 @@ namespace {
 config::Policy policy_for(const Settings& settings) {
     if (!settings.policy.empty()) return config::read_policy(settings.policy);
     // A profile is of the program as it is.
-    return config::parse_policy(settings.profile.empty() ? config::kBuiltinPolicy : "", "");
+    return config::parse_policy(settings.profile.empty() && !settings.automatic ? config::kBuiltinPolicy : "", "");
 }
 
 std::uint64_t origin_here() {
@@ -75,8 +76,11 @@ void add_lifetimes(const config::Policy& policy, plan::Builder& builder) {
 }
 
 std::string compile(const Settings& settings, plan::Builder& builder) {
-    const config::Policy policy = policy_for(settings);
-    const topology::Machine machine = config::needs_machine(policy) ? topology::load_machine("") : topology::Machine{};
+    config::Policy policy = policy_for(settings);
+    const topology::Machine machine =
+        config::needs_machine(policy) || settings.automatic ? topology::load_machine("") : topology::Machine{};
+    add_learning(settings, policy, builder);
+    if (settings.automatic) add_last_rule(policy, machine);
     const std::vector<config::Shortfall> shortfalls =
         config::fit(policy, machine, config::probe_for(policy, machine), builder);
     add_lifetimes(policy, builder);

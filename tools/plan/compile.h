@@ -17,10 +17,12 @@ struct Settings {
     std::string policy;
     std::string profile;
     std::string summary;
+    std::string learned;
     std::string ranks;
     std::string iteration;
     std::string phases;  ///< with semicolons between them
     std::string stop_after;
+    bool automatic = false;
     bool strict = false;
     bool dry_run = false;
     bool verbose = false;

@@ -35,10 +35,12 @@ Settings Settings::from_environment() {
     return {.policy = text_variable(plan::kPolicyVariable),
             .profile = text_variable(plan::kProfileVariable),
             .summary = text_variable(plan::kSummaryVariable),
+            .learned = text_variable(plan::kLearnedVariable),
             .ranks = text_variable(plan::kRanksVariable),
             .iteration = text_variable(plan::kIterationVariable),
             .phases = text_variable(plan::kPhasesVariable),
             .stop_after = text_variable(plan::kStopAfterVariable),
+            .automatic = flag_variable(plan::kAutoVariable),
             .strict = flag_variable(plan::kStrictVariable),
             .dry_run = flag_variable(plan::kDryRunVariable),
             .verbose = flag_variable(plan::kVerboseVariable),
@@ -51,6 +53,8 @@ void Settings::export_to_environment() const {
     set_variable(plan::kPolicyVariable, absolute_path(policy));
     set_variable(plan::kProfileVariable, output_pattern(profile));
     set_variable(plan::kSummaryVariable, output_pattern(summary));
+    set_variable(plan::kLearnedVariable, output_pattern(learned));
+    set_variable(plan::kAutoVariable, automatic ? "1" : "");
     set_variable(plan::kRanksVariable, ranks);
     set_variable(plan::kIterationVariable, iteration);
     set_variable(plan::kPhasesVariable, phases);

@@ -4,6 +4,7 @@
 
 #include "policy/base/text.h"
 #include "policy/config/policy.h"
+#include "tools/plan/automatic.h"
 
 namespace memplace::tune {
 namespace {
@@ -60,6 +61,7 @@ std::vector<Candidate> standard_candidates(const advisor::Target& target, bool h
     if (target.machine.nodes_of(topology::Tier::kDram).size() > 1) {
         candidates.push_back({"large blocks interleaved", kInterleaved});
     }
+    if (tools::offers_choice(target.machine)) candidates.push_back({"--auto", std::string(tools::kAutomaticPolicy)});
     if (has_numactl) {
         candidates.push_back({"numactl --interleave=all", kAllInterleaved, false, {"numactl", "--interleave=all"}});
     }

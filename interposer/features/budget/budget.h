@@ -49,8 +49,7 @@ public:
     void make_claim_lasting(Account& account);
     void note_first_iteration(Account& account, Bytes most_in_use);
 
-    // These three let `auto` choose which of a rule's cells lie at its first level.
-    bool has_spilled(const Account& account);
+    // These two let `auto` choose which of a rule's cells lie at its first level.
     /// Calls `each`, under the lock, with the runs at the first level in order, or with those at the others.
     void for_each_run(const Account& account, bool at_first_level, Callback<Range> each);
     struct Exchange {

@@ -59,11 +59,6 @@ bool Budget::bring_back_some(Account& account) {
     return false;
 }
 
-bool Budget::has_spilled(const Account& account) {
-    const Lock lock(mutex_);
-    return account.held_after(0) > 0;
-}
-
 void Budget::for_each_run(const Account& account, bool at_first_level, Callback<Range> each) {
     const Lock lock(mutex_);
     for (Level level = at_first_level ? 0 : 1; level <= (at_first_level ? 0 : account.last_level()); ++level) {

@@ -62,7 +62,7 @@ plan::RankOnHost Budgets::locate_rank() {
 }
 
 void Budgets::start() {
-    if (!plan_.policy_path.empty() && !plan_.dry_run) begin();
+    if ((!plan_.policy_path.empty() || !plan_.following.homes.empty()) && !plan_.dry_run) begin();
     for (arena::Arena* arena : context_.arenas) {
         if (arena != nullptr) enrol(*arena);
     }

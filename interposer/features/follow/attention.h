@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "policy/base/units.h"
+#include "interposer/observe/sample/sampling.h"
 
 namespace memplace::follow {
 
@@ -55,12 +55,11 @@ public:
 
     bool is_quiet() const { return calm_ == kCalmest; }
     Attention attention() const {
-        return {kShortestTick * (1U << calm_), (has_hope_ && calm_ == 0 ? 0.06 : 0.02) / (1U << calm_)};
+        return {sample::kShortestTick * (1U << calm_), (has_hope_ && calm_ == 0 ? 0.06 : 0.02) / (1U << calm_)};
     }
     Nanoseconds round_interval() const { return kShortestRound * (1U << calm_); }
 
 private:
-    static constexpr Nanoseconds kShortestTick = 4 * kMillisecond;
     static constexpr Nanoseconds kShortestRound = 25 * kMillisecond;
     static constexpr unsigned kCalmest = 4;
     static constexpr Nanoseconds kCalmingStep = 500 * kMillisecond;

@@ -105,9 +105,8 @@ void Follower::take_in(Sample& sample, int node) {
     const auto present = static_cast<Node>(node);
     sample.is_remote = node >= 0 && context_.plan.following.home_of(present, sample.group) != present;
     const bool counts = store_.add(sample, attention_.attention().tick);
-    const bool is_in_slow_tier =
-        node >= 0 && is_left_to_us(*track->cohort) && supervisor_->see(*track, sample, present);
-    attention_.see(is_in_slow_tier || (counts && sample.is_remote && !track->is_shared && !track->is_copied));
+    const bool wants_more = node >= 0 && is_left_to_us(*track->cohort) && supervisor_->see(*track, sample, present);
+    attention_.see(wants_more || (counts && sample.is_remote && !track->is_shared && !track->is_copied));
     if (!counts || node < 0 || track->is_copied) return;
 
     figures_of(*object->rule).count(sample.is_remote);
@@ -145,7 +144,10 @@ void Follower::survey(std::span<const Sample> samples) {
         for (const Sample& sample : own) tally.groups |= std::uint64_t{1} << sample.group;
         if (is_left_to_us(*track.cohort)) supervisor_->examine(track, own);
     });
-    if (supervisor_ != nullptr && supervisor_->decide(os::now())) attention_.note_change(os::now());
+    if (supervisor_ != nullptr && supervisor_->decide(os::now())) {
+        attention_.note_change(os::now());
+        has_more_to_move_ = true;
+    }
     mover_.begin_round();
     for_each_track(samples, [&](Track& track, std::span<const Sample> own) {
         if (is_left_to_us(*track.cohort)) supervisor_->enact(track);

@@ -15,7 +15,7 @@ namespace memplace::follow {
 /// Chooses what is done with the objects of the rules that leave it to us. All calls come on the helper thread.
 class Supervisor {
 public:
-    /// For each new sample of such a rule's objects, with its page's node. Returns whether that is in a slow tier.
+    /// For each new sample of such a rule's objects, with its page's node. Returns whether more samples may help it.
     virtual bool see(const Track& track, const Sample& sample, Node node) = 0;
     /// The program has changed its ways.
     virtual void forget() = 0;

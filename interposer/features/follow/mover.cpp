@@ -113,7 +113,7 @@ void Mover::place_extent(const Order& order, Range pages, Outcome& outcome) {
     }
     if (sent == 0) return;
 
-    const Nanoseconds began = os::now();
+    const Nanoseconds began = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
     // The kernel moves all of a huge page for the sake of any part of it.
     const bool is_divided = std::popcount(groups) > 1 || (has_owner && count < kBatch);
     if (is_divided) split_huge_page(order.object, pages);
@@ -136,7 +136,7 @@ void Mover::place_extent(const Order& order, Range pages, Outcome& outcome) {
     const bool is_heap = order.object.source == object::Source::kHeap;
     if (is_divided && is_heap && plan_.rules[*order.object.rule].placement.has_huge_pages_where_dense())
         arena::watch_extents(pages);  // small objects may all end on one node
-    outcome.time += os::now() - began;
+    outcome.time += os::read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
 /// A move to a full node would push other pages out to swap.

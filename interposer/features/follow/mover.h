@@ -27,7 +27,7 @@ public:
     struct Outcome {
         Bytes moved = 0;
         Bytes refused = 0;
-        Nanoseconds time = 0;    ///< that the moves took
+        Nanoseconds time = 0;    ///< of the CPU, that the moves took
         Address stopped_at = 0;  ///< 0 if it has come to the object's end
         os::Error error = 0;     ///< the kernel moves no pages at all
     };

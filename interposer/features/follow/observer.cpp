@@ -12,8 +12,8 @@ namespace {
 constexpr Nanoseconds kDormantTick = 128 * kMillisecond;
 
 struct ThreadsLooks {
-    Nanoseconds since_look;  ///< of its CPU time; other listeners may want more ticks than we do
-    Nanoseconds unseen;      ///< its time that looks have not accounted for
+    Nanoseconds last_look;  ///< by its CPU clock
+    Nanoseconds unseen;     ///< its time that looks have not accounted for
     bool wants_burst;
     std::array<Address, sample::Sighting::kMostAddresses> last_pages;
 };
@@ -43,9 +43,12 @@ double Observer::share() const {
 void Observer::on_tick(ucontext_t& context) {
     const Nanoseconds tick = tick_.load(std::memory_order_relaxed);
     looks.wants_burst = false;
-    looks.since_look += sample::present_tick_interval();
-    if (tick == 0 || looks.since_look < tick) return;
-    looks.since_look = 0;
+    if (tick == 0) return;
+    // Other listeners may want more ticks than we do, and a kernel with a slow clock gives fewer.
+    const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const Nanoseconds elapsed = std::min(cpu_time - looks.last_look, kDormantTick);
+    if (elapsed + sample::kShortestTick <= tick) return;
+    looks.last_look = cpu_time;
 
     // A loop asks about the same few objects, and its own stack, again and again.
     Range followed;
@@ -62,8 +65,8 @@ void Observer::on_tick(ucontext_t& context) {
     sample::Sighting sighting;
     sample::look_ahead(context, is_followed, sighting);
     looks.wants_burst = sighting.is_partial || sighting.count == 0;
-    const Nanoseconds seen = sighting.count == 0 ? Nanoseconds{0} : sighting.is_partial ? tick / 2 : tick;
-    looks.unseen += tick - seen;
+    const Nanoseconds seen = sighting.count == 0 ? Nanoseconds{0} : sighting.is_partial ? elapsed / 2 : elapsed;
+    looks.unseen += elapsed - seen;
     if (seen > 0) report(sighting, seen, false);
 }
 

@@ -180,10 +180,6 @@ const char* listen(Listener& listener) {
     return nullptr;
 }
 
-Nanoseconds present_tick_interval() {
-    return own->tick_interval;
-}
-
 std::uint32_t present_thread() {
     return own->number;
 }

@@ -55,9 +55,7 @@ protected:
 /// For our start, before the program has threads. Returns why this process cannot be sampled, or null.
 const char* listen(Listener& listener);
 
-/// For `on_tick`: how much of the thread's CPU time this tick stands for.
-Nanoseconds present_tick_interval();
-/// Likewise, its number as in a Burst.
+/// For `on_tick`: the thread's number, as in a Burst.
 std::uint32_t present_thread();
 
 /// Each new thread of the program calls it. A forked child is not sampled.

@@ -30,3 +30,8 @@ def with_balancing(command):
 def figures(result, name):
     """What `partitions` has printed under that name, such as "last share"."""
     return [float(number) for number in re.findall(rf"^{name}: (\S+)", result.expect(0).stdout, re.MULTILINE)]
+
+
+def places_decided(rule):
+    """From an `auto` rule of a summary, in order."""
+    return [decision["place"] for decision in rule["decisions"]]

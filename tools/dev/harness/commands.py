@@ -68,6 +68,8 @@ def placed(
     summary: Path | str | None = None,
     strict: bool = False,
     dry_run: bool = False,
+    auto: bool = False,
+    learned: Path | str | None = None,
     above: Sequence[Path] = (),
 ) -> list[str]:
     """`memplace run`, or its bare LD_PRELOAD. `above` are preloads that memplace stacks on."""
@@ -76,6 +78,8 @@ def placed(
         ("--summary", "MEMPLACE_SUMMARY"): summary,
         ("--strict", "MEMPLACE_STRICT"): strict,
         ("--dry-run", "MEMPLACE_DRY_RUN"): dry_run,
+        ("--auto", "MEMPLACE_AUTO"): auto,
+        ("--learned", "MEMPLACE_LEARNED"): learned,
     }
     return _under_memplace("run", settings, command, way, above)
 

@@ -16,7 +16,7 @@ from benchmarks.suite import Options
 from benchmarks.table import Table
 from harness.commands import placed, profiled
 from harness.paths import MEMPLACE
-from harness.policies import REPLICATE_ALL, read_rules, write_policy
+from harness.policies import PRETEND_AUTO, REPLICATE_ALL, read_rules, write_policy
 
 MIB = 1 << 20
 POLICIES = ("built-in", "advised")
@@ -135,8 +135,8 @@ class Stress(Comparison):
         self.table = Table(
             "Output under replication and under sampling",
             ["Program", "Output", "Blocks", "Sealed, MiB", "Writes after sealing", "Functions steered"],
-            "Each program ran with every block from 32 KiB under `replicate` and `copies = 2`, and again under"
-            " `profile --access`. The figures are from the last replicated run.",
+            "Each program ran with every block from 32 KiB under `replicate` and `copies = 2`, under `auto` with the"
+            " same, and under `profile --access`. The figures are from the last replicated run.",
         )
         self.tables = [self.table]
 
@@ -145,6 +145,7 @@ class Stress(Comparison):
         commands = {
             "plain": job.command,
             "replicate": placed(job.command, policy, summary=summary),
+            "auto": placed(job.command, write_policy(job.folder / "auto.toml", PRETEND_AUTO)),
             "access": profiled(job.command, job.folder / "profile.%j", access=True),
         }
         runs = interleave({mode: partial(job.run, command) for mode, command in commands.items()}, self.rounds)

@@ -1,4 +1,4 @@
-"""Five ways to place xs-lookup's tables: their times on a NUMA machine, and their local share and memory in the guest.
+"""Six ways to place xs-lookup's tables: their times on a NUMA machine, and their local share and memory in the guest.
 
 The times need a machine with several nodes. Rows are named after the strategy, and the methods are columns.
 """
@@ -58,6 +58,7 @@ def strategies(work: Work, nodes: dict[int, list[int]], folder: Path) -> dict[st
             "mpich", 1, [*first, *(word for rank in others for word in [":", "-n", "1", *rank])]
         ),
         "Replicate": placed(threads, write_policy(folder / "replicate.toml", TABLES | {"place": "replicate"})),
+        "--auto": placed(threads, auto=True),
     }
 
 
@@ -97,7 +98,7 @@ def guest_jobs(work: Work, options: Options) -> dict[str, Job]:
             with_variables(variables, command),
             "xs-lookup-mpich" if "rank" in name else "xs-lookup",
             threads=4,
-            settle=ADAPTING if name in ("Automatic balancing", "Replicate") and not options.quick else 1,
+            settle=ADAPTING if name in ("Automatic balancing", "Replicate", "--auto") and not options.quick else 1,
             reads=50 if options.quick else 500,
             finish=False,
         )

@@ -13,11 +13,12 @@ from benchmarks.suite import Options
 from benchmarks.table import Table
 from harness.commands import Command, clean_environment, placed, words
 from harness.paths import BUILD, MEMPLACE, ROOT, TEST_BIN
+from harness.policies import read_rules, write_policy
 
 MIB = 1 << 20
 BUDGETS = (10, 25, 50)
 SLOW_ONLY, FIRST_TOUCH, INTERLEAVE = "slow tier only", "first touch", "numactl --interleave"
-KERNEL, OURS = "kernel tiering", "memplace"
+KERNEL, OURS, AUTO = "kernel tiering", "memplace", "memplace --auto"
 # Nanoseconds for a sequential read, as the WarpX-PM paper gives them for Optane and for DRAM.
 SLOW_NS, DRAM_NS = 174, 79
 WRITE_COST = 3  # its Optane reads 39 GB/s and writes 13
@@ -47,11 +48,23 @@ ARRAYS = (
 HEAP_MIB = sum(array.mib for array in ARRAYS)
 
 
-def program(rounds: int, scale: int = 1) -> Command:
-    """A negative count of rounds is in seconds."""
+def program(rounds: int, scale: int = 1, halfway: Sequence[str] = ()) -> Command:
+    """A negative count of rounds is in seconds. With `halfway`, those steps follow, and then as many rounds again."""
     start = [f"new:{array.name}:{array.mib * scale}" for array in ARRAYS]
     one_round = [f"{array.verb}:{array.name}:{array.passes}" for array in ARRAYS]
-    return [TEST_BIN / "objects", *start, f"loop:{rounds}", *one_round, "end", "show"]
+    loop = [f"loop:{rounds}", *one_round, "end"]
+    return [TEST_BIN / "objects", *start, *loop, *([*halfway, *loop] if halfway else []), "show"]
+
+
+def changing_program(seconds: int) -> Command:
+    """Of four equal arrays, one is hot in the first half and another in the second. It shows them every second."""
+    halves = [["loop:-1", f"read:{hot}:2", "end", "show"] * seconds for hot in "cd"]
+    return [TEST_BIN / "objects", *(f"new:{name}:16" for name in "abcd"), *halves[0], *halves[1]]
+
+
+def automatic(command: Command, budget: int, folder: Path, summary: str | None = None) -> Command:
+    policy = write_policy(folder / f"auto-{budget}.toml", options={"dram_budget": budget})
+    return placed(command, policy, auto=True, summary=summary)
 
 
 def served(in_dram: Mapping[str, float], write_cost: int = 1) -> float:
@@ -100,7 +113,7 @@ def advised(options: Options, scale: int) -> dict[int, Path]:
     return policies
 
 
-def guest_script(policies: Mapping[int, Path], settle: int) -> str:
+def guest_script(policies: Mapping[int, Path], settle: int, folder: Path) -> str:
     """The peers know no budget, so reserved huge pages take away all DRAM but that much."""
     fill = shlex.join(words([TEST_BIN / "objects", f"new:a:{HEAP_MIB}", "show"]))
 
@@ -118,10 +131,13 @@ def guest_script(policies: Mapping[int, Path], settle: int) -> str:
         f"""  got=$({fill} | sed -E 's/.*"a": \\{{("0": ([0-9]+))?.*/0\\2/')""",
         "  echo $(($(<$balloon) + (10#$got - $1) / (2 << 20))) >$balloon; done; }",
     ]
+    script.append(f"{shlex.join(words(automatic(changing_program(settle // 2), 17 * MIB, folder)))} >changing.out")
     for percent, policy in policies.items():
+        steady = program(-settle, halfway=[f"run:cp end.{percent}.json half.{percent}.json"])
         script += [
             f"percent={percent}; echo 0 >$balloon",
             line(OURS, placed(program(1), policy)),
+            line(AUTO, automatic(steady, HEAP_MIB * MIB * percent // 100, folder, f"end.{percent}.json")),
             line(SLOW_ONLY, ["numactl", "--membind=2", *program(1)]),
             f"leave {HEAP_MIB * MIB * percent // 100}",
             line(FIRST_TOUCH, program(1)),
@@ -133,9 +149,9 @@ def guest_script(policies: Mapping[int, Path], settle: int) -> str:
     return "\n".join(script) + "\n"
 
 
-def in_the_guest(options: Options) -> Table:
+def in_the_guest(options: Options) -> list[Table]:
     settle = 2 if options.quick else 45
-    (options.scratch / "script").write_text(guest_script(advised(options, 1), settle))
+    (options.scratch / "script").write_text(guest_script(advised(options, 1), settle, options.scratch))
     guest: Command = [
         ROOT / "tools/numa-guest",
         "--shape",
@@ -148,7 +164,23 @@ def in_the_guest(options: Options) -> Table:
         BUILD,
     ]
     output_of([*guest, "--", "bash", "script"], options.scratch)
-    return guest_table(options.scratch, settle)
+    return [guest_table(options.scratch, settle), steadiness_table(options.scratch)]
+
+
+def steadiness_table(folder: Path) -> Table:
+    table = Table(
+        "Whether --auto settles, and changes its mind (guest)",
+        ["Case", "Result", "Target"],
+        "The changing program has DRAM for one of its four arrays, and its hot one changes halfway.",
+    )
+    for percent in BUDGETS:
+        half, end = (read_rules(folder / f"{when}.{percent}.json")[-1] for when in ("half", "end"))
+        moved = sum(end[key] - half[key] for key in ("moved_in_bytes", "moved_out_bytes", "moved_bytes"))
+        table.add(f"Moved in the second half, at {percent}%", f"{moved / MIB / HEAP_MIB:.1%} of the heap", "under 1%")
+    shown = (folder / "changing.out").read_text().splitlines()
+    hot = [shares_on([0, 1], line)["c" if 2 * index < len(shown) else "d"] for index, line in enumerate(shown)]
+    table.add("Served by DRAM, in the changing program", f"{sum(hot) / len(hot):.0%}", "over the best static, 53%")
+    return table
 
 
 def guest_table(folder: Path, settle: int) -> Table:
@@ -156,13 +188,14 @@ def guest_table(folder: Path, settle: int) -> Table:
         "Accesses served by DRAM (guest)",
         ["Budget", "Placement", "Served by DRAM", f"A write as {WRITE_COST}", "DRAM used, MiB", "Time (estimate)"],
         f"Six arrays, {HEAP_MIB} MiB in all, whose reads and writes are known, by the node of each page at the end. "
-        f"The kernel's tiering has had {settle} s to settle. memplace runs the policy that `advise` wrote. The time is "
+        f"The kernel's tiering has had {settle} s to settle, and --auto twice that. memplace runs the policy that "
+        "`advise` wrote. The time is "
         f"against all in DRAM, estimated from {DRAM_NS} ns for an access there and {SLOW_NS} ns in the slow tier.",
     )
     for percent in BUDGETS:
         results = {
             name: shares_on([0, 1], (folder / f"{name}.{percent}.out").read_text())
-            for name in (SLOW_ONLY, FIRST_TOUCH, INTERLEAVE, KERNEL, OURS)
+            for name in (SLOW_ONLY, FIRST_TOUCH, INTERLEAVE, KERNEL, OURS, AUTO)
         }
         results["best static (computed)"] = best_static(percent, 1)
         results["best static by write cost (computed)"] = best_static(percent, WRITE_COST)
@@ -183,6 +216,10 @@ def on_this_machine(options: Options, dram: Sequence[int], slow: Sequence[int]) 
         SLOW_ONLY: ["numactl", "--membind", ",".join(map(str, slow)), *work],
         INTERLEAVE: ["numactl", "--interleave", ",".join(map(str, [*dram, *slow])), *work],
         **{f"{OURS}, {percent}%": placed(work, policy) for percent, policy in advised(options, scale).items()},
+        **{
+            f"{AUTO}, {percent}%": automatic(work, HEAP_MIB * scale * MIB * percent // 100, options.scratch)
+            for percent in BUDGETS
+        },
     }
     seconds = dict.fromkeys(commands, 0.0)
     outputs = {}
@@ -213,4 +250,4 @@ def run(options: Options) -> Iterator[Table]:
         return
     nodes = json.loads(output_of([MEMPLACE, "topology", "--format", "json"], options.scratch))["nodes"]
     dram, slow = ([node["id"] for node in nodes if node["tier"] == tier] for tier in ("dram", "pm"))
-    yield on_this_machine(options, dram, slow) if slow else in_the_guest(options)
+    yield from [on_this_machine(options, dram, slow)] if slow else in_the_guest(options)
