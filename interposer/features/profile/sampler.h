@@ -70,9 +70,6 @@ private:
     static constexpr unsigned kPlaceBits = 12;
 
     static Bytes cost_of(Bytes size, std::uint32_t calls) {
-        // The busiest places have come down to the least cost. Skipping the bit scan, which is slow on AMD, shows in
-        // them.
-        if (calls >= 1U << 18) return std::max<Bytes>(size, 16);
         return std::max<Bytes>(size, (256 * kPeriod >> std::bit_width(calls | 1)) | 16);
     }
     Bytes next_distance() { return kLeastDistance + random() % (kPeriod + 1); }
