@@ -13,6 +13,7 @@ add_library(memplace-profiler STATIC
     analysis/model.cpp
     analysis/rhythm.cpp
     analysis/source_lines.cpp
+    analysis/sources.cpp
     analysis/summary.cpp
     analysis/table.cpp
     analysis/timeline.cpp

@@ -57,19 +57,31 @@ bool is_one_mapping(Range range) {
     return call(SYS_mremap, range.begin, range.size(), range.size() + page_size(), 0) == -ENOMEM;
 }
 
-Bytes PageTable::private_bytes(Range range) const {
+Presence PageTable::presence(Range range) const {
     constexpr std::uint64_t kPresent = std::uint64_t{1} << 63;
     constexpr std::uint64_t kOfFile = std::uint64_t{1} << 61;
     constexpr std::uint64_t kExclusive = std::uint64_t{1} << 56;
+    constexpr std::uint64_t kMostWindows = 128;
     std::array<std::uint64_t, 512> entries;
-    constexpr Bytes kEntry = sizeof entries[0];
-    return count_in_parts(range, entries.size(), [&](Range part) {
-        const Bytes size =
-            file_.read_at(part.begin / page_size() * kEntry, entries.data(), part.size() / page_size() * kEntry);
-        return std::ranges::count_if(std::span(entries).first(size / kEntry), [](std::uint64_t entry) {
-            return (entry & (kPresent | kOfFile | kExclusive)) == (kPresent | kExclusive);
-        });
-    });
+    constexpr std::uint64_t kEntry = sizeof entries[0];
+    const std::uint64_t page = page_size();
+    const std::uint64_t pages = range.size() / page;
+    const std::uint64_t step = std::max<std::uint64_t>(entries.size(), pages / kMostWindows);
+    Presence found;
+    for (std::uint64_t first = 0; first < pages; first += step) {
+        const std::uint64_t stands_for = std::min(step, pages - first);
+        const std::uint64_t wanted = std::min<std::uint64_t>(entries.size(), stands_for);
+        const Bytes size = file_.read_at((range.begin / page + first) * kEntry, entries.data(), wanted * kEntry);
+        const auto bytes_with = [&](std::uint64_t asked, std::uint64_t answer) -> Bytes {
+            const auto count = std::ranges::count_if(std::span(entries).first(size / kEntry),
+                                                     [&](std::uint64_t entry) { return (entry & asked) == answer; });
+            return static_cast<std::uint64_t>(count) * stands_for / wanted * page;
+        };
+        found.touched += bytes_with(kPresent, kPresent);
+        found.anonymous += bytes_with(kPresent | kOfFile | kExclusive, kPresent | kExclusive);
+        found.of_files += bytes_with(kPresent | kOfFile, kPresent | kOfFile);
+    }
+    return found;
 }
 
 std::optional<Node> first_touch_node() {

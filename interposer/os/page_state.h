@@ -17,6 +17,13 @@ Bytes touched_bytes(Range range);
 /// The page after the range must be mapped.
 bool is_one_mapping(Range range);
 
+/// How much of a range is in the page table.
+struct Presence {
+    Bytes touched = 0;    ///< also pages that have only been read, and those that a forked child shares
+    Bytes anonymous = 0;  ///< of this process alone
+    Bytes of_files = 0;   ///< or of shared memory
+};
+
 /// The kernel's page table of this process.
 class PageTable {
 public:
@@ -25,7 +32,9 @@ public:
 
     /// How much of the range is anonymous memory of this process alone. That leaves out pages that have only been read,
     /// and those that a forked child shares.
-    Bytes private_bytes(Range range) const;
+    Bytes private_bytes(Range range) const { return presence(range).anonymous; }
+    /// A range of over 256 MiB is judged by a sample.
+    Presence presence(Range range) const;
 
 private:
     File file_;

@@ -43,8 +43,10 @@ void for_each_mapping(Callback<const Mapping&> each) {
     File("/proc/thread-self/maps", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
         const Range range{number_in(next_field(line, '-'), 16), number_in(next_field(line, ' '), 16)};
         const std::string_view rights = next_field(line, ' ');
+        std::string_view label = line;
         line.remove_prefix(std::min(line.find('/'), line.size()));
-        each({range, rights, line});
+        label.remove_prefix(line.empty() ? std::min(label.find('['), label.size()) : label.size());
+        each({range, rights, line, label});
     });
 }
 

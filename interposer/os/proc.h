@@ -22,6 +22,7 @@ struct Mapping {
     Range range;
     std::string_view rights;  ///< such as "rw-p"
     std::string_view file;    ///< or empty
+    std::string_view label;   ///< such as "[stack]", or empty
 };
 void for_each_mapping(Callback<const Mapping&> each);
 

@@ -40,7 +40,7 @@ struct Features {
     features::AccessSampling access_sampling{context, profiling};
     features::DeletedLibraries deleted_libraries{context, profiling};
     features::Iterations iterations{context, finish};
-    features::Sources sources{context};  ///< last, so that all others hear of the static data
+    features::Sources sources{context, profiling};  ///< last, so that all others hear of the static data
 
     std::array<Feature*, 12> all{&counts,          &collectives,       &budgets,    &profiling,
                                  &migration,       &replication,       &following,  &automatic,

@@ -20,6 +20,7 @@ constexpr int kKeepsOldRange = 4;  // MREMAP_DONTUNMAP, of Linux 5.7
 
 /// What it maps is the heap, and it may hold a lock of its own meanwhile.
 constinit Range next_allocator;
+constinit Bytes page_size = 0;
 
 class CallOrigin final : public sources::Origin {
 public:
@@ -55,15 +56,13 @@ private:
 /// Empty unless the kernel will take the range.
 Range pages_at(const void* address, std::size_t size) {
     const Address begin = address_of(address);
-    const Address end = round_up(begin + size, os::page_size());
-    return begin % os::page_size() == 0 && size < kUnlimited / 2 && end > begin ? Range{begin, end} : Range{};
+    const Address end = round_up(begin + size, page_size);
+    return begin == round_down(begin, page_size) && size < kUnlimited / 2 && end > begin ? Range{begin, end} : Range{};
 }
 
 std::optional<Region> end_regions(Range range, End end) {
     std::optional<Region> first;
-    with_sources([&](Runtime& /*runtime*/, Parts& parts) {
-        if (!range.empty()) first = parts.tracker.end(range, end);
-    });
+    with_sources([&](Runtime& /*runtime*/, Parts& parts) { first = parts.tracker.end(range, end); });
     return first;
 }
 
@@ -127,6 +126,7 @@ void prepare_mapping_calls() {
     if (runtime == nullptr || runtime->features.sources.parts() == nullptr) return;
     const auto allocator = loader::find_loaded(reinterpret_cast<Address>(next.malloc));
     next_allocator = allocator.value_or(loader::LoadedObject{}).extent();
+    page_size = os::page_size();
     follows_mappings = true;
 }
 
@@ -147,7 +147,10 @@ void* follow_mmap(void* address, std::size_t size, int protection, int flags, in
 }
 
 int follow_munmap(void* address, std::size_t size) {
-    end_regions(pages_at(address, size), End::kUnmapped);
+    with_sources([&](Runtime& /*runtime*/, Parts& parts) {
+        const Range range = pages_at(address, size);
+        if (parts.tracker.regions.may_overlap(range)) parts.tracker.end(range, End::kUnmapped);
+    });
     return next_mapping_calls.munmap(address, size);
 }
 
@@ -220,7 +223,7 @@ void before_call_on_mappings(long number, Address address, std::size_t size, std
     if (std::ranges::count(kOnMappings, number) == 0) return;
     with_sources([&](Runtime& /*runtime*/, Parts& parts) {
         const Range range = pages_at(reinterpret_cast<void*>(address), size);
-        if (range.empty() || parts.tracker.regions.empty()) return;
+        if (!parts.tracker.regions.may_overlap(range)) return;
         if (number == SYS_mprotect || number == SYS_pkey_mprotect)
             parts.mappings.before_protect(range, static_cast<int>(third));
         if (number == SYS_madvise) parts.tracker.before_advice(range, static_cast<int>(third));

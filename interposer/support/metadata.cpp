@@ -1,9 +1,12 @@
 #include "interposer/support/metadata.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 
 #include "interposer/os/memory.h"
 #include "interposer/support/lock.h"
+#include "interposer/support/metadata_mappings.h"
 
 namespace memplace::metadata {
 namespace {
@@ -12,10 +15,14 @@ constexpr Bytes kChunk = kMiB;
 
 constinit Mutex metadata_mutex;
 constinit Range unused_metadata;
+constinit std::array<Range, 1000> metadata_mappings{};
+constinit std::atomic<std::size_t> metadata_mapping_count{0};
 
 Range map_metadata(Bytes size) {
     const Range range = os::map(round_up(size, os::page_size()));
     if (!range.empty()) os::advise_huge_pages(range, false);  // much of it is sparse tables
+    if (const std::size_t index = metadata_mapping_count++; index < metadata_mappings.size())
+        metadata_mappings[index] = range;
     return range;
 }
 
@@ -32,6 +39,12 @@ void* allocate(Bytes size, Bytes alignment) {
     const Address start = round_up(unused_metadata.begin, alignment);
     unused_metadata.begin = start + size;
     return reinterpret_cast<void*>(start);
+}
+
+void for_each_mapping(Callback<Range> each) {
+    for (const Range range : metadata_mappings) {
+        if (range.begin != 0 && !range.empty()) each(range);
+    }
 }
 
 std::string_view keep(std::string_view text) {

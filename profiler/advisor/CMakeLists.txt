@@ -15,6 +15,7 @@ target_sources(memplace-profiler PRIVATE
     selectors.cpp
     site_rule.cpp
     usage.cpp
+    sources.cpp
     tiers.cpp)
 
 memplace_unit_test(advisor-test SOURCES advisor_test.cpp need_test.cpp tiers_test.cpp LIBRARIES memplace-profiler)

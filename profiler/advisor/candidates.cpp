@@ -139,7 +139,8 @@ std::vector<Candidate> candidates(const Model& model, const Needs& needs, Bytes 
         const auto count = static_cast<double>(group.sites.size());
         std::erase_if(group.sites, [&](const Site* site) {
             const bool tiny = site->totals.bytes < static_cast<double>(least_size) * site->totals.allocations;
-            return tiny || weight(model, site->totals) * count < slight || !is_selectable(model, *site);
+            const bool has_no_pool = group.short_lived && site->source != plan::Source::kHeap;
+            return tiny || has_no_pool || weight(model, site->totals) * count < slight || !is_selectable(model, *site);
         });
         for (Candidate& candidate : split_by_need(model, needs, group)) {
             const double least = place_of(candidate.need)->pools() ? kLeastWeight : kLeastWeightToPlace;

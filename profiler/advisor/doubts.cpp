@@ -18,7 +18,8 @@ constexpr double kFewSamples = 500;
 
 double unnamed_bytes(const Model& model) {
     double bytes = 0;
-    for (const analysis::Site& site : model.sites) bytes += site.function.empty() ? site.totals.peak_bytes : 0;
+    for (const analysis::Site& site : model.sites)
+        bytes += site.function.empty() && site.name.empty() ? site.totals.peak_bytes : 0;
     return std::min(bytes, model.totals.peak_bytes);
 }
 
@@ -44,7 +45,8 @@ double unreached_bytes(const Model& model) {
     std::map<std::string_view, std::vector<analysis::ProcessPeak>> by_host;
     for (std::size_t index = 0; index < model.processes.size(); ++index) {
         const read::Process& process = model.processes[index];
-        by_host[process.host].push_back({index, static_cast<double>(process.outside_heap)});
+        by_host[process.host].push_back(
+            {index, std::max(static_cast<double>(process.outside_heap) - process.beyond_heap_bytes, 0.0)});
     }
     const analysis::Timeline timeline(model.processes);
     double most = 0;

@@ -5,6 +5,7 @@
 #include "policy/match/function_name.h"
 #include "profiler/advisor/policy_text.h"
 #include "profiler/advisor/selectors.h"
+#include "profiler/advisor/sources.h"
 
 namespace memplace::advisor {
 
@@ -18,8 +19,11 @@ bool would_replicate_written_data(const Rule& rule) {
 
 void Matcher::distribute(std::vector<Rule>& rules) {
     for (Rule& rule : rules) rule.own = rule.others = {};
+    std::vector<plan::SourceSet> sources;
+    std::ranges::transform(rules, std::back_inserter(sources), sources_of);
     for (const Site& site : model_.sites) {
-        for (Rule& rule : rules) {
+        for (auto of_rule = sources.begin(); Rule & rule : rules) {
+            if (!of_rule++->contains(site.source)) continue;
             if (site.totals.largest < rule.min_size || site.totals.smallest > rule.max_size) continue;
             if (!matches(rule, site)) continue;
             const bool meant = rule.kind == Rule::Kind::kOtherLarge || rule.meant.contains(&site);
@@ -30,6 +34,8 @@ void Matcher::distribute(std::vector<Rule>& rules) {
 }
 
 bool Matcher::matches(const Rule& rule, const Site& site) {
+    if (!rule.variables.empty()) return std::ranges::count(rule.variables, name_for_key(site)) > 0;
+    if (!rule.mapped_files.empty()) return std::ranges::count(rule.mapped_files, name_for_key(site)) > 0;
     if (rule.only_short && !site.mortality.is_short()) return false;
     if (!rule.sites.empty()) return std::ranges::count(rule.sites, site.id) > 0;
     const auto passes_through = [&](const std::vector<bool>& frames) {

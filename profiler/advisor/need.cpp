@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "profiler/advisor/advisor.h"
+#include "profiler/advisor/sources.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/format/unseen_writers.h"
 
@@ -16,9 +17,11 @@ using analysis::Access;
 using analysis::format_amount;
 using analysis::Site;
 
+/// Ranks share a file already.
 double equal_bytes_of(const Sites& sites) {
     double bytes = 0;
-    for (const Site* site : sites) bytes += is_table_of_every_rank(*site) ? site->equal_bytes : 0;
+    for (const Site* site : sites)
+        bytes += is_table_of_every_rank(*site) && site->source != plan::Source::kFile ? site->equal_bytes : 0;
     return bytes;
 }
 
@@ -100,7 +103,7 @@ model::Evidence Needs::evidence_of(const Sites& sites, bool short_lived) const {
     return {.bytes = bytes,
             .touched_share = touched_share(sites),
             .equal_share = may_be_equal && bytes > 0 ? equal_bytes_of(sites) / bytes : 0,
-            .is_short_lived = short_lived,
+            .is_short_lived = short_lived && has_source(sites, plan::Source::kHeap),
             .is_written = is_written(access),
             .first_touch = access.first_touch,
             .samples = samples_in(access),
@@ -119,11 +122,12 @@ model::Verdict Needs::verdict(const Sites& sites, bool short_lived) const {
     // Each node holds a whole copy beside its part of the rest.
     const double rest =
         (model_.host_peak_bytes - evidence.bytes) / static_cast<double>(std::max<std::size_t>(nodes(), 1));
-    return model::decide(evidence, {.nodes = static_cast<unsigned>(nodes()),
-                                    .ranks = static_cast<unsigned>(ranks_on_a_host_),
-                                    .room_for_copy = smallest_node_ == 0 ? HUGE_VAL : 0.8 * smallest_node_ - rest,
-                                    .may_replicate = unseen_writer_.empty(),
-                                    .write_cost = write_cost_});
+    return model::decide(evidence,
+                         {.nodes = static_cast<unsigned>(nodes()),
+                          .ranks = static_cast<unsigned>(ranks_on_a_host_),
+                          .room_for_copy = smallest_node_ == 0 ? HUGE_VAL : 0.8 * smallest_node_ - rest,
+                          .may_replicate = unseen_writer_.empty() && !has_source(sites, plan::Source::kShared),
+                          .write_cost = write_cost_});
 }
 
 bool Needs::suits_huge_pages(const Sites& sites, Need need) const {

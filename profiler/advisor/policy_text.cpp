@@ -7,6 +7,7 @@
 #include "policy/base/text.h"
 #include "policy/config/function_pattern.h"
 #include "profiler/advisor/selectors.h"
+#include "profiler/advisor/sources.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
 
@@ -97,6 +98,12 @@ std::string evidence(const Model& model, const Rule& rule) {
 
 std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool huge_pages) {
     std::vector<std::string> keys{"[[rule]]", "name = " + toml_string(name)};
+    if (const std::vector<std::string> sources = source_names(rule); !sources.empty())
+        keys.push_back(toml_key("source", sources));
+    for (auto [key, names] : {std::pair("variable", rule.variables), {"mapped_file", rule.mapped_files}}) {
+        for (std::string& one : names) one = analysis::printable(config::pattern_for(one));
+        if (!names.empty()) keys.push_back(toml_key(key, names));
+    }
     std::vector<std::string> patterns;
     patterns.reserve(rule.functions.size() + rule.sites.size());
     for (const std::string& function : rule.functions) patterns.push_back(pattern_for(function));
@@ -104,10 +111,14 @@ std::vector<std::string> keys_of(const Rule& rule, const std::string& name, bool
     if (!patterns.empty()) keys.push_back(toml_key(rule.sites.empty() ? "function" : "site", patterns));
     if (!rule.lines.empty()) keys.push_back(toml_key("file", rule.lines));
     if (rule.only_short) keys.emplace_back("lifetime = \"short\"");
-    if (rule.min_size > 0) keys.push_back("min_size = " + toml_size(rule.min_size));
-    if (rule.max_size != kUnlimited) keys.push_back("max_size = " + toml_size(rule.max_size));
-    keys.push_back("place = " + in_quotes(rule.place->name));
-    if (rule.tier) keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
+    // A reservation is matched by its whole size, of which a profile shows only the parts that were opened.
+    const bool has_heap = sources_of(rule).contains(plan::Source::kHeap);
+    if (rule.min_size > 0 && rule.variables.empty() && rule.mapped_files.empty())
+        keys.push_back("min_size = " + toml_size(rule.min_size));
+    if (rule.max_size != kUnlimited && has_heap) keys.push_back("max_size = " + toml_size(rule.max_size));
+    keys.push_back("place = " + in_quotes(place_name_of(rule)));
+    if (rule.tier && (has_heap || !rule.place->pools()))
+        keys.push_back("nodes = " + in_quotes(topology::name_of(*rule.tier)));
     if (huge_pages && rule.huge_pages) keys.emplace_back("huge_pages = true");
     keys.insert(keys.end(), rule.more_keys.begin(), rule.more_keys.end());
     return keys;
@@ -131,8 +142,10 @@ std::string rule_text(const Model& model, const Rule& rule, bool huge_pages) {
 std::string policy_text(const Model& model, const Advice& advice, bool huge_pages) {
     std::string text =
         comment("Advice for: " + model.command) +
-        comment("Profiled: " + describe_processes(model) + ", a heap of " + format_amount(model.totals.peak_bytes) +
-                " at its peak. The first rule that matches wins.");
+        comment("Profiled: " + describe_processes(model) +
+                (model.beyond_heap_bytes > 0.01 * model.totals.peak_bytes ? ", a heap, static data and mappings of "
+                                                                          : ", a heap of ") +
+                format_amount(model.totals.peak_bytes) + " at its peak. The first rule that matches wins.");
     for (const std::string& warning : model.warnings) text += comment("Warning: " + warning);
     for (const std::string& note : advice.notes) text += comment(note);
     text += "version = 1\n";

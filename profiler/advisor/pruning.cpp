@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "profiler/advisor/candidates.h"
+#include "profiler/advisor/sources.h"
 
 namespace memplace::advisor {
 namespace {
@@ -23,6 +24,11 @@ void prune(const analysis::Model& model, const Needs& needs, Matcher& matcher, A
     // From the end, since a rule may be needed only to keep its blocks from a later one.
     for (std::size_t i = rules.size() - 1; i-- > 0;) {
         const Rule& rule = rules[i];
+        if (rule.place->pools() && gains_beyond_heap(rule)) continue;
+        if (rule.place->pools() && !sources_of(rule).contains(plan::Source::kHeap)) {
+            rules.erase(rules.begin() + static_cast<std::ptrdiff_t>(i));
+            continue;
+        }
         if (!place_alike(rule, rules.back()) || reaches_further(model, rule)) continue;
         // In one pool, a long-lived array would get pages that a temporary had first touched on another node.
         if (rule.kind == Rule::Kind::kTemporaries && needs.has_threads_on_several_nodes()) continue;

@@ -39,11 +39,14 @@ public:
         for (const Site* site : sites) object.stalls += site->access.stalls.total();
         // Without samples, each block is taken to be written once, and every object to be used as much as any other.
         const double cost = all_stalls_ > 0 ? needs_.verdict(sites, recurs).slow_tier_cost : recurs ? totals.bytes : 1;
-        object.worth = cost / std::max(peak, 1.0);
+        double untouched = 0;  // a budget is charged with that too
+        for (const Site* site : sites) untouched += site->untouched_bytes;
+        object.worth = cost / std::max(peak + untouched, 1.0);
         const bool passes =
             all_stalls_ > 0 && std::ranges::all_of(sites, [](const Site* site) { return is_passing(*site); });
         object.importance = std::max(passes ? 0 : object.bytes / std::max(model_.host_peak_bytes, 1.0),
                                      all_stalls_ > 0 ? object.stalls / all_stalls_ : 0);
+        object.bytes += untouched * model_.host_peak_bytes / std::max(model_.totals.peak_bytes, 1.0);
         return object;
     }
 

@@ -19,7 +19,9 @@ inline constexpr Bytes kLargeBlock = 32 * kKiB;
 struct Rule {
     enum class Kind { kTemporaries, kLongLived, kOtherLarge, kBySizeAlone };
 
-    std::size_t key_count() const { return functions.size() + lines.size() + sites.size(); }
+    std::size_t key_count() const {
+        return functions.size() + lines.size() + sites.size() + variables.size() + mapped_files.size();
+    }
 
     Kind kind = Kind::kOtherLarge;
     std::string name = "large blocks";
@@ -28,6 +30,8 @@ struct Rule {
 
     std::vector<std::string> functions;  ///< names, not yet patterns
     std::vector<std::string> lines;      ///< for `file`
+    std::vector<std::string> variables;
+    std::vector<std::string> mapped_files;
     std::vector<SiteId> sites;
     Bytes min_size = kLargeBlock;
     Bytes max_size = kUnlimited;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "policy/match/glob.h"
+#include "profiler/advisor/sources.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/wording.h"
 
@@ -48,8 +49,14 @@ void append_new(std::vector<Value>& values, const std::vector<Value>& more) {
 }  // namespace
 
 bool select_by(Key key, const Model& model, Rule& rule) {
-    rule.functions = rule.lines = {};
+    rule.functions = rule.lines = rule.variables = rule.mapped_files = {};
     rule.sites = {};
+    // A name of the object's own beats every other key.
+    const plan::SourceSet sources = sources_of(rule);
+    if (sources == plan::SourceSet{plan::Source::kStatic})
+        return keep_weightiest(model, rule, name_for_key, rule.variables);
+    if (sources == plan::SourceSet{plan::Source::kFile})
+        return keep_weightiest(model, rule, name_for_key, rule.mapped_files);
     const auto function_of = [](const Site& site) { return site.function == kTopOfFile ? "" : site.function; };
     const auto line_of = [&](const Site& site) { return source_line(model, site, key == Key::kCallersLine ? 1 : 0); };
     switch (key) {
@@ -68,13 +75,16 @@ bool select_by(Key key, const Model& model, Rule& rule) {
 
 bool unite_selectors(Rule& rule, const Rule& other) {
     const auto kinds = [](const Rule& one) {
-        return std::tuple(one.functions.empty(), one.lines.empty(), one.sites.empty());
+        return std::tuple(one.functions.empty(), one.lines.empty(), one.sites.empty(), one.variables.empty(),
+                          one.mapped_files.empty());
     };
     if (kinds(rule) != kinds(other) || rule.key_count() + other.key_count() > kMostKeys) return false;
     rule.meant.insert(other.meant.begin(), other.meant.end());
     append_new(rule.functions, other.functions);
     append_new(rule.lines, other.lines);
     append_new(rule.sites, other.sites);
+    append_new(rule.variables, other.variables);
+    append_new(rule.mapped_files, other.mapped_files);
     rule.min_size = std::min(rule.min_size, other.min_size);
     rule.max_size = std::max(rule.max_size, other.max_size);
     rule.only_short = rule.only_short || other.only_short;

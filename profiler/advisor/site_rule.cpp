@@ -7,6 +7,7 @@
 #include "profiler/advisor/candidates.h"
 #include "profiler/advisor/policy_text.h"
 #include "profiler/advisor/selectors.h"
+#include "profiler/advisor/sources.h"
 
 namespace memplace::advisor {
 
@@ -32,7 +33,7 @@ SiteRule rule_for_site(const analysis::Model& model, const analysis::Site& site,
     if (rule.sites.empty()) {
         text += "# For this stack alone, in this build: site = " + in_quotes(format_site_id(site.id)) + '\n';
     }
-    return {std::string(rule.place->name), text};
+    return {place_name_of(rule), text};
 }
 
 }  // namespace memplace::advisor

@@ -63,7 +63,8 @@ double touched_share(const Sites& sites) {
 }
 
 bool is_recurring_temporary(const Site& site) {
-    return site.mortality.is_short() && site.totals.bytes >= 2 * site.totals.peak_bytes;
+    return site.source == plan::Source::kHeap && site.mortality.is_short() &&
+           site.totals.bytes >= 2 * site.totals.peak_bytes;
 }
 
 bool ends_with_start_up(const Site& site) {

@@ -6,6 +6,7 @@
 #include "profiler/analysis/footprint.h"
 #include "profiler/analysis/iterations.h"
 #include "profiler/analysis/lifetime.h"
+#include "profiler/analysis/sources.h"
 
 namespace memplace::analysis {
 namespace {
@@ -216,6 +217,7 @@ private:
 
 void condense(read::Process& process, const std::vector<read::Stack>& stacks) {
     if (process.digest.has_value()) return;
+    weigh_sources(process, stacks);
     process.digest = Condenser(process, stacks).run();
     process.trace = {};
 }

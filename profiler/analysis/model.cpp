@@ -9,6 +9,7 @@
 #include "policy/match/glob.h"
 #include "profiler/analysis/digest.h"
 #include "profiler/analysis/join_digests.h"
+#include "profiler/analysis/sources.h"
 #include "profiler/analysis/timeline.h"
 #include "profiler/analysis/warnings.h"
 #include "profiler/analysis/wrappers.h"
@@ -123,6 +124,8 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
                 const read::Stack& stack = profile.stacks[usage.stack];
                 Site& site = (by_stack[usage.stack] = &by_id[stack.id])->site;
                 site.id = stack.id;
+                site.source = stack.source;
+                site.name = stack.name;
                 site.paths.push_back(frames.path_of(stack));
                 site.identity_depth = std::max(site.identity_depth, stack.identity_depth);
             }
@@ -132,6 +135,7 @@ std::vector<Site> merge_sites(const read::Profile& profile, const Timeline& time
             if (is_part_of_peak[index]) site.totals.at_peak_bytes += digest_of(process).at_peak[number];
             site.active_parts |= digest_of(process).active_parts[number];
             site.samples += usage.samples;
+            site.untouched_bytes += usage.untouched_bytes;
             site.mortality.add(process, usage);
             if (process.rank != format::kNoRank) add_to_rank(site, static_cast<unsigned>(process.rank), usage);
             if (peaks.empty() || peaks.back().process != index) peaks.push_back({index});
@@ -171,6 +175,8 @@ void describe_run(Model& model, const Timeline& timeline) {
 
     for (const Site& site : model.sites) model.totals += site.totals;
     model.totals.peak_bytes = timeline.joint_peak(peaks);
+    for (ProcessPeak& peak : peaks) peak.bytes -= model.processes[peak.process].beyond_heap_bytes;
+    model.beyond_heap_bytes = model.totals.peak_bytes - timeline.joint_peak(peaks);
     for (const auto& [host, of_host] : peaks_by_host) {
         model.host_peak_bytes = std::max(model.host_peak_bytes, timeline.joint_peak(of_host));
     }
@@ -229,6 +235,7 @@ Model build_model(read::Profile profile, const Symbolizer& symbolize) {
 
     frames.fill(model, profile, symbolize);
     name_sites(model.frames, model.sites);
+    name_objects(model);
     join_digests(model);
     for (read::Process& process : model.processes) {
         Levels& levels = std::any_cast<Digest&>(process.digest).levels;

@@ -53,6 +53,9 @@ struct Site {
     const Path& stack() const { return paths.front(); }
 
     SiteId id{};
+    plan::Source source = plan::Source::kHeap;
+    std::string name;            ///< of a variable, or the path of a file
+    double untouched_bytes = 0;  ///< of static data and mappings, which `totals` leave out
     std::vector<Path> paths;
     std::size_t identity_depth = 0;  ///< how many frames the paths have in common
     /// The first function that is no wrapper and that a rule can select, or the user's own Python function. Empty if
@@ -92,7 +95,8 @@ struct Model {
     std::vector<std::string> warnings;  ///< what a reader must know before trusting the figures
 
     Totals totals;
-    double host_peak_bytes = 0;  ///< on the fullest host
+    double beyond_heap_bytes = 0;  ///< what static data and mappings add to the peak in `totals`
+    double host_peak_bytes = 0;    ///< on the fullest host
     Iterations iterations;
     Phases phases;
     Sizes sizes;

@@ -62,6 +62,8 @@ enum class Kind : std::uint32_t {
     kPhase = 8,
     kAccess = 9,
     kPages = 10,
+    kSource = 11,
+    kResident = 12,
     kPythonLine = 13,
     kPythonStack = 14,
     kAtPeak = 15,

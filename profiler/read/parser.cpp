@@ -61,6 +61,15 @@ void add_surroundings(Process& process) {
     process.unbound_threads = std::min(run.unbound_threads, run.threads);
 }
 
+void add_source(std::string_view record, Process& process, std::vector<Stack>& stacks) {
+    const auto stored = take<format::SourceRecord>(record, "a record is too short");
+    require(stored.site < process.usages.size() && stored.source < plan::kSources.size(), "a source is out of range");
+    Usage& usage = process.usages[stored.site];
+    usage.touched_share = stored.touched_share >= 0 ? std::min(stored.touched_share, 1.0) : 1;
+    stacks[usage.stack].source = plan::kSources.at(stored.source);
+    stacks[usage.stack].name = padded_text(stored.name);
+}
+
 /// An exec keeps the process id, so the next program to start under that id shows that the last one was not killed.
 void mark_execs(std::vector<Process>& by_start) {
     std::map<std::pair<std::string_view, std::int32_t>, Process*> latest;
@@ -87,6 +96,9 @@ void Parser::add(const std::string& file, std::string_view content) try {
         rest.remove_prefix(size);
         if (kind == format::Kind::kModule) modules.push_back(module_index(record));
         if (kind == format::Kind::kSite) process.usages.push_back(usage_of(record, modules, python.take_stack()));
+        if (kind == format::Kind::kSource) add_source(record, process, profile_.stacks);
+        if (kind == format::Kind::kResident)
+            process.resident = take<format::ResidentRecord>(record, "a record is too short");
         python.add(kind, record);
         process.trace.add(kind, record, process.usages.size());
     }

@@ -11,6 +11,7 @@
 #include "policy/base/site_id.h"
 #include "policy/base/units.h"
 #include "policy/match/python.h"
+#include "profiler/format/object_records.h"
 #include "profiler/read/trace.h"
 
 namespace memplace::read {
@@ -35,6 +36,8 @@ struct Stack {
     SiteId id{};
     std::vector<format::Frame> frames;  ///< the caller of malloc first; `module` counts in Profile::modules
     std::size_t identity_depth = 0;     ///< how many of the frames the id covers
+    plan::Source source = plan::Source::kHeap;
+    std::string name;  ///< of a variable, or the path of a file
 };
 
 /// What one process allocated through one stack. The fields are those of format::SiteRecord.
@@ -52,6 +55,8 @@ struct Usage {
     Bytes smallest = 0;
     Bytes largest = 0;
     double total_life = 0;
+    double touched_share = 1;    ///< of static data and mappings: see analysis/sources.h
+    double untouched_bytes = 0;  ///< what that takes away from the peak
 };
 
 struct Process {
@@ -73,15 +78,17 @@ struct Process {
     Nanoseconds duration = 0;
     Bytes sample_period = 0;  ///< 0 if every block was recorded
     double peak_bytes = 0;
-    Bytes memory_limit = 0;     ///< the host's memory, or the job's cgroup's if that is less; 0 if unknown
-    Bytes peak_resident = 0;    ///< by the kernel's account
-    Bytes shared_resident = 0;  ///< of that, what a sum over processes has from others: inherited, or their shares
+    double beyond_heap_bytes = 0;  ///< of that, once the process is condensed, static data and mappings
+    Bytes memory_limit = 0;        ///< the host's memory, or the job's cgroup's if that is less; 0 if unknown
+    Bytes peak_resident = 0;       ///< by the kernel's account
+    Bytes shared_resident = 0;     ///< of that, what a sum over processes has from others: inherited, or their shares
     Bytes outside_heap = 0;  ///< of the rest, an estimate of code, static data, stacks and the program's own mappings
     unsigned threads = 0;    ///< the most that were seen at work together
     unsigned unbound_threads = 0;  ///< of those, the ones that may run on every CPU, or on more than a node has
     End end = End::kExit;
     bool truncated = false;            ///< the file could not grow, so later sites are missing
     std::uint32_t unseen_writers = 0;  ///< a bit for each format::UnseenWriter
+    format::ResidentRecord resident;   ///< all zeroes if unknown
     std::vector<Usage> usages;
     Trace trace;
     std::any digest;  ///< what a later step has made of the trace, in its place

@@ -42,6 +42,7 @@ Cells site_cells(const analysis::Model& model, const analysis::Site& site) {
     for (const std::size_t frame : site.stack()) names.push_back(model.frames[frame].name());
     cells.push_back(text_cell(join(names, ";")));
     cells.push_back(count_cell(totals.at_peak_bytes));
+    cells.insert(cells.end(), {name_of(site.source), text_cell(site.name)});
     return cells;
 }
 
@@ -86,7 +87,7 @@ std::string csv_report(const analysis::Model& model, const Options& options) {
     if (options.view.by.value_or(By::kSite) != By::kSite) return rows_csv(model, options.view);
     std::string text =
         "id,function,allocations,bytes,peak_bytes,frees,live_bytes,smallest,largest,lifetime,ranks,imbalance,"
-        "equal_bytes,reads,writes,read_only,threads,remote_share,stack,at_peak_bytes\n";
+        "equal_bytes,reads,writes,read_only,threads,remote_share,stack,at_peak_bytes,source,name\n";
     for (const analysis::Site* site : sites_in(model, options.view)) text += join(site_cells(model, *site), ",") + '\n';
     return text;
 }

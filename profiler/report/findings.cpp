@@ -9,6 +9,7 @@
 #include "policy/match/glob.h"
 #include "profiler/advisor/rule.h"
 #include "profiler/advisor/usage.h"
+#include "profiler/analysis/sources.h"
 #include "profiler/analysis/summary.h"
 #include "profiler/analysis/together.h"
 #include "profiler/analysis/wording.h"
@@ -101,18 +102,34 @@ Found host_limit(const Model& model) {
 Found outside_heap(const Model& model) {
     double resident = 0;
     double outside = 0;
+    double unreached = 0;
     for (const Host& host : hosts_of(model)) {
         resident += host.resident;
         outside += host.outside_heap;
+        unreached += host.outside_heap - host.beyond_heap;
     }
     if (resident == 0) return {};
     const bool is_much =
-        outside >= 0.5 * resident && outside >= 64 * kMiB * static_cast<double>(model.processes.size());
+        unreached >= 0.5 * resident && unreached >= 64 * kMiB * static_cast<double>(model.processes.size());
     return Finding{"outside_heap", is_much ? Level::kAdvice : Level::kNote,
                    "About " + format_amount(outside) + ", or " + percent(outside / resident) +
                        " of resident memory, lies outside the heap.",
-                   std::string("No rule reaches code, static data, stacks or the program's own mappings.") +
-                       (is_much ? " A policy's options.rest places them all together." : "")};
+                   std::string("A rule reaches static data and mappings with source, variable or mapped_file.") +
+                       (is_much ? " A policy's options.rest places all else together." : "")};
+}
+
+Found resident_memory(const Model& model) {
+    const std::optional<analysis::Resident> resident = analysis::resident_of(model);
+    if (!resident || resident->total() < kLeastTable) return {};
+    Finding finding{"resident", Level::kNote,
+                    percent(resident->named() / resident->total()) + " of the " +
+                        (model.processes.size() > 1 ? "fullest process's " : "") + format_amount(resident->total()) +
+                        " of resident memory lies in objects that this report names."};
+    for (const analysis::ResidentPart& part : resident->parts) {
+        if (part.bytes >= resident->total() / 1000)
+            finding.sources.push_back({format_amount(part.bytes), "", part.description});
+    }
+    return finding;
 }
 
 Found equal_tables(const Labels& labels) {
@@ -317,9 +334,10 @@ const char* Finding::level_name() const {
 std::vector<Finding> findings_of(const Labels& labels) {
     const Model& model = labels.model();
     std::vector<Finding> findings;
-    for (const Found& found : {false_sharing(labels), imbalance(labels), remote_access(labels), unbound_threads(model),
-                               equal_tables(labels), shared_tables(labels), temporaries(labels), largest(labels),
-                               hottest(labels), host_limit(model), outside_heap(model), stripped_code(model)}) {
+    for (const Found& found :
+         {false_sharing(labels), imbalance(labels), remote_access(labels), unbound_threads(model), equal_tables(labels),
+          shared_tables(labels), temporaries(labels), largest(labels), hottest(labels), host_limit(model),
+          outside_heap(model), stripped_code(model), resident_memory(model)}) {
         if (found) findings.push_back(*found);
     }
     std::ranges::stable_sort(findings, {}, &Finding::level);

@@ -1,6 +1,7 @@
 #include "profiler/report/json.h"
 
 #include "policy/base/text.h"
+#include "profiler/analysis/sources.h"
 #include "profiler/analysis/wording.h"
 #include "profiler/report/course.h"
 #include "profiler/report/diff.h"
@@ -85,6 +86,9 @@ Json json_of(const analysis::Model& model, const analysis::Site& site) {
     Json json;
     json["id"] = format_site_id(site.id);
     json["function"] = site.function;
+    json["source"] = name_of(site.source);
+    if (!site.name.empty()) json[site.source == plan::Source::kFile ? "mapped_file" : "variable"] = site.name;
+    if (site.source != plan::Source::kHeap) json["untouched_bytes"] = whole(site.untouched_bytes);
     add_totals(json, totals);
     json["touched_bytes"] = whole(site.touched_bytes);
     json["smallest"] = totals.smallest;
@@ -123,6 +127,16 @@ Json json_of(const Host& host) {
             {"peak_resident_bytes", null_if_zero(host.resident)},
             {"outside_heap_bytes", host.resident > 0 ? Json(whole(host.outside_heap)) : Json()},
             {"limit_bytes", null_if_zero(host.limit)}};
+}
+
+Json json_of(const std::optional<analysis::Resident>& resident) {
+    if (!resident) return {};
+    Json json{{"host", resident->process->host},
+              {"pid", resident->process->pid},
+              {"bytes", whole(resident->total())},
+              {"named_bytes", whole(resident->named())}};
+    for (const analysis::ResidentPart& part : resident->parts) json["parts"][part.key] = whole(part.bytes);
+    return json;
 }
 
 Json ids_of(const Sites& sites) {
@@ -251,6 +265,8 @@ Json overview(const Labels& labels, const Options& options) {
         json["diff"] = std::move(diff);
     }
     add_course(json, model);
+    json["heap_peak_bytes"] = whole(model.totals.peak_bytes - model.beyond_heap_bytes);
+    json["resident"] = json_of(analysis::resident_of(model));
     json["hosts"] = list_of(hosts_of(model));
     json["processes"] = list_of(model.processes);
     return json;

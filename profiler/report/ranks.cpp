@@ -70,9 +70,10 @@ std::vector<Host> hosts_of(const Model& model) {
             return timeline.joint_peak(peaks);
         };
         using read::Process;
+        const auto of_heap = [](const Process& process) { return process.peak_bytes - process.beyond_heap_bytes; };
         const auto unshared = [](const Process& process) { return process.peak_resident - process.shared_resident; };
-        Host& host = hosts.emplace_back(name, together(&Process::peak_bytes), together(unshared),
-                                        together(&Process::outside_heap));
+        Host& host = hosts.emplace_back(name, together(of_heap), together(unshared), together(&Process::outside_heap));
+        host.beyond_heap = together(&Process::beyond_heap_bytes);
         for (const std::size_t i : indices) {
             host.limit = std::max(host.limit, static_cast<double>(model.processes[i].memory_limit));
         }

@@ -34,6 +34,7 @@ struct Host {
     double resident = 0;  ///< 0 if unknown, like the next two
     double outside_heap = 0;
     double limit = 0;
+    double beyond_heap = 0;  ///< static data and mappings, which `heap` leaves out
 };
 
 /// The one nearest to its limit first.

@@ -37,9 +37,18 @@ constexpr double kLeastWeight = 0.001;
 std::string heading(const Model& model) {
     std::string text = wrapped(model.command, "Command  ", "         ");
     text += wrapped(describe_processes(model), "Run      ", "         ");
-    text += "Heap     " + format_amount(model.totals.peak_bytes) + " at its peak; " +
-            format_amount(model.totals.bytes) + " allocated in " + counted(model.totals.allocations, "block") +
+    analysis::Totals beyond;
+    for (const Site& site : model.sites) {
+        if (site.source != plan::Source::kHeap) beyond += site.totals;
+    }
+    text += "Heap     " + format_amount(model.totals.peak_bytes - model.beyond_heap_bytes) + " at its peak; " +
+            format_amount(model.totals.bytes - beyond.bytes) + " allocated in " +
+            counted(model.totals.allocations - beyond.allocations, "block") +
             (model.exact ? "\n" : " (small ones are sampled)\n");
+    if (beyond.allocations > 0) {
+        text += "Beyond   " + format_amount(model.beyond_heap_bytes) + " touched of static data and mappings, in " +
+                counted(beyond.allocations, "object") + '\n';
+    }
     text += wrapped(describe_iterations(model), "Loop     ", "         ");
     for (const std::string& warning : model.warnings) text += wrapped(warning, "Warning  ", "         ");
     return text;

@@ -28,5 +28,6 @@ if(CMAKE_Fortran_COMPILER)
 endif()
 
 memplace_pytest(sources ../tests/test_sources.py)
+memplace_pytest(sources-profile ../tests/test_sources_profile.py)
 memplace_pytest(sources-guest ../tests/test_sources_guest.py)
 memplace_pytest(sources-guest-sweep ../tests/test_sources_guest_sweep.py SLOW)

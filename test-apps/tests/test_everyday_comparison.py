@@ -47,7 +47,7 @@ def test_harm_is_noticed(harm, fault, tmp_path):
 
 def test_harm_is_noticed_under_stress(tmp_path):
     found = faults(Stress(rounds=1), "echo ${LD_PRELOAD:+more} >file", tmp_path)
-    assert re.findall(r"job, (\w+): file is", found) == ["replicate", "access"]
+    assert re.findall(r"job, (\w+): file is", found) == ["interleave", "replicate", "auto", "access"]
 
 
 def test_a_job_that_gives_no_result_is_an_error(tmp_path):

@@ -27,6 +27,7 @@ def test_exact_totals_agree():
     number, unit = re.search(r"peak heap memory consumption: ([\d.]+)(\w)", theirs).groups()
 
     ours = report()
-    assert ours["allocations"] == pytest.approx(sum(count for _, count in sizes), rel=0.01)
-    assert ours["bytes"] == pytest.approx(sum(size * count for size, count in sizes), rel=0.01)
-    assert ours["peak_bytes"] == pytest.approx(float(number) * UNITS[unit], rel=0.01)
+    heap = [site for site in ours["sites"] if site["source"] == "heap"]
+    assert sum(site["allocations"] for site in heap) == pytest.approx(sum(count for _, count in sizes), rel=0.01)
+    assert sum(site["bytes"] for site in heap) == pytest.approx(sum(size * count for size, count in sizes), rel=0.01)
+    assert ours["heap_peak_bytes"] == pytest.approx(float(number) * UNITS[unit], rel=0.01)

@@ -23,7 +23,11 @@ LARGE = 5_000_000
 
 def large_sites(directory="profile"):
     found = report(directory)
-    return [site | {"places": places_of(site, found)} for site in found["sites"] if site["largest"] >= LARGE]
+    return [
+        site | {"places": places_of(site, found)}
+        for site in found["sites"]
+        if site["largest"] >= LARGE and site["source"] == "heap"
+    ]
 
 
 def test_lines_in_profiles_and_rules():

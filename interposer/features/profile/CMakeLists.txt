@@ -5,6 +5,7 @@ target_sources(memplace-runtime PRIVATE
     deleted_libraries.cpp
     feature.cpp
     inspector.cpp
+    object_recorder.cpp
     profile.cpp
     record_file.cpp
     site_counts.cpp

@@ -22,8 +22,9 @@ struct Block {
     Bytes size = 0;
     Nanoseconds born = 0;
     History* history = nullptr;
-    float weight = 0;                  ///< how many blocks it stands for in the profile; 0 if it is not in it
-    bool teaches = false;              ///< its site's lifetime is learned from it
+    float weight = 0;      ///< how many blocks it stands for in the profile; 0 if it is not in it
+    bool teaches = false;  ///< its site's lifetime is learned from it
+    bool is_heap = true;
     object::Object* object = nullptr;  ///< null unless accesses are sampled
     InspectedBlock* inspected = nullptr;
     Block* next = nullptr;

@@ -66,6 +66,7 @@ public:
     void count_birth(float blocks, std::int64_t bytes, Nanoseconds now);
     void count_death(float blocks, std::int64_t bytes, Nanoseconds now);
     double peak_bytes() const { return std::atomic_ref(file_.header().peak_bytes).load(std::memory_order_relaxed); }
+    Bytes live_bytes() const { return static_cast<std::uint64_t>(std::max<std::int64_t>(live_bytes_, 0)); }
     double allocations() const { return static_cast<double>(births_.load(std::memory_order_relaxed)) / kParts; }
     double frees() const { return static_cast<double>(deaths_.load(std::memory_order_relaxed)) / kParts; }
     void note_time(Nanoseconds now) const;

@@ -94,7 +94,7 @@ void SiteCounts::count_birth(const Block& block) {
             series_[bin] = metadata::create<Series>(added);
     }
     if (series_[bin] != nullptr) series_[bin]->count_birth(profile_, block.weight, bytes, now);
-    profile_.count_birth(block.weight, whole_bytes, now);
+    if (block.is_heap) profile_.count_birth(block.weight, whole_bytes, now);
 }
 
 void SiteCounts::count_death(const Block& block, Nanoseconds now) {
@@ -107,7 +107,7 @@ void SiteCounts::count_death(const Block& block, Nanoseconds now) {
     site_->total_life += static_cast<double>(life) * double{block.weight};
     if (Series* series = series_[format::size_bin(block.size)])
         series->count_death(profile_, bytes, life, now - profile_.started());
-    profile_.count_death(block.weight, whole_bytes, now - profile_.started());
+    if (block.is_heap) profile_.count_death(block.weight, whole_bytes, now - profile_.started());
 }
 
 }  // namespace memplace::record

@@ -7,6 +7,8 @@
 
 namespace memplace::record {
 
+struct ObjectSite;
+
 /// The site's blocks of one size bin.
 class Series {
 public:
@@ -48,6 +50,7 @@ public:
     /// When a sample last showed its blocks in use, and not being filled. Only the access recorder uses it, under its
     /// own lock.
     Nanoseconds last_use = 0;
+    ObjectSite* objects = nullptr;  ///< null for the heap
 
 private:
     /// Call it before the live bytes change.

@@ -30,6 +30,8 @@ Watcher::Watcher(Profile* profile, bool exact, Nanoseconds short_lifetime)
     : blocks_(exact ? 24 : 20), short_lifetime_(short_lifetime) {
     switch_to(profile);
     pace::listen(*this);
+    if (profile_ != nullptr && object::Index::of_process() != nullptr)
+        recorder_ = metadata::create<ObjectRecorder>(*this);
 }
 
 void Watcher::switch_to(Profile* profile) {
@@ -37,6 +39,7 @@ void Watcher::switch_to(Profile* profile) {
     inspector_ = stages_ == nullptr ? nullptr : metadata::create<Inspector>(*profile);
     profile_ = inspector_ == nullptr ? nullptr : profile;
     objects_ = nullptr;
+    if (recorder_ != nullptr) recorder_->start_again();
     next_survey_ = os::now() + 50 * kMillisecond;
 }
 
@@ -48,10 +51,11 @@ Nanoseconds Watcher::short_life_at(Nanoseconds now) const {
     return pace::iteration() == 0 ? short_lifetime_ : now - std::min(pace::iteration_began(), now);
 }
 
-void Watcher::watch(const void* block, Bytes size, const site::Site& site, float weight, bool teaches) {
+void Watcher::watch(const void* block, Bytes size, const site::Site& site, float weight, bool teaches,
+                    plan::Source source) {
     History* history = history_of(site);
     if (history == nullptr) return;
-    Block watched{address_of(block), size, 0, history, weight, teaches};
+    Block watched{address_of(block), size, 0, history, weight, teaches, source == plan::Source::kHeap};
     {
         const Lock lock(history->mutex);
         SiteCounts* site_counts = weight > 0 && profile_ != nullptr ? counts_of(*history, *profile_, site) : nullptr;
@@ -68,6 +72,7 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
     if (watched.weight > 0 && objects_ != nullptr) {
         object::Object object{.range = {watched.address, watched.address + size},
                               .level = object::Level::kBlock,
+                              .source = source,
                               .site = &site,
                               .born = watched.born,
                               .weight = weight};
@@ -82,6 +87,7 @@ void Watcher::watch(const void* block, Bytes size, const site::Site& site, float
 
 std::optional<Block> Watcher::detach(const void* block) {
     std::optional<Block> watched = blocks_.take(address_of(block));
+    if (watched && watched->size >= kMiB && watched->is_heap && recorder_ != nullptr) recorder_->survey_if_grown();
     if (watched && watched->inspected != nullptr && is_recorded(*watched))
         Inspector::end(*std::exchange(watched->inspected, nullptr));
     if (watched && watched->size >= kPeriod / 2 && is_recorded(*watched) && profile_->is_of_rank())
@@ -115,6 +121,7 @@ void Watcher::survey_if_due(Nanoseconds now) {
     if (!next_survey_.compare_exchange_strong(due, now + pause)) return;
     survey_process(*profile_);
     inspector_->inspect_some(now);
+    if (recorder_ != nullptr) recorder_->survey_if_grown();
 }
 
 void Watcher::on_iteration(pace::Source source) {
@@ -131,6 +138,7 @@ void Watcher::finish() {
     if (profile_ == nullptr) return;
     stages_->finish();
     inspector_->finish();
+    if (recorder_ != nullptr) recorder_->finish();
     survey_process(*profile_);
     if (const Nanoseconds now = os::now(); profile_->is_of_rank() && profile_->is_open()) {
         blocks_.for_each([&](const Block& block) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interposer/features/profile/learner.h"
+#include "interposer/features/profile/object_recorder.h"
 #include "interposer/features/profile/site_counts.h"
 #include "interposer/features/profile/stages.h"
 
@@ -35,7 +36,10 @@ public:
     /// Recorded blocks are entered there from now on.
     void index_in(object::Index& objects) { objects_ = &objects; }
 
-    void watch(const void* block, Bytes size, const site::Site& site, float weight, bool teaches);
+    void watch(const void* block, Bytes size, const site::Site& site, float weight, bool teaches,
+               plan::Source source = plan::Source::kHeap);
+    /// For a mapping that is watched as one block, of which a part is about to go. It is in object_recorder.cpp.
+    void split(Range first, Range second);
 
     [[gnu::always_inline]] bool may_watch(const void* block) const { return blocks_.may_hold(address_of(block)); }
 
@@ -65,6 +69,7 @@ private:
     Profile* profile_ = nullptr;
     Stages* stages_ = nullptr;
     Inspector* inspector_ = nullptr;
+    ObjectRecorder* recorder_ = nullptr;  ///< null without a profile
     object::Index* objects_ = nullptr;
     Nanoseconds short_lifetime_;
     std::atomic<Nanoseconds> next_survey_{0};

@@ -10,8 +10,9 @@ void Sources::start() {
     const auto takes_more = [&](const plan::Rule& rule) {
         return rule.sources.overlaps(plan::kBeyondHeap) && match::holds_rank(rule.ranks, context_.job.rank_or_zero());
     };
-    if (std::ranges::none_of(context_.plan.rules, takes_more)) return;
-    if (object::Index::of_process() != nullptr) parts_ = metadata::create<Parts>(context_, false);
+    const bool is_profiled = profiling_.profile() != nullptr;
+    if (!is_profiled && std::ranges::none_of(context_.plan.rules, takes_more)) return;
+    if (object::Index::of_process() != nullptr) parts_ = metadata::create<Parts>(context_, is_profiled);
     if (parts_ == nullptr) return job::complain(true, "there is no memory to follow static data and mappings");
     needs_tending_ = !context_.plan.dry_run && parts_->tracker.selector.any_rule(sources::Placer::needs_tending);
     parts_->mappings.start();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "interposer/features/feature.h"
+#include "interposer/features/profile/feature.h"
 #include "interposer/features/sources/mappings.h"
 #include "interposer/features/sources/modules.h"
 
@@ -18,7 +19,7 @@ public:
         sources::Mappings mappings{tracker};
     };
 
-    using Feature::Feature;
+    Sources(const Context& context, const Profiling& profiling) : Feature(context), profiling_(profiling) {}
 
     /// Null unless something beyond the heap is followed.
     Parts* parts() const { return parts_; }
@@ -32,6 +33,7 @@ public:
     bool publish(const Ledger& ledger) override;
 
 private:
+    const Profiling& profiling_;
     Parts* parts_ = nullptr;
     bool needs_tending_ = false;
 };

@@ -23,6 +23,7 @@ bool Regions::insert(std::size_t position, const Region& region) {
     const std::span shifted = records_.first(++count_).subspan(position);
     std::shift_right(shifted.begin(), shifted.end(), 1);
     shifted.front() = record;
+    note_extent();
     return true;
 }
 
@@ -30,6 +31,12 @@ void Regions::erase(std::size_t position) {
     spares_.give(*records_[position]);
     const std::span shifted = records_.first(count_--).subspan(position);
     std::shift_left(shifted.begin(), shifted.end(), 1);
+    note_extent();
+}
+
+void Regions::note_extent() {
+    lowest_.store(count_ == 0 ? 0 : records_[count_ - 1]->object.range.begin, std::memory_order_relaxed);
+    highest_.store(count_ == 0 ? 0 : records_[0]->object.range.end, std::memory_order_relaxed);
 }
 
 /// The upper part takes the position, and the lower one the next.

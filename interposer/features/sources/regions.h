@@ -28,8 +28,12 @@ class Regions {
 public:
     using Filter = Callback<const Region&, bool&>;
 
-    /// It takes no lock.
-    bool empty() const { return count_.load(std::memory_order_relaxed) == 0; }
+    /// These two take no lock.
+    bool empty() const { return highest_.load(std::memory_order_relaxed) == 0; }
+    bool may_overlap(Range range) const {
+        return range.begin < highest_.load(std::memory_order_relaxed) &&
+               range.end > lowest_.load(std::memory_order_relaxed);
+    }
 
     /// It overlaps no other. False if there is no memory.
     bool add(const Region& region);
@@ -53,12 +57,15 @@ private:
     std::size_t count_ending_after(Address address) const;
     bool insert(std::size_t position, const Region& region);
     void erase(std::size_t position);
+    void note_extent();
     bool split(std::size_t position, Address at);
 
     Mutex mutex_;
     /// The highest address first: the kernel hands addresses out downwards, so most are added at the end.
     std::span<Record*> records_;
-    std::atomic<std::size_t> count_{0};
+    std::size_t count_ = 0;
+    std::atomic<Address> lowest_{0};
+    std::atomic<Address> highest_{0};
     metadata::Recycler<Record> spares_;
 };
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "interposer/base/chain.h"
+#include "interposer/features/profile/object_recorder.h"
 #include "interposer/object/index.h"
 #include "policy/match/rules.h"
 
@@ -42,7 +43,7 @@ public:
     void give_site(object::Object& object, SiteId id, const site::Site* caller, std::string_view name);
 
 private:
-    static constexpr Bytes kSmallestProfiled = 64 * kKiB;
+    static constexpr Bytes kSmallestProfiled = record::ObjectRecorder::kSmallest;
 
     struct NamedSite {
         site::Site site;

@@ -60,7 +60,7 @@ std::optional<Region> Tracker::end(Range range, End end) {
 
 std::optional<Region> Tracker::end(Range range, End end, Regions::Filter filter) {
     std::optional<Region> first;
-    while (const std::optional<Region> part = regions.empty() ? std::nullopt : regions.take(range, filter)) {
+    while (const std::optional<Region> part = regions.may_overlap(range) ? regions.take(range, filter) : std::nullopt) {
         const bool is_within = range.begin <= part->object.range.begin && part->object.range.end <= range.end;
         leave(*part, is_within ? end : End::kLeaves);
         if (!first) first = part;

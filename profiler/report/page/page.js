@@ -82,7 +82,7 @@ function pageHeader(report) {
     const [count, noun] = report.rank_count > 1 ? [report.rank_count, 'ranks'] : [report.process_count, 'processes'];
     const iterations = report.iterations === null ? 'no' : formatCount(report.iterations);
     const figures = [
-        [formatBytes(report.peak_bytes), 'heap at its peak'],
+        [formatBytes(report.peak_bytes), 'objects at their peak'],
         [formatBytes(report.bytes), 'allocated in all'],
         [formatCount(report.allocations), report.exact ? 'blocks' : 'blocks, by sampling'],
         [

@@ -29,7 +29,7 @@ def assert_lines_are_the_interpreters(python):
     expected, found = json.loads(result.stdout), report()
     assert (len(expected), result.messages, found["warnings"]) == (15, [], [])
     for size, place in expected.items():
-        sites = [site for site in found["sites"] if site["largest"] == int(size)]
+        sites = [site for site in found["sites"] if site["largest"] == int(size) and site["source"] == "heap"]
         assert sites, place
         for site in sites:
             places = places_of(site, found)

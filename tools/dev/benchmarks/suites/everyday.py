@@ -127,23 +127,37 @@ class Policies(Comparison):
 
 
 class Stress(Comparison):
-    """The two features that protect pages, rewrite code and take signals in a running program."""
+    """The features that protect pages, rewrite code, take signals or bind the program's own mappings."""
 
     def __init__(self, rounds: int) -> None:
         super().__init__()
         self.rounds = rounds
         self.table = Table(
             "Output under replication and under sampling",
-            ["Program", "Output", "Blocks", "Sealed, MiB", "Writes after sealing", "Functions steered"],
-            "Each program ran with every block from 32 KiB under `replicate` and `copies = 2`, under `auto` with the"
-            " same, and under `profile --access`. The figures are from the last replicated run.",
+            [
+                "Program",
+                "Output",
+                "Beyond the heap",
+                "Objects",
+                "Sealed, MiB",
+                "Writes after sealing",
+                "Functions steered",
+            ],
+            "Each program ran with all static data, mappings and blocks under `interleave`, with every object of any"
+            " source from 32 KiB under `replicate` and `copies = 2`, under `auto`, and under `profile --access`. The"
+            " objects beyond the heap are from the last interleaved run, and the rest from the last replicated one.",
         )
         self.tables = [self.table]
 
     def add(self, job: Job) -> None:
-        summary, policy = job.folder / "summary.json", write_policy(job.folder / "policy.toml", REPLICATE_ALL)
+        summary, spread = job.folder / "summary.json", job.folder / "interleaved.json"
+        policy = write_policy(job.folder / "policy.toml", {"source": "any", **REPLICATE_ALL})
+        interleave_all = write_policy(
+            job.folder / "interleave.toml", {"place": "interleave"}, {"source": "any", "place": "interleave"}
+        )
         commands = {
             "plain": job.command,
+            "interleave": placed(job.command, interleave_all, summary=spread),
             "replicate": placed(job.command, policy, summary=summary),
             "auto": placed(job.command, write_policy(job.folder / "auto.toml", PRETEND_AUTO)),
             "access": profiled(job.command, job.folder / "profile.%j", access=True),
@@ -152,7 +166,14 @@ class Stress(Comparison):
         verdict, (rule,) = self.judge_output(job, runs), read_rules(summary)
         replicas = rule["replicas"]
         counts = [replicas[key] for key in ("writes_after_sealing", "steered_functions")]
-        self.table.add(job.program.name, verdict, rule["blocks"], f"{replicas['sealed_bytes'] / MIB:.0f}", *counts)
+        self.table.add(
+            job.program.name,
+            verdict,
+            read_rules(spread)[1]["blocks"],
+            rule["blocks"],
+            f"{replicas['sealed_bytes'] / MIB:.0f}",
+            *counts,
+        )
 
 
 def marked(figure: str, missed: bool) -> str:

@@ -22,7 +22,7 @@ ROWS: dict[str, tuple[str, list[Keys], int, float]] = {
 
 
 def run(options: Options) -> Iterator[Table]:
-    pairs = 2000 if options.quick else 200_000
+    pairs = 2000 if options.quick else 30_000
     table = Table(
         "mmap and munmap that no rule wants",
         ["Case", "Plain, ns", "memplace, ns", "Time ratio", "Target"],

@@ -114,7 +114,7 @@ def cost(options: Options, rounds: int) -> Iterator[Table]:
             ratio(seconds(samples["access"]), plain),
             ratio(seconds(samples["access"]), seconds(samples["profile"])),
         )
-        base, heap = peak_mib(samples["plain"]), report(workload.folder / "profile")["peak_bytes"] / MIB
+        base, heap = peak_mib(samples["plain"]), report(workload.folder / "profile")["heap_peak_bytes"] / MIB
         added = (f"{peak_mib(samples[variant]) - base:+.1f}" for variant in ("profile", "access"))
         memory.add(name, f"{base:.0f}", *added, f"{max(32, 0.02 * heap):.0f}")
     yield from (time, memory)
