@@ -23,6 +23,16 @@ double unnamed_bytes(const Model& model) {
     return std::min(bytes, model.totals.peak_bytes);
 }
 
+double bytes_of_unknown_sharing(const Model& model, const Needs& needs) {
+    double bytes = 0;
+    for (const analysis::Site& site : model.sites) {
+        const bool is_unknown =
+            needs.verdict({&site}, site.mortality.is_short()).reason == model::Reason::kSharingUnknown;
+        bytes += is_unknown ? site.totals.peak_bytes : 0;
+    }
+    return std::min(bytes, model.totals.peak_bytes);
+}
+
 void add_doubts_on_threads(const Model& model, const Needs& needs, std::vector<std::string>& doubts) {
     const bool may_share = needs.has_threads_on_several_nodes() || ranks_on_a_host(model) > 1;
     if (!model.has_access && may_share) {
@@ -34,6 +44,11 @@ void add_doubts_on_threads(const Model& model, const Needs& needs, std::vector<s
         doubts.emplace_back(
             "The profiled program worked on one thread, which cannot show how threads would use its data. If it will "
             "have more, profile it with two or more.");
+    }
+    if (const double unknown = bytes_of_unknown_sharing(model, needs); unknown > 0.25 * model.totals.peak_bytes) {
+        doubts.push_back("Too few samples have met in " + format_amount(unknown) +
+                         " of the heap to tell whether threads share it, so it is not replicated. Profile a longer "
+                         "run, or one with more threads.");
     }
     if (!needs.unseen_writer().empty() && may_share)
         doubts.push_back("Nothing is replicated, since " + needs.unseen_writer() + '.');

@@ -128,6 +128,15 @@ TEST(Needs, WhatTheProfileCannotAnswerIsSaid) {
                 testing::IsEmpty());
 }
 
+TEST(Needs, ALargeTableInWhichFewSamplesMeetFollowsItsThreadsAndIsPointedOut) {
+    Access table = used(0, 0.9);
+    table.revisits.back() = {};
+    const Model model = sampled(transport(), {table});
+    EXPECT_THAT(places(model, sockets(2)), ElementsAre("tables: follow", kRest));
+    EXPECT_THAT(advise_in_full(model, sockets(2), Rules::kThatChangeSomething).doubts,
+                ElementsAre(HasSubstr("met in 200 MiB")));
+}
+
 TEST(Needs, TheAdviceIsShortHoweverManySitesThereAre) {
     MadeUpProfile made;
     std::vector<Access> accesses;

@@ -63,7 +63,7 @@ std::optional<Rule> united(Rule rule, const Rule& other) {
     if (rule.need != Need::kPool) {
         rule.name = is_replication(rule.need)        ? "tables"
                     : rule.need == Need::kInterleave ? "shared arrays"
-                                                     : "partitioned arrays";
+                                                     : "arrays that follow their threads";
     }
     return rule;
 }
