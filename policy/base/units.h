@@ -117,7 +117,7 @@ inline Address address_of(const void* pointer) {
 
 /// The general template has no arithmetic.
 template <typename Unit>
-struct std::atomic<memplace::Quantity<Unit>> : std::atomic<std::uint64_t> {
+struct std::atomic<memplace::Quantity<Unit>> : std::atomic<std::uint64_t> {  // NOLINT(bugprone-std-namespace-*)
     using Quantity = memplace::Quantity<Unit>;
     using Count = std::atomic<std::uint64_t>;
     using Count::Count;
