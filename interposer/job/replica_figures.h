@@ -26,7 +26,16 @@ enum class Obstacle : std::uint8_t {
 inline constexpr std::size_t kObstacles = static_cast<std::size_t>(Obstacle::kCount);
 
 /// Why a read of replicated data went to the original.
-enum class Unsteered : std::uint8_t { kNotYetSealed, kWritten, kPinned, kNotYetFound, kLeftAlone, kMixedLoad, kCount };
+enum class Unsteered : std::uint8_t {
+    kNotYetSealed,
+    kWritten,
+    kPinned,
+    kNotYetFound,
+    kLeftAlone,
+    kMixedLoad,
+    kPartlySealed,
+    kCount
+};
 
 /// A text that is set once, by whoever comes first. All zeroes is an empty one.
 class OnceText {

@@ -7,6 +7,7 @@
 //            announced the same, after printing the address of the function that reads
 //            written   the same, while one word keeps being written
 //            mixed     the same, but every other call reads a small buffer instead
+//            hashed    like mixed, with some tens of instructions for each lookup
 //            rows      sums rows in order, and between them a small buffer with the same function
 //            copied    fetches rows with libc's memcpy
 
@@ -56,16 +57,27 @@ __attribute__((noinline)) uint64_t* make_table(const char* source) {
 }
 
 // `count` is a power of two.
-__attribute__((noinline)) void look_up(const uint64_t* table, size_t count, uint64_t key) {
+__attribute__((always_inline)) static inline void look_up_after(int rounds_of_hashing, const uint64_t* table,
+                                                                size_t count, uint64_t key) {
     uint64_t sum = 0;
     size_t indices = 0;
     for (int i = 0; i < kLookupsInCall; ++i) {
-        key = key * 6364136223846793005 + 1;
-        const size_t index = key >> 24 & (count - 1);
+        uint64_t hash = key = key * 6364136223846793005 + 1;
+#pragma GCC unroll 8
+        for (int round = 0; round < rounds_of_hashing; ++round) hash = (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9;
+        const size_t index = hash >> 24 & (count - 1);
         sum += table[index];
         indices += index;
     }
     CHECK(sum == word_at(indices));
+}
+
+__attribute__((noinline)) void look_up(const uint64_t* table, size_t count, uint64_t key) {
+    look_up_after(0, table, count, key);
+}
+
+__attribute__((noinline)) void hash_and_look_up(const uint64_t* table, size_t count, uint64_t key) {
+    look_up_after(8, table, count, key);
 }
 
 static void read_row(const uint64_t* row, size_t first) {
@@ -83,6 +95,11 @@ static void call(const char* way, uint64_t* table, uint64_t* buffer, size_t numb
             read_row(copies ? fetched : table + first, first);
             if (!copies) read_row(buffer, 0);
         }
+        return;
+    }
+    if (strcmp(way, "hashed") == 0) {
+        hash_and_look_up(table, words, number);
+        hash_and_look_up(buffer, kRowWords, number);
         return;
     }
     look_up(table, words, number);

@@ -36,6 +36,20 @@ static int cpu_of(pid_t thread) {
     return atoi(field);
 }
 
+// Threads that have taken another name than the process's are libraries' helpers.
+static bool has_name_of(const char* thread, const char* process) {
+    char names[2][32] = {0};
+    for (int i = 0; i < 2; ++i) {
+        char path[300];
+        snprintf(path, sizeof path, "/proc/%s/comm", i == 0 ? thread : process);
+        FILE* file = fopen(path, "r");
+        const bool is_read = file != NULL && fgets(names[i], sizeof names[i], file) != NULL;
+        if (file != NULL) fclose(file);
+        if (!is_read) return false;
+    }
+    return strcmp(names[0], names[1]) == 0;
+}
+
 static uint64_t value_of(ZydisRegister name, const Registers* r) {
     const uint64_t values[] = {r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi,
                                r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
@@ -132,7 +146,7 @@ int main(int argc, char** argv) {
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (const struct dirent* entry; (entry = readdir(threads)) != NULL;) {
-        if (atoi(entry->d_name) == 0 || fork() != 0) continue;
+        if (atoi(entry->d_name) == 0 || !has_name_of(entry->d_name, argv[1]) || fork() != 0) continue;
         watch(atoi(entry->d_name), atoi(argv[2]));
         return 0;
     }

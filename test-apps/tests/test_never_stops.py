@@ -17,7 +17,7 @@ import pytest
 from harness.commands import placed, preloaded, profiled
 from harness.paths import BUILD, MEMPLACE, PRELOAD
 from harness.policies import read_blocks, write_policy
-from support.needs import app, require_numa, require_program
+from support.needs import app, require_numa, require_program, require_user_namespaces
 from support.process import finish, run, start
 from support.reports import report
 
@@ -46,11 +46,6 @@ def sanitized(kind, *options):
 
 def python(script):
     return [sys.executable, "-S", "-c", script]
-
-
-def require_user_namespaces():
-    if run(["unshare", "--user", "--map-root-user", "--mount", "true"], status=None).status != 0:
-        pytest.skip("needs a kernel that allows user namespaces")
 
 
 @pytest.mark.parametrize("kind", ["address", "leak", "thread"])

@@ -12,7 +12,7 @@ from harness.policies import read_rules, write_policy
 from harness.tables import MIB, TABLES, TWO_COPIES, Shell, eventually, fresh_seed
 from support.hazards import HAZARDS, SIGNAL_HAZARDS, sampler_messages
 from support.modes import assert_unchanged
-from support.needs import app, require_program
+from support.needs import app, require_program, require_user_namespaces
 from support.process import run
 
 EVERYTHING = {"place": "replicate", "copies": 2}
@@ -117,6 +117,20 @@ def test_mappings_hardly_grow_with_a_table():
         shell("load", 1, 256 * MIB, fresh_seed())
         shell.await_sealed(260 * MIB)
         eventually(lambda: shell.mappings() - before < 60)
+
+
+def test_scattered_writes_do_not_use_the_mappings_up():
+    require_user_namespaces()
+    Path("limit").write_text("360")
+    believing = ["unshare", "-rm", "sh", "-c", 'mount --bind limit /proc/sys/vm/max_map_count && exec "$@"', "sh"]
+    with Shell(rule=TWO_COPIES, before=believing) as shell:
+        shell("load", 1, 256 * MIB, fresh_seed())
+        shell.await_sealed(256 * MIB)
+        shell("scatter", 0, 4 * MIB // 8)  # each of the 64 would add six
+        assert shell.mappings() < 360
+        total = shell("sum")
+        shell("await", 0)
+        assert shell("sum") == total
 
 
 def test_freed_tables_take_their_copies_along():

@@ -55,6 +55,14 @@ def test_each_socket_holds_one_copy_for_its_ranks_and_threads(seen):
     assert found["pages"] == about({"0": SIZE // 4096, "1": SIZE // 4096})
 
 
+def test_each_copy_is_written_on_its_own_socket(seen):
+    assert [seen["ranks_and_threads"]["cpus"].count(cpus) for cpus in ([0, 1], [2, 3])] == [1, 1]
+
+
+def test_ranks_read_a_mapped_file_on_their_own_sockets(seen):
+    assert seen["mapped_file"] == [0, 1]
+
+
 def test_a_copy_follows_a_thread_to_another_socket(seen):
     assert seen["ranks_and_threads"]["moved"] == ON_BOTH
 

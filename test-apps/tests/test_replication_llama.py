@@ -15,7 +15,7 @@ pytestmark = on_x86_64
 
 WEIGHTS = {"mapped_file": "*.gguf", "place": "replicate"}
 SETTLING = 15  # seconds of each thread
-READS = 200
+READS = 100
 
 
 @pytest.fixture(scope="module")

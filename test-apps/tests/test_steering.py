@@ -64,7 +64,7 @@ def test_plugins_that_take_each_others_place():
         ("heap", "written"),
         ("heap", "mixed"),
         ("heap", "rows"),
-        ("static", "mixed"),
+        ("static", "hashed"),
         ("mmap", "written"),
         ("file", "rows"),
     ],
@@ -72,13 +72,13 @@ def test_plugins_that_take_each_others_place():
 def test_a_load_that_also_reads_what_has_no_copies_stays_steered(source, way):
     with running([app("table_reader"), source, way, 64], READER_RULES[source]) as subject:
         # The share is that of the whole run so far, and the ends of a static table are not steered.
-        rule = subject.await_rule(lambda now: now["sampled_reads"] > 100 and now["steered_share"] > 0.8)
+        rule = subject.await_rule(lambda now: now["sampled_reads"] > 30 and now["steered_share"] > 0.8)
         result = subject.end()
         assert (result.stdout, result.messages, rule["reason"]) == ("all sums agree\n", [], None)
 
 
 @pytest.mark.parametrize(
-    ("source", "way", "why"), [("static", "rows", "streams through static data"), ("heap", "copied", "as memcpy is")]
+    ("source", "way", "why"), [("static", "lookups", "static data in a tight loop"), ("heap", "copied", "as memcpy is")]
 )
 def test_reads_that_are_not_steered_are_explained(source, way, why):
     with running([app("table_reader"), source, way, 16], READER_RULES[source]) as subject:

@@ -172,8 +172,17 @@ void exposes(const Arguments& a, ForeignWrites& writes) {
 }
 
 inline void advises(const Arguments& a, ForeignWrites& writes) {
-    constexpr std::array kHints{MADV_NORMAL,   MADV_RANDOM,     MADV_SEQUENTIAL, MADV_WILLNEED,
-                                MADV_HUGEPAGE, MADV_NOHUGEPAGE, MADV_DONTDUMP,   MADV_DODUMP};
+    constexpr std::array kHints{MADV_NORMAL,
+                                MADV_RANDOM,
+                                MADV_SEQUENTIAL,
+                                MADV_WILLNEED,
+                                MADV_HUGEPAGE,
+                                MADV_NOHUGEPAGE,
+                                MADV_DONTDUMP,
+                                MADV_DODUMP,
+                                20 /* COLD */,
+                                21 /* PAGEOUT */,
+                                22 /* POPULATE_READ */};
     constexpr std::array kDiscards{MADV_DONTNEED, MADV_FREE, 24 /* DONTNEED_LOCKED */};
     constexpr std::array kPassing{23 /* POPULATE_WRITE */, 25 /* COLLAPSE */};
     const auto advice = static_cast<int>(a[2]);

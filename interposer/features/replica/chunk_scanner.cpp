@@ -138,7 +138,7 @@ void ChunkScanner::survey(const Conditions& conditions) {
             return;
         }
         // Few are aliased, and only beside more that are sealed, since a fork must copy them back.
-        if (has_shadows() && conditions.has_checked_loads && aliased_count_ < sealed_count_)
+        if (has_shadows() && conditions.loads_meet_unsealed_parts && aliased_count_ < sealed_count_)
             alias(address, chunk, account);
         aliased += chunk.is_aliased ? 1 : 0;
         if (!account.is_ours && now >= std::max(account.due, paused_until_))

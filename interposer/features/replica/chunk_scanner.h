@@ -14,7 +14,7 @@ public:
         CopySet reachable;            ///< the copies of the CPUs on which threads may run
         const char* why_not_steered;  ///< or null
         bool has_peers;
-        bool has_checked_loads;
+        bool loads_meet_unsealed_parts;
     };
 
     /// The later, the sooner the next round is due.

@@ -8,10 +8,9 @@ namespace memplace::replica {
 namespace {
 
 using Lease = os::WatchedFile::Lease;
-using State = MappedFile::State;
 
 /// Returns why the file cannot be copied, or null.
-const char* open(MappedFile& file) {
+const char* open_and_lease(MappedFile& file) {
     file.leased = os::WatchedFile(file.path.c_str());
     file.mapped = os::WatchedFile(file.path.c_str());
     for (const os::WatchedFile* opened : {&file.leased, &file.mapped}) {
@@ -21,11 +20,11 @@ const char* open(MappedFile& file) {
     if (lease == Lease::kHasWriter) return "it is open for writing";
     if (lease == Lease::kNotOffered && file.leased.may_be_written())
         return "a write to it would go unnoticed on its file system; `chmod a-w` rules that out";
-    file.state = lease == Lease::kTaken ? State::kLeased : State::kUnwritable;
+    file.state = lease == Lease::kTaken ? MappedFile::State::kLeased : MappedFile::State::kUnwritable;
     return os::version_of(file.leased.number()) == file.version ? nullptr : "it has changed since it was mapped";
 }
 
-void close(MappedFile& file) {
+void close_both(MappedFile& file) {
     file.leased = {};
     file.mapped = {};
 }
@@ -33,33 +32,36 @@ void close(MappedFile& file) {
 }  // namespace
 
 bool MappedFile::may_be_copied() {
-    if (state == State::kUnopened) why_refused = open(*this);
-    if (why_refused != nullptr) state = State::kRefused;
-    return state != State::kRefused;
+    if (state == MappedFile::State::kUnopened) why_refused = open_and_lease(*this);
+    if (why_refused != nullptr) state = MappedFile::State::kRefused;
+    return state != MappedFile::State::kRefused;
 }
 
 Address MappedFile::map_spare(Range pages) const {
     // In the order of the file, so that the kernel joins them.
     const Bytes offset = pages.begin - origin;
-    return mapped.map(spare_origin + offset, pages.size(), offset, is_private).begin;
+    return mapped.map(spare_addresses.begin + offset, pages.size(), offset, is_private).begin;
 }
 
 MappedFile* MappedFiles::enter(std::string_view path, int descriptor, Address origin, bool is_private,
                                std::size_t rule) {
     for (std::size_t count = 1; count <= files_.size(); ++count) {
         MappedFile& file = files_[count - 1];
-        if (State free = State::kFree; !file.state.compare_exchange_strong(free, State::kBeingEntered)) continue;
+        if (MappedFile::State free = MappedFile::State::kFree;
+            !file.state.compare_exchange_strong(free, MappedFile::State::kBeingEntered))
+            continue;
         file.users = 1;
         file.path = Text<1024>() << path;
         file.version = os::version_of(descriptor);
         file.origin = origin;
         file.is_private = is_private;
         file.rule = rule;
-        if (file.spare_origin == 0) file.spare_origin = arena::claim_lane(file.version.size).begin;
+        if (file.spare_addresses.size() < file.version.size)
+            file.spare_addresses = arena::claim_lane(file.version.size);
         file.why_refused = nullptr;
         new (&file.leased) os::WatchedFile;
         new (&file.mapped) os::WatchedFile;
-        file.state = State::kUnopened;
+        file.state = MappedFile::State::kUnopened;
         for (std::size_t end = end_; end < count && !end_.compare_exchange_weak(end, count);) {
         }
         return &file;
@@ -69,27 +71,28 @@ MappedFile* MappedFiles::enter(std::string_view path, int descriptor, Address or
 
 void MappedFiles::tend(Callback<const MappedFile&, const char*> on_refusal) {
     for (MappedFile& file : known()) {
-        const State state = file.state;
-        if (state == State::kFree || state == State::kBeingEntered) continue;
+        const MappedFile::State state = file.state;
+        if (state == MappedFile::State::kFree || state == MappedFile::State::kBeingEntered) continue;
         if (file.users == 0) {
-            close(file);
-            file.state = State::kFree;
+            close_both(file);
+            file.state = MappedFile::State::kFree;
             continue;
         }
-        if (state == State::kLeased && !file.leased.has_lease()) file.why_refused = "it has been opened for writing";
-        if (state == State::kUnwritable && os::version_of(file.leased.number()) != file.version)
+        if (state == MappedFile::State::kLeased && !file.leased.has_lease())
+            file.why_refused = "it has been opened for writing";
+        if (state == MappedFile::State::kUnwritable && os::version_of(file.leased.number()) != file.version)
             file.why_refused = "it has changed";
         if (file.why_refused == nullptr) continue;
-        file.state = State::kRefused;
+        file.state = MappedFile::State::kRefused;
         on_refusal(file, std::exchange(file.why_refused, nullptr));
-        close(file);
+        close_both(file);
     }
 }
 
 void MappedFiles::after_fork_in_child() {
     for (MappedFile& file : known()) {
-        if (file.state == State::kFree) continue;
-        file.state = State::kRefused;
+        if (file.state == MappedFile::State::kFree) continue;
+        file.state = MappedFile::State::kRefused;
         file.why_refused = nullptr;
         new (&file.leased) os::WatchedFile;
         new (&file.mapped) os::WatchedFile;

@@ -29,7 +29,7 @@ struct MappedFile {
     Address origin;  ///< where the file's first byte would lie
     bool is_private;
     std::size_t rule;
-    Address spare_origin;  ///< the same for the second mapping
+    Range spare_addresses;  ///< for the second mapping, from the same byte on
 
     // For the sealing thread alone. A mapping would keep the lease alive, in a forked child too, so the file is opened
     // twice.

@@ -13,7 +13,7 @@ class MappingBudget {
 public:
     // These two are for the sealing thread.
 
-    /// Counts anew if much may have changed.
+    /// Counts anew if much may have changed, and now and then for the program's own mappings.
     void update();
     /// False if the process would then have over two thirds of what it may.
     bool take(std::uint64_t mappings);
@@ -33,6 +33,7 @@ private:
     std::atomic<std::int64_t> spare_{0};
     std::int64_t counted_spare_ = 0;
     Nanoseconds counted_at_ = 0;
+    Nanoseconds count_due_ = 0;
 };
 
 }  // namespace memplace::replica

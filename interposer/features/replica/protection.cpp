@@ -16,7 +16,6 @@
 namespace memplace::replica {
 namespace {
 
-using Kind = Chunk::Kind;
 using State = Chunk::State;
 
 constexpr std::size_t kLocks = 1024;
@@ -120,7 +119,7 @@ void Protection::open(Address address, Chunk& chunk) {
 void Protection::give_back_pages(Address address, Chunk& chunk) {
     const Range pages = chunk.pages_of(address);
     const bool is_replaced = chunk.state == State::kSealed || chunk.is_aliased;
-    if (chunk.kind == Kind::kFile) {
+    if (chunk.kind == Chunk::Kind::kFile) {
         const Range spare{chunk.spare, chunk.spare + pages.size()};
         if (chunk.spare == 0) return;
         // A child that was forked just after the move finds nothing to move.
@@ -379,7 +378,8 @@ void Protection::adopt(Range range, const Origin& origin) {
         if (chunk.used != 0) {
             // A reservation is opened piece by piece.
             part = joined(part, chunk.part_of(part.begin));
-            if (part.empty() || chunk.rule != origin.rule || chunk.is_read_only() || origin.kind != Kind::kWritable)
+            if (part.empty() || chunk.rule != origin.rule || chunk.is_read_only() ||
+                origin.kind != Chunk::Kind::kWritable)
                 return;
             open(part.begin, chunk);
         } else {

@@ -10,6 +10,7 @@ namespace {
 
 Unsteered why_unsteered(const steer::Read& read, const Chunk& chunk) {
     if (read.miss == steer::Miss::kLeftAlone) return Unsteered::kLeftAlone;
+    if (read.miss == steer::Miss::kMeetsUnsealedParts) return Unsteered::kPartlySealed;
     if (read.miss) return read.miss == steer::Miss::kMixedLoad ? Unsteered::kMixedLoad : Unsteered::kNotYetFound;
     if (chunk.is_pinned() || chunk.holds != 0) return Unsteered::kPinned;
     return chunk.history.has_been_written() ? Unsteered::kWritten : Unsteered::kNotYetSealed;

@@ -63,6 +63,7 @@ void SealingThread::run() {
         if (has_steered_) record_steering();
         if (interval > 0) os::sleep(interval);
     }
+    withdraw_copies_of(nullptr);  // the leases end with this thread
     copy_threads_.end();
 }
 
@@ -80,7 +81,7 @@ Outlook SealingThread::tend_all() {
     Outlook outlook = Outlook::kSettled;
     for (ChunkScanner& scanner : scanners_) {
         outlook = std::max(outlook, scanner.tend({shared_.reachable, shared_.why_not_steered, catalog_.has_peers(),
-                                                  steer::counts().checked_loads > 0}));
+                                                  steer::counts().meets_unsealed_parts}));
         has_steered_ |= scanner.has_shadows();
     }
     catalog_.tidy();
@@ -103,13 +104,17 @@ void SealingThread::look_for_unseen_writers() {
     }
 }
 
+void SealingThread::withdraw_copies_of(const MappedFile* file) {
+    shared_.protection.chunks().for_each(shared_.adoption.in_use()[0], [&](Address address, Chunk& chunk) {
+        if (chunk.state == Chunk::State::kOpen) return;
+        const Protection::Lock lock(shared_.protection, address);
+        if (chunk.file != nullptr && (chunk.file == file || file == nullptr)) shared_.protection.open(address, chunk);
+    });
+}
+
 void SealingThread::tend_files() {
     shared_.files.tend([&](const MappedFile& file, const char* why) {
-        shared_.protection.chunks().for_each(shared_.adoption.in_use()[0], [&](Address address, Chunk& chunk) {
-            if (chunk.state == Chunk::State::kOpen) return;
-            const Protection::Lock lock(shared_.protection, address);
-            if (chunk.file == &file) shared_.protection.open(address, chunk);
-        });
+        withdraw_copies_of(&file);
         (*std::ranges::find(shared_.replicated_rules, file.rule, &ReplicatedRule::index))
             ->note(Obstacle::kRefusedObject, match::base_name(file.path.view()), " is not replicated, since ", why);
     });

@@ -41,6 +41,8 @@ private:
     bool begin();
     ChunkScanner::Outlook tend_all();
     void look_for_unseen_writers();
+    /// Of all files, if it is null.
+    void withdraw_copies_of(const MappedFile* file);
     void tend_files();
     void follow_threads();
     void record_steering();

@@ -47,7 +47,8 @@ replica::OnceText::Text why_not_steered(const replica::Figures& figures) {
         "the data lies with a buffer of MPI, a device or the kernel",
         "the loads had not been found yet",
         "the code that reads is left alone",
-        "the loads also read other memory; select all the tables that one function reads"};
+        "the loads also read other memory; select all the tables that one function reads",
+        "the loads also read parts that were not sealed"};
     const auto* most =
         std::ranges::max_element(figures.unsteered_reads, {}, [](const auto& count) { return count.load(); });
     const auto index = static_cast<std::size_t>(most - figures.unsteered_reads.begin());

@@ -47,3 +47,8 @@ def require_numa():
     """A container may refuse the NUMA calls, and no package mends that."""
     if "0" not in run([app("where"), "large"]).stdout.rpartition('"pages"')[2]:
         pytest.skip("needs a kernel that answers move_pages, with memory on node 0")
+
+
+def require_user_namespaces():
+    if run(["unshare", "--user", "--map-root-user", "--mount", "true"], status=None).status != 0:
+        pytest.skip("needs a kernel that allows user namespaces")

@@ -40,10 +40,23 @@ def ranks_and_threads():
             "replicas": [shell.rule["replicas"] for shell in shells],
             "memory": sum(shell.pss() for shell in shells) - empty,
         }
+        tasks = [int(task.name) for task in Path(f"/proc/{roaming.pid}/task").iterdir()]
+        seen["cpus"] = [sorted(os.sched_getaffinity(task)) for task in tasks]
         first("move", 3)
         seen["moved"] = eventually(lambda: len(copies := first.rule["replicas"]["copies"]) == 2 and copies)
         roaming.end()
         return seen | {"pages": roaming.rule["pages_by_node"]}
+
+
+def mapped_file():
+    rule = {"mapped_file": "table.bin", "place": "replicate"}
+    Path("table.bin").write_bytes(os.urandom(SIZE // 4))
+    with Shell("e", rule, before=on_cpu(0)) as first, Shell("f", rule, before=on_cpu(2)) as second:
+        for shell in (first, second):
+            shell("file", SIZE // 4)
+            shell("sum")
+            shell.await_sealed(SIZE // 4)
+        return [shell("node", 0) for shell in (first, second)]
 
 
 def outcome(shell, seed, size):
@@ -97,5 +110,5 @@ def without_room():
 
 
 os.chdir("/tmp")  # in the folder that is shared with the host, a file is not replaced in one step
-cases = (ranks_and_threads, without_steering, under_a_limit, by_hand, without_room)
+cases = (ranks_and_threads, mapped_file, without_steering, under_a_limit, by_hand, without_room)
 print(json.dumps({each.__name__: each() for each in cases}))

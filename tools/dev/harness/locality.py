@@ -109,7 +109,7 @@ def observe(job: Job) -> Outcome:
     reads: Counter[tuple[int, int]] = Counter()
     by_node: Counter[str] = Counter()
     memory = 0
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+", errors="backslashreplace") as output:
         child = subprocess.Popen(job.command, stdout=output, stderr=output, start_new_session=True)
         while child.poll() is None and min(by_node["0"], by_node["1"]) < job.reads:
             time.sleep(0.2 if reads else 1)

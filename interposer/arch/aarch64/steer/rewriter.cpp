@@ -20,7 +20,7 @@ bool set_distance(Address /*distance*/) {
     return false;
 }
 
-Examined examine(Address /*instruction*/) {
+Examined examine(Address /*instruction*/, Callback<Address> /*each_alike*/) {
     return {.why_not = why_impossible()};
 }
 

@@ -201,6 +201,16 @@ bool is_strided(const Listing& listing, const Line& load) {
     return !loop.empty() && load.operand.end != 0 && !has_register(set_in(loop), load.operand.index);
 }
 
+std::size_t lines_around(const Listing& listing, const Line& load) {
+    std::size_t fewest = listing.lines().size();
+    for (const Line* line = &load; line != &listing.end(); ++line) {
+        const Line* destination = listing.destination_of(*line);
+        if (destination != nullptr && destination <= &load)
+            fewest = std::min(fewest, static_cast<std::size_t>(line + 1 - destination));
+    }
+    return fewest;
+}
+
 void plan_checks(const Listing& listing) {
     for (Line& line : listing.lines()) {
         const bool can_rebase = line.operand.end != 0 && (kScratchRegisters & ~line.uses) != 0;

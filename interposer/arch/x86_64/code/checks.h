@@ -26,6 +26,9 @@ std::span<Line> checkable_loop_around(const Listing& listing, const Line& load);
 /// Whether the load goes through memory by steps, in such a loop.
 bool is_strided(const Listing& listing, const Line& load);
 
+/// How many lines the innermost loop of any kind around the load has, or else its function.
+std::size_t lines_around(const Listing& listing, const Line& load);
+
 /// Settles each load's check from what is asked for it, and which loops get twins.
 void plan_checks(const Listing& listing);
 

@@ -68,14 +68,20 @@ bool set_distance(Address distance) {
     return os::set_gs_base(distance);
 }
 
-Examined examine(Address instruction) {
+Examined examine(Address instruction, Callback<Address> each_alike) {
     const FunctionCopy::Outcome made = FunctionCopy::make(instruction);
     const Line* line = made.copy == nullptr ? nullptr : made.copy->listing().line_at(instruction);
     if (line == nullptr || line->kind != Line::Kind::kLoad) return {made.function, made.why_not};
+    const std::span loop = code::checkable_loop_around(made.copy->listing(), *line);
+    for (const Line& other : loop) {
+        if (other.kind == Line::Kind::kLoad && other.operand.registers() == line->operand.registers())
+            each_alike(made.copy->listing().in_original(other));
+    }
     return {.function = made.function,
             .is_load = true,
-            .is_in_loop = !code::checkable_loop_around(made.copy->listing(), *line).empty(),
-            .is_strided = code::is_strided(made.copy->listing(), *line)};
+            .is_in_loop = !loop.empty(),
+            .is_strided = code::is_strided(made.copy->listing(), *line),
+            .instructions = code::lines_around(made.copy->listing(), *line)};
 }
 
 void rewrite(Address function, Callback<Address, Form&> form_of) {

@@ -118,7 +118,7 @@ protected:
 
     static void give(Subject* subject, Form form) {
         const auto entry = reinterpret_cast<Address>(subject);
-        ASSERT_STREQ(rewriter::examine(entry).why_not, nullptr);
+        ASSERT_STREQ(rewriter::examine(entry, [](Address) {}).why_not, nullptr);
         rewriter::rewrite(entry, [&](Address, Form& given) { given = form; });
     }
     static long run(Subject* subject, Address on, long index = 3) {

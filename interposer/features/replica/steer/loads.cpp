@@ -17,6 +17,12 @@ constexpr Nanoseconds kFirstPause = 20 * kMillisecond;
 constexpr Nanoseconds kFirstTrial = kSecond;
 /// Sealing counts as finished after so long without new copies.
 constexpr Nanoseconds kSettling = 200 * kMillisecond;
+/// A tight load keeps a check of its own for this long after new copies, in the hope that more will come.
+constexpr Nanoseconds kHopeForCopies = 3 * kSecond;
+/// A check of its own adds 12 instructions to a load, and one that rebases 20. A short loop that overlaps its reads
+/// gets slower by as much as it gets longer.
+constexpr std::size_t kFewestAroundCheck = 16;
+constexpr std::size_t kFewestAroundRebasing = 32;
 /// For an instruction that cannot be steered, whose samples are then only counted.
 constexpr Nanoseconds kPauseWhenLeftAlone = kSecond;
 /// A load's shares are judged from this many samples on.
@@ -67,7 +73,7 @@ bool Loads::act_on_reports(Nanoseconds copies_made_at) {
         if (load->function != nullptr) review(*load, now, copies_made_at);
     }
     for (Load* load = listed_; load != nullptr; load = load->next) {
-        const Form form = form_for(*load, now);
+        const Form form = form_for(*load, now, now < copies_made_at + kHopeForCopies);
         if (std::exchange(load->given, form) != form && load->function != nullptr) load->function->is_stale = true;
     }
     rewrite_stale();
@@ -102,11 +108,14 @@ bool Loads::examine(Load& load) {
         return false;
     }
     if (left_alone_count_ == left_alone_.size() && !load.is_listed) return false;
-    const rewriter::Examined found = rewriter::examine(code);
+    const rewriter::Examined found = rewriter::examine(code, [&](Address alike) {
+        if (!is_known(alike)) note_sample(alike, Sight::kAwaitingCopies, load.needs_shift);
+    });
     if (found.why_not != nullptr) leave_alone(found.function, found.why_not);
     if (!found.is_load) return false;
-    if (load.needs_shift && found.is_strided) {
-        leave_alone({}, "it streams through static data, where a check of each address would cost more than it gains");
+    load.is_tight = found.instructions < (load.needs_shift ? kFewestAroundRebasing : kFewestAroundCheck);
+    if (load.needs_shift && (found.is_strided || load.is_tight)) {
+        leave_alone({}, "it reads static data in a tight loop, where steering would cost more than it gains");
         return false;
     }
     load.is_in_loop = found.is_in_loop;
@@ -142,14 +151,16 @@ Form Loads::needed_by(const Load& load) {
 }
 
 void Loads::escalate(Load& load, Nanoseconds now) {
-    load.why_missed = Miss::kMixedLoad;
+    load.why_missed = load.has_faulted_on_replicated ? Miss::kMeetsUnsealedParts : Miss::kMixedLoad;
     load.missed = 0;
     // A loop's entry cannot tell which parts of a table a lookup will come to.
-    if (load.has_faulted_on_replicated.exchange(false) && !load.is_strided && load.given < Form::kChecked) {
+    const bool is_on_replicated = load.has_faulted_on_replicated.exchange(false);
+    if (is_on_replicated) meets_unsealed_parts_ = true;
+    if (is_on_replicated && !load.is_strided && load.given < Form::kChecked) {
         load.jumps_to_unsealed = true;
     } else if (load.given == Form::kDirect && load.is_in_loop) {
         load.needed = Form::kCheckedAtLoop;
-    } else if (load.given < Form::kChecked && !load.is_strided) {
+    } else if (load.given < Form::kChecked && !load.is_strided && !load.is_tight) {
         load.needed = Form::kChecked;
     } else {
         const bool has_lasted = now - load.not_before > kFirstPause << kMostDoublings;
@@ -158,12 +169,13 @@ void Loads::escalate(Load& load, Nanoseconds now) {
     }
 }
 
-Form Loads::form_for(const Load& load, Nanoseconds now) {
+Form Loads::form_for(const Load& load, Nanoseconds now, bool is_sealing) {
     if (load.function == nullptr) return Form::kPlain;
     if (load.function->is_on_trial && load.needed != Form::kRebased) return Form::kDirect;
     // A check of each address pays only if enough of them have copies.
     const bool seldom_gains = load.elsewhere >= kEnoughSamples && load.elsewhere > 3 * load.useful;
     const Form needed = needed_by(load);
+    if (load.is_tight && needed == Form::kChecked && !is_sealing) return Form::kPlain;
     return now < load.not_before || (needed >= Form::kChecked && seldom_gains) ? Form::kPlain : needed;
 }
 
@@ -180,8 +192,8 @@ void Loads::review(Load& load, Nanoseconds now, Nanoseconds copies_made_at) {
         if (std::exchange(function.is_on_trial, false))
             function.failed_trials = std::min(function.failed_trials + 1, kMostDoublings);
         function.checked_since = now;
-    } else if (load.given == Form::kCheckedAtLoop && !load.is_strided && load.missed >= kEnoughSamples &&
-               load.missed > load.useful / 8) {
+    } else if (load.given == Form::kCheckedAtLoop && !load.is_strided && !load.is_tight &&
+               load.missed >= kEnoughSamples && load.missed > load.useful / 8) {
         escalate(load, now);
     }
     if (load.elsewhere + load.useful > 16 * kEnoughSamples) {
@@ -208,13 +220,10 @@ void Loads::rewrite_stale() {
         }
     });
     std::uint64_t steered = 0;
-    std::uint64_t checked = 0;
     for (const Load* load = listed_; load != nullptr; load = load->next) {
         steered += load->given != Form::kPlain ? 1 : 0;
-        checked += load->given > Form::kDirect ? 1 : 0;
     }
     steered_ = steered;
-    checked_ = checked;
 }
 
 void Loads::unsteer_all() {
@@ -226,7 +235,7 @@ void Loads::unsteer_all() {
 Counts Loads::counts() const {
     return {.functions = rewriter::copied_functions(),
             .loads = steered_.load(),
-            .checked_loads = checked_.load(),
+            .meets_unsealed_parts = meets_unsealed_parts_.load(),
             .functions_left_alone = left_alone_count_.load(),
             .why_left_alone = main_reason_.load()};
 }

@@ -65,6 +65,7 @@ private:
         bool is_listed;
         bool is_in_loop;
         bool is_strided;
+        bool is_tight;  ///< so few instructions come with it that a check of its own would cost more than a remote read
         bool jumps_to_unsealed;  ///< so that it needs a check of its own until more is sealed
         Form needed;             ///< otherwise: the cheapest that may do without faults
         Form given;
@@ -85,8 +86,8 @@ private:
     Function* record_of(Address entry);
     void leave_alone(Range function, const char* why);
     static Form needed_by(const Load& load);
-    static void escalate(Load& load, Nanoseconds now);
-    static Form form_for(const Load& load, Nanoseconds now);
+    void escalate(Load& load, Nanoseconds now);
+    static Form form_for(const Load& load, Nanoseconds now, bool is_sealing);
     void review(Load& load, Nanoseconds now, Nanoseconds copies_made_at);
     void rewrite_stale();
 
@@ -101,7 +102,7 @@ private:
     std::atomic<std::size_t> left_alone_count_;
     std::atomic<const char*> main_reason_;
     std::atomic<std::uint64_t> steered_;
-    std::atomic<std::uint64_t> checked_;
+    std::atomic<bool> meets_unsealed_parts_;
 };
 
 }  // namespace memplace::steer

@@ -40,9 +40,11 @@ struct Examined {
     bool is_load = false;           ///< of a kind that can be steered
     bool is_in_loop = false;        ///< of a kind that can be checked at its entry
     bool is_strided = false;        ///< in that loop
+    std::size_t instructions = 0;   ///< in the innermost loop of any kind around it, or else in its function
 };
-/// Copies the instruction's function, unless that has been done.
-Examined examine(Address instruction);
+/// Copies the instruction's function, unless that has been done. `each_alike` hears of the loads in its loop that go
+/// by the same registers, as after unrolling.
+Examined examine(Address instruction, Callback<Address> each_alike);
 /// Gives each load of a function that has been examined the form that `form_of` sets. If no further version
 /// can be made, those that were to be checked are plain.
 void rewrite(Address function, Callback<Address, Form&> form_of);

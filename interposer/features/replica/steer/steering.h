@@ -23,7 +23,7 @@ enum class Memory : std::uint8_t {
 };
 
 /// Why a read of what has copies went to the original.
-enum class Miss : std::uint8_t { kNotFound, kLeftAlone, kMixedLoad };
+enum class Miss : std::uint8_t { kNotFound, kLeftAlone, kMixedLoad, kMeetsUnsealedParts };
 
 /// What the sampler saw a thread read of replicated memory.
 struct Read {
@@ -86,9 +86,9 @@ const char* why_stopped();
 void after_fork_in_child();
 
 struct Counts {
-    std::uint64_t functions = 0;      ///< that were copied
-    std::uint64_t loads = 0;          ///< that are steered now
-    std::uint64_t checked_loads = 0;  ///< of those
+    std::uint64_t functions = 0;        ///< that were copied
+    std::uint64_t loads = 0;            ///< that are steered now
+    bool meets_unsealed_parts = false;  ///< a load has faulted on replicated memory without copies
     std::uint64_t functions_left_alone = 0;
     const char* why_left_alone = nullptr;  ///< for the function among them that reads the most
 };

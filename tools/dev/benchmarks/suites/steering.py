@@ -22,7 +22,7 @@ READERS = [
     ("heap", "written", 8000),
     ("heap", "mixed", 7000),
     ("heap", "rows", 15000),
-    ("static", "lookups", 8000),
+    ("static", "hashed", 2000),
 ]
 
 
