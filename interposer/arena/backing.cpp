@@ -113,7 +113,6 @@ Backing::Outcome Backing::discard(Range range) const {
 Backing::Outcome Backing::renew(Range range) const {
     const bool may_map = !placement_.replicate && !keeps_pages() && !process_settings.locks_all;
     if (may_map) {
-        if (protector_ != nullptr) protector_->on_leaving(range);
         os::announce_release(range);
         if (os::map_again(range)) {
             prepare(range);
@@ -141,7 +140,9 @@ bool Backing::can_remap() const {
 }
 
 bool Backing::remap(Range from, Range to) const {
-    if (protector_ != nullptr) protector_->on_leaving(from);
+    for (const Range range : {from, to}) {
+        if (protector_ != nullptr) protector_->on_leaving(range);
+    }
     os::announce_release(from);
     if (os::remap(from, to)) return true;
     if (os::map_again(to)) prepare(to);

@@ -1,7 +1,6 @@
 // All threads read a table at random. After a line on the standard input they also add to it, and at the end of the
 // input the program checks that no addition was lost.
 
-#include <omp.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -11,6 +10,9 @@
 #include <cstdio>
 #include <numeric>
 #include <vector>
+
+// omp.h belongs to the compiler, so the linter has none.
+extern "C" int omp_get_thread_num();
 
 namespace {
 

@@ -2,7 +2,6 @@
 // asks the kernel how many of the pages lie on their user's node, and it prints when that share reaches 95%.
 
 #include <fcntl.h>
-#include <omp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -19,6 +18,12 @@
 #include <vector>
 
 #include "test-apps/workloads/common/options.h"
+
+// omp.h belongs to the compiler, so the linter has none.
+extern "C" int omp_get_max_threads();
+extern "C" int omp_get_num_threads();
+extern "C" int omp_get_thread_num();
+extern "C" double omp_get_wtime();
 
 namespace partitions {
 

@@ -104,7 +104,11 @@ static int step_burst(pid_t thread, int cpu) {
     int steps = 0;
     Registers after;
     ptrace(PTRACE_GETREGS, thread, 0, &after);
-    for (; signal == 0 && steps < kStepsInBurst; ++steps) {
+    // A step in a thread that blocks SIGTRAP would reset the handler that the process has for it.
+    uint64_t blocked = 0;
+    ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
+    const bool may_step = (blocked >> (SIGTRAP - 1) & 1) == 0;
+    for (; may_step && signal == 0 && steps < kStepsInBurst; ++steps) {
         const Registers registers = after;
         uint64_t address = 0;
         const bool is_in_call = (long long)registers.orig_rax >= 0;

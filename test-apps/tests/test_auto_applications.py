@@ -32,12 +32,13 @@ def job(command, program, *, variables=None, **keys):
 
 
 def test_par2_whose_buffer_one_thread_clears(tmp_path):
-    """Its static loop gives each thread one half of the 16 MiB of recovery blocks."""
+    """Its static loop gives each thread one half of the 16 MiB of recovery blocks. The other reads that count
+    are of a table of 384 KiB, which stays in the caches and on one node."""
     require_program("par2")
-    (tmp_path / "data").write_bytes(random.Random(1).randbytes(3 << 20))
+    (tmp_path / "data").write_bytes(random.Random(1).randbytes(12 << 20))
 
     def par2(name):
-        return ["par2", "create", "-q", "-q", "-t2", "-s16384", "-c1024", "-n1", f"{name}.par2", "data"]
+        return ["par2", "create", "-q", "-q", "-t2", "-s32000", "-c512", "-n1", f"{name}.par2", "data"]
 
     run(with_variables({"OMP_WAIT_POLICY": "passive"}, profiled(par2("profiled"), "profile", access=True)))
     memplace("advise", "profile", "--machine", machine_file(2), "-o", "policy.toml")

@@ -72,9 +72,9 @@ protected:
     /// The units from `first` up to `end` are used `times` as much as the others. `slowdown` is that of the slow tier.
     void run(unsigned first, unsigned end, double times, unsigned samples, double slowdown = 1) {
         for (unsigned batch = 0; batch < samples / 200; ++batch) {
-            std::vector<double> weights;
+            std::vector<double> weights(kUnits);
             for (unsigned index = 0; index < kUnits; ++index)
-                weights.push_back((first <= index && index < end ? times : 1) * (is_fast_[index] ? 1 : slowdown));
+                weights[index] = (first <= index && index < end ? times : 1) * (is_fast_[index] ? 1 : slowdown);
             std::discrete_distribution<unsigned> choose(weights.begin(), weights.end());
             for (int sample = 0; sample < 200; ++sample) {
                 const unsigned index = choose(random_);

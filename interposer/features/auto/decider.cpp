@@ -26,7 +26,7 @@ constexpr double kSamplesBeforeCopies = 96;
 constexpr double kCopyTime = 0.6;
 constexpr double kGainFromCopies = 0.2;
 /// Copies of an object are given up if less than half of it is sealed, and no more has been for this long.
-constexpr Nanoseconds kLongestStall = 15 * kSecond;
+constexpr Nanoseconds kLongestStall = 60 * kSecond;
 constexpr double kLongestFill = 5e9;
 constexpr Nanoseconds kBetweenReviews = 200 * kMillisecond;
 
@@ -80,7 +80,7 @@ void Decider::forget() {
 void Decider::examine(Track& track, std::span<const Sample> samples) {
     Findings& findings = record_of(*track.cohort).findings;
     findings.remote += static_cast<double>(std::ranges::count_if(samples, &Sample::is_remote));
-    findings.stepped += static_cast<double>(std::ranges::count_if(samples, &Sample::is_stepped));
+    findings.irregular += static_cast<double>(std::ranges::count_if(samples, &Sample::is_irregular));
     // The watch begins only now, so that it does not take the fill for a rewrite.
     if (ranks_ == 1 && !record_of(*track.cohort).spans_groups) return;
     const Nanoseconds now = os::now();
@@ -98,7 +98,9 @@ model::Evidence Decider::evidence_on(const Cohort& cohort, const SiteRecord& sit
     const auto groups = static_cast<unsigned>(std::popcount(tally.groups));
     const follow::Meetings& met = tally.meetings;
     // Neighbouring samples stand for parts of whatever size the samples can resolve.
-    const model::Revisits neighbours{static_cast<double>(met.neighbours), static_cast<double>(met.across_groups)};
+    model::Revisits neighbours{static_cast<double>(met.neighbours), static_cast<double>(met.across_groups)};
+    // Samples seldom meet in a site's many small tables. Beside tables that are shared, those are taken to be so too.
+    if (copied_count_ > 0 && !model::shared_share(neighbours, groups)) neighbours = {samples, samples};
     return {
         .bytes = static_cast<double>(tally.bytes),
         // Replication compares the pages. Where they differ, the one copy only takes the place of the original.
@@ -112,7 +114,7 @@ model::Evidence Decider::evidence_on(const Cohort& cohort, const SiteRecord& sit
         .revisits = {neighbours,
                      neighbours,
                      {static_cast<double>(met.on_page), static_cast<double>(met.across_groups_on_page)}},
-        .scattered_share = site.findings.stepped / samples,
+        .scattered_share = site.findings.irregular / samples,
         .cached_share = tally.bytes <= kLargestCached ? 1.0 : 0.0,
         .remote_share = remote_share};
 }
@@ -156,15 +158,20 @@ bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) 
                         (before == Choice::kNone || (before == Choice::kReplicate && evidence.is_written));
     // Samples of an object that is out of use fade, which says nothing new about it.
     if (verdict.reason == Reason::kTooFewSamples || verdict.reason == Reason::kCached) return false;
+    // Following suits any sharing, so it is a fair start. But not knowing is no reason to give a choice up.
+    if (verdict.reason == Reason::kSharingUnknown && (before > Choice::kLeave || verdict.need != Need::kFollow))
+        return false;
     const Choice favoured = model::is_replication(verdict.need) ? Choice::kReplicate
                             : verdict.need == Need::kInterleave ? Choice::kInterleave
                             : verdict.need == Need::kFollow     ? Choice::kFollow
                                                                 : Choice::kLeave;
+    const bool shows_parts = favoured == Choice::kFollow || favoured == Choice::kLeave;
+    if (before == Choice::kReplicate && shows_parts && evidence.samples < kSamplesBeforeCopies) return false;
     if (favoured == Choice::kReplicate && before != Choice::kReplicate) {
         site.is_unsettled = true;
         const double cost = kCopyTime * evidence.bytes * std::max(evidence.threads - 1, 1U);
-        if (evidence.samples < kSamplesBeforeCopies || 2 * site.findings.quiet < evidence.samples ||
-            kGainFromCopies * site.time_in_use < cost)
+        if ((evidence.samples < kSamplesBeforeCopies && copied_count_ == 0) ||
+            2 * site.findings.quiet < evidence.samples || kGainFromCopies * site.time_in_use < cost)
             return false;
     }
     // A serial stretch says little of what threads will need, and is no reason to give up what they have needed.
@@ -233,6 +240,7 @@ void Decider::enact(Track& track) {
     track.is_copied = replica::request(track.object);
     if (!track.is_copied) return record.writes.distrust(now);
     record.sealed = 0;
+    record.has_met_neighbours = false;
     record.sealed_more_at = now;
     if (!std::exchange(record.is_listed, true)) copied_[copied_count_++] = &track;
 }
@@ -242,7 +250,8 @@ bool Decider::should_keep_copies(const Track& track, Nanoseconds now) {
     const Bytes sealed = replica::sealed_bytes_of(track.object);
     if (sealed > record.sealed || 2 * sealed >= track.object.range.size()) record.sealed_more_at = now;
     record.sealed = std::max(record.sealed, sealed);
-    if (sealed == 0) replica::request(track.object);  // it may be a new block in the place of the one that we knew
+    // A request ends with a neighbour in its chunk, or with a block that this one has replaced.
+    if (sealed < track.object.range.size()) replica::request(track.object);
     // The objects of a site are sealed one after the other.
     SiteRecord& site = record_of(*track.cohort);
     if (record.sealed_more_at == now && sealed < track.object.range.size()) site.sealed_more_at = now;
@@ -252,11 +261,32 @@ bool Decider::should_keep_copies(const Track& track, Nanoseconds now) {
     return false;
 }
 
+/// A load is steered only if all the tables that it reads have copies, and samples have met just some of them.
+void Decider::request_neighbours(Nanoseconds now) {
+    constexpr Bytes kReach = 32 * kMiB;
+    Bytes room = room_for_copy(now) / 2;
+    for (std::size_t index = 0; index < copied_count_; ++index) {  // the list grows meanwhile
+        const object::Object known = copied_[index]->object;
+        if (known.source != object::Source::kHeap || known.site == nullptr ||
+            std::exchange(record_of(*copied_[index]).has_met_neighbours, true))
+            continue;
+        const Range around{known.range.begin - kReach, known.range.end + kReach};
+        object::Index::of_process()->for_each(object::Level::kPages, around, [&](const object::Object& other) {
+            if (other.site == nullptr || other.site->id != known.site->id || other.rule != known.rule) return;
+            Track* track = follower_.records().track_of(other, now);
+            if (track == nullptr || track->is_copied || other.range.size() > room) return;
+            room -= other.range.size();
+            enact(*track);
+        });
+    }
+}
+
 void Decider::review_copies(Nanoseconds now) {
     if (copied_count_ == 0 || now - reviewed_at_ < kBetweenReviews) return;
     reviewed_at_ = now;
     // Copies that are out of use have no samples to bring a decision about, and must make way all the same.
     const bool is_out_of_room = context_.plan.following.homes.size() > 1 && room_for_copy(now) == 0;
+    request_neighbours(now);
     const auto is_dropped = [&](Track* track) {
         const std::optional<object::Object> present = follower_.observer().followed_at(track->object.range.begin);
         const bool exists = track->is_copied && present && follower_.records().find(*present) == track;

@@ -31,7 +31,7 @@ private:
     /// Counts of the samples that a survey has found.
     struct Findings {
         double remote;
-        double stepped;
+        double irregular;
         double written;  ///< those of objects that are being written
         double quiet;
     };
@@ -52,6 +52,7 @@ private:
         Nanoseconds born;  ///< of the track that it belongs to
         WriteWatch writes;
         bool is_listed;
+        bool has_met_neighbours;
         Bytes sealed;
         Nanoseconds sealed_more_at;
     };
@@ -63,6 +64,7 @@ private:
     bool choose_placing(follow::Cohort& cohort, SiteRecord& site, Nanoseconds now);
     void note_tier(const follow::Cohort& cohort, SiteRecord& site, Nanoseconds now);
     Bytes room_for_copy(Nanoseconds now);
+    void request_neighbours(Nanoseconds now);
     void review_copies(Nanoseconds now);
     bool should_keep_copies(const follow::Track& track, Nanoseconds now);
 

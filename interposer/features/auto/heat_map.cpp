@@ -40,7 +40,7 @@ void HeatMap::add(const follow::Sample& sample) {
     if (unit == nullptr) return;
     ++new_samples_;
     unit->samples += 1;
-    unit->time += static_cast<float>(sample.weight) * (sample.is_stepped ? 1 : kWeightOfStreams);
+    unit->time += static_cast<float>(sample.weight) * (sample.is_irregular ? 1 : kWeightOfStreams);
 }
 
 void HeatMap::cool(float share) {

@@ -108,7 +108,7 @@ const site::SymbolTable* Journal::symbols_of(const site::Image& image) {
     }
     auto* symbols = metadata::create<Symbols>(image);
     if (symbols == nullptr) return nullptr;
-    symbols->table.load(image.path().data(), image.identity());
+    symbols->table.load((Path() << image.path()).c_str(), image.identity());
     symbols_.add(*symbols);
     return &symbols->table;
 }

@@ -67,7 +67,7 @@ void Observer::on_tick(ucontext_t& context) {
     looks.wants_burst = sighting.is_partial || sighting.count == 0;
     const Nanoseconds seen = sighting.count == 0 ? Nanoseconds{0} : sighting.is_partial ? elapsed / 2 : elapsed;
     looks.unseen += elapsed - seen;
-    if (seen > 0) report(sighting, seen, false);
+    if (seen > 0) report(sighting, seen, sighting.is_partial);
 }
 
 void Observer::on_burst(const sample::Burst& burst) {
@@ -80,7 +80,7 @@ void Observer::on_burst(const sample::Burst& burst) {
 }
 
 /// A page that the thread was on at the last look is left out. It is no new evidence, and it is in the cache.
-void Observer::report(const sample::Sighting& sighting, Nanoseconds weight, bool is_stepped) {
+void Observer::report(const sample::Sighting& sighting, Nanoseconds weight, bool is_irregular) {
     if (sighting.count == 0) return;
     const auto cpu = static_cast<std::uint16_t>(os::current_cpu());
     Sample sample{.time = os::now(),
@@ -88,7 +88,7 @@ void Observer::report(const sample::Sighting& sighting, Nanoseconds weight, bool
                   .thread = static_cast<std::uint16_t>(os::thread_id()),
                   .cpu = cpu,
                   .group = plan_.following.group_of(cpu),
-                  .is_stepped = is_stepped};
+                  .is_irregular = is_irregular};
     const auto before = std::exchange(looks.last_pages, {});
     for (std::size_t index = 0; index < sighting.count; ++index) {
         sample.address = sighting.addresses[index];

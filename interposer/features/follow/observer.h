@@ -35,7 +35,7 @@ public:
     void on_burst(const sample::Burst& burst) override;
 
 private:
-    void report(const sample::Sighting& sighting, Nanoseconds weight, bool is_stepped);
+    void report(const sample::Sighting& sighting, Nanoseconds weight, bool is_irregular);
 
     const plan::Plan& plan_;
     const object::Index& objects_;

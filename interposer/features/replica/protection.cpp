@@ -428,9 +428,10 @@ void Protection::request(Range range) {
     for_each_chunk(range, [&](Range part, Chunk& chunk) {
         const Lock lock(*this, part.begin);
         if (chunk.used == 0) return;
-        // The rest of a heap's chunk is other blocks', or not mapped.
-        if (!chunk.is_adopted && chunk.is_requested) part = joined(part, chunk.part_of(part.begin));
-        if (!chunk.is_adopted && !part.empty()) {
+        // A heap's chunk has one part, so that takes in whatever lies between the blocks that are asked for.
+        const Range before = chunk.is_requested ? chunk.part_of(part.begin) : Range{};
+        if (!before.empty()) part = {std::min(part.begin, before.begin), std::max(part.end, before.end)};
+        if (!chunk.is_adopted && part != before) {
             open(part.begin, chunk);
             set_part(chunk, part);
         }

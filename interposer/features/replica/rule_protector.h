@@ -17,7 +17,10 @@ public:
     bool bind(Range range) override;
     void on_taken(Range range) override;
     void on_returned(Range range) override { shared_.protection.give_back(range); }
-    void on_leaving(Range range) override { shared_.protection.withdraw_request(range); }
+    void on_leaving(Range range) override {
+        shared_.protection.withdraw_request(range);
+        shared_.protection.pin(range);  // or a new request might protect it before the pages have moved
+    }
     bool discard(Range range) override { return shared_.protection.discard(range); }
     bool holds(Address mapping) const override;
 

@@ -66,7 +66,8 @@ def on_the_host(options: Options) -> Table:
 
 def programs(length: int) -> dict[str, Command]:
     """`length` is in seconds, roughly."""
-    return {name: [TEST_BIN / "known_placement", name, length] for name in SCENARIOS} | {
+    return {
+        **{name: [TEST_BIN / "known_placement", name, length] for name in SCENARIOS},
         "xs-lookup": lookups("hash", "small", 2 * length),
         "pic": [TEST_BIN / "pic", "--steps", 4 * length],
     }
@@ -101,7 +102,7 @@ def in_guest(options: Options) -> Table:
             line, watcher = [*balancing, *with_variables(variables, way)], str(TEST_BIN / "watch-reads")
             wait, reads = (1 if index == 0 else settle), (20 if options.quick else 300)
             jobs.append(Job(watcher, line, Path(str(command[0])).name, 2, wait, reads, finish=False))
-    guest = [ROOT / "tools/numa-guest", "--timeout", "3600", "--share", ROOT, "--share", BUILD, "--"]
+    guest: Command = [ROOT / "tools/numa-guest", "--timeout", "3600", "--share", ROOT, "--share", BUILD, "--"]
     output = measure([*guest, *command_for(jobs, options.scratch / "jobs.json")], options.scratch, timeout=4000).stdout
     shares = [f"{outcome.share:.0%}" if outcome.by_node else "none sampled" for outcome in outcomes_in(output)]
     for index, name in enumerate(names):

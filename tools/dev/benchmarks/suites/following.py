@@ -13,7 +13,7 @@ from benchmarks.table import Table
 from harness.commands import Command, placed, with_variables
 from harness.lookups import TABLES, lookups
 from harness.paths import BUILD, ROOT, TEST_BIN
-from harness.policies import write_policy
+from harness.policies import Keys, write_policy
 
 DATA = {"function": "partitions::make_data"}
 PARTITIONS = ("contiguous", "cyclic", "boxes", "tiles")
@@ -26,7 +26,7 @@ def nothing_to_move(options: Options) -> Table:
         "One thread, which has filled its data. Both rules have `huge_pages = true`.",
     )
     sweeps = 10 if options.quick else 200
-    cases = {
+    cases: dict[str, tuple[Keys, Command]] = {
         "nothing to move, streams": (DATA, [TEST_BIN / "partitions", "--mib", 256, "--sweeps", sweeps]),
         "nothing to move, lookups": (TABLES, lookups("hash", "tiny" if options.quick else "small", 6)),
     }
@@ -36,7 +36,7 @@ def nothing_to_move(options: Options) -> Table:
         if not options.wants(name):
             continue
         command = with_variables({"OMP_NUM_THREADS": 1}, program)
-        rules = {"local": {"place": "local"}, "follow": {"place": "follow", "nodes": nodes}}
+        rules: dict[str, Keys] = {"local": {"place": "local"}, "follow": {"place": "follow", "nodes": nodes}}
         commands: dict[str, Command] = {
             place: placed(
                 command, write_policy(options.scratch / f"{place}.toml", {**selector, **keys, "huge_pages": True})
@@ -78,7 +78,17 @@ def in_guest(options: Options) -> Table:
                 f"echo {pages} >/sys/kernel/mm/transparent_hugepage/enabled",
                 shlex.join(command),
             ]
-    guest = [ROOT / "tools/numa-guest", "--share", ROOT, "--share", BUILD, "--", "sh", "-ec", "\n".join(script)]
+    guest: Command = [
+        ROOT / "tools/numa-guest",
+        "--share",
+        ROOT,
+        "--share",
+        BUILD,
+        "--",
+        "sh",
+        "-ec",
+        "\n".join(script),
+    ]
     output = measure(guest, options.scratch, timeout=900).stdout
     found = re.findall(r"(?:placed after: (\S+)\s+)?last share: (\S+)", output)
     cells = [f"{float(seconds):.1f}" if seconds else f"{float(share):.0%}" for seconds, share in found]
