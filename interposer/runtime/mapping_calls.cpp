@@ -227,8 +227,10 @@ void before_call_on_mappings(long number, Address address, std::size_t size, std
         if (number == SYS_mprotect || number == SYS_pkey_mprotect)
             parts.mappings.before_protect(range, static_cast<int>(third));
         if (number == SYS_madvise) parts.tracker.before_advice(range, static_cast<int>(third));
-        // The program has a policy of its own for these pages, or goes past our entry points.
-        if (number == SYS_mbind || number == SYS_munmap || number == SYS_mremap) parts.tracker.end(range, End::kLeaves);
+        if (number == SYS_munmap || number == SYS_mremap) parts.tracker.end(range, End::kLeaves);  // past our entries
+        // The program's own policy beats a rule's.
+        const auto has_rule = [](const Region& region, bool& is_wanted) { is_wanted = region.object.rule.has_value(); };
+        if (number == SYS_mbind) parts.tracker.end(range, End::kLeaves, has_rule);
     });
 }
 

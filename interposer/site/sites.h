@@ -10,7 +10,7 @@ namespace memplace::site {
 namespace python {
 class FrameWalker;
 class Lines;
-struct Stack;
+struct Stack;  // NOLINT(bugprone-forward-declaration-namespace): site::Stack is another
 }  // namespace python
 
 /// One thread's share. All zeroes is a new one.

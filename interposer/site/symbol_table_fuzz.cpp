@@ -35,6 +35,7 @@ std::string_view os::File::map_for_reading(Bytes offset, Bytes size) const {
     return {fuzzed_memory.emplace_back(start - lead, start + size).data() + lead, size};
 }
 void os::unmap(Range) {}
+void os::discard(Range) {}
 void* metadata::allocate(Bytes size, Bytes) {
     return fuzzed_memory.emplace_back(size).data();
 }
@@ -54,6 +55,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
             table.for_each_name(code.end - 1, read);
         });
     }
+    site::for_each_variable("", without_segments, 0, [](std::string_view name, Range /*addresses*/) {
+        fuzzing::expect(!name.empty() && name.find('\0') == name.npos, "a variable has a name, which ends at NUL");
+    });
     fuzzed_memory.clear();
     return 0;
 }

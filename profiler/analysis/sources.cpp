@@ -30,16 +30,11 @@ void scale_by_touch(read::Process& process) {
     }
 }
 
-/// The share of the heap's live bytes that is resident.
-double touched_share_of_heap(const Model& model) {
+/// No more of the heap can have been resident at once.
+double touched_of_heap(const Model& model) {
     double touched = 0;
-    double peak = 0;
-    for (const Site& site : model.sites) {
-        if (site.source != Source::kHeap) continue;
-        touched += site.touched_bytes;
-        peak += site.totals.peak_bytes;
-    }
-    return peak > 0 ? touched / peak : 1;
+    for (const Site& site : model.sites) touched += site.source == Source::kHeap ? site.touched_bytes : 0;
+    return touched;
 }
 
 double total_of(const format::ResidentRecord& record) {
@@ -65,7 +60,8 @@ void weigh_sources(read::Process& process, const std::vector<read::Stack>& stack
     std::size_t changes_to_peak = 0;
     replay(trace, [&](std::size_t series, double before, double after, Nanoseconds /*time*/) {
         ++changes;
-        if (is_heap(trace.series[series].site) || (level += after - before) <= peak) return;
+        if (!is_heap(trace.series[series].site)) level += after - before;
+        if (level <= peak) return;
         peak = level;
         changes_to_peak = changes;
     });
@@ -146,7 +142,7 @@ std::optional<Resident> resident_of(const Model& model) {
     const double statics = take_object(Source::kStatic);
     const double mappings = take(anonymous, of(Source::kMmap));
     const double stacks = take(anonymous, static_cast<double>(record.stacks));
-    const double heap = take(anonymous, of(Source::kHeap) * touched_share_of_heap(model));
+    const double heap = take(anonymous, std::min(of(Source::kHeap), touched_of_heap(model)));
     const double waste = take(anonymous, static_cast<double>(record.malloc_arenas));
     return Resident{
         &*fullest,
