@@ -51,8 +51,9 @@ void read_huge_pages(const Value& value, Rule& rule) {
 std::string misplaced(const std::string& key, const Place& place) {
     const std::vector<std::string> takers = place_names([&](const Place& other) { return other.takes(key); });
     const std::string verb = key == "weights" ? " are" : " is";
-    if (takers.size() == 1)
-        return key + verb + " for place " + in_quotes(takers[0]) + ", not place " + in_quotes(place.name);
+    if (takers.size() <= 2)
+        return key + verb + " for place " + in_quotes(takers[0]) +
+               (takers.size() == 2 ? " or " + in_quotes(takers[1]) : "") + ", not place " + in_quotes(place.name);
     if (!place.binds()) return key + R"( needs a place that has nodes, such as place = "dram")";
     return key + verb + " not for place " + in_quotes(place.name);
 }

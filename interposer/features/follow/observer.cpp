@@ -11,14 +11,6 @@ namespace {
 /// While nothing is sampled, ticks only ask whether that has changed.
 constexpr Nanoseconds kDormantTick = 128 * kMillisecond;
 
-struct ThreadsLooks {
-    Nanoseconds last_look;  ///< by its CPU clock
-    Nanoseconds unseen;     ///< its time that looks have not accounted for
-    bool wants_burst;
-    std::array<Address, sample::Sighting::kMostAddresses> last_pages;
-};
-constinit thread_local ThreadsLooks looks{};
-
 }  // namespace
 
 void Observer::attend(Attention attention) {
@@ -36,17 +28,22 @@ Nanoseconds Observer::tick_interval() const {
     return tick == 0 ? kDormantTick : tick;
 }
 
+Observer::Looks& Observer::own_looks() const {
+    return looks_[sample::present_thread() % looks_.size()];
+}
+
 double Observer::share() const {
-    return looks.wants_burst ? stepping_share_.load(std::memory_order_relaxed) : 0;
+    return own_looks().wants_burst ? stepping_share_.load(std::memory_order_relaxed) : 0;
 }
 
 void Observer::on_tick(ucontext_t& context) {
     const Nanoseconds tick = tick_.load(std::memory_order_relaxed);
+    Looks& looks = own_looks();
     looks.wants_burst = false;
     if (tick == 0) return;
     // Other listeners may want more ticks than we do, and a kernel with a slow clock gives fewer.
     const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
-    const Nanoseconds elapsed = std::min(cpu_time - looks.last_look, kDormantTick);
+    const Nanoseconds elapsed = cpu_time < looks.last_look ? tick : std::min(cpu_time - looks.last_look, kDormantTick);
     if (elapsed + sample::kShortestTick <= tick) return;
     looks.last_look = cpu_time;
 
@@ -71,6 +68,7 @@ void Observer::on_tick(ucontext_t& context) {
 }
 
 void Observer::on_burst(const sample::Burst& burst) {
+    Looks& looks = own_looks();
     if (!std::exchange(looks.wants_burst, false)) return;
     sample::Sighting sighting;
     for (const sample::Access& access : burst.accesses) {
@@ -89,6 +87,7 @@ void Observer::report(const sample::Sighting& sighting, Nanoseconds weight, bool
                   .cpu = cpu,
                   .group = plan_.following.group_of(cpu),
                   .is_irregular = is_irregular};
+    Looks& looks = own_looks();
     const auto before = std::exchange(looks.last_pages, {});
     for (std::size_t index = 0; index < sighting.count; ++index) {
         sample.address = sighting.addresses[index];

@@ -18,7 +18,7 @@ namespace memplace::follow {
 class Observer final : public sample::Listener {
 public:
     Observer(const plan::Plan& plan, const object::Index& objects) : plan_(plan), objects_(objects) {}
-    bool is_usable() const { return queue_.is_usable(); }
+    bool is_usable() const { return queue_.is_usable() && !looks_.empty(); }
 
     /// Nothing is sampled before the first call, nor after `stop`.
     void attend(Attention attention);
@@ -35,12 +35,23 @@ public:
     void on_burst(const sample::Burst& burst) override;
 
 private:
+    /// Of one thread, or of an ended one that had its number. They are no thread-locals, for which a preload has
+    /// little room.
+    struct alignas(64) Looks {
+        Nanoseconds last_look;  ///< by its CPU clock
+        Nanoseconds unseen;     ///< its time that looks have not accounted for
+        bool wants_burst;
+        std::array<Address, sample::Sighting::kMostAddresses> last_pages;
+    };
+
+    Looks& own_looks() const;
     void report(const sample::Sighting& sighting, Nanoseconds weight, bool is_irregular);
 
     const plan::Plan& plan_;
     const object::Index& objects_;
     std::atomic<Nanoseconds> tick_{0};
     std::atomic<double> stepping_share_{0};
+    std::span<Looks> looks_ = metadata::create_array<Looks>(8192);
     SignalQueue<Sample> queue_{16384};
 };
 
