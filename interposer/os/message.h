@@ -8,6 +8,11 @@ namespace memplace::os {
 /// Notes which file standard error is. Should the program reuse its number for another, messages are dropped.
 void remember_standard_error();
 
+/// Keeps a copy of standard error for our messages, since many programs close theirs as they exit.
+void keep_standard_error();
+/// For a forked child, which may be a daemon that must let go of it.
+void release_standard_error();
+
 void write_message(std::string_view line);
 /// To the standard error that the next program gets, whichever file that is.
 void write_message_before_exec(std::string_view line);

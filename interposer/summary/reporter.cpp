@@ -63,6 +63,7 @@ Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena:
       localities_(metadata::create_array<Locality>(plan.summary_nodes.size() > 1 ? plan.rules.size() : 0)) {}
 
 bool Reporter::begin() {
+    if (plan_.verbose && job_.owns(job_.summarised())) os::keep_standard_error();
     if (has_summary() && job_.has_lost_ledger()) stack_.run([&] { resume_summary(plan_, job_.summarised()); });
     if (!has_summary() || job_.is_launcher() || !job_.owns(job_.summarised())) return true;
     std::string_view directory = job_.summarised().header().summary_path.view();
@@ -228,6 +229,7 @@ void Reporter::report_on_job() const {
 }
 
 void Reporter::after_fork_in_child(bool has_new_ledger) {
+    os::release_standard_error();
     // The pages that a child inherits are in its parent's ledger already.
     if (has_new_ledger || refreshing_) {
         page_counter_.clear();

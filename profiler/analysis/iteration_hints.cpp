@@ -74,7 +74,7 @@ double step_likeness(std::string_view name) {
 
 /// Whether a site allocated in several parts of the run, which lie well apart and reach into its second half.
 bool recurs(std::uint32_t parts) {
-    const int end = std::bit_width(parts);
+    const int end = kRunParts - std::countl_zero(parts);
     return std::popcount(parts) >= 3 && end > kRunParts / 2 && end - std::countr_zero(parts) >= kRunParts / 4;
 }
 

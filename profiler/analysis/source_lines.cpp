@@ -26,7 +26,8 @@ std::vector<const Location*> chain_of(const Frame& frame) {
 }
 
 std::string describe_line(const Frame& frame, const Location& location) {
-    if (location.function.empty() && location.file.empty()) return frame.name();
+    // A variable or a mapped file is named by a frame that has no code.
+    if (location.file.empty() && (location.function.empty() || frame.module.empty())) return frame.name();
     const std::string place = location.file.empty()
                                   ? frame.address()
                                   : std::string(match::base_name(location.file)) + ':' + std::to_string(location.line);

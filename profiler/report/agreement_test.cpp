@@ -213,6 +213,14 @@ void expect_finding_agrees(const Report& finding, const Report& report) {
         for (const Report& row : report["rows"])
             in_rows += row["label"] == source["label"] ? number(row, is_of_peaks ? "peak_bytes" : "bytes") : 0;
         EXPECT_LE(amount_in(source["amount"]), in_rows * kRounding) << kind;
+        if (kind == "long_lived") {
+            const auto is_its_row = [&](const Report& row) {
+                return row["label"] == source["label"] && row["lifetime"] == "long";
+            };
+            const double peak = std::min(
+                number(*std::find_if(report["rows"].begin(), report["rows"].end(), is_its_row), "peak_bytes"), whole);
+            EXPECT_NEAR(amount_in(source["amount"]), peak, peak * (kRounding - 1));
+        }
         parts += amount_in(source["amount"]);
     }
     EXPECT_LE(parts, whole * kRounding) << kind;

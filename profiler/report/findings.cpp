@@ -80,6 +80,10 @@ double peak_of(const Site& site) {
     return site.totals.peak_bytes;
 }
 
+double peak_of_group(const Group& group) {
+    return group.totals.peak_bytes;
+}
+
 double samples_of(const Site& site) {
     return advisor::samples_in(site.access);
 }
@@ -235,13 +239,12 @@ Found shared_tables(const Labels& labels) {
         return site.access.read_only && advisor::is_shared(site.access) && !site.mortality.is_short();
     });
     const double bytes = together(model, sites).peak_bytes;
-    const auto peak = [](const Group& group) { return group.totals.peak_bytes; };
     if (bytes < kLeastTable || !advisor::is_well_sampled(advisor::access_of(sites))) return {};
     return Finding{"shared_read_only",
                    Level::kAdvice,
                    "Threads share " + format_amount(bytes) + " that they only read.",
                    "On several nodes, place = \"replicate\" gives each a copy.",
-                   leaders(labels, sites, bytes, peak, format_amount),
+                   leaders(labels, sites, bytes, peak_of_group, format_amount),
                    sites};
 }
 
@@ -290,16 +293,11 @@ Found largest(const Labels& labels) {
     const Sites sites = sites_where(model, [](const Site& site) { return !site.mortality.is_short(); });
     const double bytes = model.sizes.bins.empty() ? together(model, sites).peak_bytes : model.sizes.long_lived.peak;
     if (sites.empty() || bytes == 0) return {};
-    // The peak of an array that grows includes a copy that is about to die.
-    const auto lasting = [](const Site& site) { return site.totals.bytes * (1 - site.mortality.short_share()); };
-    const auto held = [&](const Group& group) {
-        return std::min(group.totals.peak_bytes, total(group.sites, lasting));
-    };
     return Finding{"long_lived",
                    Level::kNote,
                    "Long-lived objects hold up to " + format_amount(bytes) + '.',
                    "",
-                   leaders(labels, sites, bytes, held, format_amount),
+                   leaders(labels, sites, bytes, peak_of_group, format_amount),
                    sites};
 }
 

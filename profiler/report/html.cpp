@@ -159,7 +159,7 @@ void add_sites(Json& json, const Labels& labels, const Sites& sites, const advis
         const advisor::SiteRule rule = advisor::rule_for_site(model, site, needs, target.huge_pages);
         const std::string label = labels.of(site);
         std::string line = labels.lines().label(site);
-        line = line.starts_with(label) ? line.substr(label.size()) : ": " + line;
+        line.starts_with(label) ? line.erase(0, label.size()) : line.insert(0, ": ");
         Json entry = site_json(model, site);
         entry.update({{"label", label},
                       {"distinction", namesakes[label] > 1 ? line + distinctions[i] : ""},

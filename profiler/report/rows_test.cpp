@@ -40,6 +40,14 @@ TEST(Rows, SitesThatNoLineTellsApartShowTheirIds) {
     EXPECT_NE(labels.at(0), labels.at(1));
 }
 
+TEST(Rows, AVariableHasNoLine) {
+    analysis::MadeUpProfile made;
+    made.allocate({"/grid/"}, {{}});
+    analysis::Model model = made.model();
+    model.frames[0].module.clear();
+    EXPECT_THAT(labels_by(model, By::kLine), ElementsAre("/grid/"));
+}
+
 TEST(Rows, GoByLineOnlyWhereOneFunctionHidesOthers) {
     analysis::MadeUpProfile made;
     made.allocate({"run#1"}, {{1, 2 * kMiB}});

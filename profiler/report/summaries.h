@@ -51,7 +51,7 @@ struct RuleOutcome {
     double spilled_bytes = 0;
     double saved_bytes = 0;
     double moved_bytes = 0;
-    bool has_sealed_nothing = false;  ///< it replicates, and no process has made a copy
+    bool has_sealed_nothing = false;  ///< it may replicate, and no process has made a copy
     MeanShare local;
     MeanShare fast;
     /// What could not be done, each with the ranks that said so.

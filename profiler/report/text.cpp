@@ -107,7 +107,7 @@ std::string main_table(const Labels& labels, const Rows& rows) {
     if (!rows.rest.empty()) text += table_row(together(labels.model(), rows.rest), "", name_of_rest(rows));
     return text + '\n' +
            wrapped(describe_short_life(labels.model()) +
-                       " Each row peaks at its own time; --at-peak shows what makes up the heap's peak.",
+                       " Each row peaks at its own time; --at-peak shows what was live at the peak of all.",
                    "", "");
 }
 

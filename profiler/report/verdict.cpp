@@ -51,7 +51,7 @@ std::string describe_nodes(const RunSummary& run, const RuleOutcome& rule) {
 }
 
 bool is_short_of_copies(const RunSummary& run, const RuleOutcome& rule) {
-    return rule.has_sealed_nothing && rule.reasons.empty() && !run.is_dry_run;
+    return rule.requested == "replicate" && rule.has_sealed_nothing && rule.reasons.empty() && !run.is_dry_run;
 }
 
 const char* result_of(const RunSummary& run, const RuleOutcome& rule) {
@@ -93,8 +93,11 @@ std::vector<std::string> troubles_of(const RunSummary& run) {
     for (const RuleOutcome& rule : run.rules) {
         const auto add = [&](const std::string& cause) { rules_by_cause[cause].push_back(in_quotes(rule.name)); };
         for (const auto& [reason, ranks] : rule.reasons) {
-            if (reason == "this is a dry run") continue;
-            add(reason + (ranks.empty() || ranks == run.ranks ? "" : " (in " + name_ranks(ranks) + ')'));
+            // The first reason of a dry run is that it is one, which the heading says.
+            const std::size_t first_end = reason.find("; ");
+            if (run.is_dry_run && first_end == std::string::npos) continue;
+            add(reason.substr(run.is_dry_run ? first_end + 2 : 0) +
+                (ranks.empty() || ranks == run.ranks ? "" : " (in " + name_ranks(ranks) + ')'));
         }
         if (is_short_of_copies(run, rule)) add("nothing was copied, since no data lay unwritten for long enough");
     }

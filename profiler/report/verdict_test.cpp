@@ -53,10 +53,20 @@ TEST(Verdict, NamesEachCauseOnceWithItsRanks) {
 
 TEST(Verdict, AReplicaThatWasNeverMadeIsNoSuccess) {
     const auto sealed = [](int rank, Bytes bytes) {
-        return summary_of(rank, {{"0", 8}}, {{"replicas", {{"sealed_bytes", bytes}, {"local_share", nullptr}}}});
+        return summary_of(
+            rank, {{"0", 8}},
+            {{"requested", "replicate"}, {"replicas", {{"sealed_bytes", bytes}, {"local_share", nullptr}}}});
     };
     EXPECT_THAT(verdict_on(added_up({sealed(0, 0)})).troubles, ElementsAre(HasSubstr("nothing was copied")));
     EXPECT_THAT(verdict_on(added_up({sealed(0, kMiB), sealed(1, 0)})).troubles, testing::IsEmpty());
+}
+
+TEST(Verdict, ADryRunIsNoTrouble) {
+    json first = summary_of(0, json::object(), {{"reason", "this is a dry run"}});
+    json second = summary_of(1, json::object(), {{"reason", "this is a dry run; there is no hbm"}});
+    first["dry_run"] = second["dry_run"] = true;
+    EXPECT_THAT(verdict_on(added_up({first, second})).troubles,
+                ElementsAre("rule \"fields\": there is no hbm (in rank 1)"));
 }
 
 TEST(Verdict, SaysWhatTheSummariesCannotTell) {

@@ -19,7 +19,7 @@ CHANGES = {
     r"memplace collectives tune .*": "memplace collectives tune --help",
     r"/path/to/lib/libmemplace.so": shlex.quote(str(PRELOAD)),
     r"^srun ": "",
-    r"^mpirun .*?(memplace .*) &$": r"APP_SLEEPS=2 \1 & until memplace status $! 2>/dev/null; do sleep 0.1; done",
+    r"^mpirun .*?(memplace .*) &$": r"APP_SLEEPS=2 \1 & until memplace status $! | grep ^rule; do sleep 0.1; done",
 }
 
 

@@ -6,15 +6,16 @@ import re
 import shlex
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from harness.commands import placed, with_variables
 from harness.paths import MEMPLACE
-from harness.policies import write_policy
-from support.needs import app, require_numa
+from harness.policies import read_rules, write_policy
+from support.needs import app, require_numa, require_two_cpus
 from support.objects import MIB, rule
-from support.process import finish, memplace, start
+from support.process import finish, memplace, start, stop
 
 HOLD_EACH_SOURCE = """
 import mmap, sys
@@ -83,6 +84,26 @@ def test_placed_blocks_are_heap_and_a_copy_counts_once():
             time.sleep(0.1)
     assert mebibytes(found, "replicas") == pytest.approx(16, abs=0.5)
     assert mebibytes(found, "heap") == pytest.approx(8, abs=2.5)
+
+
+def test_the_decisions_of_auto_show_during_the_run_and_in_its_verdict():
+    require_two_cpus()
+    policy = write_policy("policy.toml", {"name": "all", "place": "auto", "copies": 2})
+    command = placed([app("known_placement"), "serial_fill", 120], policy, summary="summary.json")
+    program = start(command, env={"OMP_NUM_THREADS": 2, "OMP_PROC_BIND": "true"})
+    try:
+        while not (Path("summary.json").exists() and read_rules("summary.json")[0]["decisions"]):
+            assert program.poll() is None
+            time.sleep(0.1)
+        [decision, *_], text = status_of(program)[0]["decisions"], memplace("status", program.pid).stdout
+    finally:
+        stop(program)
+        finish(program)
+    assert decision["object"] == "make_first" and decision["why"] in text
+    verdict = memplace("report", "summary.json").stdout
+    assert (
+        re.search(r"^all +auto +ok ", verdict, re.MULTILINE) and f"Chose {decision['place']} for make_first" in verdict
+    )
 
 
 def test_watch_follows_a_process_until_it_ends():

@@ -49,6 +49,12 @@ def test_verbose_needs_no_policy_and_no_file_and_keeps_the_status():
     assert re.search(r"pool +.* 16\.\d MiB +16\.\d MiB", row) and not list(Path().iterdir())
 
 
+def test_verbose_speaks_though_the_program_closes_its_stderr():
+    result = memplace("run", "--verbose", "--", "bash", "-c", "exec 2>log; echo own >&2")
+    assert result.messages[0].startswith("memplace: Placement on") and Path("log").read_text() == "own\n"
+    assert memplace("run", "--verbose", "--", "ls").messages
+
+
 def test_verbose_with_as_many_rules_as_a_policy_may_have():
     rules = [{"name": f"rule {n}", "min_size": n + 9000, "max_size": n + 9000, "place": "pool"} for n in range(1024)]
     result = run(placed(objects(), write_policy("policy.toml", *rules)), env=VERBOSE)

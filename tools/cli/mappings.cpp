@@ -101,9 +101,16 @@ PageCount locate_pages(pid_t pid, std::vector<LiveMapping>& mappings) {
     const auto page = static_cast<std::uint64_t>(getpagesize());
     if (resident > kMostCountedExactly && sample_pages(page, for_each_mapping, locate, add)) return PageCount::kSampled;
     if (resident > kMostCountedAtAll) return PageCount::kRefused;
-    std::ifstream numa_maps(proc_path(pid, "numa_maps"));
-    for (std::string line; std::getline(numa_maps, line);) for_each_node_in(line, add);
-    return PageCount::kExact;
+    // The kernel counts by mapping, so the count is made again if the mappings have changed meanwhile.
+    constexpr int kMostAttempts = 3;
+    for (int attempt = 1;; ++attempt) {
+        std::ifstream numa_maps(proc_path(pid, "numa_maps"));
+        for (std::string line; std::getline(numa_maps, line);) for_each_node_in(line, add);
+        std::vector<LiveMapping> now = mappings_of(pid);
+        const bool is_same = std::ranges::equal(now, mappings, {}, &LiveMapping::range, &LiveMapping::range);
+        if (is_same || now.empty() || attempt == kMostAttempts) return PageCount::kExact;
+        mappings = std::move(now);
+    }
 }
 
 Residence replicas_in(const std::vector<LiveMapping>& mappings) {

@@ -40,7 +40,8 @@ Bytes resident_size_of(pid_t pid);
 /// By rising address, and without their residence. Empty if the process cannot be read.
 std::vector<LiveMapping> mappings_of(pid_t pid);
 
-/// Asks the kernel for each mapping's residence. It refuses where a full count would hold a large process up.
+/// Asks the kernel for each mapping's residence, and may read the mappings anew. It refuses where a full count would
+/// hold a large process up.
 PageCount locate_pages(pid_t pid, std::vector<LiveMapping>& mappings);
 
 /// What the process maps of memplace's copies. A page counts once, though it is mapped for each group of CPUs.

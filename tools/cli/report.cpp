@@ -154,7 +154,7 @@ void add_report(Command& memplace) {
     command.option("--by", arguments->by, "What a row stands for (default: function, or line if one function has most)")
         .shown_as("function|line|site");
     command.option("--top", arguments->top, "Show only this many rows").shown_as("N");
-    command.flag("--at-peak", arguments->at_peak, "Show what was live when the heap was at its peak");
+    command.flag("--at-peak", arguments->at_peak, "Show what was live when memory was at its peak");
     command.option("--diff", arguments->diff, "Show what has changed since this earlier profile").shown_as("DIR");
     command.option("--ranks", arguments->ranks, "Report only these MPI ranks, such as 0-3,8").shown_as("LIST");
     command.option("--weight", arguments->weight, "For folded and pprof: what a stack is weighed by (default: bytes)")

@@ -55,7 +55,7 @@ function flameTree(report, weight, inward) {
 function flameSection(report, colourOf) {
     /** @type {Weight[]} */
     const weights = [
-        {name: 'live at the heap\'s peak', of: site => site.at_peak_bytes, format: formatBytes},
+        {name: 'live at the peak of all', of: site => site.at_peak_bytes, format: formatBytes},
         {name: 'bytes allocated', of: site => site.bytes, format: formatBytes},
         {name: 'blocks allocated', of: site => site.allocations, format: formatCount},
         {name: 'sum of the sites\' own peaks', of: site => site.peak_bytes, format: formatBytes},

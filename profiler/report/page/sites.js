@@ -23,7 +23,7 @@ function siteColumns(report) {
     const columns = [
         wordColumn(report.by === 'function' ? 'Function' : 'Line', site => site.label),
         numberColumn('Peak', site => site.peak_bytes, formatBytes),
-        numberColumn('At the heap\'s peak', site => site.at_peak_bytes, formatBytes),
+        numberColumn('At the peak of all', site => site.at_peak_bytes, formatBytes),
         numberColumn('Allocated', site => site.bytes, formatBytes),
         numberColumn('Blocks', site => site.allocations, formatCount),
         wordColumn('Life', site => site.lifetime),
@@ -92,7 +92,7 @@ function describeLeftOut(report) {
     const {sites, bytes, at_peak_bytes: atPeak} = report.left_out;
     if (sites === 0) return '';
     return ` The page leaves out the ${formatCount(sites)} smallest, which allocated ${formatBytes(bytes)} and held ` +
-        `${formatBytes(atPeak)} at the heap's peak; --format json has all.`;
+        `${formatBytes(atPeak)} at the peak of all; --format json has all.`;
 }
 
 class SiteTable {
