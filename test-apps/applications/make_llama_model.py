@@ -4,14 +4,13 @@
 import struct
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 WIDTH, HIDDEN, LAYERS, HEADS, WORDS = 512, 1408, 6, 8, 2048
 ALIGNMENT = 32
 Value = int | float | str
-Tensor = NDArray[np.float16] | NDArray[np.float32]
 
 
 def encode(value: Value) -> bytes:
@@ -46,7 +45,7 @@ def settings() -> list[bytes]:
     ]
 
 
-def tensors() -> dict[str, Tensor]:
+def tensors() -> dict[str, Any]:
     random = np.random.default_rng(1)
     matrices = {"token_embd": (WORDS, WIDTH), "output": (WORDS, WIDTH)}
     norms = ["output_norm"]
@@ -55,7 +54,7 @@ def tensors() -> dict[str, Tensor]:
         matrices |= {f"blk.{layer}.attn_{name}": (WIDTH, WIDTH) for name in ("q", "k", "v", "output")}
         matrices |= {f"blk.{layer}.ffn_{name}": (HIDDEN, WIDTH) for name in ("gate", "up")}
         matrices[f"blk.{layer}.ffn_down"] = (WIDTH, HIDDEN)
-    found: dict[str, Tensor] = {name: np.ones(WIDTH, np.float32) for name in norms}
+    found: dict[str, Any] = {name: np.ones(WIDTH, np.float32) for name in norms}
     return found | {name: random.normal(0, 0.05, shape).astype(np.float16) for name, shape in matrices.items()}
 
 

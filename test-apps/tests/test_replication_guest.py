@@ -56,7 +56,7 @@ def test_each_socket_holds_one_copy_for_its_ranks_and_threads(seen):
 
 
 def test_each_copy_is_written_on_its_own_socket(seen):
-    assert [seen["ranks_and_threads"]["cpus"].count(cpus) for cpus in ([0, 1], [2, 3])] == [1, 1]
+    assert [seen["cpus_of_threads"].count(cpus) for cpus in ([0, 1], [2, 3])] == [1, 1]
 
 
 def test_ranks_read_a_mapped_file_on_their_own_sockets(seen):

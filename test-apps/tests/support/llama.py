@@ -3,7 +3,6 @@
 import sys
 
 from harness.conda import conda_python
-
 from harness.paths import ROOT
 from support.needs import require_program
 from support.process import run

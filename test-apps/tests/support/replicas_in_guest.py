@@ -40,12 +40,16 @@ def ranks_and_threads():
             "replicas": [shell.rule["replicas"] for shell in shells],
             "memory": sum(shell.pss() for shell in shells) - empty,
         }
-        tasks = [int(task.name) for task in Path(f"/proc/{roaming.pid}/task").iterdir()]
-        seen["cpus"] = [sorted(os.sched_getaffinity(task)) for task in tasks]
         first("move", 3)
         seen["moved"] = eventually(lambda: len(copies := first.rule["replicas"]["copies"]) == 2 and copies)
         roaming.end()
         return seen | {"pages": roaming.rule["pages_by_node"]}
+
+
+def cpus_of_threads():
+    with Shell() as shell:
+        load(shell, 5, SIZE // 8)
+        return [sorted(os.sched_getaffinity(int(task.name))) for task in Path(f"/proc/{shell.pid}/task").iterdir()]
 
 
 def mapped_file():
@@ -110,5 +114,5 @@ def without_room():
 
 
 os.chdir("/tmp")  # in the folder that is shared with the host, a file is not replaced in one step
-cases = (ranks_and_threads, mapped_file, without_steering, under_a_limit, by_hand, without_room)
+cases = (ranks_and_threads, cpus_of_threads, mapped_file, without_steering, under_a_limit, by_hand, without_room)
 print(json.dumps({each.__name__: each() for each in cases}))

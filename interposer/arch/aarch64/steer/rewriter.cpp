@@ -34,8 +34,8 @@ bool move_to_latest(ucontext_t& /*context*/) {
     return false;
 }
 
-Address next_instruction(const ucontext_t& context) {
-    return context.uc_mcontext.pc;
+Address next_instruction(const ucontext_t& /*context*/) {
+    return 0;
 }
 
 Address in_program(Address instruction) {

@@ -95,8 +95,8 @@ Operand operand_of(const Instruction& load) {
     // These read elsewhere than at the operand's address, or give its index another meaning.
     const bool is_odd = memory.type != ZYDIS_MEMOP_TYPE_MEM || info.mnemonic == ZYDIS_MNEMONIC_BT ||
                         info.meta.category == ZYDIS_CATEGORY_AMX_TILE || info.meta.category == ZYDIS_CATEGORY_MPX;
-    if (is_odd || (info.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0 ||
-        !(is_legacy || is_vex || info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)) {
+    const bool is_known = is_legacy || is_vex || info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    if (is_odd || !is_known || (info.attributes & ZYDIS_ATTRIB_HAS_MODRM) == 0) {
         return operand;
     }
     const bool has_sib = (info.attributes & ZYDIS_ATTRIB_HAS_SIB) != 0;
@@ -104,7 +104,7 @@ Operand operand_of(const Instruction& load) {
     if (is_legacy && (info.attributes & ZYDIS_ATTRIB_HAS_REX) != 0) {
         operand.extension_at = info.raw.rex.offset;
         operand.extension_bits = 0x03;
-    } else if (!is_legacy && !(is_vex && info.raw.vex.size == 2)) {
+    } else if (!is_legacy && (!is_vex || info.raw.vex.size == 3)) {
         operand.extension_at = static_cast<Byte>((is_vex ? info.raw.vex.offset : info.raw.evex.offset) + 1);
         operand.extension_bits = 0x60;
     }

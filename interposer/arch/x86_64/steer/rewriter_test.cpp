@@ -74,11 +74,11 @@ constexpr Address kTable = 30 * kTiB;
 constexpr Address kStatic = 31 * kTiB;
 constexpr Address kStandIn = kTable + kGiB;
 constexpr Address kOther = 32 * kTiB;
-constexpr long kInOriginal = 1;
-constexpr long kInCopy = 5;
-constexpr long kInCopyOfStatic = 7;
+constexpr long kOriginalWord = 1;
+constexpr long kCopiedWord = 5;
+constexpr long kCopiedStaticWord = 7;
 
-CopyTable table;
+CopyTable copy_table;
 int faults = 0;
 
 void map_words(Address address, long value) {
@@ -101,16 +101,16 @@ protected:
         action.sa_sigaction = pass_check_by;
         action.sa_flags = SA_SIGINFO;
         sigaction(SIGSEGV, &action, nullptr);
-        ASSERT_TRUE(table.open());
-        ASSERT_STREQ(rewriter::prepare(table), nullptr);
-        for (const Address original : {kTable, kStatic, kOther}) map_words(original, kInOriginal);
-        table.add(kTable, kTable);
-        table.add(kStatic, kStandIn);
+        ASSERT_TRUE(copy_table.open());
+        ASSERT_STREQ(rewriter::prepare(copy_table), nullptr);
+        for (const Address original : {kTable, kStatic, kOther}) map_words(original, kOriginalWord);
+        copy_table.add(kTable, kTable);
+        copy_table.add(kStatic, kStandIn);
     }
 
     void SetUp() override {
-        map_words(kTable + kDistance, kInCopy);
-        map_words(kStandIn + kDistance, kInCopyOfStatic);
+        map_words(kTable + kDistance, kCopiedWord);
+        map_words(kStandIn + kDistance, kCopiedStaticWord);
         rewriter::set_distance(kDistance);
         faults = 0;
     }
@@ -133,9 +133,9 @@ protected:
 TEST_F(Forms, ACheckedLoadReadsOtherMemoryWithoutAFault) {
     for (const auto& [subject, beside] : single_loads) {
         give(subject, Form::kChecked);
-        EXPECT_EQ(run(subject, kTable), beside + kInCopy);
-        EXPECT_EQ(run(subject, kOther), beside + kInOriginal);
-        EXPECT_EQ(run(subject, kStatic), beside + kInOriginal);
+        EXPECT_EQ(run(subject, kTable), beside + kCopiedWord);
+        EXPECT_EQ(run(subject, kOther), beside + kOriginalWord);
+        EXPECT_EQ(run(subject, kStatic), beside + kOriginalWord);
     }
     EXPECT_EQ(faults, 0);
 }
@@ -143,9 +143,9 @@ TEST_F(Forms, ACheckedLoadReadsOtherMemoryWithoutAFault) {
 TEST_F(Forms, ARebasedLoadReadsTheCopyOfItsStandIn) {
     for (const auto& [subject, beside] : single_loads) {
         give(subject, Form::kRebased);
-        EXPECT_EQ(run(subject, kStatic), beside + kInCopyOfStatic);
-        EXPECT_EQ(run(subject, kTable), beside + kInCopy);
-        EXPECT_EQ(run(subject, kOther), beside + kInOriginal);
+        EXPECT_EQ(run(subject, kStatic), beside + kCopiedStaticWord);
+        EXPECT_EQ(run(subject, kTable), beside + kCopiedWord);
+        EXPECT_EQ(run(subject, kOther), beside + kOriginalWord);
     }
     EXPECT_EQ(faults, 0);
 }
@@ -155,31 +155,31 @@ TEST_F(Forms, ACheckThatIsOutOfDateCostsOnlyAFault) {
     withdraw(kStandIn);
     for (const auto& [subject, beside] : single_loads) {
         give(subject, Form::kChecked);
-        EXPECT_EQ(run(subject, kTable), beside + kInOriginal);
+        EXPECT_EQ(run(subject, kTable), beside + kOriginalWord);
         give(subject, Form::kRebased);
-        EXPECT_EQ(run(subject, kStatic), beside + kInOriginal);
+        EXPECT_EQ(run(subject, kStatic), beside + kOriginalWord);
     }
     EXPECT_EQ(faults, 6);
 }
 
 TEST_F(Forms, ALoopIsCheckedOnceAtItsEntry) {
     give(sums, Form::kCheckedAtLoop);
-    EXPECT_EQ(run(sums, kTable, 10), 20 * kInCopy);
-    EXPECT_EQ(run(sums, kOther, 10), 20 * kInOriginal);
+    EXPECT_EQ(run(sums, kTable, 10), 20 * kCopiedWord);
+    EXPECT_EQ(run(sums, kOther, 10), 20 * kOriginalWord);
     EXPECT_EQ(run(sums, kTable, 0), 0);
     EXPECT_EQ(faults, 0);
     withdraw(kTable);
-    EXPECT_EQ(run(sums, kTable, 10), 20 * kInOriginal);
+    EXPECT_EQ(run(sums, kTable, 10), 20 * kOriginalWord);
     EXPECT_EQ(faults, 1);
 }
 
 TEST_F(Forms, AFunctionGoesBackToAnEarlierVersion) {
     for (int round = 0; round < 40; ++round) {
         give(extended, round % 2 == 0 ? Form::kDirect : Form::kChecked);
-        EXPECT_EQ(run(extended, kTable), kInCopy);
+        EXPECT_EQ(run(extended, kTable), kCopiedWord);
     }
     give(extended, Form::kPlain);
-    EXPECT_EQ(run(extended, kTable), kInOriginal);
+    EXPECT_EQ(run(extended, kTable), kOriginalWord);
 }
 
 }  // namespace
