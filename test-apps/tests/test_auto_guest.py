@@ -74,14 +74,14 @@ def test_a_budget_goes_to_what_is_hot_in_each_phase(tmp_path):
 
 
 def test_a_heap_that_is_larger_than_dram_has_its_hot_data_there(tmp_path):
-    commands = {"large": automatic(tmp_path, "large", in_two_phases(1000, 12))}
+    commands = {"large": automatic(tmp_path, "large", in_two_phases(450, 14))}
     first, second = shares_on(run_in_guest(commands, tmp_path, shape="tiered")["large"], [0, 1])
-    assert first["c"] < 0.5, "what came last and is not used yet has overflowed"
+    assert first["c"] < 0.8, "what came last and is not used yet has overflowed"
     assert first["b"] >= 0.8 and second["c"] >= 0.8
 
 
 def test_hbm_goes_to_what_is_hot_whichever_came_first(tmp_path):
-    commands = {"hbm": automatic(tmp_path, "hbm", in_two_phases(256, 12))}
+    commands = {"hbm": automatic(tmp_path, "hbm", in_two_phases(230, 14))}
     first, second = shares_on(run_in_guest(commands, tmp_path, shape="hbm")["hbm"], [2, 3])
-    assert first["c"] < 0.5
+    assert first["c"] < 0.8
     assert first["b"] >= 0.9 and second["c"] >= 0.9

@@ -236,7 +236,7 @@ void Decider::enact(Track& track) {
     if (track.is_copied || record_of(*track.cohort).placing.choice() != Choice::kReplicate) return;
     const Nanoseconds now = os::now();
     ObjectRecord& record = record_of(track);
-    if (record.writes.is_written(now)) return;
+    if (record.writes.is_written(now) || record.writes.is_distrusted(now)) return;
     track.is_copied = replica::request(track.object);
     if (!track.is_copied) return record.writes.distrust(now);
     record.sealed = 0;

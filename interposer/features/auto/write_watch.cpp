@@ -12,9 +12,10 @@ namespace {
 constexpr Nanoseconds kBetweenLooks = 200 * kMillisecond;
 constexpr Bytes kLine = 64;
 
+/// 0 if it cannot be read just now.
 std::uint32_t hash_of_line(Address line) {
     std::array<char, kLine> bytes{};
-    os::read_safely(line, std::as_writable_bytes(std::span(bytes)));
+    if (!os::read_safely(line, std::as_writable_bytes(std::span(bytes)))) return 0;
     return static_cast<std::uint32_t>(Hash().add({bytes.data(), bytes.size()}).value());
 }
 
@@ -34,9 +35,10 @@ void WriteWatch::look(std::span<const follow::Sample> samples, Nanoseconds now) 
     unsigned changed = 0;
     unsigned known = 0;
     for (std::size_t index = 0; index < lines_.size(); ++index) {
-        if (lines_[index] == 0) continue;
+        const std::uint32_t hash = lines_[index] == 0 ? 0 : hash_of_line(lines_[index]);
+        if (hash == 0 || hashes_[index] == 0) continue;
         ++known;
-        changed += hash_of_line(lines_[index]) != hashes_[index] ? 1 : 0;
+        changed += hash != hashes_[index] ? 1 : 0;
     }
     if ((writes >= 2 && 32 * writes >= recent) || changed > known / 4) written_at_ = now;
 
@@ -50,7 +52,7 @@ void WriteWatch::look(std::span<const follow::Sample> samples, Nanoseconds now) 
 }
 
 void WriteWatch::distrust(Nanoseconds now) {
-    written_at_ = now;
+    failed_at_ = now;
     strikes_ = std::min(strikes_ + 1, 5U);
 }
 

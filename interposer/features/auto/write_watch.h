@@ -16,10 +16,12 @@ class WriteWatch {
 public:
     /// `samples` are the object's, and there is at least one.
     void look(std::span<const follow::Sample> samples, Nanoseconds now);
-    /// Copies of it have been withdrawn, so from now on it must be quiet for longer.
+    /// Its copies have failed, perhaps by a neighbour's fault. It is not tried again for a while, which grows each
+    /// time.
     void distrust(Nanoseconds now);
 
     bool is_written(Nanoseconds now) const { return written_at_ != 0 && now - written_at_ < quiet_needed(); }
+    bool is_distrusted(Nanoseconds now) const { return strikes_ > 0 && now - failed_at_ < quiet_needed(); }
     /// Whether it has been watched for long enough to say that it is not.
     bool is_quiet(Nanoseconds now) const { return since_ != 0 && now - since_ >= kFirstWatch && !is_written(now); }
 
@@ -33,6 +35,7 @@ private:
     Nanoseconds since_;
     Nanoseconds looked_at_;
     Nanoseconds written_at_;
+    Nanoseconds failed_at_;
     unsigned strikes_;
 };
 
