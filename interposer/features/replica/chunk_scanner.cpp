@@ -205,10 +205,12 @@ void ChunkScanner::alias(Address address, Chunk& chunk, Account& account) {
 
 void ChunkScanner::seal_ready() {
     const auto check_room = [&](const Place& place, bool& is_full) { is_full = !fits(place); };
+    steer::set_copying(has_shadows());
     const os::Error error =
         sealer_.seal({replicated_, arrangement_, version_, {ready_.data(), ready_count_}, check_room});
     if (error != 0 && situation_ == arranged_for_) pause(error);  // else the next round tries other places
     if (has_shadows()) steer::expect_new_reads();
+    steer::set_copying(false);
     gathering_since_ = 0;
     has_changed_ = true;
 }

@@ -64,16 +64,16 @@ Miss Loads::why_missed(Address in_original) {
     return load == nullptr ? Miss::kNotFound : load->why_missed.load();
 }
 
-bool Loads::act_on_reports(Nanoseconds copies_made_at) {
+bool Loads::act_on_reports(Nanoseconds copies_made_at, bool is_copying) {
     const Nanoseconds now = os::now();
     bool has_news = false;
     if (has_reports_.exchange(false))
         loader::while_objects_stay([&] { has_news = examine_reported(now, copies_made_at); });
     for (Load* load = listed_; load != nullptr; load = load->next) {
-        if (load->function != nullptr) review(*load, now, copies_made_at);
+        if (load->function != nullptr) review(*load, now, is_copying ? now : copies_made_at);
     }
     for (Load* load = listed_; load != nullptr; load = load->next) {
-        const Form form = form_for(*load, now, now < copies_made_at + kHopeForCopies);
+        const Form form = form_for(*load, now, is_copying || now < copies_made_at + kHopeForCopies);
         if (std::exchange(load->given, form) != form && load->function != nullptr) load->function->is_stale = true;
     }
     rewrite_stale();

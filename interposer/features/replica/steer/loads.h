@@ -32,7 +32,7 @@ public:
     Miss why_missed(Address in_original);
 
     /// Returns whether it has steered a load for the first time since copies were made.
-    bool act_on_reports(Nanoseconds copies_made_at);
+    bool act_on_reports(Nanoseconds copies_made_at, bool is_copying);
     void unsteer_all();
 
     Counts counts() const;

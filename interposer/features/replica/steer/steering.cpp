@@ -63,6 +63,7 @@ public:
     void follow_thread();
     void show(Address address, Address stand_in);
     void hide(Address address) { table_.remove(address); }
+    void set_copying(bool is_copying) { is_copying_ = is_copying; }
     bool work();
     void look_for_intruders();
     void give_way_to(Bytes limit);
@@ -98,6 +99,7 @@ private:
     Loads& loads_;
     CopyTable table_;
     std::atomic<Nanoseconds> copies_made_at_{0};
+    std::atomic<bool> is_copying_{false};
     std::atomic<int> eager_bursts_{0};
     Explored explored_;
     std::atomic<const char*> why_stopped_{nullptr};
@@ -210,7 +212,7 @@ bool Steering::work() {
         loads_.unsteer_all();
         has_unsteered_all_ = true;
     }
-    if (is_active() && loads_.act_on_reports(copies_made_at_.load())) be_eager(kBurstsAfterNewLoad);
+    if (is_active() && loads_.act_on_reports(copies_made_at_.load(), is_copying_)) be_eager(kBurstsAfterNewLoad);
     return is_active();
 }
 
@@ -264,6 +266,10 @@ void show(Address address, Address stand_in) {
 
 void hide(Address address) {
     if (steering != nullptr) steering->hide(address);
+}
+
+void set_copying(bool is_copying) {
+    if (steering != nullptr) steering->set_copying(is_copying);
 }
 
 void expect_new_reads() {

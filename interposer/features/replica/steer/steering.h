@@ -61,6 +61,9 @@ void show(Address address, Address stand_in);
 /// Before they no longer can. Safe anywhere.
 void hide(Address address);
 
+/// Whether a batch is being copied. Loads keep their checks for so long, however tight their loops.
+void set_copying(bool is_copying);
+
 /// Call it after more memory has got copies. Until the first call no thread is stepped; after each, they are stepped
 /// more often for a while. Safe anywhere.
 void expect_new_reads();
