@@ -35,7 +35,7 @@ def test_par2_whose_buffer_one_thread_clears(tmp_path):
     """Its static loop gives each thread one half of the 16 MiB of recovery blocks. The other reads that count
     are of a table of 384 KiB, which stays in the caches and on one node."""
     require_program("par2")
-    (tmp_path / "data").write_bytes(random.Random(1).randbytes(12 << 20))
+    (tmp_path / "data").write_bytes(random.Random(1).randbytes(32 << 20))
 
     def par2(name):
         return ["par2", "create", "-q", "-q", "-t2", "-s32000", "-c512", "-n1", f"{name}.par2", "data"]
@@ -49,11 +49,11 @@ def test_par2_whose_buffer_one_thread_clears(tmp_path):
     }
     keys = {"built-in": {"settle": 1, "finish": False}}
     jobs = {
-        name: job(line, "par2", reads=150, placed_only=True, **keys.get(name, {"settle": 5}))
+        name: job(line, "par2", reads=500, placed_only=True, **keys.get(name, {"settle": 10}))
         for name, line in commands.items()
     }
     outcomes = watch(jobs, tmp_path)
-    assert all(min(outcome.by_node.get(node, 0) for node in "01") >= 150 for outcome in outcomes.values())
+    assert all(min(outcome.by_node.get(node, 0) for node in "01") >= 500 for outcome in outcomes.values())
     assert outcomes["built-in"].share < 0.7
     for name in ("advised", "auto"):
         assert outcomes[name].share >= 0.9
@@ -66,10 +66,10 @@ def test_openmc(tmp_path):
     program = openmc.find()
     if program is None:
         pytest.skip(f"needs openmc: {openmc.source}")
-    command = [*openmc.prepare(program, tmp_path), "-n", "7000"]
+    command = [*openmc.prepare(program, tmp_path), "-n", "14000"]
     expected = openmc.run(command, tmp_path)[1]
     automatic = placed(command, auto=True, summary="summary.json")
-    jobs = {"auto": job(automatic, "openmc", variables=openmc.environment, settle=90, reads=200, placed_only=True)}
+    jobs = {"auto": job(automatic, "openmc", variables=openmc.environment, settle=150, reads=200, placed_only=True)}
     outcome = watch(jobs, tmp_path)["auto"]
     assert (outcome.status, re.findall(openmc.result, outcome.output, re.MULTILINE)) == (0, expected)
     assert min(outcome.by_node.get(node, 0) for node in "01") >= 200
@@ -80,7 +80,7 @@ def test_llama(tmp_path):
     model = make_model(tmp_path, "f16")
     model.chmod(0o444)  # the guest sees the folder through a file system that may offer no leases
     automatic = placed(completion(model, -1), auto=True, summary="summary.json")
-    jobs = {"auto": job(automatic, "llama-completion", settle=25, reads=200, placed_only=True, finish=False)}
+    jobs = {"auto": job(automatic, "llama-completion", settle=60, reads=200, placed_only=True, finish=False)}
     outcome = watch(jobs, tmp_path)["auto"]
     assert min(outcome.by_node.get(node, 0) for node in "01") >= 200
     assert outcome.share >= 0.9, read_rules("summary.json")

@@ -165,8 +165,12 @@ bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) 
                             : verdict.need == Need::kInterleave ? Choice::kInterleave
                             : verdict.need == Need::kFollow     ? Choice::kFollow
                                                                 : Choice::kLeave;
+    // Copies serve parts that are mostly one node's better than following does, so only a strict partition ends them.
+    const follow::Meetings& met = cohort.tally.meetings;
+    const bool is_strictly_partitioned =
+        met.neighbours >= kSamplesBeforeCopies && 32 * met.across_groups <= met.neighbours;
     const bool shows_parts = favoured == Choice::kFollow || favoured == Choice::kLeave;
-    if (before == Choice::kReplicate && shows_parts && evidence.samples < kSamplesBeforeCopies) return false;
+    if (before == Choice::kReplicate && shows_parts && !is_strictly_partitioned) return false;
     if (favoured == Choice::kReplicate && before != Choice::kReplicate) {
         site.is_unsettled = true;
         const double cost = kCopyTime * evidence.bytes * std::max(evidence.threads - 1, 1U);
