@@ -152,8 +152,12 @@ void tell_runtime(long system_call, const Arguments& a) {
 
 Word make_call(void* definition, const Arguments& a) {
     using Function = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
-    return reinterpret_cast<Function>(definition)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
-                                                  a[11]);
+    Word result = 0;
+    ForeignWrites::within_mpi([&] {
+        result = reinterpret_cast<Function>(definition)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
+                                                        a[10], a[11]);
+    });
+    return result;
 }
 
 /// Returns the result, if it has had to make the call itself.

@@ -21,6 +21,7 @@ struct ThreadHolds {
 };
 constinit std::span<ThreadHolds> all_holds;
 constinit pthread_key_t holds_of_thread{};
+constinit thread_local bool is_within_mpi = false;
 
 /// A thread takes a record when it first holds memory. Null if none is left.
 Hold* own_holds() {
@@ -153,6 +154,7 @@ void ForeignWrites::hold_for_unprotecting(Address buffer, Bytes size) {
 
 void ForeignWrites::keep_open(Range range) {
     replicas_->for_each_protected_part(range, [&](Range part) {
+        if (is_within_mpi && !borrows_ && replicas_->loans().is_in_use(part)) return;
         const bool can_borrow = borrows_ && borrowed_.count < borrowed_.loans.size();
         if (Loans::Loan* loan = can_borrow ? replicas_->loans().take(part) : nullptr)
             borrowed_.loans[borrowed_.count++] = loan;
@@ -185,6 +187,12 @@ void ForeignWrites::pin_block(Address inside) {
     const auto object = object::Index::of_process()->find(Level::kPages, inside);
     const Address begin = object && object->source != object::Source::kHeap ? object->range.begin : inside;
     pin(begin, rest.end - begin);
+}
+
+void ForeignWrites::within_mpi(Callback<> call) {
+    const bool was_within = std::exchange(is_within_mpi, true);
+    call();
+    is_within_mpi = was_within;
 }
 
 void ForeignWrites::before_bare_fork() const {

@@ -54,6 +54,10 @@ public:
     /// For a transfer that outlasts its call.
     Borrowed take_borrowed() { return std::exchange(borrowed_, {}); }
 
+    /// Runs a call of MPI's. A borrowed block that MPI registers with a device meanwhile needs no pin, since the end of
+    /// its loan ends the registration.
+    static void within_mpi(Callback<> call);
+
     /// Before a call that may start a process with a copy of this one's memory, past the handlers of `fork`.
     void before_bare_fork() const;
 

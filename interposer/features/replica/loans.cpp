@@ -1,5 +1,7 @@
 #include "interposer/features/replica/loans.h"
 
+#include <algorithm>
+
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
 #include "policy/base/hash.h"
@@ -36,6 +38,13 @@ Loans::Loan* Loans::take(Range range) {
         return &loan;
     }
     return nullptr;
+}
+
+bool Loans::is_in_use(Range range) const {
+    const auto covers = [&](const Loan& loan) {
+        return loan.state > kIdle && loan.begin <= range.begin && range.end <= loan.end;
+    };
+    return std::ranges::any_of(loans_, covers);
 }
 
 void Loans::pin_and_give_back(Loan& loan) {

@@ -24,6 +24,8 @@ public:
     /// Takes addresses of chunks. Null if there are too many loans.
     Loan* take(Range range);
     static void give_back(Loan& loan) { --loan.state; }
+    /// Whether a transfer that is under way has all of the range.
+    bool is_in_use(Range range) const;
     /// For a transfer whose end will not be seen.
     void pin_and_give_back(Loan& loan);
 
