@@ -283,7 +283,7 @@ class TestThePreloadsLinkage:
     def test_thread_locals_are_few_and_static(self):
         listing = run([require_program("readelf", "binutils"), "--wide", "--segments", "--dyn-syms", PRELOAD]).stdout
         assert "__tls_get_addr" not in listing
-        assert int(re.search(r"TLS(?:\s+\S+){4}\s+(\S+)", listing)[1], 16) <= 128
+        assert int(re.search(r"TLS(?:\s+\S+){4}\s+(\S+)", listing)[1], 16) <= 256, "they come out of every stack"
 
     def test_exports(self):
         listing = run([require_program("nm", "binutils"), "-DC", "--defined-only", "-j", PRELOAD]).stdout

@@ -133,7 +133,8 @@ int examine(const DoctorArguments& arguments) {
     for (const Check& check : doctor::check_preload()) checks.push_back(check);
     const bool is_text = arguments.format == "text";
     if (is_text) write_file("", describe_machine(machine) + '\n' + checks_as_text(checks));
-    const auto reads = arguments.measure ? std::optional(doctor::time_reads(machine)) : std::nullopt;
+    std::optional<doctor::Reads> reads;
+    if (arguments.measure) reads = doctor::time_reads(machine);
     if (!is_text) write_file("", findings_as_json(checks, reads));
     if (is_text && reads) write_file("", reads_as_text(*reads));
     return 0;

@@ -24,10 +24,6 @@ std::size_t start_of_line(std::string_view text, unsigned line) {
 
 }  // namespace
 
-bool offers_choice(const topology::Machine& machine) {
-    return (machine.node_ids() - machine.nodes_of(topology::Tier::kGpu)).size() > 1;
-}
-
 void add_last_rule(config::Policy& policy, const topology::Machine& machine) {
     if (policy.rules.size() == plan::kMaxRules)
         throw InputError(policy.path + " leaves no room for the rule of --auto");

@@ -16,7 +16,9 @@ place = "auto"
 )";
 
 /// Whether `auto` has anything to decide for a lone process.
-bool offers_choice(const topology::Machine& machine);
+inline bool offers_choice(const topology::Machine& machine) {
+    return (machine.node_ids() - machine.nodes_of(topology::Tier::kGpu)).size() > 1;
+}
 
 /// Where there is nothing to decide, that is the rule of the built-in policy.
 void add_last_rule(config::Policy& policy, const topology::Machine& machine);
