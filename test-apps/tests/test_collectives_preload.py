@@ -5,6 +5,7 @@ import re
 import signal
 import stat
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -257,6 +258,7 @@ def test_a_segment_is_private_and_dies_with_its_ranks(flavour):
         stop(job)
         raise
     for pid in pids:
-        os.kill(pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):  # the launcher may have killed the second already
+            os.kill(pid, signal.SIGKILL)
     assert finish(job).status != 0
     assert not list(Path("/dev/shm").glob("*memplace*"))
