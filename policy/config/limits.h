@@ -1,4 +1,4 @@
-// Limits on the size of a policy, which keep reading and matching it quick. docs/limits.md states them for users.
+// Limits on the size of a policy, which keep reading and matching it quick. docs/internals/robustness.md lists them.
 #pragma once
 
 #include <cstddef>

@@ -9,7 +9,7 @@
 
 namespace memplace::analysis {
 
-/// Patterns for the functions that are wrappers in any program. docs/reports.md lists them.
+/// Patterns for the functions that are wrappers in any program. docs/internals/reports.md lists them.
 std::span<const std::string_view> listed_wrappers();
 bool is_listed_wrapper(std::string_view function);
 

@@ -63,7 +63,7 @@ TEST(Wrappers, OnlyASymbolNamesASite) {
 }
 
 TEST(Wrappers, TheManualListsThemAll) {
-    const std::string manual = read_file(MEMPLACE_SOURCE_DIR "/docs/reports.md");
+    const std::string manual = read_file(MEMPLACE_SOURCE_DIR "/docs/internals/reports.md");
     for (const std::string_view pattern : listed_wrappers()) {
         EXPECT_TRUE(testing::Value(manual, HasSubstr('`' + std::string(pattern) + '`'))) << pattern;
     }

@@ -279,13 +279,13 @@ Found hottest(const Labels& labels) {
     double taken = 0;
     std::erase_if(hot, [&](const Site* site) { return std::exchange(taken, taken + samples_of(*site)) >= 0.8 * all; });
     const auto share = [&](double samples) { return percent(samples / all); };
-    return Finding{"hot_objects",
-                   Level::kNote,
-                   format_amount(together(model, hot).peak_bytes) + " of the heap get " +
-                       share(total(hot, samples_of)) + " of its accesses.",
-                   "",
-                   leaders(labels, hot, samples_of, share),
-                   hot};
+    return Finding{
+        "hot_objects",
+        Level::kNote,
+        format_amount(together(model, hot).peak_bytes) + " get " + share(total(hot, samples_of)) + " of the accesses.",
+        "",
+        leaders(labels, hot, samples_of, share),
+        hot};
 }
 
 Found largest(const Labels& labels) {

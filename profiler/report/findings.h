@@ -21,7 +21,7 @@ struct Finding {
 
     const char* level_name() const;
 
-    const char* kind;  ///< for scripts; docs/reports.md lists them
+    const char* kind;  ///< for scripts; docs/internals/reports.md lists them
     Level level;
     std::string title;  ///< one sentence
     std::string text;   ///< its evidence, and what to do; may be empty

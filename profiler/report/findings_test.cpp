@@ -99,7 +99,7 @@ TEST(Findings, WhatIsHotSharedAndRemote) {
     model.sites[0].access = {{.reads = 100, .threads = 4, .remote_share = 0.5}, true};
     model.sites[0].access.shared_share = 1;
     model.sites[1].access = {{.reads = 500, .writes = 400, .threads = 4, .remote_share = 0.5}};
-    EXPECT_THAT(finding(model, "hot_objects"), HasSubstr("20.0 MiB of the heap get 90% of its accesses"));
+    EXPECT_THAT(finding(model, "hot_objects"), HasSubstr("20.0 MiB get 90% of the accesses"));
     EXPECT_THAT(finding(model, "shared_read_only"), testing::EndsWith(". table (200 MiB)"));
     EXPECT_THAT(finding(model, "remote_access"), HasSubstr("50% of the accesses"));
 }

@@ -1,4 +1,4 @@
-// The reports, one file for each. They only lay out what the model says. docs/reports.md describes them.
+// The reports, one file for each. They only lay out what the model says. docs/internals/reports.md describes them.
 #pragma once
 
 #include <string>

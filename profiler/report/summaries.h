@@ -1,4 +1,4 @@
-// Reads the summaries that a run has written, and adds them up. docs/running.md has their format.
+// Reads the summaries that a run has written, and adds them up. docs/reference/formats.md has their format.
 #pragma once
 
 #include <map>

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,15 @@ from harness.paths import MEMPLACE, PRELOAD, ROOT
 from support.needs import app, require_mpi, require_program
 from support.process import memplace, run
 
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {str(page.relative_to(ROOT)): page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 # What keeps a command short, or fits it to a test.
 CHANGES = {
     r"memplace tune ": "memplace tune --rounds 3 ",
     r"memplace collectives tune .*": "memplace collectives tune --help",
     r"/path/to/lib/libmemplace.so": shlex.quote(str(PRELOAD)),
     r"^srun ": "",
+    r"llama-server -m model.gguf": "./app",  # test_replication_llama.py has the real one
+    r"python3 solver.py": f"{sys.executable} solver.py",
     r"^mpirun .*?(memplace .*) &$": r"APP_SLEEPS=2 \1 & until memplace status $! | grep ^rule; do sleep 0.1; done",
 }
 
@@ -49,7 +52,8 @@ def user_folder():
         run(profiled(["./app"], name))
     for name in ("policy.toml", "tally.toml"):
         Path(name).write_text('[[rule]]\nplace = "local"\n')
-    Path("mine.toml").write_text(blocks_of("tutorial.md", "toml")[0][1])
+    Path("solver.py").write_text("import numpy\n\nprint(numpy.ones(1 << 20).sum())\n")
+    Path("mine.toml").write_text(blocks_of("docs/guides/first-run.md", "toml")[0][1])
     Path("lj.in").write_text((ROOT / "test-apps/applications/lj.in").read_text().replace("0 40", "0 8"))
 
 
@@ -65,6 +69,11 @@ def test_commands(page):
         script.append(re.sub(r"^mpirun .*?(?=memplace )", shlex.join(mpirun("openmpi", 2, [])) + " ", command))
     path = {"PATH": f"{MEMPLACE.parent}:{os.environ['PATH']}"}
     run(["bash", "-exc", "\n".join([*script, "jobs -p | xargs -r kill"])], env=path, timeout=300)
+
+
+def test_guides_and_reference_stay_short():
+    pages = [page for page in PAGES.values() if page.parent.name in ("guides", "reference")]
+    assert 5_000 < sum(len(page.read_text().split()) for page in pages) < 14_200
 
 
 @pytest.mark.usefixtures("user_folder")

@@ -56,7 +56,7 @@ def test_the_reader_and_the_schema_agree(path):
 def shown_policies():
     for file in [*ROOT.glob("docs/examples/*.toml"), *ROOT.glob("policy/config/stored/*.toml")]:
         yield pytest.param(file.read_text(), id=file.name)
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for text in re.findall(r"^```toml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
             yield pytest.param(text, id=page.name)
 

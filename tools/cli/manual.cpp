@@ -46,7 +46,7 @@ do what
 and
 .B run \-\-summary
 do.
-.I running.md
+.I reference/commands.md
 lists the variable of each other option.
 .SH EXIT STATUS
 .B run
@@ -60,7 +60,7 @@ The other commands exit with 2 on bad input.
 .I share/doc/memplace/docs/
 The manual, under the prefix that holds
 .IR bin/memplace .
-.I policy.md
+.I reference/policy.md
 describes policy files.
 .TP
 .I share/memplace/

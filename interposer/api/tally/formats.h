@@ -1,5 +1,5 @@
 // The two files that a tally writes, and one rank's share of writing or reading them. Each is a header of kHeaderBytes
-// and then two doubles for each bin, so neither depends on who held which bins. docs/tallies.md specifies both.
+// and then two doubles for each bin, so neither depends on who held which bins. See docs/internals/tallies.md.
 #pragma once
 
 #include <array>

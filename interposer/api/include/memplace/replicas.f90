@@ -1,4 +1,4 @@
-! Areas and replica sets for Fortran. replicas.h describes each call, and docs/replication.md is the guide.
+! Areas and replica sets for Fortran. replicas.h describes each call, and docs/reference/libraries.md is the guide.
 !
 ! Memory comes and goes as type(c_ptr): pass c_loc(array), and give a result its shape with c_f_pointer.
 module memplace_replicas

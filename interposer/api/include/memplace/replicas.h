@@ -1,4 +1,4 @@
-/* Areas and replica sets: placement by hand, for programs that can be edited. docs/replication.md is the guide.
+/* Areas and replica sets: placement by hand, for programs that can be edited. docs/reference/libraries.md is the guide.
  *
  * Link with -lmemplace-replicas. The preload is not needed. Any thread may make any call.
  * Calls that return int give MEMPLACE_REPLICAS_OK or an error code, and memplace_replicas_error() then names the cause.

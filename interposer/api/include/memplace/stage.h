@@ -1,4 +1,4 @@
-/* Staging: computes on copies in fast memory of data that lives in a slow tier. docs/staging.md is the guide.
+/* Staging: computes on copies in fast memory of data that lives in a slow tier. See docs/reference/libraries.md.
  *
  * The program queues *batches*, and then takes them in that order. While it works on one, helper threads copy the next
  * in and the last one back. A batch has one or more *parts*, such as the arrays of one box of particles. Batches may

@@ -1,4 +1,4 @@
-! Tally servers for Fortran. tally.h describes each call, and docs/tallies.md is the guide.
+! Tally servers for Fortran. tally.h describes each call, and docs/guides/tallies.md is the guide.
 !
 ! Bins are numbered from 0, as in C, in error messages and in NumPy. Communicators are integer handles: with mpi_f08,
 ! pass comm%MPI_VAL. The module uses no MPI module itself, so one build of it serves every MPI library.

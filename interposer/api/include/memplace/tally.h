@@ -1,4 +1,4 @@
-/* Tally servers: Monte Carlo tallies that no single host can hold. docs/tallies.md is the guide.
+/* Tally servers: Monte Carlo tallies that no single host can hold. docs/guides/tallies.md is the guide.
  *
  * A tally is an array of bins, numbered from 0. Some ranks of a communicator become servers and hold the bins; the
  * others compute and send them scores. With no servers, every rank holds all bins and the same calls reduce them.
