@@ -24,7 +24,7 @@ void Monitor::start() {
         static_cast<Monitor*>(monitor)->watch();
         return nullptr;
     };
-    if (runtime_.reporter.has_summary() || std::ranges::any_of(runtime_.features, &Feature::needs_tending))
+    if (runtime_.reporter.keeps_account() || std::ranges::any_of(runtime_.features, &Feature::needs_tending))
         helper_threads::start(body, this);
 }
 
@@ -34,7 +34,7 @@ void Monitor::watch() {
         for (Feature* feature : runtime_.features) {
             if (feature->needs_tending()) feature->tend(round);
         }
-        if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
+        if (runtime_.reporter.keeps_account()) runtime_.reporter.refresh_in_background();
     }
 }
 
@@ -57,7 +57,7 @@ void Monitor::catch_up() {
     const Nanoseconds now = os::now();
     if (now < next_due_.load(std::memory_order_relaxed)) return;
     next_due_ = now + std::clamp((now - threadless_since_) / 4, 2 * kMillisecond, 60 * kSecond);
-    if (runtime_.reporter.has_summary()) runtime_.reporter.refresh_in_background();
+    if (runtime_.reporter.keeps_account()) runtime_.reporter.refresh_in_background();
     for (Feature* feature : runtime_.features) {
         if (feature->needs_tending()) feature->save_progress();
     }

@@ -55,10 +55,10 @@ Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena:
       arenas_(arenas),
       sections_(sections),
       counts_pages_(
-          has_summary() || plan.verbose ||
+          keeps_account() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
       page_counter_(counts_pages_ ? arenas : arenas.first(0),
-                    (has_summary() || plan.verbose) && !plan.tiers.rest_requested.empty()),
+                    keeps_account() && !plan.tiers.rest_requested.empty()),
       overflowed_(metadata::create_array<bool>(plan.rules.size())),
       localities_(metadata::create_array<Locality>(plan.summary_nodes.size() > 1 ? plan.rules.size() : 0)) {}
 

@@ -17,6 +17,8 @@ public:
     Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena::Arena* const> arenas, Sections sections);
 
     bool has_summary() const { return !plan_.summary_path.empty(); }
+    /// Whether a summary or a verdict will tell what has happened during the run.
+    bool keeps_account() const { return has_summary() || plan_.verbose; }
 
     /// Writes the first summary. False, after a message, if it cannot.
     bool begin();

@@ -13,6 +13,7 @@ from support.browser import evaluate
 from support.needs import app, require_numa
 from support.objects import MIB, rule
 from support.process import memplace, run
+from support.steering import on_x86_64
 
 STORED = ROOT / "test-apps/tests/data/summary-v1.json"
 VERBOSE = {"MEMPLACE_VERBOSE": 1}
@@ -47,6 +48,14 @@ def test_verbose_needs_no_policy_and_no_file_and_keeps_the_status():
     result = memplace("run", "--verbose", "--", "sh", "-c", '"$@"; "$@"; exit 7', "sh", *objects(), status=7)
     [row] = [line for line in result.messages if "large blocks" in line]
     assert re.search(r"pool +.* 16\.\d MiB +16\.\d MiB", row) and not list(Path().iterdir())
+
+
+@on_x86_64
+def test_verbose_counts_the_copies_of_a_table_that_is_freed_before_the_end():
+    policy = write_policy("policy.toml", {"name": "table", "min_size": "1 MiB", "place": "replicate", "copies": 2})
+    script = f'(echo load 1 {16 * MIB} 1; echo await 0; sleep 5; echo free 0) | "$@"'
+    result = run(["sh", "-c", script, "sh", *with_variables(VERBOSE, placed([app("table_shell")], policy))])
+    assert re.search(r"table +replicate +ok +16\.0 MiB +3[2-6]\.\d MiB", result.stderr), result.stderr
 
 
 def test_verbose_speaks_though_the_program_closes_its_stderr():
