@@ -57,8 +57,7 @@ Reporter::Reporter(const plan::Plan& plan, const job::Job& job, std::span<arena:
       counts_pages_(
           keeps_account() ||
           std::ranges::any_of(plan.rules, [](const plan::Rule& rule) { return rule.placement.may_overflow; })),
-      page_counter_(counts_pages_ ? arenas : arenas.first(0),
-                    keeps_account() && !plan.tiers.rest_requested.empty()),
+      page_counter_(counts_pages_ ? arenas : arenas.first(0), keeps_account() && !plan.tiers.rest_requested.empty()),
       overflowed_(metadata::create_array<bool>(plan.rules.size())),
       localities_(metadata::create_array<Locality>(plan.summary_nodes.size() > 1 ? plan.rules.size() : 0)) {}
 

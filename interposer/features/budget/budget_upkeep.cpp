@@ -61,7 +61,8 @@ bool Budget::bring_back_some(Account& account) {
 
 void Budget::for_each_run(const Account& account, bool at_first_level, Callback<Range> each) {
     const Lock lock(mutex_);
-    for (Level level = at_first_level ? 0 : 1; level <= (at_first_level ? 0 : account.last_level()); ++level) {
+    const Level last = at_first_level ? Level{0} : account.last_level();
+    for (Level level = at_first_level ? 0 : 1; level <= last; ++level) {
         for (Range left = Cells::kEverywhere, run; run = account.cells.first_run(level, left), !run.empty();
              left.begin = run.end)
             each(run);
