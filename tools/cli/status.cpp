@@ -165,7 +165,9 @@ nlohmann::ordered_json status_as_json(const LiveProcess& process, const TierName
               {"bytes_by_node", nodes(all_of_process(process))},
               {"bytes_by_tier", by_tier(all_of_process(process), tiers)},
               {"sources", Json::object()},
+              {"spaces", Json::object()},
               {"rules", Json::array()},
+              {"decisions", Json::array()},
               {"other_bytes_by_node", nodes(process.elsewhere)}};
     for (const auto& [source, resident] : process.by_source)
         json["sources"][kMappingKindNames.at(static_cast<std::size_t>(source))] = {{"bytes_by_node", nodes(resident)}};
@@ -184,7 +186,6 @@ nlohmann::ordered_json status_as_json(const LiveProcess& process, const TierName
                                  {"moved_in_bytes", rule.holdings.moved_in},
                                  {"bytes_by_node", nodes(rule.resident)}});
     }
-    json["decisions"] = Json::array();
     for (const auto& [time, object, bytes, place, why] : process.decisions) {
         json["decisions"].push_back({{"seconds", static_cast<double>(time) / kSecond},
                                      {"object", object},
