@@ -1,6 +1,5 @@
 #include "interposer/os/inspect.h"
 
-#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include <array>
@@ -41,12 +40,6 @@ bool read_parts(std::span<const iovec> parts, iovec into) {
                           into.iov_len);
 }
 
-std::uint64_t faults_of(int whom) {
-    rusage usage{};
-    call(SYS_getrusage, whom, &usage);
-    return static_cast<std::uint64_t>(usage.ru_minflt + usage.ru_majflt);
-}
-
 }  // namespace
 
 Residence residence() {
@@ -74,14 +67,6 @@ Sharing sharing() {
         if (key == "Anonymous:") found.anonymous_of_others = bytes - std::min(bytes, anonymous_share);
     });
     return found;
-}
-
-std::uint64_t faults_of_thread() {
-    return faults_of(RUSAGE_THREAD);
-}
-
-std::uint64_t faults_of_process() {
-    return faults_of(RUSAGE_SELF);
 }
 
 ThreadCount count_working_threads() {

@@ -22,10 +22,6 @@ struct Sharing {
 };
 Sharing sharing();
 
-/// Page faults so far.
-std::uint64_t faults_of_thread();
-std::uint64_t faults_of_process();
-
 struct ThreadCount {
     unsigned working = 0;  ///< those that have used a fair part of the CPU time of the busiest
     unsigned unbound = 0;  ///< of those, the ones that may run on every CPU, or on more than a node has

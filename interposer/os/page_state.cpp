@@ -120,4 +120,12 @@ Usage usage_of_other_threads() {
     return {all.cpu_time - std::min(all.cpu_time, own.cpu_time), all.page_faults - own.page_faults};
 }
 
+std::uint64_t faults_of_thread() {
+    return usage_of(RUSAGE_THREAD).page_faults;
+}
+
+std::uint64_t faults_of_process() {
+    return usage_of(RUSAGE_SELF).page_faults;
+}
+
 }  // namespace memplace::os

@@ -62,4 +62,8 @@ struct Usage {
 };
 Usage usage_of_other_threads();
 
+/// Page faults so far.
+std::uint64_t faults_of_thread();
+std::uint64_t faults_of_process();
+
 }  // namespace memplace::os

@@ -6,6 +6,7 @@
 #include "interposer/loader/exports.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/inspect.h"
+#include "interposer/os/page_state.h"
 #include "interposer/os/proc.h"
 #include "interposer/support/metadata_mappings.h"
 #include "policy/match/glob.h"
