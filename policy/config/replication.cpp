@@ -97,6 +97,7 @@ void fit_replication(const Policy& policy, const topology::Machine& machine, con
             builder.set(fitted.replication.homes,
                         homes_of(rule, kernel.binding_refusal.empty(), machine.node_ids(), machine, groups, per_group));
             fitted.replication.forced = rule.replication.copies != 0;
+            fitted.skips_system_blocks = true;
         }
         if (!rule.place->replicates()) continue;
         plan::Placement& placement = fitted.placement;
