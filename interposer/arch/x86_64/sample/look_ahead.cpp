@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include "interposer/arch/x86_64/sample/step.h"
 #include "interposer/os/inspect.h"
@@ -145,7 +146,9 @@ private:
         sighting_.is_partial |= !address;
         if (!address || !passes(filter_, *address)) return;
         ++uses_;
+        const std::uint32_t sure = sighting_.written;
         sighting_.add(*address, writes && !has_guessed_);
+        if (loop_count_ > 0) written_in_loop_ |= std::exchange(sighting_.written, sure);
         const Range code = sighting_.code.empty() ? instruction : sighting_.code;
         sighting_.code = {std::min(code.begin, instruction.begin), std::max(code.end, instruction.end)};
     }
@@ -154,8 +157,11 @@ private:
     /// to a loop do not count, or the arrays that the outer loop reads before an inner one would never be seen.
     bool loop(Address branch, std::int32_t distance) {
         const auto loops = std::span(loops_).first(loop_count_);
-        if (const auto known = std::ranges::find(loops, branch, &Loop::branch); known != loops.end())
+        if (const auto known = std::ranges::find(loops, branch, &Loop::branch); known != loops.end()) {
+            if (!has_guessed_) sighting_.written |= written_in_loop_;
             return uses_ == known->uses_before;
+        }
+        has_guessed_ |= !loops.empty();
         if (loop_count_ == loops_.size()) return false;
         loops_[loop_count_++] = {branch, uses_};
         next_ += static_cast<Address>(distance);
@@ -168,7 +174,9 @@ private:
     std::array<Loop, 8> loops_{};
     std::size_t loop_count_ = 0;
     Peeker memory_;
-    bool has_guessed_ = false;  ///< that a branch is not taken
+    bool has_guessed_ = false;  ///< which way a branch goes, apart from the first that leads back
+    /// Writes after that one count only once it has proved to close a loop: it may lead to a path that is never taken.
+    std::uint32_t written_in_loop_ = 0;
     Filter filter_;
     Sighting& sighting_;
 };

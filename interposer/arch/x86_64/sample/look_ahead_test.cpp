@@ -89,6 +89,15 @@ TEST(LookAhead, CountsOnlyWritesThatNoBranchMaySkip) {
     EXPECT_FALSE(sighting.is_written(1));
 }
 
+TEST(LookAhead, CountsAWriteBehindABranchOnlyIfThatClosesALoop) {
+    // again: mov [rdi], rax; jnz again
+    EXPECT_TRUE(sighting_in({0x48, 0x89, 0x07, 0x75, 0xfb}, {{REG_RDI, kData}}, 3).is_written(0));
+    // seldom: mov [rdi], rax; jz +2; jnz seldom
+    const Sighting sighting = sighting_in({0x48, 0x89, 0x07, 0x74, 0x02, 0x75, 0xf9}, {{REG_RDI, kData}}, 5);
+    ASSERT_EQ(sighting.count, 1U);
+    EXPECT_FALSE(sighting.is_written(0));
+}
+
 TEST(LookAhead, FindsPointersInTheRegisters) {
     ucontext_t context{};
     context.uc_mcontext.gregs[REG_R12] = kData + kMiB;
