@@ -21,6 +21,8 @@ SLOW_ONLY, FIRST_TOUCH, INTERLEAVE = "slow tier only", "first touch", "numactl -
 KERNEL, OURS, AUTO = "kernel tiering", "memplace", "memplace --auto"
 # Nanoseconds for a sequential read, as the WarpX-PM paper gives them for Optane and for DRAM.
 SLOW_NS, DRAM_NS = 174, 79
+# In the folder that the guest shares with the host, a file is not replaced in one step.
+LIVE_SUMMARY = "/tmp/summary.json"
 WRITE_COST = 3  # its Optane reads 39 GB/s and writes 13
 
 
@@ -133,11 +135,12 @@ def guest_script(policies: Mapping[int, Path], settle: int, folder: Path) -> str
     ]
     script.append(f"{shlex.join(words(automatic(changing_program(settle // 2), 17 * MIB, folder)))} >changing.out")
     for percent, policy in policies.items():
-        steady = program(-settle, halfway=[f"run:cp end.{percent}.json half.{percent}.json"])
+        steady = program(-settle, halfway=[f"run:cat {LIVE_SUMMARY} >half.{percent}.json"])
         script += [
             f"percent={percent}; echo 0 >$balloon",
             line(OURS, placed(program(1), policy)),
-            line(AUTO, automatic(steady, HEAP_MIB * MIB * percent // 100, folder, f"end.{percent}.json")),
+            line(AUTO, automatic(steady, HEAP_MIB * MIB * percent // 100, folder, LIVE_SUMMARY)),
+            f"cp {LIVE_SUMMARY} end.{percent}.json",
             line(SLOW_ONLY, ["numactl", "--membind=2", *program(1)]),
             f"leave {HEAP_MIB * MIB * percent // 100}",
             line(FIRST_TOUCH, program(1)),
