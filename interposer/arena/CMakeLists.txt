@@ -5,11 +5,13 @@ target_sources(memplace-runtime PRIVATE
     evidence.cpp
     free_spans.cpp
     headroom.cpp
+    hoard.cpp
     huge_pages.cpp
     lanes.cpp
     page_heap.cpp
     page_map.cpp
     page_release.cpp
+    promises.cpp
     recycling.cpp
     scavenger.cpp
     slab_heap.cpp

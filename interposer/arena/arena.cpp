@@ -52,11 +52,24 @@ bool Arena::choose_heap(ThreadCache& cache) {
 Heap* Arena::heap_of(std::optional<Node> home) {
     const Lock lock(adding_);
     for (Heap& heap : heaps_) {
-        if (heap.home() == home) return &heap;
+        if (heap.home() == home && heap.hoard == nullptr) return &heap;
     }
     auto* heap = metadata::create<Heap>(backing_, home);
     if (heap != nullptr) heaps_.add(*heap);
     return heap;
+}
+
+Hoard* Arena::hoard_of(const site::Site& site) {
+    constexpr unsigned kMostHoards = 32;
+    const Lock lock(adding_);
+    for (const Heap& heap : heaps_) {
+        if (heap.hoard != nullptr && heap.hoard->site().id == site.id) return heap.hoard;
+    }
+    Hoard* hoard = hoards_ < kMostHoards ? metadata::create<Hoard>(backing_, site) : nullptr;
+    if (hoard == nullptr) return nullptr;
+    ++hoards_;
+    heaps_.add(hoard->heap());
+    return hoard;
 }
 
 void* Arena::allocate_large(Request request, ThreadCache& cache) const {
@@ -105,6 +118,7 @@ void* Arena::allocate_span(const Request& request, BlockLayout layout, Heap& hea
 void Arena::release(void* block, Span& span, ThreadCache* cache) {
     Heap& heap = Heap::of(span);
     if (span.state == Span::State::kSlab) {
+        if (heap.hoard != nullptr) return heap.hoard->give_back(block, span.size_class);
         if (cache != nullptr && cache->heap() == nullptr) choose_heap(*cache);  // for a thread that only frees
         if (cache != nullptr && cache->heap() == &heap) return cache->give(span.size_class, block);
         return heap.slabs.give_back(span.size_class, {&block, 1});

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "interposer/arena/hoard.h"
 #include "interposer/arena/page_map.h"
 #include "interposer/arena/thread_cache.h"
 #include "interposer/os/process.h"
@@ -31,6 +32,9 @@ public:
         void* block = cache.take(class_of(round_up(std::max<Bytes>(request.size, 1), request.alignment)));
         return request.zeroed && block != nullptr ? std::memset(block, 0, request.size) : block;
     }
+
+    /// Makes one if there is none. Null if there are too many.
+    Hoard* hoard_of(const site::Site& site);
 
     /// `span` holds `block`, and is this arena's. `cache` may be null.
     void release(void* block, Span& span, ThreadCache* cache);
@@ -70,6 +74,7 @@ private:
     bool heap_for_each_node_;
     std::atomic<Bytes> adopted_{0};
     Mutex adding_;
+    unsigned hoards_ = 0;
     Chain<Heap> heaps_;
 };
 

@@ -8,6 +8,8 @@
 
 namespace memplace::arena {
 
+class Hoard;
+
 struct Heap : PageHeap {
     Heap(const Backing& backing, std::optional<Node> home_node) : PageHeap(backing, home_node), rule(backing.rule()) {}
 
@@ -20,6 +22,7 @@ struct Heap : PageHeap {
     std::size_t rule;
     SlabHeap slabs{*this};
     Heap* next = nullptr;
+    Hoard* hoard = nullptr;  ///< if it serves one site alone
     BlockCache cache;
 };
 

@@ -7,6 +7,7 @@
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/lanes.h"
 #include "interposer/arena/page_map.h"
+#include "interposer/arena/promises.h"
 #include "interposer/arena/stripes.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
@@ -269,6 +270,7 @@ Bytes PageHeap::room_below_peak() const {
 
 void PageHeap::count(const Use& use, Bytes taken, Bytes returned) {
     in_use_.store(bytes_in_use() + taken - returned, std::memory_order_relaxed);
+    promises.add(taken - returned);
     if (use.is_mapped) mapped_.store(mapped_bytes() + taken - returned, std::memory_order_relaxed);
     peak_.store(std::max(peak_in_use(), bytes_in_use()), std::memory_order_relaxed);
     count_idle();

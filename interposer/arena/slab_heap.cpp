@@ -43,6 +43,23 @@ std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
     return 0;
 }
 
+Range SlabHeap::take_free_neighbours(unsigned size_class, void* block) {
+    Shelf& shelf = shelves_[size_class];
+    const Lock lock(shelf.mutex);
+    const Span& span = *PageMap::at(address_of(block));
+    Slab& slab = *span.slab;
+    const Bytes size = size_of(size_class);
+    const auto take = [&](std::uint64_t index) {
+        const std::uint64_t bit = std::uint64_t{1} << index % 64;
+        if (index >= slab.capacity || (slab.is_free[index / 64] & bit) == 0) return Bytes{0};
+        slab.is_free[index / 64] &= ~bit;
+        if (--slab.free_count == 0) shelf.with_room.erase(slab);
+        return size;
+    };
+    const std::uint64_t own = (address_of(block) - span.range.begin) / size;
+    return {address_of(block) - take(own - 1), address_of(block) + size + take(own + 1)};
+}
+
 Bytes SlabHeap::free_bytes() {
     Bytes total = 0;
     for (unsigned size_class = 0; size_class < kSizeClasses; ++size_class) {

@@ -33,6 +33,8 @@ public:
     /// Fills the start of `blocks`, in rising order, and returns how many. 0 if there is no memory.
     std::size_t take(unsigned size_class, std::span<void*> blocks);
     void give_back(unsigned size_class, std::span<void* const> blocks);
+    /// Takes those that are free of the two blocks beside one in use. Returns the addresses of these and that one.
+    Range take_free_neighbours(unsigned size_class, void* block);
     /// What no block takes of the slabs that have room. It looks at each.
     Bytes free_bytes();
 

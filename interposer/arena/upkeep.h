@@ -6,6 +6,7 @@
 #pragma once
 
 #include "interposer/arena/huge_pages.h"
+#include "interposer/arena/promises.h"
 #include "interposer/arena/scavenger.h"
 #include "interposer/arena/strays.h"
 #include "interposer/os/page_state.h"
@@ -24,6 +25,7 @@ public:
     void after_change() {
         const bool has_work = helper_.is_running() ? !is_alert_ && totals.at_stake() > kNegligibleIdle : needs_helper();
         if (has_work) call_helper();
+        promises.keep_to_limit();
     }
 
     /// Gives back all free pages, as for malloc_trim. Returns whether there were any.

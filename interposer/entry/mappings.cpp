@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <array>
 
+#include "interposer/arena/promises.h"
 #include "interposer/entry/export.h"
 #include "interposer/entry/guards/guards.h"
 #include "interposer/features/replica/unseen_writers.h"
+#include "interposer/job/this_thread.h"
 #include "interposer/loader/exports.h"
 #include "interposer/runtime/mapping_calls.h"
 
@@ -42,6 +44,12 @@ namespace unseen_writers = memplace::replica::unseen_writers;
     return !runtime::follows_mappings.load(std::memory_order_relaxed);
 }
 
+[[gnu::always_inline]] inline void before_mapping(std::size_t size, int protection, int flags, void* caller) {
+    if ((protection & PROT_EXEC) != 0) unseen_writers::before_mapping_code(protection, flags, caller);
+    if ((protection & PROT_WRITE) != 0 && (flags & MAP_ANONYMOUS) != 0 && !memplace::job::this_thread.busy)
+        memplace::arena::promises.expect(size);
+}
+
 /// Handles are integers or pointers, by the MPI library, so one signature serves them all.
 int allocate_window(const char* name, const memplace::site::Caller& caller, Address size, Address unit, Address info,
                     Address communicator, void** base, void* window) {
@@ -61,8 +69,7 @@ extern "C" {
 
 MEMPLACE_EXPORT void* memplace_versioned_mmap(void* address, std::size_t size, int protection, int flags,
                                               int descriptor, off_t offset) {
-    if ((protection & PROT_EXEC) != 0)
-        unseen_writers::before_mapping_code(protection, flags, __builtin_return_address(0));
+    before_mapping(size, protection, flags, __builtin_return_address(0));
     if (passes_mappings()) return next_mapping_calls.mmap(address, size, protection, flags, descriptor, offset);
     return runtime::follow_mmap(address, size, protection, flags, descriptor, offset, next_mapping_calls.mmap.get(),
                                 own_caller());
@@ -70,8 +77,7 @@ MEMPLACE_EXPORT void* memplace_versioned_mmap(void* address, std::size_t size, i
 
 MEMPLACE_EXPORT void* memplace_versioned_mmap64(void* address, std::size_t size, int protection, int flags,
                                                 int descriptor, off_t offset) {
-    if ((protection & PROT_EXEC) != 0)
-        unseen_writers::before_mapping_code(protection, flags, __builtin_return_address(0));
+    before_mapping(size, protection, flags, __builtin_return_address(0));
     if (passes_mappings()) return next_mapping_calls.mmap64(address, size, protection, flags, descriptor, offset);
     return runtime::follow_mmap(address, size, protection, flags, descriptor, offset, next_mapping_calls.mmap64.get(),
                                 own_caller());

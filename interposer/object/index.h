@@ -37,6 +37,8 @@ enum class Level : std::uint8_t {
 
 /// Whoever has entered an object may change the fields from `site` on, in place.
 struct Object {
+    bool lies_in_arena() const { return source == Source::kHeap && place != nullptr; }
+
     Range range;
     Level level = Level::kPages;
     Source source = Source::kHeap;

@@ -141,6 +141,22 @@ void open_shortcuts(const Runtime& runtime, const Decision& decision, RuleUse& u
     }
 }
 
+/// Returns `block`, which the next allocator has just made and no rule has taken, or one from a hoard in its place.
+void* offer_to_hoards(Runtime& runtime, Decision& decision, void* block, const site::Caller& caller,
+                      const arena::Request& request) {
+    const Bytes size = request.size;
+    if (size < arena::Hoard::kSmallestBlock || size >= arena::kLargestSmall || request.alignment > arena::kQuantum ||
+        runtime.is_system_code(caller.code) ||
+        !runtime.hoarding->is_of_interest({address_of(block), address_of(block) + size}))
+        return block;
+    void* hoarded = runtime.hoarding->replace(size, runtime.sites.find(caller, this_thread.state->finder, size));
+    if (hoarded == nullptr) return block;
+    next.free(block);
+    runtime.upkeep.after_change();
+    decision.rule = runtime.hoarding->rule();
+    return request.zeroed ? std::memset(hoarded, 0, size) : hoarded;
+}
+
 [[gnu::noinline]] void release_to_heap(Runtime& runtime, void* block, Span& span, bool may_use_cache = true) {
     const std::size_t rule = arena::Heap::of(span).rule;
     runtime.reporter.before_release(rule);
@@ -244,15 +260,20 @@ void* allocate_by_rules(Bytes size, Bytes alignment, bool zeroed, NextAllocation
                                      {size, alignment, zeroed, key_of(caller), decision.site})) {
                 enter(*runtime, decision, placed, size, true);
                 open_shortcuts(*runtime, decision, thread->uses[decision.rule], size);
+                if (decision.site->is_replicated.load(std::memory_order_relaxed))
+                    runtime->features.automatic.on_later_block(placed);
                 return placed;
             }
         }
+        if (size >= arena::kLargestMmapThreshold) arena::promises.expect(size);
     }
-    void* block = from_next(size, alignment);  // not while Busy, since operator new may throw
-    if (block != nullptr && decision.site != nullptr) {
-        const Busy busy;
-        enter(*runtime, decision, block, size, false);
-    }
+    void* const unplaced = from_next(size, alignment);  // not while Busy, since operator new may throw
+    if (unplaced == nullptr || decision.site == nullptr) return unplaced;
+    const Busy busy;
+    const bool may_hoard = runtime->hoarding != nullptr && decision.rule == Decision::kNoRule;
+    void* block =
+        may_hoard ? offer_to_hoards(*runtime, decision, unplaced, caller, {size, alignment, zeroed}) : unplaced;
+    enter(*runtime, decision, block, size, block != unplaced);
     return block;
 }
 

@@ -75,6 +75,9 @@ void start_acting(Runtime& runtime) {
     runtime.records = runtime.features.profiling.profile() != nullptr;
     // Any block may be watched, so no free may take the fast path.
     if (runtime.watcher != nullptr) arena::PageMap::widen({1, ~Address{0}});
+    runtime.hoarding = runtime.features.automatic.hoarding();
+    if (runtime.hoarding != nullptr)
+        runtime.smallest_taken = std::min(runtime.smallest_taken, arena::Hoard::kSmallestBlock);
     runtime.context.is_acting = true;
     fast_path.runtime = &runtime;
     if (runtime.smallest_taken == kUnlimited) fast_path.sole_watcher = runtime.watcher;

@@ -67,6 +67,7 @@ void read_malloc_settings() {
     if (!never_maps) read_option(M_MMAP_MAX, "MALLOC_MMAP_MAX_", "glibc.malloc.mmap_max");
     if (!never_trims) read_option(M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", "glibc.malloc.trim_threshold");
     arena::process_settings.address_limit = os::address_space_limit();
+    arena::process_settings.first_break = address_of(sbrk(0));
 }
 
 }  // namespace memplace::runtime

@@ -20,6 +20,7 @@ struct Runtime {
     job::Job job;
     std::span<arena::Arena*> arenas;  ///< by rule; null where blocks stay with the next allocator
     record::Watcher* watcher = nullptr;
+    automatic::Hoarding* hoarding = nullptr;
     Bytes smallest_taken = kUnlimited;  ///< by any rule
     bool records = false;               ///< this process is profiled
     std::array<Range, 2> system_code{};

@@ -1,5 +1,5 @@
 // An allocation site: the innermost frames of a call to malloc, and the rules that select it.
-// Constant once it is made, apart from `history`, and never destroyed.
+// Constant once it is made, apart from its atomic members, and never destroyed.
 #pragma once
 
 #include <array>
@@ -34,6 +34,9 @@ struct Site {
     bool is_settled = false;
     plan::Lifetime profiled_lifetime = plan::Lifetime::kAny;
     mutable std::atomic<void*> history{nullptr};  ///< for the record module
+    // For `auto`.
+    mutable std::atomic<Bytes> held{0};              ///< in small blocks, by a low estimate
+    mutable std::atomic<bool> is_replicated{false};  ///< so its new blocks are too
 
     SiteId id{};
     std::uint32_t identity_depth = 0;

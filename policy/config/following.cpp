@@ -7,6 +7,14 @@ namespace {
 
 using Homes = std::array<Node, plan::Following::kTiers>;
 
+/// As under the built-in policy, smaller blocks start with the program's allocator.
+constexpr Bytes kSmallestJudgedAlone = 32 * kKiB;
+
+bool takes_everything(const plan::Rule& rule) {
+    return rule.min_size == 0 && rule.max_size == kUnlimited && !rule.selects_by_stack() && rule.variables.empty() &&
+           rule.mapped_files.empty() && rule.lifetime == plan::Lifetime::kAny;
+}
+
 Homes nearest_in_each_tier(const topology::Machine& machine, const topology::CpuGroup& group) {
     Homes homes{};
     std::ranges::transform(topology::kPlaceableTiers, homes.begin(),
@@ -56,10 +64,16 @@ void fit_following(const Policy& policy, const topology::Machine& machine, plan:
     group_cpus(machine, least_groups, builder);
     builder.set(builder.plan().following.tier_of_node, tiers_by_node(machine));
 
+    bool leaves_some_alone = false;
     for (const Rule& rule : policy.rules) {
         plan::Rule& fitted = *planned++;
+        leaves_some_alone |= fitted.takes_heap() && fitted.placement.leaves_alone();
         if (!rule.place->follows()) continue;
         fitted.placement.decides = rule.place->decides();
+        if (rule.place->decides() && takes_everything(fitted) && &rule == &policy.rules.back()) {
+            fitted.min_size = kSmallestJudgedAlone;
+            fitted.tends_small_blocks = fitted.takes_heap() && !leaves_some_alone;
+        }
         // With one group every page is near its users already. Numbered nodes have them followed all the same, which
         // shows what that costs.
         const bool has_use = builder.plan().following.homes.size() > 1 || !rule.nodes.numbers.empty();

@@ -20,6 +20,7 @@ struct Decision {
     std::uint32_t rule;
     std::int32_t process;
     std::uint8_t source;           ///< a Source
+    bool has_hoard;                ///< the site's small blocks are among its objects
     std::array<char, 128> object;  ///< a function, a module and offset, a variable or a file
     std::array<char, 16> place;
     std::array<char, 192> why;

@@ -45,6 +45,8 @@ struct Rule {
     Lifetime lifetime = Lifetime::kAny;
     /// libc and the loader hand their own blocks, such as the buffers of stdio, to the kernel past any wrapper.
     bool skips_system_blocks = false;
+    /// It also looks after blocks under `min_size`: it follows the C library's main heap, and makes hoards.
+    bool tends_small_blocks = false;
 
     Placement placement;
     Replication replication;

@@ -34,17 +34,18 @@ constexpr std::size_t kPage = 4096;
 constexpr std::size_t kPageWords = kPage / sizeof(Word);
 constexpr std::size_t kMiBWords = (1 << 20) / sizeof(Word);
 
-enum Partition { kContiguous, kCyclic, kBoxes, kTiles, kShared };
+enum Partition { kContiguous, kCyclic, kBoxes, kTiles, kRows, kShared };
 enum Memory { kHeap, kMapped, kStatic };
 enum Event { kNothing, kThreadsSwap, kPinned };
 
 constexpr const char* kUsage =
-    "partitions [--partition contiguous|cyclic|boxes|tiles|shared] [--memory heap|mmap|static] [--mib N] [--block-kib "
+    "partitions [--partition contiguous|cyclic|boxes|tiles|rows|shared] [--memory heap|mmap|static] [--mib N] "
+    "[--block-kib "
     "N]\n"
     "           [--event none|swap|pin] [--seconds N] [--linger N] [--sweeps N]\n"
-    "Boxes are blocks of their own, and tiles are parts of one; both are dealt out at random. It ends when the pages "
-    "are\n"
-    "in place and it has lingered for so many seconds, or when the time is up, or else after the given sweeps.";
+    "Boxes are blocks of their own, and tiles are parts of one; both are dealt out at random. Rows are blocks of\n"
+    "their own too, of which each thread has a consecutive run. It ends when the pages are in place and it has\n"
+    "lingered for so many seconds, or when the time is up, or else after the given sweeps.";
 
 alignas(kPage) std::array<Word, 16 * kMiBWords> static_data;
 
@@ -61,14 +62,16 @@ alignas(kPage) std::array<Word, 16 * kMiBWords> static_data;
 
 std::vector<Share> deal_out(Partition partition, Memory memory, std::size_t words, std::size_t block) {
     std::vector<Share> shares(static_cast<std::size_t>(omp_get_max_threads()));
-    const std::span all = partition == kBoxes ? std::span<Word>() : make_data(memory, words);
+    const bool has_own_blocks = partition == kBoxes || partition == kRows;
+    const std::span all = has_own_blocks ? std::span<Word>() : make_data(memory, words);
     if (partition == kShared) std::ranges::fill(shares, Share{all});
     if (partition == kContiguous) block = words / shares.size();
     std::mt19937 random(1);
     for (std::size_t index = 0; partition != kShared && index < words / block; ++index) {
-        const std::size_t user = partition == kBoxes || partition == kTiles ? random() : index;
-        shares[user % shares.size()].push_back(partition == kBoxes ? make_data(memory, block)
-                                                                   : all.subspan(index * block, block));
+        std::size_t user = partition == kRows ? index * shares.size() / (words / block) : index;
+        if (partition == kBoxes || partition == kTiles) user = random();
+        shares[user % shares.size()].push_back(has_own_blocks ? make_data(memory, block)
+                                                              : all.subspan(index * block, block));
     }
     return shares;
 }
@@ -95,7 +98,7 @@ Census count_pages(const Share& share, unsigned node) {
     std::vector<const void*> pages;
     std::size_t turn = 0;
     for (const std::span<Word> block : share) {
-        for (std::size_t word = kPageWords / 2; word < block.size(); word += kPageWords) {
+        for (std::size_t word = std::min(kPageWords, block.size()) / 2; word < block.size(); word += kPageWords) {
             if (turn++ % 7 == 0) pages.push_back(&block[word]);
         }
     }
@@ -197,8 +200,8 @@ struct Run {
 int main(int argc, char** argv) {
     using namespace partitions;
     workload::Options options(argc, argv, kUsage);
-    const auto partition =
-        static_cast<Partition>(options.choice("--partition", {"contiguous", "cyclic", "boxes", "tiles", "shared"}, 0));
+    const auto partition = static_cast<Partition>(
+        options.choice("--partition", {"contiguous", "cyclic", "boxes", "tiles", "rows", "shared"}, 0));
     const auto memory = static_cast<Memory>(options.choice("--memory", {"heap", "mmap", "static"}, 0));
     const auto event = static_cast<Event>(options.choice("--event", {"none", "swap", "pin"}, 0));
     const auto words = static_cast<std::size_t>(options.count("--mib", 16)) * kMiBWords;

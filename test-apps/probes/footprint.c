@@ -31,6 +31,27 @@ static void large_then_small(void) {
     for (size_t count = 0; count < 200 * kMiB / 1000; ++count) marked_block(1000, count);
 }
 
+enum { kRows = 25000, kRowSize = 9000, kNodes = 180000, kNodeSize = 1000 };
+
+// Nine in ten of the blocks are freed again.
+__attribute__((noinline)) static void make_and_thin_out(size_t count, size_t size) {
+    void** blocks = calloc(count, sizeof *blocks);
+    for (size_t index = 0; index < count; ++index) blocks[index] = marked_block(size, index);
+    for (size_t index = 0; index < count; ++index) {
+        if ((index * 2654435761U >> 12) % 10 != 0) check_and_free(blocks[index], size, index);
+    }
+}
+
+static void rows_then_nodes(void) {
+    make_and_thin_out(kRows, kRowSize);
+    make_and_thin_out(kNodes, kNodeSize);
+}
+
+static void nodes_then_rows(void) {
+    make_and_thin_out(kNodes, kNodeSize);
+    make_and_thin_out(kRows, kRowSize);
+}
+
 __attribute__((noinline)) void build_tree(int depth) {
     if (depth == 0) {
         free(malloc(32));
@@ -81,7 +102,8 @@ int main(int argc, char** argv) {
     const Scenario scenarios[] = {{"sparse-calloc", sparse_calloc},       {"sparse-realloc", sparse_realloc},
                                   {"large-then-small", large_then_small}, {"recursion", recursion},
                                   {"killed-worker", killed_worker},       {"resized-elsewhere", resized_elsewhere},
-                                  {"half-a-gib", fill_half_a_gib},        {"killed-later", killed_later}};
+                                  {"half-a-gib", fill_half_a_gib},        {"killed-later", killed_later},
+                                  {"rows-then-nodes", rows_then_nodes},   {"nodes-then-rows", nodes_then_rows}};
     run_named(argc, argv, scenarios, COUNT(scenarios));
     printf("%ld\n", status_kib("VmHWM:") / 1024);
     return 0;

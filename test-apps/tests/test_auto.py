@@ -92,9 +92,39 @@ def test_a_shared_table_is_replicated_and_the_next_run_starts_so():
     )
 
 
+def sealed_mib():
+    return auto_rule().get("replicas", {}).get("sealed_bytes", 0) >> 20
+
+
 @on_x86_64
-def test_copies_are_given_up_when_the_table_starts_to_be_written():
-    process = start(pretending(with_variables(TWO_THREADS, [app("changing_table")])))
+@pytest.mark.parametrize("row_kib", [8, 64])
+def test_a_table_of_many_rows_is_replicated_without_the_buffers_of_libc(row_kib):
+    command = with_variables(TWO_THREADS, [app("changing_table"), row_kib])
+    process = start(pretending(command, learned="learned.toml"))
+    try:
+        eventually(lambda: sealed_mib() >= 14 and auto_rule()["replicas"]["steered_loads"])
+        assert process.communicate("", timeout=60) == ("no write was lost\n", "")
+    finally:
+        stop(process)
+    run(placed(command, Path("learned.toml"), summary="next.json"), stdin="")
+    assert any(rule["requested"] == "replicate" and rule["bytes"] >= 15 << 20 for rule in read_rules("next.json"))
+
+
+@on_x86_64
+def test_later_blocks_of_a_replicated_site_need_no_samples():
+    process = start(pretending(with_variables(TWO_THREADS, [app("changing_table"), 4096])))
+    try:
+        eventually(lambda: sealed_mib() >= 15)
+        print("grow", file=process.stdin, flush=True)
+        eventually(lambda: sealed_mib() >= 30)
+    finally:
+        stop(process)
+
+
+@on_x86_64
+@pytest.mark.parametrize("row_kib", [16, 16384])
+def test_copies_are_given_up_when_the_table_starts_to_be_written(row_kib):
+    process = start(pretending(with_variables(TWO_THREADS, [app("changing_table"), row_kib])))
     try:
         eventually(lambda: places_decided(auto_rule()) == ["replicate"] and auto_rule()["replicas"]["sealed_bytes"])
         print("write", file=process.stdin, flush=True)

@@ -11,7 +11,11 @@ from support.following import MIB, figures, partitions, places_decided
 from support.guest import run_in_guest
 from support.needs import app
 
-SOURCES = ("heap", "mmap", "static")
+# Rows of 8 KiB go to a hoard, and those of 1 KiB stay in the C library's heap.
+DATA = {
+    **{source: {"memory": source} for source in ("heap", "mmap", "static")},
+    **{f"rows-{kib}": {"partition": "rows", "block_kib": kib} for kib in (1, 8)},
+}
 
 
 def automatic(folder, name, command, **options):
@@ -30,13 +34,13 @@ def shares_on(result, nodes):
 @pytest.fixture(scope="module")
 def sockets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
-    commands = {name: automatic(folder, name, partitions(4, memory=name)) for name in SOURCES}
+    commands = {name: automatic(folder, name, partitions(4, **flags)) for name, flags in DATA.items()}
     commands["learned"] = placed(partitions(4), folder / "heap.learned")
     commands["numactl"] = ["numactl", "--membind=0", *automatic(folder, "numactl", partitions(4, seconds=2))]
     return folder, run_in_guest(commands, folder)
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("source", DATA)
 def test_data_that_one_thread_filled_follows_its_threads(sockets, source):
     folder, results = sockets
     assert figures(results[source], "last share")[0] >= 0.95

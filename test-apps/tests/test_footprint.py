@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from harness.commands import placed, profiled
-from harness.policies import read_blocks, write_policy
-from support.needs import app
+from harness.policies import PRETEND_AUTO, read_blocks, write_policy
+from support.needs import app, require_two_cpus
 from support.process import run
+from support.steering import on_x86_64
 
 
 def allowed_mib(program):
@@ -18,6 +19,16 @@ def allowed_mib(program):
 def test_the_built_in_policy_does_not_raise_the_peak(scenario):
     program = [app("footprint"), scenario]
     assert int(run(placed(program)).stdout) <= allowed_mib(program)
+
+
+@on_x86_64
+@pytest.mark.parametrize("scenario", ["rows-then-nodes", "nodes-then-rows"])
+def test_gaps_between_small_blocks_do_not_raise_the_peak_under_auto(scenario):
+    require_two_cpus()
+    program = [app("footprint"), scenario]
+    policy = write_policy("policy.toml", PRETEND_AUTO)
+    assert int(run(placed(program, policy, summary="summary.json")).stdout) <= allowed_mib(program)
+    assert read_blocks("summary.json")[0] > 5000, "rows have gone to a hoard"
 
 
 def test_a_function_rule_needs_no_memory_for_each_stack():

@@ -88,5 +88,11 @@ def test_copies_stay_under_the_limit_of_the_cgroup(seen):
     assert "under the cgroup's memory limit" in rule["reason"]
 
 
+def test_copies_make_way_when_the_program_grows(seen):
+    for found in seen["growing"]:
+        assert found["copies"] == 2 and found["sums"][0] == found["sums"][1]
+        assert "given up, since memory is running out" in found["errors"]
+
+
 def test_the_c_api_gives_each_cpu_its_own_nodes_copy(seen):
     assert seen["by_hand"] == {"nodes": [0, 0, 1, 1], "area": 0, "reason": "", "copies": 2}

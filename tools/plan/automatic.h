@@ -11,7 +11,6 @@ inline constexpr std::string_view kAutomaticPolicy = R"(version = 1
 [[rule]]
 name = "auto"
 source = "any"
-min_size = "32 KiB"
 place = "auto"
 )";
 

@@ -2,6 +2,7 @@ target_sources(memplace-runtime PRIVATE
     decider.cpp
     feature.cpp
     heat_map.cpp
+    hoarding.cpp
     journal.cpp
     tier_balance.cpp
     tier_pair.cpp

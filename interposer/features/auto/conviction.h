@@ -22,15 +22,10 @@ public:
         if (std::exchange(favoured_, favoured) != favoured) favoured_since_ = now;
         const Nanoseconds wait = changes_ == 0 ? Nanoseconds{0} : kFirstWait * (1U << (changes_ - 1));
         if (favoured == choice_ || now - favoured_since_ < wait) return false;
-        adopt(favoured, now);
-        return true;
-    }
-
-    /// For a change that cannot wait.
-    void adopt(Choice choice, Nanoseconds now) {
-        choice_ = favoured_ = choice;
+        choice_ = favoured;
         changed_at_ = now;
         changes_ = std::min(changes_ + 1, kMostDoublings);
+        return true;
     }
 
 private:

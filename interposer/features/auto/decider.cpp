@@ -22,8 +22,9 @@ constexpr Bytes kLargestCached = kMiB;
 constexpr Bytes kLeastWorthSharingWithRanks = 8 * kMiB;
 /// With fewer, large parts of a partition can look like sharing.
 constexpr double kSamplesBeforeCopies = 96;
-/// Making a copy takes about this many nanoseconds for each byte, and saves about that share of the time spent on it.
-constexpr double kCopyTime = 0.6;
+/// Until one has been timed, a copy is taken to cost this many nanoseconds for each byte.
+constexpr double kUsualCopyTime = 0.3;
+/// The share of the time spent on a table that copies save.
 constexpr double kGainFromCopies = 0.2;
 /// Copies of an object are given up if less than half of it is sealed, and no more has been for this long.
 constexpr Nanoseconds kLongestStall = 60 * kSecond;
@@ -47,7 +48,7 @@ Decider::Decider(const features::Context& context, follow::Follower& follower, J
       copied_(metadata::create_array<Track*>(Records::kTracks)) {}
 
 bool Decider::is_usable() const {
-    return !sites_.empty() && !objects_.empty() && !balances_.empty() && !copied_.empty();
+    return !sites_.empty() && !objects_.empty() && !balances_.empty() && !copied_.empty() && later_blocks_.is_usable();
 }
 
 Decider::SiteRecord& Decider::record_of(const Cohort& cohort) {
@@ -65,7 +66,7 @@ bool Decider::see(const Track& track, const Sample& sample, Node node) {
     site.example = track.object;
     site.time_in_use += sample.weight;
     TierBalance* balance = balances_[track.cohort->rule];
-    if (balance == nullptr || track.object.source != object::Source::kHeap) return site.is_unsettled;
+    if (balance == nullptr || !track.object.lies_in_arena()) return site.is_unsettled;
     const bool is_slow = balance->see(sample, node);
     if (balance->is_short()) (is_slow ? site.slow_samples : site.fast_samples) += 1;
     return is_slow || site.is_unsettled;
@@ -121,7 +122,7 @@ model::Evidence Decider::evidence_on(const Cohort& cohort, const SiteRecord& sit
 
 /// Of the tightest node, and of the cgroup with a copy for each further group.
 Bytes Decider::room_for_copy(Nanoseconds now) {
-    if (now - room_read_at_ < kBetweenReviews) return room_;
+    if (now < room_read_at_ + kBetweenReviews) return room_;
     room_read_at_ = now;
     room_ = 0;
     os::run_with_own_descriptors([&] {
@@ -135,6 +136,7 @@ Bytes Decider::room_for_copy(Nanoseconds now) {
 const char* Decider::obstacle_to_copies(const Cohort& cohort, const object::Object& example) const {
     if (context_.plan.rules[cohort.rule].replication.homes.empty())
         return "copies would escape the accounts of the tiers";
+    if (example.source == object::Source::kHeap && !example.lies_in_arena()) return "it is the C library's own heap";
     if (example.source == object::Source::kShared) return "other processes may write to it";
     return example.source == object::Source::kFile && example.access == object::Access::kRead
                ? nullptr
@@ -149,9 +151,9 @@ bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) 
     model::Host host{
         .nodes = nodes, .ranks = ranks_, .room_for_copy = evidence.bytes, .may_replicate = obstacle == nullptr};
     model::Verdict verdict = model::decide(evidence, host);
-    if (verdict.need == Need::kCopyForEachNode) {
-        // Copies may take half of the room, and go when the program needs half of what they have left.
-        host.room_for_copy = static_cast<double>(room_for_copy(now)) * (before == Choice::kReplicate ? 2 : 0.5);
+    if (verdict.need == Need::kCopyForEachNode && before != Choice::kReplicate) {
+        // Copies may take half of the room. Replication itself has them make way if the program needs the rest.
+        host.room_for_copy = static_cast<double>(room_for_copy(now)) / 2;
         verdict = model::decide(evidence, host);
     }
     site.is_unsettled = site.spans_groups && evidence.cached_share == 0 &&
@@ -173,7 +175,7 @@ bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) 
     if (before == Choice::kReplicate && shows_parts && !is_strictly_partitioned) return false;
     if (favoured == Choice::kReplicate && before != Choice::kReplicate) {
         site.is_unsettled = true;
-        const double cost = kCopyTime * evidence.bytes * std::max(evidence.threads - 1, 1U);
+        const double cost = replica::time_to_copy_byte().value_or(kUsualCopyTime) * evidence.bytes * evidence.threads;
         if ((evidence.samples < kSamplesBeforeCopies && copied_count_ == 0) ||
             2 * site.findings.quiet < evidence.samples || kGainFromCopies * site.time_in_use < cost)
             return false;
@@ -182,9 +184,7 @@ bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) 
     const bool is_serial = favoured == Choice::kLeave && evidence.threads == 1;
     if (is_serial && (before != Choice::kNone || site.time_in_use < kLongestFill || balances_[cohort.rule] != nullptr))
         return false;
-    const bool is_urgent = before == Choice::kReplicate && verdict.reason == Reason::kNoRoomForCopies;
-    if (is_urgent) site.placing.adopt(favoured, now);
-    if (!is_urgent && !site.placing.consider(favoured, now)) return false;
+    if (!site.placing.consider(favoured, now)) return false;
 
     site.has_lain_badly |= favoured == Choice::kFollow || favoured == Choice::kInterleave;
     Text<191> why;
@@ -237,7 +237,10 @@ bool Decider::decide(Nanoseconds now) {
 }
 
 void Decider::enact(Track& track) {
-    if (track.is_copied || record_of(*track.cohort).placing.choice() != Choice::kReplicate) return;
+    const bool is_replicated = record_of(*track.cohort).placing.choice() == Choice::kReplicate;
+    if (const site::Site* site = track.object.site; site != nullptr && site->is_replicated != is_replicated)
+        site->is_replicated = is_replicated;
+    if (track.is_copied || !is_replicated) return;
     const Nanoseconds now = os::now();
     ObjectRecord& record = record_of(track);
     if (record.writes.is_written(now) || record.writes.is_distrusted(now)) return;
@@ -271,7 +274,7 @@ void Decider::request_neighbours(Nanoseconds now) {
     Bytes room = room_for_copy(now) / 2;
     for (std::size_t index = 0; index < copied_count_; ++index) {  // the list grows meanwhile
         const object::Object known = copied_[index]->object;
-        if (known.source != object::Source::kHeap || known.site == nullptr ||
+        if (known.source != object::Source::kHeap || known.site == nullptr || known.entry == nullptr ||
             std::exchange(record_of(*copied_[index]).has_met_neighbours, true))
             continue;
         const Range around{known.range.begin - kReach, known.range.end + kReach};
@@ -285,18 +288,27 @@ void Decider::request_neighbours(Nanoseconds now) {
     }
 }
 
+void Decider::request_later_blocks(Nanoseconds now) {
+    Bytes taken = 0;
+    for (Address block = 0; later_blocks_.pop(block);) {
+        const std::optional<object::Object> object = follower_.observer().followed_at(block);
+        if (!object || taken + object->range.size() > room_for_copy(now) / 2) continue;
+        taken += object->range.size();
+        if (Track* track = follower_.records().track_of(*object, now)) enact(*track);
+    }
+}
+
 void Decider::review_copies(Nanoseconds now) {
+    request_later_blocks(now);
     if (copied_count_ == 0 || now - reviewed_at_ < kBetweenReviews) return;
     reviewed_at_ = now;
-    // Copies that are out of use have no samples to bring a decision about, and must make way all the same.
-    const bool is_out_of_room = context_.plan.following.homes.size() > 1 && room_for_copy(now) == 0;
     request_neighbours(now);
+    now = os::now();  // no earlier than any of those requests
     const auto is_dropped = [&](Track* track) {
         const std::optional<object::Object> present = follower_.observer().followed_at(track->object.range.begin);
         const bool exists = track->is_copied && present && follower_.records().find(*present) == track;
-        if (exists && !is_out_of_room && should_keep_copies(*track, now)) return false;
+        if (exists && should_keep_copies(*track, now)) return false;
         if (exists) replica::withdraw(*present);
-        if (exists && is_out_of_room) record_of(*track).writes.distrust(now);
         track->is_copied = record_of(*track).is_listed = false;
         return true;
     };

@@ -7,6 +7,7 @@
 #include "interposer/features/auto/tier_balance.h"
 #include "interposer/features/auto/write_watch.h"
 #include "interposer/features/follow/follower.h"
+#include "interposer/support/signal_queue.h"
 #include "policy/model/need.h"
 
 namespace memplace::automatic {
@@ -17,6 +18,9 @@ public:
     bool is_usable() const;
     /// Before the helper starts.
     void balance_tiers(std::size_t rule, TierBalance& balance) { balances_[rule] = &balance; }
+
+    /// A site that is replicated has made it. Any thread may call this one.
+    void note_later_block(Address block) { later_blocks_.push(block); }
 
     bool see(const follow::Track& track, const follow::Sample& sample, Node node) override;
     void forget() override;
@@ -65,6 +69,7 @@ private:
     void note_tier(const follow::Cohort& cohort, SiteRecord& site, Nanoseconds now);
     Bytes room_for_copy(Nanoseconds now);
     void request_neighbours(Nanoseconds now);
+    void request_later_blocks(Nanoseconds now);
     void review_copies(Nanoseconds now);
     bool should_keep_copies(const follow::Track& track, Nanoseconds now);
 
@@ -77,6 +82,7 @@ private:
     std::span<TierBalance*> balances_;  ///< by rule
     std::span<follow::Track*> copied_;
     std::size_t copied_count_ = 0;
+    SignalQueue<Address> later_blocks_{4096};
     Bytes room_ = 0;
     Nanoseconds room_read_at_ = 0;
     Nanoseconds reviewed_at_ = 0;

@@ -33,7 +33,6 @@ automatic::TierPair* Automatic::tiers_of(std::size_t rule) const {
 }
 
 void Automatic::start() {
-    automatic::Decider* decider = nullptr;
     for (std::size_t rule = 0; rule < context_.arenas.size(); ++rule) {
         if (!context_.plan.rules[rule].placement.decides || context_.arenas[rule] == nullptr) continue;
         const unsigned ranks = plan::ranks_on_host(plan::Environment(environ)).value_or(1);
@@ -46,15 +45,23 @@ void Automatic::start() {
         }
         follow::Follower* follower = following_.enlist(rule);
         if (follower == nullptr) continue;
-        if (decider == nullptr) decider = metadata::create<automatic::Decider>(context_, *follower, journal_, ranks);
-        if (decider == nullptr || !decider->is_usable())
+        if (decider_ == nullptr) decider_ = metadata::create<automatic::Decider>(context_, *follower, journal_, ranks);
+        if (decider_ == nullptr || !decider_->is_usable())
             return context_.reporter.note_trouble(rule, arena::Trouble::kNotFollowed, ENOMEM);
-        follower->set_supervisor(*decider);
+        follower->set_supervisor(*decider_);
         auto* balance = has_tiers ? metadata::create<automatic::TierBalance>(*tiers) : nullptr;
-        if (balance != nullptr && balance->is_usable()) decider->balance_tiers(rule, *balance);
+        if (balance != nullptr && balance->is_usable()) decider_->balance_tiers(rule, *balance);
+        if (context_.plan.rules[rule].tends_small_blocks && hoarding_ == nullptr) {
+            hoarding_ = metadata::create<automatic::Hoarding>(*context_.arenas[rule]);
+            follower->observer().include_main_heap(rule);
+        }
         // Otherwise a program with one thread gets no helper, which it might notice, and has little to gain from one.
         if (has_tiers || ranks > 1) following_.start_early();
     }
+}
+
+void Automatic::on_later_block(const void* block) const {
+    decider_->note_later_block(address_of(block));
 }
 
 void Automatic::finish() {

@@ -1,5 +1,6 @@
 #include "interposer/features/auto/journal.h"
 
+#include "interposer/features/auto/hoarding.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/file.h"
 #include "interposer/os/message.h"
@@ -71,7 +72,8 @@ void write_selectors(JsonWriter& out, const plan::Rule& rule, const Decision& de
     out << "\"\n";
     if (source != Source::kHeap) out << "source = \"" << plan::name_of(source) << "\"\n";
     out << "site = \"" << hexadecimal(static_cast<std::uint64_t>(decision.site), true).view() << "\"\n";
-    if (rule.min_size > 0) out << "min_size = " << rule.min_size << '\n';
+    if (rule.min_size > 0)
+        out << "min_size = " << (decision.has_hoard ? arena::Hoard::kSmallestBlock : rule.min_size) << '\n';
 }
 
 /// What lies in the fast tier comes first, since earlier rules get the budget.
@@ -146,7 +148,8 @@ void Journal::record(const object::Object& example, Bytes bytes, std::string_vie
                       .bytes = bytes,
                       .rule = static_cast<std::uint32_t>(*example.rule),
                       .process = os::process_id(),
-                      .source = static_cast<std::uint8_t>(example.source)};
+                      .source = static_cast<std::uint8_t>(example.source),
+                      .has_hoard = example.site != nullptr && Hoarding::holds_much(*example.site)};
     store(decision.object, name_of(example).view());
     store(decision.place, place);
     store(decision.why, why);

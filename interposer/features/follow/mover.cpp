@@ -133,8 +133,8 @@ void Mover::place_extent(const Order& order, Range pages, Outcome& outcome) {
         for (std::size_t index = 0; index < sent; ++index)
             (nodes_[index] == targets_[index] ? outcome.moved : outcome.refused) += page;
     }
-    const bool is_heap = order.object.source == object::Source::kHeap;
-    if (is_divided && is_heap && plan_.rules[*order.object.rule].placement.has_huge_pages_where_dense())
+    if (is_divided && order.object.lies_in_arena() &&
+        plan_.rules[*order.object.rule].placement.has_huge_pages_where_dense())
         arena::watch_extents(pages);  // small objects may all end on one node
     outcome.time += os::read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
 }
@@ -155,7 +155,7 @@ bool Mover::take_room(Node node, Bytes size) {
 void Mover::split_huge_page(const object::Object& object, Range pages) {
     const Address extent = round_down(pages.begin, os::huge_page_size());
     const bool is_new_run = extent - std::exchange(last_split_, extent) > os::huge_page_size();
-    const bool is_heap = object.source == object::Source::kHeap;
+    const bool is_heap = object.lies_in_arena();
     const bool may_advise = !is_new_run || ++split_runs_ <= kMostSplitRuns;
     if (may_advise && is_heap) arena::withdraw_huge_pages(pages);
     if (may_advise && (!is_heap || plan_.rules[*object.rule].placement.takes_huge_pages_at_once()))

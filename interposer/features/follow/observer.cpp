@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interposer/arena/hoard.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/process.h"
 
@@ -10,6 +11,8 @@ namespace {
 
 /// While nothing is sampled, ticks only ask whether that has changed.
 constexpr Nanoseconds kDormantTick = 128 * kMillisecond;
+/// A smaller one holds little but what stays in the caches.
+constexpr Bytes kLeastMainHeap = 4 * kMiB;
 
 }  // namespace
 
@@ -20,7 +23,17 @@ void Observer::attend(Attention attention) {
 
 std::optional<object::Object> Observer::followed_at(Address address) const {
     const std::optional<object::Object> object = objects_.find(object::Level::kPages, address);
-    return object && object->rule && plan_.rules[*object->rule].placement.follows ? object : std::nullopt;
+    if (!object) return main_heap_at(address);
+    if (!object->rule || !plan_.rules[*object->rule].placement.follows) return std::nullopt;
+    const std::optional<object::Object> hoard =
+        object->site == nullptr ? arena::Hoard::object_at(address) : std::nullopt;
+    return hoard ? hoard : object;
+}
+
+std::optional<object::Object> Observer::main_heap_at(Address address) const {
+    const Range heap = main_heap_rule_ ? arena::main_heap().interior(os::page_size()) : Range{};
+    if (!heap.contains(address) || heap.size() < kLeastMainHeap) return std::nullopt;
+    return object::Object{.range = heap, .rule = main_heap_rule_, .name = "small blocks"};
 }
 
 Nanoseconds Observer::tick_interval() const {

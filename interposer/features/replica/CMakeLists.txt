@@ -18,6 +18,7 @@ target_sources(memplace-runtime PRIVATE
     rule_protector.cpp
     sealer.cpp
     sealing_thread.cpp
+    spare_memory.cpp
     steer/copy_table.cpp
     steer/loads.cpp
     steer/shadows.cpp

@@ -39,6 +39,14 @@ bool should_move(const Account& account, std::size_t places) {
                                [&](const Cover& cover) { return cover.has(is_in_poor_file); });
 }
 
+void add_holdings(const Chunk& chunk, const Account& account, Holdings& holdings) {
+    const auto copies = std::ranges::count_if(account.covers, [](const Cover& one) { return one.pieces() != nullptr; });
+    const Bytes replaced = chunk.is_read_only() ? Bytes{0} : chunk.counted_bytes();
+    holdings.replaced += replaced;
+    holdings.extra +=
+        chunk.counted_bytes() * std::max<long>(copies, 1) - (chunk.file == nullptr ? chunk.counted_bytes() : Bytes{0});
+}
+
 void add_sealed(const Arrangement& arrangement, const Account& account, Bytes used, Amounts<Bytes>& amounts) {
     amounts.sealed += used;
     for (std::size_t index = 0; const Place& place : arrangement.places()) {
@@ -84,6 +92,7 @@ ChunkScanner::Outlook ChunkScanner::tend(const Conditions& conditions) {
     rearrange(conditions);
     const std::size_t wanted = batch_size();
     survey(conditions);
+    if (spare_.is_short() && takes_extra_memory()) return Outlook::kSettled;
     if (ready_count_ == 0 || gathering_since_ == 0)
         gathering_since_ = ready_count_ == 0 ? Nanoseconds{0} : os::coarse_now();
     const std::size_t lacking = std::clamp<std::size_t>(pending_ / kChunk, ready_count_, wanted) - ready_count_;
@@ -122,6 +131,7 @@ void ChunkScanner::survey(const Conditions& conditions) {
     std::size_t aliased = 0;
     std::size_t chunks = 0;
     Bytes unsealable = 0;
+    holdings_ = {};
     for_each_chunk([&](Address address, Chunk& chunk, Account& account) {
         if (account.version != 0 && !has_shadows() && !chunk.is_read_only() && now >= account.checked_until)
             look_for_writes(address, chunk, account);
@@ -133,6 +143,7 @@ void ChunkScanner::survey(const Conditions& conditions) {
         if (chunk.used == 0 || !replicated_.wants(chunk) || (!account.is_ours && chunk.state == Chunk::State::kSealed))
             return;
         ++chunks;
+        if (account.has_been_replaced) add_holdings(chunk, account, holdings_);
         if (account.version == version_ && !should_move(account, arrangement_.count)) {
             ++sealed;
             return;
@@ -215,12 +226,22 @@ void ChunkScanner::seal_ready() {
     has_changed_ = true;
 }
 
+void ChunkScanner::make_way() {
+    if (holdings_.extra == 0) return;
+    replicated_.note(Obstacle::kNoRoom, "copies of ", holdings_.extra / kMiB,
+                     " MiB have been given up, since memory is running out");
+    for_each_chunk([&](Address address, Chunk& chunk, Account& account) {
+        if (account.is_ours && (has_shadows() || chunk.file != nullptr)) sealer_.keep_one_copy(address, chunk, account);
+    });
+    holdings_.extra = 0;
+}
+
 /// The kernel can drop a file's own pages when memory is short, but not those of a copy.
 bool ChunkScanner::files_fit(const Place& place) {
     if (pending_of_files_ == 0) return true;
     Bytes room = 0;
     for (const Node node : place.nodes) room += std::min(os::room_on_node(node), kTiB * 1024);
-    if (pending_of_files_ <= std::min(room, os::room_in_cgroup())) return true;
+    if (pending_of_files_ <= std::min(room, spare_.measure())) return true;
     replicated_.note(Obstacle::kNoRoom, "a copy of ", pending_of_files_ / kMiB,
                      " MiB of mapped files would not fit, so they are read as they are");
     return false;
@@ -235,8 +256,8 @@ bool ChunkScanner::fits(const Place& place) {
     if (!has_shadows() && node == home.second) return true;
 
     const auto further_copies = static_cast<Bytes>(&place - arrangement_.all.data());
-    const bool fits_cgroup =
-        further_copies == 0 || pending_ * further_copies + pending_of_files_ <= os::room_in_cgroup();
+    const Bytes extra = further_copies == 0 ? Bytes{0} : Bytes{pending_ * further_copies + pending_of_files_};
+    const bool can_be_spared = extra == 0 || extra <= spare_.measure();
     Bytes room = replicated_.is_bound() ? os::room_on_node(node) : kUnlimited;
     for_each_chunk([&](Address address, const Chunk& chunk, const Account&) {  // sealing frees the originals
         if (room >= pending_ || chunk.state == Chunk::State::kSealed || chunk.history.keeps_being_written() ||
@@ -245,12 +266,13 @@ bool ChunkScanner::fits(const Place& place) {
         if (os::node_of_page(address - chunk.shift + address / kChunk % kMostPages * kSmallPage) == node)
             room += chunk.counted_bytes();
     });
-    if (fits_cgroup && room >= pending_) return true;
+    if (can_be_spared && room >= pending_) return true;
 
     note_full(replicated_.homes(), node, situation_);
-    if (!fits_cgroup) note_full(replicated_.homes(), home.second, situation_);
+    if (!can_be_spared) note_full(replicated_.homes(), home.second, situation_);
     replicated_.note(Obstacle::kNoRoom, "a copy of ", pending_ / kMiB, " MiB on node ", node, " would not fit",
-                     fits_cgroup ? "" : " under the cgroup's memory limit", ", so its threads read other memory");
+                     extra <= os::room_in_cgroup() ? "" : " under the cgroup's memory limit",
+                     ", so its threads read other memory");
     return false;
 }
 

@@ -4,6 +4,7 @@
 
 #include "interposer/features/replica/adoption.h"
 #include "interposer/features/replica/sealer.h"
+#include "interposer/features/replica/spare_memory.h"
 
 namespace memplace::replica {
 
@@ -21,12 +22,20 @@ public:
     enum class Outlook : std::uint8_t { kSettled, kWatching, kSealing };
 
     ChunkScanner(ReplicatedRule& replicated, Protection& protection, const Adoption& adoption, Catalog& catalog,
-                 Sealer& sealer)
-        : replicated_(replicated), protection_(protection), adoption_(adoption), catalog_(catalog), sealer_(sealer) {}
+                 Sealer& sealer, const SpareMemory& spare)
+        : replicated_(replicated),
+          protection_(protection),
+          adoption_(adoption),
+          catalog_(catalog),
+          sealer_(sealer),
+          spare_(spare) {}
 
     /// Seals one batch at most.
     Outlook tend(const Conditions& conditions);
     bool has_shadows() const { return arrangement_.has_shadows(); }
+    Holdings holdings() const { return holdings_; }
+    /// Gives up the copies that take memory beyond the program's own.
+    void make_way();
 
     ChunkScanner* next = nullptr;
 
@@ -40,6 +49,7 @@ private:
     void alias(Address address, Chunk& chunk, Account& account);
     std::size_t batch_size() const;
     void seal_ready();
+    bool takes_extra_memory() const { return has_shadows() || pending_of_files_ > 0 || holdings_.extra > 0; }
     bool fits(const Place& place);
     bool files_fit(const Place& place);
     void pause(os::Error error);
@@ -50,6 +60,7 @@ private:
     const Adoption& adoption_;
     Catalog& catalog_;
     Sealer& sealer_;
+    const SpareMemory& spare_;
 
     Situation situation_;
     Situation arranged_for_;
@@ -69,6 +80,7 @@ private:
     Bytes pending_of_files_ = 0;
     std::size_t aliased_count_ = 0;
     Bytes unsealable_ = 0;
+    Holdings holdings_;
 
     bool has_changed_ = false;
     std::uint32_t recorded_version_ = 0;

@@ -8,6 +8,13 @@
 #include "interposer/support/reclaim.h"
 
 namespace memplace::replica {
+namespace {
+
+// By all writers.
+constinit std::atomic<Nanoseconds> time_spent{0};
+constinit std::atomic<Bytes> bytes_written{0};
+
+}  // namespace
 
 FilePage pages_per_slot() {
     return static_cast<FilePage>(kChunk / os::page_size());
@@ -171,7 +178,15 @@ void CopyWriter::gather(Range written) const {
 os::MemoryFile CopyWriter::finish() {
     if (error_ == 0) error_ = file_.write_at(pages_ * os::page_size(), contents_.data(), contents_.size());
     if (error_ == 0) error_ = file_.seal();
-    return error_ == 0 ? std::move(file_) : os::MemoryFile();
+    if (error_ != 0) return {};
+    time_spent += os::read_clock(CLOCK_THREAD_CPUTIME_ID) - began_;
+    bytes_written += contents().present * os::page_size();
+    return std::move(file_);
+}
+
+std::optional<double> CopyWriter::time_for_byte() {
+    const auto bytes = static_cast<double>(bytes_written.load());
+    return bytes == 0 ? std::nullopt : std::optional(static_cast<double>(time_spent.load()) / bytes);
 }
 
 }  // namespace memplace::replica

@@ -10,6 +10,7 @@
 
 #include "interposer/features/replica/arrangement.h"
 #include "interposer/features/replica/chunk.h"
+#include "interposer/os/clock.h"
 #include "interposer/os/memory_file.h"
 
 namespace memplace::replica {
@@ -80,10 +81,14 @@ public:
     os::MemoryFile finish();
     os::Error error() const { return error_; }
 
+    /// In nanoseconds of CPU time, over all that have finished. Nothing before the first.
+    static std::optional<double> time_for_byte();
+
 private:
     CopyFile::Contents& contents() const;
     void gather(Range written) const;
 
+    Nanoseconds began_ = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
     const Place& place_;
     bool bound_;
     FilePage pages_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "interposer/features/replica/arrangement.h"
+#include "interposer/features/replica/spare_memory.h"
 #include "interposer/features/replica/write_history.h"
 
 namespace memplace::replica {
@@ -45,6 +46,15 @@ TEST(WriteHistory, AFewLaterWritesLeaveDataSealedWithinThreeSeconds) {
     EXPECT_GE(history.quiet_needed(true), 6 * kSecond);
     history.note_write_while_sealed(60 * kSecond);
     EXPECT_LT(history.quiet_needed(true), kSecond);
+}
+
+TEST(SpareMemory, LeavesRoomForWhatTheProgramHasNotTouchedYet) {
+    EXPECT_EQ(spare_of(10 * kGiB, 4 * kGiB, kGiB), 6 * kGiB);
+    EXPECT_EQ(spare_of(10 * kGiB, 11 * kGiB, kGiB), 0U);
+}
+
+TEST(SpareMemory, DoesNotCountOnWhatCouldNeverFit) {
+    EXPECT_EQ(spare_of(10 * kGiB, 100 * kGiB, kGiB), 10 * kGiB);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "interposer/arena/promises.h"
 #include "interposer/loader/objects.h"
 #include "interposer/os/mappings.h"
 #include "interposer/os/memory.h"
@@ -65,6 +66,10 @@ const char* Objects::adopt_file(const object::Object& object, const object::Birt
 }
 
 void Objects::on_birth(object::Object& object, const object::Birth& birth) {
+    if (object.source == Source::kMmap) {
+        arena::promises.add(object.range.size());
+        arena::promises.keep_to_limit();
+    }
     RuleProtector* replicated = object.rule ? replicas_.protector_of(*object.rule) : nullptr;
     if (replicated == nullptr || object.source == Source::kShared || object.range.size() < least_size(object.source))
         return;
@@ -96,6 +101,7 @@ void Objects::on_birth(object::Object& object, const object::Birth& birth) {
 
 void Objects::on_end(object::Object& object, object::End end) {
     using Contents = Protection::Contents;
+    if (object.source == Source::kMmap) arena::promises.withdraw(object.range.size());
     if (!object.rule || replicas_.protector_of(*object.rule) == nullptr) return;
     const Contents contents = end == object::End::kGone     ? Contents::kGone
                               : end == object::End::kLeaves ? Contents::kKept

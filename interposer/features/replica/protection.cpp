@@ -357,7 +357,7 @@ void Protection::give_back(Range range) {
         // Its neighbours keep their copies until these pages are taken or discarded.
         chunk.used -= std::min(size, chunk.used.load());
         if (chunk.used != 0 && !(chunk.is_requested && chunk.overlaps(part))) return;
-        open_for_write(part.begin, chunk);
+        chunk.used == 0 ? open_for_write(part.begin, chunk) : open(part.begin, chunk);
         chunk.history.note_emptied();
         chunk.is_requested = false;
         set_part(chunk, chunk_at(part.begin));

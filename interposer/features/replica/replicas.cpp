@@ -177,7 +177,7 @@ steer::Memory Replicas::memory_at(Address address) {
     // No load is steered to the ends of a static table.
     if (chunk->has_copies && (chunk->shift == 0 || chunk->is_whole())) return steer::Memory::kCopied;
     const bool is_awaiting = chunk->state != Chunk::State::kOpen && !chunk->has_copies && !chunk->is_writable &&
-                             !chunk->history.has_been_written();
+                             !chunk->history.has_been_written() && !instance_->shared_.spare.is_short();
     return is_awaiting ? steer::Memory::kAwaitingCopies : steer::Memory::kUnsealed;
 }
 

@@ -31,6 +31,7 @@ bool request(const object::Object& object) {
         });
         if (!is_possible) return;
         protection.request(part);
+        if (object.entry == nullptr) return;  // a hoard never ends
         // An object that has ended meanwhile must leave no request behind: its pages may be unmapped at any time.
         const std::optional<object::Object> now = object::Index::of_process()->find(object.level, object.range.begin);
         is_possible = now && now->range.begin == object.range.begin && now->range.end >= object.range.end;
@@ -42,6 +43,10 @@ bool request(const object::Object& object) {
 
 void withdraw(const object::Object& object) {
     for_each_part(object, [](Protection& protection, Range part) { protection.withdraw_request(part); });
+}
+
+std::optional<double> time_to_copy_byte() {
+    return CopyWriter::time_for_byte();
 }
 
 Bytes sealed_bytes_of(const object::Object& object) {

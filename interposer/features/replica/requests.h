@@ -17,5 +17,7 @@ bool request(const object::Object& object);
 void withdraw(const object::Object& object);
 
 Bytes sealed_bytes_of(const object::Object& object);
+/// In nanoseconds of CPU time, for one copy. Nothing before the first has been made.
+std::optional<double> time_to_copy_byte();
 
 }  // namespace memplace::replica

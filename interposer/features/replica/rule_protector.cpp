@@ -19,8 +19,8 @@ Unsteered why_unsteered(const steer::Read& read, const Chunk& chunk) {
 }  // namespace
 
 Range RuleProtector::claim_lane(Bytes size) {
-    // A rule that replicates on request may have a heap for each node.
-    const Bytes share = is_on_request() ? Bytes{round_up(std::max(size, lane.size() / 16), kGiB)} : lane.size();
+    // A rule that replicates on request may have a heap for each node, and hoards.
+    const Bytes share = is_on_request() ? Bytes{round_up(std::max(size, lane.size() / 128), kGiB)} : lane.size();
     const Address begin = lane.begin + claimed_.fetch_add(share);
     return size > share || begin + share > lane.end ? arena::claim_lane(size) : Range{begin, begin + share};
 }

@@ -72,6 +72,17 @@ void Sealer::forget(Account& account) {
     account.version = 0;
 }
 
+void Sealer::keep_one_copy(Address address, Chunk& chunk, Account& account) {
+    {
+        const Protection::Lock lock(protection_, address);
+        if (chunk.file != nullptr) protection_.open(address, chunk);
+        if (chunk.state == Chunk::State::kSealed) protection_.withdraw_shadows(address, chunk);
+    }
+    if (chunk.state == Chunk::State::kOpen) return forget(account);
+    for (Cover& cover : std::span(account.covers).subspan(1)) cover.clear(spare_);
+    account.version = 0;
+}
+
 /// Only the sealing thread protects chunks, so one that is not open has had the same contents since the batch began.
 template <typename Each>
 void Sealer::for_each_protected(const Batch& batch, const Each& each) {

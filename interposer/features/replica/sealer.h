@@ -46,6 +46,8 @@ public:
     os::Error seal(const Batch& batch);
     /// For a chunk that has been opened.
     void forget(Account& account);
+    /// Lets go of all copies of a chunk but the one that stands in for its own pages. That takes no memory.
+    void keep_one_copy(Address address, Chunk& chunk, Account& account);
 
 private:
     /// What is missing of a batch in one place.

@@ -1,5 +1,6 @@
 #include "interposer/features/replica/sealing_thread.h"
 
+#include "interposer/arena/promises.h"
 #include "interposer/features/replica/unseen_writers.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/os/affinity.h"
@@ -43,9 +44,10 @@ bool SealingThread::begin() {
     os::Error error = catalog_.open();
     if (error == 0) sealer_ = metadata::create<Sealer>(shared_.protection, catalog_, copy_threads_);
     for (ReplicatedRule* replicated : shared_.replicated_rules) {
-        auto* scanner = sealer_ == nullptr ? nullptr
-                                           : metadata::create<ChunkScanner>(*replicated, shared_.protection,
-                                                                            shared_.adoption, catalog_, *sealer_);
+        auto* scanner = sealer_ == nullptr
+                            ? nullptr
+                            : metadata::create<ChunkScanner>(*replicated, shared_.protection, shared_.adoption,
+                                                             catalog_, *sealer_, shared_.spare);
         if (scanner != nullptr) {
             scanners_.add(*scanner);
         } else {
@@ -61,10 +63,27 @@ void SealingThread::run() {
     while (!shared_.is_ending) {
         const Nanoseconds interval = interval_for(tend_all());
         if (has_steered_) record_steering();
-        if (interval > 0) os::sleep(interval);
+        rest(interval);
     }
+    arena::promises.set_limit(kUnlimited);
     withdraw_copies_of(nullptr);  // the leases end with this thread
     copy_threads_.end();
+}
+
+void SealingThread::rest(Nanoseconds interval) {
+    const Nanoseconds until = os::now() + interval;
+    do {
+        const Nanoseconds end = std::min(until, shared_.spare.due());
+        const bool has_excess = arena::promises.await_excess(end - std::min(end, os::now()));
+        if (has_excess || os::now() >= shared_.spare.due()) keep_room();
+    } while (os::now() < until);
+}
+
+void SealingThread::keep_room() {
+    if (!shared_.spare.review(cpus_)) return;
+    for (ChunkScanner& scanner : scanners_) scanner.make_way();
+    catalog_.tidy();
+    arena::promises.set_limit(kUnlimited);
 }
 
 Outlook SealingThread::tend_all() {
@@ -79,11 +98,15 @@ Outlook SealingThread::tend_all() {
     });
     if (const char* reason = steer::why_stopped()) shared_.why_not_steered = reason;
     Outlook outlook = Outlook::kSettled;
+    Holdings holdings;
     for (ChunkScanner& scanner : scanners_) {
         outlook = std::max(outlook, scanner.tend({shared_.reachable, shared_.why_not_steered, catalog_.has_peers(),
                                                   steer::counts().meets_unsealed_parts}));
         has_steered_ |= scanner.has_shadows();
+        holdings.replaced += scanner.holdings().replaced;
+        holdings.extra += scanner.holdings().extra;
     }
+    shared_.spare.note(holdings);
     catalog_.tidy();
     // Processes that start together meet within the first moments. Later ones are seen when there is sealing to do.
     if (!catalog_.has_peers() && os::coarse_now() - started_at_ < 2 * kSecond) catalog_.look_around(std::nullopt);
@@ -136,6 +159,7 @@ void SealingThread::follow_threads() {
         found |= copies_reachable_by(thread, shared_.readers);
     });
     copy_threads_.keep_to(cpus);
+    cpus_ = static_cast<unsigned>(CPU_COUNT(&cpus));
     if (found == 0) return;
     for (unsigned copy = 0; copy < shared_.readers.copies; ++copy) {
         if ((found & only(copy)) != 0) reachable_at_[copy] = now;

@@ -24,6 +24,7 @@ struct SharedState {
     std::atomic<const char*> why_not_steered;
     std::atomic<CopySet> reachable;  ///< the copies of the CPUs on which the program's threads may run
     std::atomic<bool> is_ending{false};
+    SpareMemory spare{};
     OnceText unseen_writer{};  ///< why protection has ended
 };
 
@@ -40,6 +41,8 @@ public:
 private:
     bool begin();
     ChunkScanner::Outlook tend_all();
+    void rest(Nanoseconds interval);
+    void keep_room();
     void look_for_unseen_writers();
     /// Of all files, if it is null.
     void withdraw_copies_of(const MappedFile* file);
@@ -53,6 +56,7 @@ private:
     Sealer* sealer_ = nullptr;
     Chain<ChunkScanner> scanners_;
     bool has_steered_ = false;
+    unsigned cpus_ = 1;  ///< on which the program's threads may run
     Nanoseconds started_at_ = os::coarse_now();
     Nanoseconds followed_at_ = 0;
     Nanoseconds recorded_at_ = 0;

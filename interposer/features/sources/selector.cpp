@@ -66,7 +66,6 @@ void Selector::give_site(object::Object& object, SiteId id, const site::Site* ca
         if (caller != nullptr) {
             named->site.stack = caller->stack;
             named->site.python = caller->python;
-            named->site.python = caller->python;
             named->site.identity_depth = caller->identity_depth;
         }
         bucket().add(*named);

@@ -73,13 +73,29 @@ def without_steering():
         return outcome(shell, 2, SIZE)
 
 
+def limited_to(size):
+    group = Path(f"/sys/fs/cgroup/job-{size}")
+    (group.parent / "cgroup.subtree_control").write_text("+memory")
+    group.mkdir(exist_ok=True)
+    (group / "memory.max").write_text(str(size))
+    return ["sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh"]
+
+
 def under_a_limit():
-    groups = Path("/sys/fs/cgroup")
-    (groups / "cgroup.subtree_control").write_text("+memory")
-    (groups / "job").mkdir()
-    (groups / "job/memory.max").write_text(str(7 * SIZE))
-    with Shell(before=["sh", "-c", f'echo $$ >{groups}/job/cgroup.procs && exec "$@"', "sh"]) as shell:
+    with Shell(before=limited_to(7 * SIZE)) as shell:
         return outcome(shell, 4, 4 * SIZE)
+
+
+def growing():
+    """With the second copy, the later data would not fit. It comes by malloc, and by a mapping that no rule sees."""
+    seen = []
+    for more in (["load", 1], ["map"]):
+        with Shell(before=limited_to(8 * SIZE)) as shell:
+            load(shell, 6, 3 * SIZE)
+            copies, first_sum = len(shell.rule["replicas"]["copies"]), shell("sum")
+            shell(*more, 3 * SIZE, 6)
+            seen.append({"copies": copies, "sums": [2 * first_sum % 2**64, shell("sum")], "errors": shell.end()})
+    return seen
 
 
 def node_of(address):
@@ -114,5 +130,6 @@ def without_room():
 
 
 os.chdir("/tmp")  # in the folder that is shared with the host, a file is not replaced in one step
-cases = (ranks_and_threads, cpus_of_threads, mapped_file, without_steering, under_a_limit, by_hand, without_room)
+cases = [ranks_and_threads, cpus_of_threads, mapped_file, without_steering, under_a_limit, growing]
+cases += [by_hand, without_room]
 print(json.dumps({each.__name__: each() for each in cases}))

@@ -10,7 +10,7 @@ Keys = Mapping[str, object]
 # The hardest case for replication: it takes written data too, and steers threads even on a machine with one node.
 REPLICATE_ALL: Keys = {"min_size": "32 KiB", "place": "replicate", "copies": 2}
 # The rule of --auto, with the CPUs of a machine with one node dealt out as if it had two.
-PRETEND_AUTO: Keys = {"name": "auto", "source": "any", "min_size": "32 KiB", "place": "auto", "copies": 2}
+PRETEND_AUTO: Keys = {"name": "auto", "source": "any", "place": "auto", "copies": 2}
 
 
 def write_policy(path: Path | str, *rules: Keys, options: Keys | None = None, tiers: Keys | None = None) -> Path:
