@@ -39,20 +39,18 @@ public:
         return span != nullptr && span->in_use() ? span : nullptr;
     }
 
-    struct Entry {
-        const Span* span;
-        /// If the span is a slab. A release needs it first, and has it sooner from here than from the span.
-        unsigned size_class;
-    };
+    /// Each page of a slab has a tag: that of its heap, plus its size class. Other pages have 0. So one load tells a
+    /// release all that it needs.
+    using Tag = std::uint32_t;
     /// For an address for which may_hold is true, while no block is watched.
-    [[gnu::always_inline]] static Entry entry_at(Address address) {
+    [[gnu::always_inline]] static Tag tag_at(Address address) {
         const Leaf* leaf = root_[address >> kLeafBits].load(std::memory_order_acquire);
-        if (leaf == nullptr) return {};
-        return {leaf->spans[slot_of(address)].load(std::memory_order_acquire), leaf->size_classes[slot_of(address)]};
+        if (leaf == nullptr) [[unlikely]]
+            return 0;
+        return leaf->tags[slot_of(address)];
     }
-    static void set_size_class(const Span& slab) {
-        for (Address page = slab.range.begin; page < slab.range.end; page += kPage)
-            leaf_of(page)->size_classes[slot_of(page)] = slab.size_class;
+    static void set_tag(Range slab, Tag tag) {
+        for (Address page = slab.begin; page < slab.end; page += kPage) leaf_of(page)->tags[slot_of(page)] = tag;
     }
 
     /// Makes room for entries for the range. False if there is no memory.
@@ -111,7 +109,7 @@ private:
     static constexpr std::size_t kMarks = static_cast<std::size_t>(Mark::kCount);
     struct Leaf {
         std::array<std::atomic<Span*>, kLeafReach / kPage> spans;
-        std::array<std::uint8_t, kLeafReach / kPage> size_classes;
+        std::array<Tag, kLeafReach / kPage> tags;
         std::array<std::array<std::atomic<std::uint64_t>, kLeafReach / kPage / 64>, kMarks> marks;
         std::array<Extent, kLeafReach / kSmallestExtent> extents;
     };

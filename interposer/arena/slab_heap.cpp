@@ -10,6 +10,8 @@
 namespace memplace::arena {
 namespace {
 
+constinit std::atomic<PageMap::Tag> last_tag{0};
+
 std::size_t take_from(Slab& slab, Bytes block_size, std::span<void*> blocks) {
     const std::size_t count = std::min<std::size_t>(blocks.size(), slab.free_count);
     std::size_t word = 0;
@@ -29,6 +31,8 @@ void abort_on_double_free(Bytes size) {
     os::say("the program has freed a block of ", size, " bytes twice, or by a wrong address");
     std::abort();
 }
+
+SlabHeap::SlabHeap(PageHeap& pages) : pages_(pages), tag_(last_tag += kSizeClasses) {}
 
 std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
     Shelf& shelf = shelves_[size_class];
@@ -87,7 +91,7 @@ bool SlabHeap::add_slab(unsigned size_class) {
                 slab->is_free[slab->capacity / 64] = (std::uint64_t{1} << slab->capacity % 64) - 1;
             span->slab = slab;
             span->size_class = static_cast<std::uint8_t>(size_class);
-            PageMap::set_size_class(*span);
+            PageMap::set_tag(span->range, tag_ + size_class);
             shelf.with_room.push(*slab);
             return true;
         }
@@ -114,6 +118,7 @@ void SlabHeap::give_back(unsigned size_class, std::span<void* const> blocks) {
             if (slab.free_count < slab.capacity || is_the_last) continue;
             shelf.with_room.erase(slab);
             shelf.records.give(slab);
+            PageMap::set_tag(span.range, 0);
             emptied.push(span);
         }
     }

@@ -28,7 +28,9 @@ struct Slab {
 
 class SlabHeap {
 public:
-    explicit SlabHeap(PageHeap& pages) : pages_(pages) {}
+    explicit SlabHeap(PageHeap& pages);
+    /// No other heap's lies within kSizeClasses of it, nor does 0.
+    PageMap::Tag tag() const { return tag_; }
 
     /// Fills the start of `blocks`, in rising order, and returns how many. 0 if there is no memory.
     std::size_t take(unsigned size_class, std::span<void*> blocks);
@@ -48,6 +50,7 @@ private:
     bool add_slab(unsigned size_class);
 
     PageHeap& pages_;
+    PageMap::Tag tag_;
     std::array<Shelf, kSizeClasses> shelves_;
 };
 

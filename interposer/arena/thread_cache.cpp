@@ -27,7 +27,9 @@ std::size_t ThreadCache::full_capacity(unsigned size_class) {
 void ThreadCache::serve(Heap& heap, int cpu, bool on_any_cpu) {
     if (heap_ != &heap) drain();
     heap_ = &heap;
-    cpu_ = on_any_cpu ? kAnyCpu : cpu;
+    tag_ = heap.slabs.tag();
+    cpu_mask_ = on_any_cpu ? 0 : ~0;
+    cpu_ = cpu & cpu_mask_;
     if (cpu > highest_cpu) highest_cpu = cpu;
 }
 

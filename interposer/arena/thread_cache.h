@@ -13,10 +13,13 @@ class ThreadCache {
 public:
     Heap* heap() const { return heap_; }
     /// Whether the heap was chosen for that CPU, or for any.
-    bool suits(int cpu) const { return cpu_ == cpu || suits_any_cpu(); }
-    bool suits_any_cpu() const { return cpu_ == kAnyCpu; }
+    bool suits(int cpu) const { return (cpu & cpu_mask_) == cpu_; }
+    bool suits_any_cpu() const { return cpu_mask_ == 0; }
     /// Has the heap chosen anew before the next block.
-    void forget_cpu() { cpu_ = kNoCpu; }
+    void forget_cpu() {
+        cpu_ = kNoCpu;
+        cpu_mask_ = ~0;
+    }
     /// Returns the stock first, if the heap is another.
     void serve(Heap& heap, int cpu, bool on_any_cpu);
     /// Returns the stock to the heap.
@@ -24,7 +27,8 @@ public:
 
     /// Null if there is none in stock.
     [[gnu::always_inline]] void* try_take(unsigned size_class) {
-        if (top_[size_class] == bottom_[size_class]) return nullptr;
+        if (top_[size_class] == bottom_[size_class]) [[unlikely]]
+            return nullptr;
         void* block = *--top_[size_class];
         if (block == nullptr) __builtin_unreachable();
         return block;
@@ -36,8 +40,10 @@ public:
     }
 
     /// The common case of a release: a small block of this cache's heap, for which there is room.
-    [[gnu::always_inline]] bool try_keep(void* block, const Span& span, unsigned size_class) {
-        if (span.state != Span::State::kSlab || span.heap != heap_ || top_[size_class] == limit_[size_class])
+    /// PageMap::may_hold is true for the block.
+    [[gnu::always_inline]] bool try_keep(void* block) {
+        const PageMap::Tag size_class = PageMap::tag_at(address_of(block)) - tag_;
+        if (size_class >= kSizeClasses || top_[size_class] == limit_[size_class]) [[unlikely]]
             return false;
         *top_[size_class]++ = block;
         return true;
@@ -51,7 +57,6 @@ public:
 private:
     // The kernel has -1 and -2 for a CPU that it cannot tell.
     static constexpr int kNoCpu = -3;
-    static constexpr int kAnyCpu = -4;
 
     /// No power of two, or the stocks would crowd into a few sets of the processor's cache.
     static constexpr std::size_t kLargestStock = 136;
@@ -65,7 +70,9 @@ private:
     void set_capacity(unsigned size_class);
 
     Heap* heap_;
+    PageMap::Tag tag_;  ///< the heap's
     int cpu_;
+    int cpu_mask_;  ///< 0, like `cpu_`, if any CPU will do
     std::uint32_t turn_;
     // Each class has a stack in `stocks_`. Its three pointers are null until it is first used.
     std::array<void**, kSizeClasses> top_;

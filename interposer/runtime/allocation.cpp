@@ -170,8 +170,7 @@ void* offer_to_hoards(Runtime& runtime, Decision& decision, void* block, const s
 [[gnu::always_inline]] inline void release_placed(Runtime& runtime, void* block, Span& span) {
     const ThreadState* thread = this_thread.state;
     arena::ThreadCache* cache = thread == nullptr ? nullptr : thread->uses[arena::Heap::of(span).rule].cache;
-    if (cache == nullptr || !cache->try_keep(block, span, span.size_class))
-        return release_to_heap(runtime, block, span);
+    if (cache == nullptr || !cache->try_keep(block)) return release_to_heap(runtime, block, span);
     if (runtime.watcher == nullptr) shortcuts.last_cache = cache;
 }
 

@@ -25,16 +25,19 @@ template <NextAllocation kNext, bool kZeroed>
 [[gnu::noinline]] void* allocate_by_site(Bytes size, Bytes alignment) {
     const site::Caller caller = site::own_caller();
     const site::Site* site = nullptr;
-    if (ThreadState* thread = this_thread.state) {
+    if (ThreadState* thread = this_thread.state) [[likely]] {
         const Runtime& runtime = *fast_path.runtime.load(std::memory_order_relaxed);
-        if (size >= runtime.sites.smallest_by_site()) site = runtime.sites.recall(caller, thread->finder);
+        if (size >= runtime.sites.smallest_by_site()) [[likely]]
+            site = runtime.sites.recall(caller, thread->finder);
         const bool is_unwanted = size < (site != nullptr ? site->smallest_taken : runtime.smallest_taken);
-        if (is_unwanted && charge(size) && (!runtime.records || thread->sampler.skips(caller, size))) {
+        if (is_unwanted && charge(size) &&
+            (__builtin_expect(!runtime.records, 1) || thread->sampler.skips(caller, size))) {
             return kNext(size, alignment);
         }
         if (site != nullptr && !is_unwanted && !kZeroed && alignment == arena::kQuantum && !site->rules.empty()) {
-            RuleUse& use = thread->uses[site->rules.front()];
-            if (void* block = use.is_open_for(size) ? take_from_cache(use, size) : nullptr) return block;
+            RuleUse& use = predicted(thread->uses[site->rules.front()]);
+            if (void* block = use.is_open_for(size) ? take_from_cache(use, size) : nullptr) [[likely]]
+                return block;
         }
     }
     return allocate_by_rules(size, alignment, kZeroed, kNext, site);
@@ -53,7 +56,8 @@ template <NextAllocation kNext, bool kZeroed = false>
 [[gnu::always_inline]] inline void release(void* block) {
     if (!arena::PageMap::may_hold(address_of(block))) [[likely]]
         return next.free(block);
-    if (!return_to_cache(block)) release_by_address(block);
+    if (!return_to_cache(block)) [[unlikely]]
+        release_by_address(block);
 }
 
 /// `block` is not null.

@@ -12,10 +12,20 @@ struct Shortcuts {
     /// A block that is too large to pass, and smaller than this, goes to `by_size` whatever its site.
     Bytes by_size_below;
     RuleUse* by_size;
+    RuleUse* last_by_site;
     arena::ThreadCache* last_cache;  ///< the likeliest home of the next block that is freed
     const volatile int* cpu;         ///< on which the thread runs, where the kernel keeps that up to date
 };
 [[gnu::visibility("hidden")]] inline constinit thread_local Shortcuts shortcuts{};
+
+/// Returns its argument, but from the last call if that had the same. Finding a site takes a long chain of loads, and
+/// the processor can then take the block, and go on with the program, while it still checks those.
+[[gnu::always_inline]] inline RuleUse& predicted(RuleUse& use) {
+    RuleUse* volatile& last = shortcuts.last_by_site;
+    if (last != &use) [[unlikely]]
+        last = &use;
+    return *last;
+}
 
 /// `use` is open for that size.
 [[gnu::always_inline]] inline void* take_from_cache(RuleUse& use, Bytes size) {
@@ -32,10 +42,10 @@ struct Shortcuts {
 /// PageMap::may_hold is true for the block.
 [[gnu::always_inline]] inline bool return_to_cache(void* block) {
     arena::ThreadCache* cache = shortcuts.last_cache;
-    if (cache == nullptr || this_thread.busy) return false;
+    if (cache == nullptr || this_thread.busy) [[unlikely]]
+        return false;
     const Busy busy;
-    const auto [span, size_class] = arena::PageMap::entry_at(address_of(block));
-    return span != nullptr && cache->try_keep(block, *span, size_class);
+    return cache->try_keep(block);
 }
 
 }  // namespace memplace::runtime

@@ -50,7 +50,7 @@ struct Trace {
     }
 
     std::uint32_t count;
-    bool uses_base;  ///< the walk depended on the frame pointer that it started with
+    Address base_mask;  ///< all ones if the walk depended on the frame pointer that it started with, or else 0
     std::array<Word, 2 * kSiteDepth + 4> words;
     std::array<std::uint8_t, kSiteDepth> count_at_frame;
 };
@@ -70,8 +70,12 @@ public:
     [[gnu::always_inline]] const Site* find(const Caller& caller, std::uint64_t epoch) const {
         const Entry* entry = &entries_[caller.hash(kSlotBits)];
         asm("" : "+r"(entry));  // else the compiler works the address out anew for each member
-        if (entry->code != caller.code || entry->stack != caller.stack || entry->epoch != epoch) return nullptr;
-        if ((entry->trace.uses_base && entry->base != caller.base) || !entry->trace.holds()) return nullptr;
+        if (entry->code != caller.code || entry->stack != caller.stack || entry->epoch != epoch) [[unlikely]]
+            return nullptr;
+        if (((entry->base ^ caller.base) & entry->trace.base_mask) != 0) [[unlikely]]
+            return nullptr;
+        if (!entry->trace.holds()) [[unlikely]]
+            return nullptr;
         if (entry->site == nullptr) __builtin_unreachable();
         return entry->site;
     }

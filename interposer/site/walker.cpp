@@ -22,7 +22,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
     bool base_is_initial = true;
     bool complete = true;
     trace.count = 0;
-    trace.uses_base = false;
+    trace.base_mask = 0;
 
     const auto read = [&](Address slot, Address& value) {
         if (slot < lowest || !readable_pages_.has_word(slot)) return false;
@@ -31,7 +31,7 @@ bool Walker::walk(const Caller& caller, Range own_code, Frames& frames, Stack& s
         return true;
     };
     const auto read_base = [&] {
-        trace.uses_base |= base_is_initial;
+        if (base_is_initial) trace.base_mask = ~Address{0};
         return base_slot == 0 || read(std::exchange(base_slot, 0), at.base);
     };
 

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from benchmarks.applications import APPLICATIONS
 from benchmarks.measure import BenchmarkError, compare, instruction_counter, instructions, measure, other_allocators
 from benchmarks.ratio import ratio
 from benchmarks.suite import Options
@@ -24,6 +25,7 @@ class Row:
 
 BY_SIZE = {"max_size": "1 KiB", "place": "local"}
 BY_FUNCTION = {"function": "allocate_nodes", "place": "local"}
+EVERY_BLOCK = {"max_size": "1 GiB", "place": "pool"}
 ROWS = [
     Row("unmatched, behind a size gate", {"min_size": "1 MiB", "place": "local"}, places=False, target=1.15),
     Row("unmatched, under a function rule", {"function": "allocate_table", "place": "local"}, places=False, target=1.4),
@@ -81,7 +83,7 @@ def beside_peers(options: Options) -> Table:
         ["Pattern", "glibc, ns", *peers, "memplace"],
         f"The time of a malloc and free, and its ratio to glibc's, in {options.rounds} rounds.",
     )
-    policy = write_policy(options.scratch / "pool.toml", {"max_size": "1 GiB", "place": "pool"})
+    policy = write_policy(options.scratch / "pool.toml", EVERY_BLOCK)
     patterns = {"one thread": words([TEST_BIN / "malloc_loop", 1, 200_000 if options.quick else 10_000_000])}
     for pattern in ("producer", "many-sizes", "short-threads"):
         patterns[pattern] = words([TEST_BIN / "malloc_patterns", pattern])
@@ -95,6 +97,27 @@ def beside_peers(options: Options) -> Table:
     return table
 
 
+def cpython(options: Options) -> Table:
+    peers = other_allocators()
+    table = Table(
+        "The CPython workload, with every block in a pool",
+        ["glibc, s", *peers, "memplace", "memplace to the best peer"],
+        f"Wall time as a ratio to glibc's, in {options.rounds} rounds.",
+    )
+    if options.quick or not options.wants("CPython"):
+        return table
+    [python] = [application for application in APPLICATIONS if application.name == "CPython"]
+    command = with_variables(python.environment, [python.program, *python.arguments])
+    commands = {peer: with_variables(variables, command) for peer, variables in peers.items()}
+    ours = placed(command, write_policy(options.scratch / "pool.toml", EVERY_BLOCK))
+    samples = compare({"glibc": command, **commands, "memplace": ours}, options.rounds)
+    plain, *others = ([sample.seconds for sample in runs] for runs in samples.values())
+    best = min(others[:-1], key=statistics.geometric_mean, default=plain)
+    table.add(f"{statistics.median(plain):.2f}", *(ratio(other, plain) for other in others), ratio(others[-1], best))
+    return table
+
+
 def run(options: Options) -> Iterator[Table]:
     yield against_glibc(options)
     yield beside_peers(options)
+    yield cpython(options)
