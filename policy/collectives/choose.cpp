@@ -15,6 +15,9 @@ constexpr std::uint64_t kFewLines = 256;
 // Between hosts the library overlaps the network with its copies, and our three phases do not.
 constexpr std::uint64_t kLargestAcrossHosts = 32 * kKiB;
 
+// We pack a message with gaps whole before any of it moves. Up to here our quicker transfer makes up for that.
+constexpr std::uint64_t kLargestQuicklyPacked = 16 * kKiB;
+
 // A copy by the kernel has a high fixed cost, and makes all ranks meet twice, which is dear when they take turns.
 bool copies_once(const Shape& shape, std::uint64_t bytes, std::uint64_t threshold) {
     return shape.single_copy && !shape.crowded && bytes > threshold;
@@ -40,6 +43,7 @@ Algorithm default_reduction(Collective collective, const Shape& shape, Load load
     // Sharing out the work saves a root nothing if the others need its CPU to do it.
     if (shape.crowded && collective == Collective::kReduce) return Algorithm::kFlat;
     if (load.bytes > 4 * kKiB && (shape.ranks > 2 || load.slow_operation)) return Algorithm::kPartitioned;
+    if (load.bytes > 8 * kKiB && collective == Collective::kAllreduce) return Algorithm::kPartitioned;
     return wants_tree(shape) ? Algorithm::kTree : Algorithm::kFlat;
 }
 
@@ -48,6 +52,8 @@ Algorithm default_choice(Collective collective, const Shape& shape, Load load) {
     if (shape.spans_hosts && bytes > kLargestAcrossHosts) return Algorithm::kLibrary;
     // Where ranks take turns, our two copies cannot overlap, and lose to a library's one unless it wastes its turns.
     if (shape.crowded && shape.single_copy && shape.library_yields && bytes > 128 * kKiB) return Algorithm::kLibrary;
+    if (load.has_gaps && bytes > kLargestQuicklyPacked && shape.library_streams && !shape.crowded && !shape.spans_hosts)
+        return Algorithm::kLibrary;
     switch (collective) {
         case Collective::kBarrier:
             return default_barrier(shape);
@@ -57,7 +63,7 @@ Algorithm default_choice(Collective collective, const Shape& shape, Load load) {
         case Collective::kAllreduce:
             return default_reduction(collective, shape, load);
         case Collective::kAllgather:
-            return copies_once(shape, bytes, 16 * kKiB) ? Algorithm::kSingleCopy : Algorithm::kFlat;
+            return copies_once(shape, bytes, 16 * kKiB) && !load.has_gaps ? Algorithm::kSingleCopy : Algorithm::kFlat;
     }
     return Algorithm::kLibrary;
 }
@@ -79,10 +85,9 @@ Algorithm choose(const Settings& settings, Collective collective, const Shape& s
     return choice != nullptr ? choice->algorithm : default_choice(collective, shape, load);
 }
 
-// We pack a message whole before any of it moves. If it is short, our quicker transfer mostly makes up for that.
-bool library_wins_on_gaps(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes) {
-    return bytes > 16 * kKiB && shape.library_streams && !shape.crowded && !shape.spans_hosts &&
-           policy_choice(settings, collective, shape, bytes) == nullptr;
+bool gaps_matter(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes) {
+    return bytes > kLargestQuicklyPacked && choose(settings, collective, shape, {.bytes = bytes}) !=
+                                                choose(settings, collective, shape, {.bytes = bytes, .has_gaps = true});
 }
 
 std::uint64_t fingerprint(const Settings& settings) {

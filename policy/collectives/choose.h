@@ -21,13 +21,14 @@ struct Shape {
 struct Load {
     std::uint64_t bytes = 0;      // that one rank contributes
     bool slow_operation = false;  // a reduction's arithmetic takes longer than its copies
+    bool has_gaps = false;        // in a datatype of a broadcast's root, or of any rank of an allgather
 };
 
 // The policy's choices come first, then the defaults.
 Algorithm choose(const Settings& settings, Collective collective, const Shape& shape, Load load);
 
-// Whether the call is better left to the library if its datatype has gaps. Only then do ranks tell each other.
-bool library_wins_on_gaps(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes);
+// Whether gaps would change the choice. Only then do ranks tell each other of them.
+bool gaps_matter(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes);
 
 // Equal for two settings if they lead to the same choices and trees on one machine.
 std::uint64_t fingerprint(const Settings& settings);

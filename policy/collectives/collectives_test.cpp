@@ -78,15 +78,19 @@ TEST(Choose, OnACrowdedHostLeavesLargeMessagesToALibraryThatYields) {
 
 TEST(Choose, LeavesLargeMessagesWithGapsToALibraryThatStreamsThem) {
     const Shape shape{.ranks = 4, .library_streams = true};
-    EXPECT_TRUE(library_wins_on_gaps({}, Collective::kBroadcast, shape, 1 << 20));
-    EXPECT_FALSE(library_wins_on_gaps({}, Collective::kBroadcast, shape, 1 << 10));
-    EXPECT_FALSE(library_wins_on_gaps({}, Collective::kBroadcast, {.ranks = 4}, 1 << 20));
+    EXPECT_TRUE(gaps_matter({}, Collective::kBroadcast, shape, 1 << 20));
+    EXPECT_FALSE(gaps_matter({}, Collective::kBroadcast, shape, 1 << 10));
+    EXPECT_FALSE(gaps_matter({}, Collective::kBroadcast, {.ranks = 4}, 1 << 20));
+    EXPECT_EQ(choose({}, Collective::kBroadcast, shape, {.bytes = 1 << 20, .has_gaps = true}), Algorithm::kLibrary);
+    EXPECT_EQ(
+        choose({}, Collective::kAllgather, {.ranks = 4, .single_copy = true}, {.bytes = 1 << 20, .has_gaps = true}),
+        Algorithm::kFlat);
 
     Settings settings;
     const std::array choices = {Choice{.algorithm = Algorithm::kPipelined}};
     settings.choices[index_of(Collective::kBroadcast)] = choices;
-    EXPECT_FALSE(library_wins_on_gaps(settings, Collective::kBroadcast, shape, 1 << 20));
-    EXPECT_TRUE(library_wins_on_gaps(settings, Collective::kAllgather, shape, 1 << 20));
+    EXPECT_FALSE(gaps_matter(settings, Collective::kBroadcast, shape, 1 << 20));
+    EXPECT_TRUE(gaps_matter(settings, Collective::kAllgather, shape, 1 << 20));
 }
 
 TEST(Choose, DefaultsAreAlgorithmsOfTheirCollective) {

@@ -35,7 +35,7 @@ public:
     bool is_rank(int root) const { return root >= 0 && root < communicator_->size(); }
 
     bool gaps_matter(std::size_t bytes) const {
-        return library_wins_on_gaps(link_.settings, collective_, communicator_->shape(), bytes);
+        return collectives::gaps_matter(link_.settings, collective_, communicator_->shape(), bytes);
     }
 
     // Counts the call. Empty if it is the library's. A rank gets `blocks` times as many bytes as it gives.
@@ -43,7 +43,7 @@ public:
         if (load.bytes == 0 && collective_ != Collective::kBarrier) return hand_over(Handover::kEmpty);
         const Algorithm algorithm = choose(link_.settings, collective_, communicator_->shape(), load);
         if (algorithm == Algorithm::kLibrary || (spans_hosts() && load.bytes * blocks > INT_MAX)) {
-            return hand_over(Handover::kChosen);
+            return hand_over(load.has_gaps ? Handover::kDatatype : Handover::kChosen);
         }
         count(link_.counts->of(collective_, algorithm));
         return algorithm;
@@ -152,10 +152,8 @@ Outcome try_broadcast(void* buffer, Count count, Handle type_handle, int root, H
     const auto items = static_cast<std::size_t>(count);
     const std::size_t bytes = items * type.size();
     Communicator& communicator = call.communicator();
-    if (call.gaps_matter(bytes) && !told_by(root, communicator.team(), type.dense())) {
-        return call.hand_over(Handover::kDatatype);
-    }
-    const std::optional<Algorithm> algorithm = call.take({bytes});
+    const bool has_gaps = call.gaps_matter(bytes) && !told_by(root, communicator.team(), type.dense());
+    const std::optional<Algorithm> algorithm = call.take({.bytes = bytes, .has_gaps = has_gaps});
     if (!algorithm) return std::nullopt;
 
     const Packed message(buffer, items, type);
@@ -204,11 +202,9 @@ Outcome try_allgather(const void* send, Count send_count, Handle send_type, void
     if (!is_buffer(receive, count, type) || !is_buffer(send, send_count, own_type) || own_bytes > bytes) {
         return call.hand_over(Handover::kArguments);
     }
-    if (call.gaps_matter(bytes) && !all_agree(communicator.team(), type.dense() && own_type.dense())) {
-        return call.hand_over(Handover::kDatatype);
-    }
+    const bool has_gaps = call.gaps_matter(bytes) && !all_agree(communicator.team(), type.dense() && own_type.dense());
     const auto ranks = static_cast<std::size_t>(communicator.size());
-    const std::optional<Algorithm> algorithm = call.take({bytes}, ranks);
+    const std::optional<Algorithm> algorithm = call.take({.bytes = bytes, .has_gaps = has_gaps}, ranks);
     if (!algorithm) return std::nullopt;
 
     const Packed all(receive, static_cast<std::size_t>(count) * ranks, type);

@@ -1,5 +1,6 @@
 // Broadcast and allgather: the collectives that only move data.
 
+#include <array>
 #include <cstring>
 
 #include "interposer/collectives/shm/algorithms.h"
@@ -72,13 +73,24 @@ void gather_flat(Team& team, const std::byte* mine, std::byte* all, std::size_t 
     });
 }
 
+// By a few words. A wrong guess costs only time.
+bool seem_equal(const std::byte* one, const std::byte* other, std::size_t bytes) {
+    const std::size_t word = std::min<std::size_t>(bytes, 8);
+    return std::ranges::all_of(std::array{std::size_t{0}, (bytes - word) / 2, bytes - word},
+                               [&](std::size_t at) { return std::memcmp(one + at, other + at, word) == 0; });
+}
+
 // Straight from the other ranks' own memory.
+//
+// Lines that the others have read must be won back from their caches before they are written again. memcpy does that
+// far sooner than the program's own stores, so they read a block that keeps changing from this rank's copy of it.
 bool gather_copying_once(Team& team, const std::byte* mine, std::byte* all, std::size_t bytes) {
+    std::byte* const own = block_of(all, bytes, team.rank());
+    if (mine != own && !seem_equal(mine, own, bytes)) mine = static_cast<std::byte*>(std::memcpy(own, mine, bytes));
     bool copied = true;
     exchange(team, mine, [&](int other, const std::byte* theirs) {
         copied = copied && team.surroundings().read(other, theirs, block_of(all, bytes, other), bytes);
     });
-    std::byte* const own = block_of(all, bytes, team.rank());
     if (mine != own) std::memcpy(own, mine, bytes);
     return all_agree(team, copied);
 }
