@@ -1,4 +1,4 @@
-set(shm_sources shm/barrier.cpp shm/broadcast.cpp shm/copy.cpp shm/reduce.cpp shm/team.cpp)
+set(shm_sources shm/barrier.cpp shm/broadcast.cpp shm/copy.cpp shm/lap.cpp shm/reduce.cpp shm/team.cpp)
 
 # All that is the same for every MPI.
 add_library(memplace-mpi-common OBJECT ${shm_sources}

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "interposer/collectives/shm/lap.h"
+
 namespace memplace::collectives {
 
 // Holds any MPI's handle: a pointer in Open MPI, an int with undefined upper bits in MPICH.
@@ -17,13 +19,13 @@ using Outcome = std::optional<int>;
 // Binds to the program's MPI library, once. If this build cannot serve it, the answer says why.
 std::optional<std::string> bind_to_library();
 
-// These may be called only once bound.
+// These may be called only once bound. The last two may start a lap, which the caller stops once the call is made.
 Outcome try_barrier(Handle comm);
 Outcome try_broadcast(void* buffer, Count count, Handle type, int root, Handle comm);
 Outcome try_reduce(const void* send, void* receive, Count count, Handle type, Handle op, int root, Handle comm);
-Outcome try_allreduce(const void* send, void* receive, Count count, Handle type, Handle op, Handle comm);
-Outcome try_allgather(const void* send, Count send_count, Handle send_type, void* receive, Count receive_count,
-                      Handle receive_type, Handle comm);
+Outcome try_allreduce(Lap& lap, const void* send, void* receive, Count count, Handle type, Handle op, Handle comm);
+Outcome try_allgather(Lap& lap, const void* send, Count send_count, Handle send_type, void* receive,
+                      Count receive_count, Handle receive_type, Handle comm);
 
 // Call it when MPI_Init has returned. It waits for all ranks to get here, which those without our preload never do.
 void await_all_ranks();

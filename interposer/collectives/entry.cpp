@@ -70,6 +70,14 @@ int dispatch(const Route& route, Attempt attempt, Arguments... arguments) {
     return reinterpret_cast<int (*)(Arguments...)>(route.next)(arguments...);
 }
 
+template <typename Attempt, typename... Arguments>
+int dispatch_timed(const Route& route, Attempt attempt, Arguments... arguments) {
+    Lap lap;
+    const int error = dispatch(route, [&](auto... all) { return attempt(lap, all...); }, arguments...);
+    if (lap.has_started()) lap.stop();
+    return error;
+}
+
 int release(const Route& route, void* comm) {
     const auto next = reinterpret_cast<int (*)(void*)>(route.next);
     return route.ours ? free_communicator(comm, next) : next(comm);
@@ -108,11 +116,11 @@ int merge(const Route& route, Handle comm, int is_high, void* merged) {
                    dispatch(route, try_reduce, send, receive, count, type, op, root, comm))                          \
     MEMPLACE_ENTRY(Allreduce##suffix,                                                                                \
                    (const void* send, void* receive, Number count, Handle type, Handle op, Handle comm),             \
-                   dispatch(route, try_allreduce, send, receive, count, type, op, comm))                             \
+                   dispatch_timed(route, try_allreduce, send, receive, count, type, op, comm))                       \
     MEMPLACE_ENTRY(Allgather##suffix,                                                                                \
                    (const void* send, Number send_count, Handle send_type, void* receive, Number count, Handle type, \
                     Handle comm),                                                                                    \
-                   dispatch(route, try_allgather, send, send_count, send_type, receive, count, type, comm))
+                   dispatch_timed(route, try_allgather, send, send_count, send_type, receive, count, type, comm))
 
 MEMPLACE_ENTRY(Init, (int* count, char*** arguments), initialize(route, count, arguments))
 MEMPLACE_ENTRY(Init_thread, (int* count, char*** arguments, int wanted, int* provided),

@@ -90,6 +90,11 @@ bool gaps_matter(const Settings& settings, Collective collective, const Shape& s
                                                 choose(settings, collective, shape, {.bytes = bytes, .has_gaps = true});
 }
 
+bool is_worth_racing(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes) {
+    return bytes >= 2 * kKiB && !shape.crowded && !shape.spans_hosts &&
+           policy_choice(settings, collective, shape, bytes) == nullptr;
+}
+
 std::uint64_t fingerprint(const Settings& settings) {
     Hash hash;
     hash.add(static_cast<std::uint64_t>(settings.degree)).add(settings.probation);

@@ -30,6 +30,9 @@ Algorithm choose(const Settings& settings, Collective collective, const Shape& s
 // Whether gaps would change the choice. Only then do ranks tell each other of them.
 bool gaps_matter(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes);
 
+// Whether our algorithm is only a default, and may lose to the library, so that the two should race: see race.h.
+bool is_worth_racing(const Settings& settings, Collective collective, const Shape& shape, std::uint64_t bytes);
+
 // Equal for two settings if they lead to the same choices and trees on one machine.
 std::uint64_t fingerprint(const Settings& settings);
 

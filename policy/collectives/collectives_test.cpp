@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "policy/collectives/choose.h"
+#include "policy/collectives/race.h"
 #include "policy/collectives/tree.h"
 
 namespace memplace::collectives {
@@ -121,6 +122,22 @@ TEST(Cost, CountsTransfersOnTheCriticalPath) {
     EXPECT_EQ(barrier(Algorithm::kDissemination, 64), 12);
     EXPECT_EQ(barrier(Algorithm::kDissemination, 65), 14);
     EXPECT_EQ(barrier(Algorithm::kLibrary, 2), std::nullopt);
+}
+
+TEST(RaceTest, GivesNearlyAllCallsToTheFasterWayAndNoticesAChange) {
+    Race race;
+    const auto library_share = [&](Nanoseconds ours, Nanoseconds library) {
+        int calls = 0;
+        for (int call = 0; call < 10'000; ++call) {
+            const Race::Leg leg = race.next_leg(kMiB);
+            if (leg.is_timed) race.note(leg, leg.is_librarys ? library : ours);
+            if (leg.is_last) race.decide(race.best());
+            calls += leg.is_librarys ? 1 : 0;
+        }
+        return calls / 10'000.0;
+    };
+    EXPECT_LT(library_share(100, 200), 0.01);
+    EXPECT_GT(library_share(200, 100), 0.9);
 }
 
 }  // namespace

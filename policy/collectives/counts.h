@@ -26,12 +26,22 @@ enum class Handover : std::uint8_t {
     kProbation,
     kPoliciesDiffer,
     kGpu,
+    kTimed,
 };
 
-inline constexpr std::array<std::string_view, 12> kHandoverNames = {
-    "chosen",          "empty",     "intercommunicator", "alone-on-host",          "operation",
-    "datatype",        "arguments", "no-shared-memory",  "too-many-communicators", "probation",
-    "policies-differ", "gpu"};
+inline constexpr std::array<std::string_view, 13> kHandoverNames = {"chosen",
+                                                                    "empty",
+                                                                    "intercommunicator",
+                                                                    "alone-on-host",
+                                                                    "operation",
+                                                                    "datatype",
+                                                                    "arguments",
+                                                                    "no-shared-memory",
+                                                                    "too-many-communicators",
+                                                                    "probation",
+                                                                    "policies-differ",
+                                                                    "gpu",
+                                                                    "timed"};
 
 struct Counts {
     struct Paths {

@@ -42,6 +42,21 @@ static void each_collective(int times) {
     free(all);
 }
 
+static void long_messages(int times) {
+    enum { kCount = 16384 };
+    double* mine = calloc(kCount, sizeof *mine);
+    double* all = calloc((size_t)size * kCount, sizeof *all);
+    for (int time = 0; time < times; ++time) {
+        for (int index = 0; index < kCount; ++index) mine[index] = time + index + rank;
+        MPI_Allgather(mine, kCount, MPI_DOUBLE, all, kCount, MPI_DOUBLE, MPI_COMM_WORLD);
+        expect(all[0] == time && all[size * kCount - 1] == time + kCount + size - 2, "a long allgather");
+        MPI_Allreduce(mine, all, kCount, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        expect(2 * all[7] == size * (2 * time + 13 + size), "a long sum");
+    }
+    free(mine);
+    free(all);
+}
+
 // Rank 1 reaches the collective only after a receive that needs rank 0's library to keep working. The strided type
 // keeps the receiver from fetching the message by itself.
 static void pending_send(int unused) {
@@ -267,12 +282,19 @@ int main(int argc, char** argv) {
     static const struct {
         const char* name;
         void (*run)(int number);
-    } situations[] = {{"each", each_collective}, {"pending-send", pending_send},
-                      {"churn", churn},          {"hoard", hoard},
-                      {"callbacks", callbacks},  {"errors", errors},
-                      {"file-io", file_io},      {"linger", linger},
-                      {"late-gpu", late_gpu},    {"spawn", spawn},
-                      {"pages", pages},          {"brief-then-long", brief_then_long}};
+    } situations[] = {{"each", each_collective},
+                      {"pending-send", pending_send},
+                      {"churn", churn},
+                      {"hoard", hoard},
+                      {"callbacks", callbacks},
+                      {"errors", errors},
+                      {"file-io", file_io},
+                      {"linger", linger},
+                      {"late-gpu", late_gpu},
+                      {"spawn", spawn},
+                      {"pages", pages},
+                      {"brief-then-long", brief_then_long},
+                      {"long-messages", long_messages}};
     for (size_t at = 0; argc > 1 && at < sizeof situations / sizeof *situations; ++at) {
         if (strcmp(argv[1], situations[at].name) != 0) continue;
         MPI_Init(&argc, &argv);

@@ -25,7 +25,7 @@ from support.collectives import (
     sped_up,
     write_policy,
 )
-from support.needs import app, require, require_mpi, require_program
+from support.needs import app, require, require_mpi, require_program, require_two_cpus
 from support.process import finish, run, start, stop
 
 ONCE_EACH = dict.fromkeys(ALGORITHMS, 1)
@@ -233,6 +233,14 @@ def test_after_many_short_lived_communicators_a_new_one_must_last_first(flavour)
     run_ranks(flavour, 2, situation(flavour, "brief-then-long", 50), policy=write_policy({"probation": 20}))
     assert counts()["allreduce"]["library"] == {"probation": (50 - 16) + 20}
     assert calls_by_path("shared_memory")["allreduce"] == 16 + (50 - 20) + 1
+    assert_ranks_agree(2)
+
+
+def test_long_messages_race_the_library_unless_the_policy_has_chosen(flavour):
+    require_two_cpus()
+    run_ranks(flavour, 2, situation(flavour, "long-messages", 300), policy=write_policy({"allgather": '"flat"'}))
+    assert counts()["allreduce"]["library"]["timed"] >= 3 and calls_by_path("shared_memory")["allreduce"] >= 3
+    assert counts()["allgather"] == {"shared_memory": {"flat": 300}, "library": {}}
     assert_ranks_agree(2)
 
 

@@ -34,7 +34,7 @@ def differential(flavour, ranks, parts, seed=1, **options):
 def test_every_size_operation_and_datatype(flavour, ranks):
     differential(flavour, ranks, EVERYTHING, seed=ranks)
     assert_ranks_agree(ranks)
-    by_machine = {"chosen", "datatype"} if flavour == "openmpi" else {"chosen"}
+    by_machine = {"chosen", "timed", *(["datatype"] if flavour == "openmpi" else [])}
     assert handovers() - by_machine == {"empty", "operation"}
 
 

@@ -38,12 +38,19 @@ public:
         return collectives::gaps_matter(link_.settings, collective_, communicator_->shape(), bytes);
     }
 
-    // Counts the call. Empty if it is the library's. A rank gets `blocks` times as many bytes as it gives.
-    std::optional<Algorithm> take(Load load, std::size_t blocks = 1) const {
+    // Counts the call. Empty if it is the library's. A rank gets `blocks` times as many bytes as it gives. `lap` is
+    // null unless all ranks wait for each other in the call, and the library's result is ours bit for bit.
+    std::optional<Algorithm> take(Load load, std::size_t blocks = 1, Lap* lap = nullptr) const {
         if (load.bytes == 0 && collective_ != Collective::kBarrier) return hand_over(Handover::kEmpty);
         const Algorithm algorithm = choose(link_.settings, collective_, communicator_->shape(), load);
         if (algorithm == Algorithm::kLibrary || (spans_hosts() && load.bytes * blocks > INT_MAX)) {
             return hand_over(load.has_gaps ? Handover::kDatatype : Handover::kChosen);
+        }
+        if (lap != nullptr && is_worth_racing(link_.settings, collective_, communicator_->shape(), load.bytes)) {
+            Race& race = communicator_->race_for(collective_, load.bytes);
+            const Race::Leg leg = race.next_leg(load.bytes);
+            if (leg.is_timed) *lap = Lap::start(communicator_->team(), race, leg);
+            if (leg.is_librarys) return hand_over(Handover::kTimed);
         }
         count(link_.counts->of(collective_, algorithm));
         return algorithm;
@@ -99,7 +106,7 @@ bool told_by(int root, Team& team, bool value) {
 }
 
 Outcome reduce_to(const Call& call, const void* send, void* receive, Count count, Handle type_handle, Handle op_handle,
-                  int root) {
+                  int root, Lap* lap) {
     if (!describes_data(count, type_handle)) return call.hand_over(Handover::kArguments);
     Communicator& communicator = call.communicator();
     const Datatype type(from_handle<MPI_Datatype>(type_handle), buffers_may_be_on_device());
@@ -114,7 +121,11 @@ Outcome reduce_to(const Call& call, const void* send, void* receive, Count count
     const Operation operation(op, type);
     const std::optional<Combiner> combine = operation.combiner(bytes);
     if (!combine || (call.spans_hosts() && !operation.is_plain())) return call.hand_over(Handover::kOperation);
-    const std::optional<Algorithm> algorithm = call.take({bytes, Operation::is_slow(*combine)});
+    // Two operands have only one sum, whoever adds them.
+    const bool has_one_result = communicator.size() == 2 && op == MPI_SUM && type.named() != nullptr &&
+                                type.named()->group == TypeGroup::kFloat && type.size() <= sizeof(double);
+    const std::optional<Algorithm> algorithm =
+        call.take({bytes, Operation::is_slow(*combine)}, 1, has_one_result ? lap : nullptr);
     if (!algorithm) return std::nullopt;
 
     const Packed mine(send, items, type);
@@ -172,16 +183,16 @@ Outcome try_reduce(const void* send, void* receive, Count count, Handle type, Ha
     const Call call(Collective::kReduce, comm);
     if (!call.has_shared_memory()) return std::nullopt;
     if (!call.is_rank(root)) return call.hand_over(Handover::kArguments);
-    return reduce_to(call, send, receive, count, type, op, root);
+    return reduce_to(call, send, receive, count, type, op, root, nullptr);
 }
 
-Outcome try_allreduce(const void* send, void* receive, Count count, Handle type, Handle op, Handle comm) {
+Outcome try_allreduce(Lap& lap, const void* send, void* receive, Count count, Handle type, Handle op, Handle comm) {
     const Call call(Collective::kAllreduce, comm);
     if (!call.has_shared_memory()) return std::nullopt;
-    return reduce_to(call, send, receive, count, type, op, kAllRanks);
+    return reduce_to(call, send, receive, count, type, op, kAllRanks, &lap);
 }
 
-Outcome try_allgather(const void* send, Count send_count, Handle send_type, void* receive, Count count,
+Outcome try_allgather(Lap& lap, const void* send, Count send_count, Handle send_type, void* receive, Count count,
                       Handle type_handle, Handle comm) {
     const Call call(Collective::kAllgather, comm);
     if (!call.has_shared_memory()) return std::nullopt;
@@ -204,7 +215,7 @@ Outcome try_allgather(const void* send, Count send_count, Handle send_type, void
     }
     const bool has_gaps = call.gaps_matter(bytes) && !all_agree(communicator.team(), type.dense() && own_type.dense());
     const auto ranks = static_cast<std::size_t>(communicator.size());
-    const std::optional<Algorithm> algorithm = call.take({.bytes = bytes, .has_gaps = has_gaps}, ranks);
+    const std::optional<Algorithm> algorithm = call.take({.bytes = bytes, .has_gaps = has_gaps}, ranks, &lap);
     if (!algorithm) return std::nullopt;
 
     const Packed all(receive, static_cast<std::size_t>(count) * ranks, type);

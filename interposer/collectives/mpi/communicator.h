@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "interposer/collectives/shm/team.h"
 #include "policy/collectives/choose.h"
 #include "policy/collectives/counts.h"
+#include "policy/collectives/race.h"
 
 namespace memplace::collectives {
 
@@ -49,6 +51,9 @@ public:
     const Shape& shape() const { return shape_; }
     Team& team() { return *team_; }
     const Hosts& hosts() const { return *hosts_; }  // if the shape spans hosts
+    Race& race_for(Collective collective, std::uint64_t bytes) {
+        return races_[collective == Collective::kAllgather ? 1 : 0][std::min<std::size_t>(std::bit_width(bytes), 31)];
+    }
 
 private:
     void attempt_set_up();
@@ -73,6 +78,7 @@ private:
     std::optional<Team> team_;
     std::optional<Hosts> hosts_;
     std::optional<Handover> handover_;
+    std::array<std::array<Race, 32>, 2> races_;  // of allreduce and allgather, by the order of the size
 };
 
 // Whether it holds a process from outside MPI_COMM_WORLD, of which we know nothing. All its ranks get the same answer,
