@@ -56,6 +56,7 @@ protected:
 
     Bytes unit() const override { return kMiB; }
     const NodeSet& fast_nodes() const override { return fast_nodes_; }
+    Address object_at(Address address) const override { return address < kHeap + object_starts_at_ * kMiB ? 1 : 2; }
     void for_each_run(bool in_fast_tier, Callback<Range> each) override {
         for (unsigned index = 0; index < kUnits; ++index) {
             if (is_fast_[index] == in_fast_tier) each({kHeap + index * kMiB, kHeap + (index + 1) * kMiB});
@@ -87,6 +88,7 @@ protected:
 
     NodeSet fast_nodes_{0};
     std::array<bool, kUnits> is_fast_{};
+    unsigned object_starts_at_ = 0;  ///< the second one
     unsigned exchanges_ = 0;
     std::mt19937 random_{1};
     Nanoseconds now_ = os::now();
@@ -96,10 +98,15 @@ protected:
 TEST_F(TierBalanceTest, GivesTheFastTierToWhatIsHotAndThenToWhatIsHotNext) {
     run(60, 80, 10, 2000);
     EXPECT_EQ(fast_among(60, 80), 20);
-    balance_.forget();
-    run(30, 50, 10, 2000);
+    run(30, 50, 10, 3000);
     EXPECT_EQ(fast_among(30, 50), 20);
     EXPECT_LE(exchanges_, 42U);
+}
+
+TEST_F(TierBalanceTest, TellsObjectsApartWhoseUnitsAloneWouldNeedMoreSamples) {
+    object_starts_at_ = 60;
+    run(60, 80, 1.75, 2000);
+    EXPECT_EQ(fast_among(60, 80), 20);
 }
 
 TEST_F(TierBalanceTest, LeavesEqualUnitsWhereTheyAre) {

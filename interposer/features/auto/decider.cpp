@@ -72,12 +72,6 @@ bool Decider::see(const Track& track, const Sample& sample, Node node) {
     return is_slow || site.is_unsettled;
 }
 
-void Decider::forget() {
-    for (TierBalance* balance : balances_) {
-        if (balance != nullptr) balance->forget();
-    }
-}
-
 void Decider::examine(Track& track, std::span<const Sample> samples) {
     Findings& findings = record_of(*track.cohort).findings;
     findings.remote += static_cast<double>(std::ranges::count_if(samples, &Sample::is_remote));

@@ -23,7 +23,6 @@ public:
     void note_later_block(Address block) { later_blocks_.push(block); }
 
     bool see(const follow::Track& track, const follow::Sample& sample, Node node) override;
-    void forget() override;
     void examine(follow::Track& track, std::span<const follow::Sample> samples) override;
     bool decide(Nanoseconds now) override;
     void enact(follow::Track& track) override;

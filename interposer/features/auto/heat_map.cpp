@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "policy/base/hash.h"
 
@@ -12,6 +13,8 @@ namespace {
 constexpr float kWeightOfStreams = 0.75F;
 /// The part of a thread's time on a unit that the fast tier would save.
 constexpr float kSlowTierPenalty = 0.5F;
+/// What has been hot for a while is expected to stay so for this many times as long.
+constexpr float kExpectedRepeats = 4;
 constexpr float kLeastRatio = 1.25F;
 /// The hottest of many equal units is some standard deviations above the coldest.
 constexpr float kLeastDeviations = 3.5F;
@@ -30,7 +33,7 @@ HeatMap::Unit* HeatMap::slot_for(Address begin) {
     if (slots_[slot].begin == 0) {
         if (used_count_ == used_.size() || begin == 0) return nullptr;
         used_[used_count_++] = static_cast<std::uint32_t>(slot);
-        slots_[slot].begin = begin;
+        slots_[slot] = {.begin = begin};
     }
     return &slots_[slot];
 }
@@ -56,6 +59,32 @@ HeatMap::Unit HeatMap::at(Address begin) const {
     return found.begin == 0 ? Unit{.begin = begin} : found;
 }
 
+void HeatMap::average_alike(std::span<Unit> units) {
+    for (auto first = units.begin(); first != units.end();) {
+        const auto end = std::find_if(
+            first + 1, units.end(), [&](const Unit& unit) { return unit.object != first->object || unit.object == 0; });
+        const std::span run(std::exchange(first, end), end);
+        const auto count = static_cast<float>(run.size());
+        float samples = 0;
+        float time = 0;
+        for (const Unit& unit : run) {
+            samples += unit.samples / count;
+            time += unit.time / count;
+        }
+        // This is a chi-squared test of the counts.
+        float scatter = 0;
+        for (const Unit& unit : run) scatter += (unit.samples - samples) * (unit.samples - samples);
+        const float excess = scatter - samples * count;
+        if (excess > 0 && excess * excess > kLeastDeviations * kLeastDeviations * 2 * count * samples * samples)
+            continue;
+        for (Unit& unit : run) {
+            unit.samples = samples;
+            unit.time = time;
+            unit.alike = count;
+        }
+    }
+}
+
 void HeatMap::note_exchange(const Unit& came, const Unit& left) {
     if (Unit* unit = 4 * left.time > came.time ? slot_for(left.begin) : nullptr)
         unit->departures = std::min(unit->departures + 1, 2U);
@@ -64,9 +93,12 @@ void HeatMap::note_exchange(const Unit& came, const Unit& left) {
 bool HeatMap::should_exchange(const Unit& slow, const Unit& fast, Nanoseconds cost) {
     const float gain = slow.time - fast.time;
     if (slow.time <= kLeastRatio * std::array{1.0F, 3.0F, 9.0F}[slow.departures] * fast.time) return false;
-    const float variance = slow.time * slow.time / slow.samples + fast.time * fast.time / std::max(fast.samples, 1.0F);
+    const auto variance_of = [](const Unit& unit) {
+        return unit.time * unit.time / std::max(unit.samples * unit.alike, 1.0F);
+    };
+    const float variance = variance_of(slow) + variance_of(fast);
     return gain * gain > kLeastDeviations * kLeastDeviations * variance &&
-           kSlowTierPenalty * gain > static_cast<float>(cost);
+           kExpectedRepeats * kSlowTierPenalty * gain > static_cast<float>(cost);
 }
 
 }  // namespace memplace::automatic

@@ -13,8 +13,10 @@ class HeatMap {
 public:
     struct Unit {
         Address begin = 0;
+        Address object = 0;  ///< the one that holds all of it, or 0
         float samples = 0;
-        float time = 0;  ///< nanoseconds
+        float time = 0;   ///< nanoseconds
+        float alike = 1;  ///< the units of which those two are the means
         /// How often it has left the fast tier for a unit that was not much hotter. A unit seems hotter in the slow one
         /// just because it is slow there, so each time that it has left, it must be three times as hot to come back.
         unsigned departures = 0;
@@ -36,9 +38,12 @@ public:
     void for_each(const auto& each) const {
         for (const std::uint32_t slot : used_.first(used_count_)) each(slots_[slot]);
     }
+    /// Where an object's units differ only by chance, it gives them their mean, which is known far sooner than the heat
+    /// of any one. They are in the order of their addresses.
+    static void average_alike(std::span<Unit> units);
     void note_exchange(const Unit& came, const Unit& left);
 
-    /// Whether a unit in the slow tier is hotter than one in the fast tier beyond chance, and by enough to have paid
+    /// Whether a unit in the slow tier is hotter than one in the fast tier beyond chance, and by enough to pay
     /// for an exchange that takes `cost`.
     static bool should_exchange(const Unit& slow, const Unit& fast, Nanoseconds cost);
 

@@ -23,10 +23,23 @@ TierBalance::TierBalance(TierPair& tiers)
       in_fast_(metadata::create_array<Unit>(kMostUnits)) {}
 
 bool TierBalance::see(const follow::Sample& sample, Node node) {
+    watch_for_new_phase(!tiers_.fast_nodes().contains(node));
     heat_.add(sample);
     if (heat_.new_samples() > kSamplesInHalfLife * std::max<std::size_t>(fast_units_, 32)) heat_.cool(0.5F);
     if (tiers_.fast_nodes().contains(node)) return false;
     return is_short_ = has_slow_samples_ = true;
+}
+
+/// The window is long enough to span the loops of one step, which come to the arrays in turn.
+void TierBalance::watch_for_new_phase(bool is_slow) {
+    constexpr unsigned kSamplesInWindow = 384;
+    slow_in_window_ += is_slow ? 1 : 0;
+    if (++samples_in_window_ < kSamplesInWindow) return;
+    const float share = static_cast<float>(std::exchange(slow_in_window_, 0)) / kSamplesInWindow;
+    const bool is_new_phase = share > usual_slow_share_ + 0.3F;
+    if (is_new_phase) heat_.cool(0);
+    usual_slow_share_ = is_new_phase ? share : (usual_slow_share_ + share) / 2;
+    samples_in_window_ = 0;
 }
 
 /// Those of the fast tier from the coldest on, or the sampled ones of the slow tier from the hottest on.
@@ -35,11 +48,14 @@ std::span<HeatMap::Unit> TierBalance::list(bool in_fast_tier, std::span<Unit> ro
     tiers_.for_each_run(in_fast_tier, [&](Range run) {
         for (Address begin = round_down(run.begin, heat_.unit()); begin < run.end && count < room.size();
              begin += heat_.unit()) {
-            const Unit unit = heat_.at(begin);
-            if ((in_fast_tier || unit.samples >= 1) && (count == 0 || room[count - 1].begin != begin))
-                room[count++] = unit;
+            if (count > 0 && room[count - 1].begin == begin) continue;
+            room[count] = heat_.at(begin);
+            const Address object = tiers_.object_at(begin);
+            room[count++].object = object == tiers_.object_at(begin + heat_.unit() - 1) ? object : 0;
         }
     });
+    HeatMap::average_alike(room.first(count));
+    if (!in_fast_tier) count -= std::ranges::remove(room.first(count), 0.0F, &Unit::samples).size();
     std::ranges::sort(room.first(count), {}, [&](const Unit& unit) { return in_fast_tier ? unit.time : -unit.time; });
     return room.first(count);
 }

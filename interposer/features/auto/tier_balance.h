@@ -17,13 +17,12 @@ public:
     bool is_short() const { return is_short_; }
     /// Returns whether `node`, which has the sample's page, is in the slow tier.
     bool see(const follow::Sample& sample, Node node);
-    /// The program has changed its ways.
-    void forget() { heat_.cool(0); }
     /// Returns whether pages have moved.
     bool tend(Nanoseconds now);
 
 private:
     using Unit = HeatMap::Unit;
+    void watch_for_new_phase(bool is_slow);
     std::span<Unit> list(bool in_fast_tier, std::span<Unit> room);
     TierPair::Exchange exchange(const Unit& hot, const Unit& cold);
 
@@ -33,6 +32,9 @@ private:
     std::span<Unit> in_fast_;
     bool is_short_ = false;
     bool has_slow_samples_ = false;  ///< since the last look
+    unsigned samples_in_window_ = 0;
+    unsigned slow_in_window_ = 0;
+    float usual_slow_share_ = 1;
     std::size_t fast_units_ = 0;
     Nanoseconds next_look_ = 0;
     Nanoseconds exchange_time_ = 0;  ///< for two whole units, as measured

@@ -9,6 +9,12 @@
 
 namespace memplace::automatic {
 
+Address start_of_object_at(Address address) {
+    const std::optional<object::Object> hoard = arena::Hoard::object_at(address);
+    const auto found = hoard ? hoard : object::Index::of_process()->find(object::Level::kPages, address);
+    return found ? found->range.begin : 0;
+}
+
 Bytes BudgetedTiers::unit() const {
     const Bytes share = std::min(account_.caps[0], budget_.share(account_.resource_of(0)));
     return std::max(account_.cells.cell(), std::min(bit_floor(share / 24), 8 * kMiB));

@@ -7,6 +7,9 @@
 
 namespace memplace::automatic {
 
+/// 0 if there is none.
+Address start_of_object_at(Address address);
+
 class TierPair {
 public:
     using Exchange = budget::Budget::Exchange;
@@ -16,6 +19,7 @@ public:
     virtual Bytes unit() const = 0;
     virtual const NodeSet& fast_nodes() const = 0;
     virtual bool is_into_hbm() const { return false; }
+    virtual Address object_at(Address address) const { return start_of_object_at(address); }
     /// Whether the fast tier has room for a unit that nothing else will fill.
     virtual bool has_room() { return false; }
     /// Calls `each` with the runs of addresses that lie in the fast tier, or with those in the slow one.

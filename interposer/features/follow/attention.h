@@ -35,10 +35,12 @@ public:
         const Nanoseconds began = window_began_;
         bool has_jumped = false;
         if (samples_ >= kWindowSamples || now - began >= kLongestWindow) {
-            const double share = static_cast<double>(astray_) / std::max(samples_, kWindowSamples / 2);
-            has_jumped = share > usual_share_ + 0.2;
-            usual_share_ = has_jumped ? share : (3 * usual_share_ + share) / 4;
-            has_hope_ = share >= kNegligibleShare;
+            // A window with few samples says little either way.
+            const double excess = astray_ - usual_share_ * samples_;
+            const double enough = std::max(samples_, kWindowSamples / 2);
+            has_jumped = excess > 0.2 * enough;
+            usual_share_ += has_jumped ? excess / samples_ : excess / enough / 4;
+            has_hope_ = astray_ >= kNegligibleShare * enough;
             samples_ = astray_ = 0;
             window_began_ = now;
         }

@@ -61,10 +61,7 @@ void Follower::run() {
         take_samples();
         const Nanoseconds now = os::now();
         if (expects_change_.exchange(false)) attention_.note_change(now);
-        if (const Nanoseconds since = attention_.review(now); since != 0) {
-            store_.forget_before(since);
-            if (supervisor_ != nullptr) supervisor_->forget();
-        }
+        if (const Nanoseconds since = attention_.review(now); since != 0) store_.forget_before(since);
         if (now < next_survey && !store_.is_crowded()) continue;
 
         moving_time_ = 0;

@@ -17,8 +17,6 @@ class Supervisor {
 public:
     /// For each new sample of such a rule's objects, with its page's node. Returns whether more samples may help it.
     virtual bool see(const Track& track, const Sample& sample, Node node) = 0;
-    /// The program has changed its ways.
-    virtual void forget() = 0;
     /// For each such object in each survey, with the samples that are kept of it.
     virtual void examine(Track& track, std::span<const Sample> samples) = 0;
     /// After the survey, and before any move. Returns whether anything has changed.
