@@ -98,9 +98,7 @@ int memplace_tally_create(MPI_Comm comm, const memplace_tally_options* options, 
         });
         created->member = std::make_unique<Member>(*created->world, *options);
 
-        int thread_level = MPI_THREAD_SINGLE;
-        MPI_Query_thread(&thread_level);
-        if (thread_level < MPI_THREAD_SERIALIZED) created->only_thread = std::this_thread::get_id();
+        if (!allows_several_threads()) created->only_thread = std::this_thread::get_id();
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &created->finalize_hook, nullptr);
         MPI_Comm_set_attr(MPI_COMM_SELF, created->finalize_hook, created.get());
 

@@ -41,7 +41,11 @@ void require_finite(std::int64_t first, std::span<const double> scores) {
 }  // namespace
 
 Client::Client(const Group& compute, std::int64_t bin_count, std::unique_ptr<Bins> bins)
-    : compute_(compute), bin_count_(bin_count), bins_(std::move(bins)), lock_(bins_->concurrency()) {}
+    : compute_(compute),
+      bin_count_(bin_count),
+      bins_(std::move(bins)),
+      lock_(bins_->concurrency()),
+      has_one_caller_(!allows_several_threads()) {}
 
 void Client::begin_batch() {
     const std::scoped_lock lock(lock_);
@@ -54,7 +58,8 @@ void Client::score(std::int64_t first, std::int64_t count, const double* scores)
     if (scores == nullptr && count > 0) fail(Status::kBadArgument, "the array of scores is NULL");
     const std::span event(scores, static_cast<std::size_t>(count));
     require_finite(first, event);
-    const std::scoped_lock lock(lock_.stripe());
+    // Taking a lock waits for the last event's stores, which is much of the cost of an event.
+    const auto lock = has_one_caller_ ? std::unique_lock<LightLock>() : std::unique_lock(lock_.stripe());
     if (!in_batch_) fail(Status::kOutOfOrder, "no batch is open for this score: call memplace_tally_begin_batch first");
     bins_->add(batches_, first, event);
 }

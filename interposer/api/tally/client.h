@@ -42,6 +42,7 @@ private:
     std::int64_t bin_count_;
     std::unique_ptr<Bins> bins_;
     mutable StripedLock lock_;
+    bool has_one_caller_;
     std::int64_t batches_ = 0;
     bool in_batch_ = false;
 };

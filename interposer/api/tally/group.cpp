@@ -94,4 +94,10 @@ Group::Extremes Group::extremes(std::int64_t value) const {
     return {both[0], ~both[1]};
 }
 
+bool allows_several_threads() {
+    int level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&level);
+    return level >= MPI_THREAD_SERIALIZED;
+}
+
 }  // namespace memplace::tally

@@ -16,6 +16,9 @@ bool is_done(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE);
 void wait(MPI_Request& request);
 MPI_Comm duplicate(MPI_Comm comm);
 
+// Whether MPI lets more than one thread make calls. If not, the C interface refuses any but the first.
+bool allows_several_threads();
+
 class Group {
 public:
     // Takes `comm` over. MPI's own failures on it end the job, so no MPI call's result needs checking.
