@@ -3,6 +3,8 @@
 // Any thread may call these.
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 
 #include "interposer/os/latch.h"
@@ -30,10 +32,7 @@ public:
     }
 
     // For the holder's helper thread.
-    void set_limit(Bytes limit) {
-        expected_ = 0;
-        limit_ = limit;
-    }
+    void set_limit(Bytes limit);
     /// Sleeps, but returns true as soon as a thread waits for a new limit.
     bool await_excess(Nanoseconds longest);
 
@@ -44,6 +43,7 @@ private:
     std::atomic<Bytes> counted_{0};
     std::atomic<Bytes> expected_{0};
     alignas(64) std::atomic<Bytes> limit_{kUnlimited};
+    std::atomic<pid_t> holder_{0};  ///< a forked child has the limit, but nobody to lift it
     os::Latch has_excess_;
 };
 [[gnu::visibility("hidden")]] inline constinit Promises promises;

@@ -89,7 +89,6 @@ void Upkeep::after_fork_in_child() {
     process_ = os::process_id();
     scavenger_.after_fork_in_child();
     headroom::after_fork_in_child();
-    promises.set_limit(kUnlimited);
     helper_.after_fork_in_child();
     is_changing_helper_ = false;
     no_helper_until_ = 0;

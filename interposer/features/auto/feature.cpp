@@ -53,7 +53,7 @@ void Automatic::start() {
         if (balance != nullptr && balance->is_usable()) decider_->balance_tiers(rule, *balance);
         if (context_.plan.rules[rule].tends_small_blocks && hoarding_ == nullptr) {
             hoarding_ = metadata::create<automatic::Hoarding>(*context_.arenas[rule]);
-            follower->observer().include_main_heap(rule);
+            follower->observer().include_small_blocks(rule);
         }
         // Otherwise a program with one thread gets no helper, which it might notice, and has little to gain from one.
         if (has_tiers || ranks > 1) following_.start_early();

@@ -23,17 +23,16 @@ void Observer::attend(Attention attention) {
 
 std::optional<object::Object> Observer::followed_at(Address address) const {
     const std::optional<object::Object> object = objects_.find(object::Level::kPages, address);
-    if (!object) return main_heap_at(address);
-    if (!object->rule || !plan_.rules[*object->rule].placement.follows) return std::nullopt;
-    const std::optional<object::Object> hoard =
-        object->site == nullptr ? arena::Hoard::object_at(address) : std::nullopt;
-    return hoard ? hoard : object;
+    if (object && (!object->rule || !plan_.rules[*object->rule].placement.follows)) return std::nullopt;
+    if (!small_blocks_rule_ || (object && object->site != nullptr)) return object;
+    if (const std::optional<object::Object> hoard = arena::Hoard::object_at(address)) return hoard;
+    return object ? object : main_heap_at(address);
 }
 
 std::optional<object::Object> Observer::main_heap_at(Address address) const {
-    const Range heap = main_heap_rule_ ? arena::main_heap().interior(os::page_size()) : Range{};
+    const Range heap = arena::main_heap().interior(os::page_size());
     if (!heap.contains(address) || heap.size() < kLeastMainHeap) return std::nullopt;
-    return object::Object{.range = heap, .rule = main_heap_rule_, .name = "small blocks"};
+    return object::Object{.range = heap, .rule = small_blocks_rule_, .name = "small blocks"};
 }
 
 Nanoseconds Observer::tick_interval() const {

@@ -26,8 +26,9 @@ public:
     /// For one thread at a time.
     bool take(Sample& sample) { return queue_.pop(sample); }
 
-    /// From now on the C library's main heap counts as one object of that rule. Call it before the helper starts.
-    void include_main_heap(std::size_t rule) { main_heap_rule_ = rule; }
+    /// Each hoard of that rule then counts as one object, and so does the C library's main heap. Call it before the
+    /// helper starts.
+    void include_small_blocks(std::size_t rule) { small_blocks_rule_ = rule; }
     /// The object at that address, if its rule has it followed.
     std::optional<object::Object> followed_at(Address address) const;
 
@@ -52,7 +53,7 @@ private:
 
     const plan::Plan& plan_;
     const object::Index& objects_;
-    std::optional<std::size_t> main_heap_rule_;
+    std::optional<std::size_t> small_blocks_rule_;
     std::atomic<Nanoseconds> tick_{0};
     std::atomic<double> stepping_share_{0};
     std::span<Looks> looks_ = metadata::create_array<Looks>(8192);

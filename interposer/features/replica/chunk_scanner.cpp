@@ -39,14 +39,6 @@ bool should_move(const Account& account, std::size_t places) {
                                [&](const Cover& cover) { return cover.has(is_in_poor_file); });
 }
 
-void add_holdings(const Chunk& chunk, const Account& account, Holdings& holdings) {
-    const auto copies = std::ranges::count_if(account.covers, [](const Cover& one) { return one.pieces() != nullptr; });
-    const Bytes replaced = chunk.is_read_only() ? Bytes{0} : chunk.counted_bytes();
-    holdings.replaced += replaced;
-    holdings.extra +=
-        chunk.counted_bytes() * std::max<long>(copies, 1) - (chunk.file == nullptr ? chunk.counted_bytes() : Bytes{0});
-}
-
 void add_sealed(const Arrangement& arrangement, const Account& account, Bytes used, Amounts<Bytes>& amounts) {
     amounts.sealed += used;
     for (std::size_t index = 0; const Place& place : arrangement.places()) {
@@ -92,6 +84,7 @@ ChunkScanner::Outlook ChunkScanner::tend(const Conditions& conditions) {
     rearrange(conditions);
     const std::size_t wanted = batch_size();
     survey(conditions);
+    if (has_changed_) count_holdings();
     if (spare_.is_short() && takes_extra_memory()) return Outlook::kSettled;
     if (ready_count_ == 0 || gathering_since_ == 0)
         gathering_since_ = ready_count_ == 0 ? Nanoseconds{0} : os::coarse_now();
@@ -103,6 +96,7 @@ ChunkScanner::Outlook ChunkScanner::tend(const Conditions& conditions) {
         if (!situation_.can_steer && are_apart(replicated_.homes(), situation_.wanted))
             replicated_.note(Obstacle::kNoSteering, conditions.why_not_steered, ", so the data is interleaved");
         seal_ready();
+        count_holdings();
     }
     if (has_changed_) record();
     has_changed_ = is_due;
@@ -131,7 +125,6 @@ void ChunkScanner::survey(const Conditions& conditions) {
     std::size_t aliased = 0;
     std::size_t chunks = 0;
     Bytes unsealable = 0;
-    holdings_ = {};
     for_each_chunk([&](Address address, Chunk& chunk, Account& account) {
         if (account.version != 0 && !has_shadows() && !chunk.is_read_only() && now >= account.checked_until)
             look_for_writes(address, chunk, account);
@@ -143,7 +136,6 @@ void ChunkScanner::survey(const Conditions& conditions) {
         if (chunk.used == 0 || !replicated_.wants(chunk) || (!account.is_ours && chunk.state == Chunk::State::kSealed))
             return;
         ++chunks;
-        if (account.has_been_replaced) add_holdings(chunk, account, holdings_);
         if (account.version == version_ && !should_move(account, arrangement_.count)) {
             ++sealed;
             return;
@@ -226,6 +218,18 @@ void ChunkScanner::seal_ready() {
     has_changed_ = true;
 }
 
+void ChunkScanner::count_holdings() {
+    holdings_ = {};
+    for_each_chunk([&](Address, const Chunk& chunk, const Account& account) {
+        if (!account.has_been_replaced) return;
+        const auto is_made = [](const Cover& cover) { return cover.pieces() != nullptr; };
+        const auto further = std::ranges::count_if(std::span(account.covers).subspan(1), is_made);
+        // The kernel could have dropped a file's own pages, so its first copy is extra too.
+        holdings_.extra += chunk.counted_bytes() * (further + (chunk.file != nullptr ? 1 : 0));
+        if (!chunk.is_read_only()) holdings_.replaced += chunk.counted_bytes();
+    });
+}
+
 void ChunkScanner::make_way() {
     if (holdings_.extra == 0) return;
     replicated_.note(Obstacle::kNoRoom, "copies of ", holdings_.extra / kMiB,
@@ -233,7 +237,7 @@ void ChunkScanner::make_way() {
     for_each_chunk([&](Address address, Chunk& chunk, Account& account) {
         if (account.is_ours && (has_shadows() || chunk.file != nullptr)) sealer_.keep_one_copy(address, chunk, account);
     });
-    holdings_.extra = 0;
+    count_holdings();
 }
 
 /// The kernel can drop a file's own pages when memory is short, but not those of a copy.

@@ -49,6 +49,7 @@ private:
     void alias(Address address, Chunk& chunk, Account& account);
     std::size_t batch_size() const;
     void seal_ready();
+    void count_holdings();
     bool takes_extra_memory() const { return has_shadows() || pending_of_files_ > 0 || holdings_.extra > 0; }
     bool fits(const Place& place);
     bool files_fit(const Place& place);
