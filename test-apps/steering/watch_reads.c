@@ -56,7 +56,7 @@ static uint64_t value_of(ZydisRegister name, const Registers* r) {
     return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15 ? values[name - ZYDIS_REGISTER_RAX] : 0;
 }
 
-// False if the next instruction must not be stepped. `address` is what it reads and does not write, or 0.
+// False if the next instruction must not be stepped. `address` is what it reads, or 0.
 static bool examine(pid_t thread, const Registers* registers, uint64_t* address) {
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     const struct iovec here = {bytes, sizeof bytes};
@@ -73,7 +73,7 @@ static bool examine(pid_t thread, const Registers* registers, uint64_t* address)
     *address = 0;
     for (int i = 0; i < info.operand_count_visible && name != ZYDIS_MNEMONIC_NOP; ++i) {
         const ZydisDecodedOperand* operand = &operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->actions != ZYDIS_OPERAND_ACTION_READ) continue;
+        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || (operand->actions & ZYDIS_OPERAND_ACTION_READ) == 0) continue;
         const ZydisDecodedOperandMem* memory = &operand->mem;
         if (memory->type != ZYDIS_MEMOP_TYPE_MEM || memory->base == ZYDIS_REGISTER_RIP) continue;
         if (memory->segment == ZYDIS_REGISTER_FS) continue;

@@ -5,11 +5,12 @@ import json
 import pytest
 import tomllib
 
-from harness.commands import placed
+from harness.commands import placed, with_variables
 from harness.policies import read_rules, write_policy
 from support.following import MIB, figures, partitions, places_decided
 from support.guest import run_in_guest
 from support.needs import app
+from support.steering import ONE_ON_EACH_SOCKET
 
 # Rows of 8 KiB go to a hoard, and those of 1 KiB stay in the C library's heap.
 DATA = {
@@ -35,6 +36,8 @@ def shares_on(result, nodes):
 def sockets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     commands = {name: automatic(folder, name, partitions(4, **flags)) for name, flags in DATA.items()}
+    table = with_variables(ONE_ON_EACH_SOCKET, [app("known_placement"), "table", 15])
+    commands["table"] = automatic(folder, "table", table)
     commands["learned"] = placed(partitions(4), folder / "heap.learned")
     commands["numactl"] = ["numactl", "--membind=0", *automatic(folder, "numactl", partitions(4, seconds=2))]
     return folder, run_in_guest(commands, folder)
@@ -46,6 +49,14 @@ def test_data_that_one_thread_filled_follows_its_threads(sockets, source):
     assert figures(results[source], "last share")[0] >= 0.95
     assert results[source].messages == []
     assert places_decided(read_rules(folder / f"{source}.json")[0])[-1] == "follow"
+
+
+def test_a_shared_table_is_replicated_and_its_reads_count_as_local(sockets):
+    folder, _ = sockets
+    [rule] = read_rules(folder / "table.json")
+    assert places_decided(rule)[-1] == "replicate"
+    assert [copy["node"] for copy in rule["replicas"]["copies"]] == [0, 1]
+    assert rule["local_share"] >= 0.75
 
 
 def test_the_learned_policy_does_the_same(sockets):

@@ -7,6 +7,7 @@
 #include "interposer/os/memory.h"
 #include "interposer/os/page_moves.h"
 #include "interposer/support/helper_threads.h"
+#include "policy/base/hash.h"
 
 namespace memplace::follow {
 namespace {
@@ -104,9 +105,11 @@ void Follower::take_in(Sample& sample, int node) {
     const bool counts = store_.add(sample, attention_.attention().tick);
     const bool wants_more = node >= 0 && is_left_to_us(*track->cohort) && supervisor_->see(*track, sample, present);
     attention_.see(wants_more || (counts && sample.is_remote && !track->is_shared && !track->is_copied));
-    if (!counts || node < 0 || track->is_copied) return;
+    if (!counts || node < 0) return;
+    figures_of(*object->rule)
+        .count(sample.is_remote && !(track->is_copied && counts_as_steered(sample, *object->rule)));
+    if (track->is_copied) return;
 
-    figures_of(*object->rule).count(sample.is_remote);
     ++track->new_samples;
     if (!sample.is_remote) return;
     ++track->new_remote_samples;
@@ -196,6 +199,12 @@ void Follower::place(Track& track, std::span<const Sample> samples) {
 
 bool Follower::is_left_to_us(const Cohort& cohort) const {
     return supervisor_ != nullptr && context_.plan.rules[cohort.rule].placement.decides;
+}
+
+/// A sample has the original's address whichever copy was read. So as many count as steering's own samples have shown.
+bool Follower::counts_as_steered(const Sample& sample, std::size_t rule) const {
+    const replica::Figures& replicas = context_.job.summarised().entry(rule).replicas;
+    return Hash().add(sample.address).add(sample.time).value() % (replicas.reads + 1) < replicas.steered_reads;
 }
 
 job::FollowFigures& Follower::figures_of(std::size_t rule) const {

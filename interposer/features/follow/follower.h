@@ -53,6 +53,7 @@ private:
     void place(Track& track, std::span<const Sample> samples);
     Nanoseconds time_for_moves(Track& track) const;
     bool is_left_to_us(const Cohort& cohort) const;
+    bool counts_as_steered(const Sample& sample, std::size_t rule) const;
     job::FollowFigures& figures_of(std::size_t rule) const;
 
     const features::Context& context_;

@@ -22,6 +22,7 @@ _NOT_THE_PROGRAM = re.compile(r"/(libmemplace|libZydis|libc\.so|libgomp)")
 # Where memplace keeps a rule's blocks, and their copies.
 _PLACED = range(22 << 40, 85 << 40)
 _STEPS_IN_A_LOOK = 1000
+_MOST_LOOKS = 200  # a program may read nothing that counts
 # In Linux 6.12 each ptrace request otherwise waits for a tick, until the stopped thread has left the run queue.
 _QUICK_STEPS = (
     "{ mount -t debugfs none /sys/kernel/debug; echo NO_DELAY_DEQUEUE >/sys/kernel/debug/sched/features; } 2>&-"
@@ -111,12 +112,14 @@ def observe(job: Job) -> Outcome:
     memory = 0
     with tempfile.TemporaryFile("w+", errors="backslashreplace") as output:
         child = subprocess.Popen(job.command, stdout=output, stderr=output, start_new_session=True)
-        while child.poll() is None and min(by_node["0"], by_node["1"]) < job.reads:
+        looks = 0
+        while child.poll() is None and min(by_node["0"], by_node["1"]) < job.reads and looks < _MOST_LOOKS:
             time.sleep(0.2 if reads else 1)
             processes = _processes(child.pid, job.program)
             if not reads and sum(_settled_threads(process, job.settle) for process in processes) < job.threads:
                 continue
             seen, memory_now = _look(job, processes)
+            looks += 1
             reads += seen
             by_node.update(str(reader) for reader, _ in seen.elements())
             memory = max(memory, memory_now)

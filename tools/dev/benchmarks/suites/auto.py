@@ -82,7 +82,7 @@ def advice_for(command: Command, folder: Path) -> Path:
 
 
 def in_guest(options: Options) -> Table:
-    settle = 1 if options.quick else 20
+    settle = 1 if options.quick else 15
     table = Table(
         "In the guest: local reads once settled",
         ["Program", "First touch", "The kernel's balancing", "Advised", "--auto"],
