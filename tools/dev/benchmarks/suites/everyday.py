@@ -142,15 +142,18 @@ class Stress(Comparison):
                 "Sealed, MiB",
                 "Writes after sealing",
                 "Functions steered",
+                "Peak MiB: plain",
+                "auto",
             ],
             "Each program ran with all static data, mappings and blocks under `interleave`, with every object of any"
             " source from 32 KiB under `replicate` and `copies = 2`, under `auto`, and under `profile --access`. The"
-            " objects beyond the heap are from the last interleaved run, and the rest from the last replicated one.",
+            " objects beyond the heap are from the last interleaved run, and the other counts from the last replicated"
+            " one. The peak under `auto` has the target of the built-in policy, beside the copies that it reports.",
         )
         self.tables = [self.table]
 
     def add(self, job: Job) -> None:
-        summary, spread = job.folder / "summary.json", job.folder / "interleaved.json"
+        summary, spread, decided = (job.folder / f"{name}.json" for name in ("summary", "interleaved", "auto"))
         policy = write_policy(job.folder / "policy.toml", {"source": "any", **REPLICATE_ALL})
         interleave_all = write_policy(
             job.folder / "interleave.toml", {"place": "interleave"}, {"source": "any", "place": "interleave"}
@@ -159,13 +162,17 @@ class Stress(Comparison):
             "plain": job.command,
             "interleave": placed(job.command, interleave_all, summary=spread),
             "replicate": placed(job.command, policy, summary=summary),
-            "auto": placed(job.command, write_policy(job.folder / "auto.toml", PRETEND_AUTO)),
+            "auto": placed(job.command, write_policy(job.folder / "auto.toml", PRETEND_AUTO), summary=decided),
             "access": profiled(job.command, job.folder / "profile.%j", access=True),
         }
         runs = interleave({mode: partial(job.run, command) for mode, command in commands.items()}, self.rounds)
         verdict, (rule,) = self.judge_output(job, runs), read_rules(summary)
         replicas = rule["replicas"]
         counts = [replicas[key] for key in ("writes_after_sealing", "steered_functions")]
+        plain, automatic = peak_mib(runs["plain"]), peak_mib(runs["auto"])
+        copies = sum(copy["bytes"] for copy in read_rules(decided)[0]["replicas"]["copies"]) / MIB
+        if automatic > (target := PEAK_FACTOR * plain + PEAK_ALLOWANCE_MIB + copies):
+            self.faults.append(f"{job.program.name}, auto: a peak of {automatic:.0f} MiB is over {target:.0f}")
         self.table.add(
             job.program.name,
             verdict,
@@ -173,6 +180,8 @@ class Stress(Comparison):
             rule["blocks"],
             f"{replicas['sealed_bytes'] / MIB:.0f}",
             *counts,
+            f"{plain:.0f}",
+            f"{automatic:.0f}",
         )
 
 
