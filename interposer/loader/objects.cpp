@@ -107,16 +107,24 @@ std::optional<LoadedObject> search_list(Address address) {
     return search_under_loader_lock([&](const LoadedObject& other) { return other.extent().contains(address); });
 }
 
+// A GNU hash table starts with the count of its buckets, the first symbol in it, and the words of its filter.
+std::span<const std::uint32_t> buckets_of(const std::uint32_t* header) {
+    return {header + 4 + 2 * std::size_t{header[2]}, header[0]};
+}
+
+bool ends_chain(const std::uint32_t* header, std::uint32_t symbol) {
+    return (buckets_of(header).data()[header[0] + symbol - header[1]] & 1) != 0;
+}
+
 std::size_t count_symbols(const LoadedObject& object) {
     if (const auto* hash = object.dynamic_table<std::uint32_t>(DT_HASH)) return hash[1];
     const auto* header = object.dynamic_table<std::uint32_t>(DT_GNU_HASH);
     if (header == nullptr || header[0] == 0) return 0;
     // The last symbol ends the chain of the highest bucket.
     const std::uint32_t first_hashed = header[1];
-    const std::span buckets(header + 4 + 2 * std::size_t{header[2]}, header[0]);
-    std::uint32_t last = std::ranges::max(buckets);
+    std::uint32_t last = std::ranges::max(buckets_of(header));
     if (last < first_hashed) return first_hashed;
-    while ((buckets.data()[buckets.size() + last - first_hashed] & 1) == 0) ++last;
+    while (!ends_chain(header, last)) ++last;
     return last + 1;
 }
 
@@ -147,6 +155,26 @@ Address LoadedObject::dynamic_value(Elf64_Sxword tag) const {
 
 std::span<Elf64_Sym> LoadedObject::dynamic_symbols() const {
     return {dynamic_table<Elf64_Sym>(DT_SYMTAB), count_symbols(*this)};
+}
+
+const Elf64_Sym* LoadedObject::find_export(std::string_view symbol) const {
+    const char* names = dynamic_table<char>(DT_STRTAB);
+    const auto is_it = [&](const Elf64_Sym& one) { return one.st_shndx != SHN_UNDEF && names + one.st_name == symbol; };
+    const auto* header = dynamic_table<std::uint32_t>(DT_GNU_HASH);
+    if (header == nullptr || header[0] == 0) {
+        const std::span all = dynamic_symbols();
+        const auto found = std::ranges::find_if(all, is_it);
+        return found == all.end() ? nullptr : &*found;
+    }
+    std::uint32_t hash = 5381;
+    for (const char letter : symbol) hash = 33 * hash + static_cast<unsigned char>(letter);
+    const std::span buckets = buckets_of(header);
+    for (std::uint32_t index = buckets[hash % buckets.size()]; index >= header[1] && index != 0; ++index) {
+        const Elf64_Sym& candidate = dynamic_table<Elf64_Sym>(DT_SYMTAB)[index];
+        if (is_it(candidate)) return &candidate;
+        if (ends_chain(header, index)) break;
+    }
+    return nullptr;
 }
 
 bool LoadedObject::has_go_runtime() const {

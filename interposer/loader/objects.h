@@ -29,6 +29,8 @@ struct LoadedObject {
         return reinterpret_cast<Element*>(value == 0 || extent().contains(value) ? value : value + bias);
     }
     std::span<Elf64_Sym> dynamic_symbols() const;
+    /// Null unless it defines that symbol. It touches few pages, where a large program's names can fill many MiB.
+    const Elf64_Sym* find_export(std::string_view symbol) const;
 
     /// By the note in which Go's linker stores its build id.
     bool has_go_runtime() const;

@@ -100,17 +100,12 @@ void examine_code(const loader::LoadedObject& object, const match::ProgramHeader
 
 void examine_symbols(const loader::LoadedObject& object) {
     const char* names = object.dynamic_table<char>(DT_STRTAB);
-    bool reaches_peers = false;
-    bool is_python = false;  // which from 3.14 writes to another process only to debug it
-    for (const Elf64_Sym& symbol : object.dynamic_symbols()) {
-        const std::string_view name = names + symbol.st_name;
-        if (symbol.st_shndx == SHN_UNDEF) {
-            reaches_peers |= name == "process_vm_writev" || name == "xpmem_make";
-        } else {
-            is_python |= name == "Py_Initialize";
-            modules->has_shared_mpi |= name == "PMPI_Init" && !object.name.empty();
-        }
-    }
+    const bool reaches_peers = std::ranges::any_of(object.dynamic_symbols(), [&](const Elf64_Sym& symbol) {
+        const std::string_view name = symbol.st_shndx == SHN_UNDEF ? names + symbol.st_name : "";
+        return name == "process_vm_writev" || name == "xpmem_make";
+    });
+    const bool is_python = object.find_export("Py_Initialize") != nullptr;  // from 3.14 it does so only to debug
+    modules->has_shared_mpi |= !object.name.empty() && object.find_export("PMPI_Init") != nullptr;
     if (reaches_peers && !is_python && modules->reaches_peers.view().empty()) modules->reaches_peers << name_of(object);
 }
 

@@ -18,12 +18,9 @@ namespace {
 
 /// Empty unless the object exports that name.
 Range exported_by(const loader::LoadedObject& object, const char* name) {
-    const char* names = object.dynamic_table<char>(DT_STRTAB);
-    for (const Elf64_Sym& symbol : object.dynamic_symbols()) {
-        if (symbol.st_shndx != SHN_UNDEF && std::strcmp(names + symbol.st_name, name) == 0)
-            return {object.bias + symbol.st_value, object.bias + symbol.st_value + symbol.st_size};
-    }
-    return {};
+    const Elf64_Sym* symbol = object.find_export(name);
+    if (symbol == nullptr) return {};
+    return {object.bias + symbol->st_value, object.bias + symbol->st_value + symbol->st_size};
 }
 
 /// An executable that refers to a library's variable may have been given the live copy of it.
