@@ -19,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { kStepsInBurst = 200, kMostIdleLooks = 100, kTrapFlag = 0x100 };
+enum { kStepsInBurst = 40, kMostIdleLooks = 100, kTrapFlag = 0x100 };
 
 typedef struct user_regs_struct Registers;
 

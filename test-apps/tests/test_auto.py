@@ -92,6 +92,15 @@ def test_a_shared_table_is_replicated_and_the_next_run_starts_so():
     )
 
 
+@on_x86_64
+def test_all_of_a_table_is_sealed_though_its_end_has_a_chunk_to_itself():
+    process = start(pretending(with_variables(TWO_THREADS, [app("known_placement"), "table", 600])))
+    try:
+        eventually(lambda: auto_rule().get("replicas", {}).get("sealed_bytes", 0) > 16 << 20)
+    finally:
+        stop(process)
+
+
 def sealed_mib():
     return auto_rule().get("replicas", {}).get("sealed_bytes", 0) >> 20
 

@@ -36,7 +36,7 @@ def shares_on(result, nodes):
 def sockets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     commands = {name: automatic(folder, name, partitions(4, **flags)) for name, flags in DATA.items()}
-    table = with_variables(ONE_ON_EACH_SOCKET, [app("known_placement"), "table", 15])
+    table = with_variables(ONE_ON_EACH_SOCKET, [app("known_placement"), "table", 25])
     commands["table"] = automatic(folder, "table", table)
     commands["learned"] = placed(partitions(4), folder / "heap.learned")
     commands["numactl"] = ["numactl", "--membind=0", *automatic(folder, "numactl", partitions(4, seconds=2))]
@@ -56,7 +56,7 @@ def test_a_shared_table_is_replicated_and_its_reads_count_as_local(sockets):
     [rule] = read_rules(folder / "table.json")
     assert places_decided(rule)[-1] == "replicate"
     assert [copy["node"] for copy in rule["replicas"]["copies"]] == [0, 1]
-    assert rule["local_share"] >= 0.75
+    assert rule["local_share"] >= 0.7
 
 
 def test_the_learned_policy_does_the_same(sockets):

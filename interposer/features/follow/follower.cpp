@@ -106,8 +106,8 @@ void Follower::take_in(Sample& sample, int node) {
     const bool wants_more = node >= 0 && is_left_to_us(*track->cohort) && supervisor_->see(*track, sample, present);
     attention_.see(wants_more || (counts && sample.is_remote && !track->is_shared && !track->is_copied));
     if (!counts || node < 0) return;
-    figures_of(*object->rule)
-        .count(sample.is_remote && !(track->is_copied && counts_as_steered(sample, *object->rule)));
+    const bool is_steered = track->is_copied && counts_as_steered(sample, *object->rule);
+    figures_of(*object->rule).count(sample.is_remote && !is_steered, sample.time);
     if (track->is_copied) return;
 
     ++track->new_samples;

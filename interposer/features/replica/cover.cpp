@@ -155,7 +155,9 @@ bool is_too_sparse(Range pages) {
         has_data ? end_run() : static_cast<void>(++zeroes);
     }
     end_run();
-    return !is_small_waste(padding, touched);
+    // The end of a block may be little but its slack. Left unsealed, it would cost every lookup in the table a check.
+    constexpr std::size_t kMostSlackPages = 3;
+    return !is_small_waste(padding - std::min(padding, pages.size() < kChunk ? kMostSlackPages : 0), touched);
 }
 
 Range Piece::in(Address chunk) const {
