@@ -68,7 +68,7 @@ def programs(length: int) -> dict[str, Command]:
     """`length` is in seconds, roughly."""
     return {
         **{name: [TEST_BIN / "known_placement", name, length] for name in SCENARIOS},
-        "xs-lookup": lookups("hash", "small", 2 * length),
+        "xs-lookup": lookups("hash", "small", 4 * length),
         "pic": [TEST_BIN / "pic", "--steps", 4 * length],
     }
 
@@ -95,7 +95,7 @@ def in_guest(options: Options) -> Table:
     variables = TWO_THREADS | {"MALLOC_MMAP_THRESHOLD_": 65536}
     jobs: list[Job] = []
     for name in names:
-        command, advice = programs(ENDLESS)[name], advice_for(programs(2)[name], options.scratch / name)
+        command, advice = programs(ENDLESS)[name], advice_for(programs(4)[name], options.scratch / name)
         ways = [command, command, placed(command, advice), placed(command, auto=True)]
         for index, way in enumerate(ways):
             balancing = ["sh", "-c", f'echo {int(index == 1)} >/proc/sys/kernel/numa_balancing; exec "$@"', "sh"]
