@@ -21,7 +21,9 @@ void Promises::await_limit() {
 
 void Promises::await_room_for(Bytes size) {
     Bytes limit = limit_.load();
-    if (size > kUnlimited / 4 || total() + (expected_ += size) <= limit) return;
+    if (size > kUnlimited / 4) return;
+    expected_ += size;
+    if (total() + expected_.load() <= limit) return;
     add(size);
     limit_.compare_exchange_strong(limit, 0);  // the earlier ones may have gone again, which only a new look can tell
     await_limit();

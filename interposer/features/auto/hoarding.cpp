@@ -19,7 +19,9 @@ bool Hoarding::is_of_interest(Range block) {
     }
     top_end_.store(block.end, std::memory_order_relaxed);
     top_site_.store(nullptr, std::memory_order_relaxed);
-    return patience_.load(std::memory_order_relaxed) > 0 && --patience_ >= 0;
+    if (patience_.load(std::memory_order_relaxed) <= 0) return false;
+    --patience_;
+    return true;
 }
 
 void* Hoarding::replace(Bytes size, const site::Site& site) {
