@@ -16,8 +16,8 @@ PAIRS = 50_000
 BUDGETS = {
     "behind a size gate": ({"min_size": "1 MiB", "place": "local"}, 14),
     "under a function rule": ({"function": "allocate_table", "place": "local"}, 120),
-    "placed by size": ({"max_size": "1 KiB", "place": "pool"}, -30),
-    "placed by function": ({"function": "allocate_nodes", "place": "pool"}, 75),
+    "placed by size": ({"max_size": "1 KiB", "place": "pool"}, -48),
+    "placed by function": ({"function": "allocate_nodes", "place": "pool"}, 14),
     "profiled": (None, 125),
 }
 
