@@ -122,8 +122,7 @@ Outcome reduce_to(const Call& call, const void* send, void* receive, Count count
     const std::optional<Combiner> combine = operation.combiner(bytes);
     if (!combine || (call.spans_hosts() && !operation.is_plain())) return call.hand_over(Handover::kOperation);
     // Two operands have only one sum, whoever adds them.
-    const bool has_one_result = communicator.size() == 2 && op == MPI_SUM && type.named() != nullptr &&
-                                type.named()->group == TypeGroup::kFloat && type.size() <= sizeof(double);
+    const bool has_one_result = communicator.size() == 2 && operation.is_sum_of_floats();
     const std::optional<Algorithm> algorithm =
         call.take({bytes, Operation::is_slow(*combine)}, 1, has_one_result ? lap : nullptr);
     if (!algorithm) return std::nullopt;

@@ -231,6 +231,12 @@ std::optional<Combiner> Operation::combiner(std::size_t bytes) const {
     return Combiner{kernel != nullptr ? kernel : combine_in_library, this, named->size, !rounds};
 }
 
+bool Operation::is_sum_of_floats() const {
+    const NamedType* named = type_.named();
+    return named != nullptr && named->group == TypeGroup::kFloat && named->size <= sizeof(double) &&
+           predefined(handle_) == Operator::kSum;
+}
+
 bool Operation::is_plain() const {
     return predefined(handle_) && type_.dense();
 }

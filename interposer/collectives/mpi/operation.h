@@ -19,6 +19,8 @@ public:
 
     // Whether ranks are sure to use the same type, and its arrays are their own packed form.
     bool is_plain() const;
+    // In single or double precision.
+    bool is_sum_of_floats() const;
 
     // Whether `combiner` goes through the library, whose loops may be far slower than a copy.
     static bool is_slow(const Combiner& combiner) { return combiner.function == combine_in_library; }

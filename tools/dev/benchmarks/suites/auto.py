@@ -24,16 +24,19 @@ SCENARIOS = ("serial_fill", "parallel_fill", "cyclic", "boxes", "table", "tally"
 ENDLESS = 10**6
 
 
-def seconds_until_steered(mib: int, policy: Path, summary: Path) -> float:
+def seconds_until_steered(mib: int, policy: Path, summary: Path) -> tuple[float, float]:
+    """Until its first loads are, and until 95% of it has copies."""
     table = with_variables(TWO_THREADS, [TEST_BIN / "known_placement", "table", 60, mib])
     summary.unlink(missing_ok=True)
-    start = time.monotonic()
+    start, first = time.monotonic(), 0.0
     with subprocess.Popen(words(placed(table, policy, summary=summary)), env=clean_environment()) as process:
         while process.poll() is None:
             replicas = read_rules(summary)[0]["replicas"] if summary.exists() else {}
-            if replicas.get("steered_loads") and replicas["sealed_bytes"] >= 0.95 * mib * MIB:
+            if replicas.get("steered_loads") and not first:
+                first = time.monotonic() - start
+            if first and replicas["sealed_bytes"] >= 0.95 * mib * MIB:
                 os.kill(process.pid, signal.SIGKILL)
-                return time.monotonic() - start
+                return first, time.monotonic() - start
             time.sleep(0.05)
     raise BenchmarkError("the table was never steered")
 
@@ -48,8 +51,9 @@ def on_the_host(options: Options) -> Table:
     policy = write_policy(options.scratch / "auto.toml", PRETEND_AUTO)
     if options.wants("host: until steered"):
         mib = 16 if options.quick else 1024
-        seconds = seconds_until_steered(mib, policy, options.scratch / "summary.json")
-        table.add(f"Until a table of {mib} MiB is steered", f"{seconds:.1f} s", "5 s")
+        first, whole = seconds_until_steered(mib, policy, options.scratch / "summary.json")
+        table.add(f"Until the first loads of a table of {mib} MiB are steered", f"{first:.1f} s", "")
+        table.add("Until all of it is", f"{whole:.1f} s", "5 s")
     if options.wants("host: cost"):
         size, batches = ("tiny", 2) if options.quick else ("large", 1)
         if not options.quick:
