@@ -51,12 +51,12 @@ def test_data_that_one_thread_filled_follows_its_threads(sockets, source):
     assert places_decided(read_rules(folder / f"{source}.json")[0])[-1] == "follow"
 
 
-def test_a_shared_table_is_replicated_and_its_reads_count_as_local(sockets):
+def test_a_shared_table_is_replicated_and_read_locally(sockets):
     folder, _ = sockets
     [rule] = read_rules(folder / "table.json")
     assert places_decided(rule)[-1] == "replicate"
     assert [copy["node"] for copy in rule["replicas"]["copies"]] == [0, 1]
-    assert rule["local_share"] >= 0.7
+    assert rule["replicas"]["local_share"] >= 0.7
 
 
 def test_the_learned_policy_does_the_same(sockets):

@@ -109,6 +109,12 @@ TEST_F(TierBalanceTest, TellsObjectsApartWhoseUnitsAloneWouldNeedMoreSamples) {
     EXPECT_EQ(fast_among(60, 80), 20);
 }
 
+TEST_F(TierBalanceTest, NoticesANewPhaseThoughSomeOfItsUnitsComeInAtOnce) {
+    run(60, 75, 1000, 1000);
+    run(30, 45, 1000, 1000);
+    EXPECT_EQ(fast_among(30, 45), 15);
+}
+
 TEST_F(TierBalanceTest, LeavesEqualUnitsWhereTheyAre) {
     run(0, 0, 1, 40'000);
     EXPECT_LE(exchanges_, 4U);

@@ -14,6 +14,12 @@ constexpr Nanoseconds kLongestExchanges = 250 * kMillisecond;
 /// Heat halves whenever there have been this many samples for each unit of the fast tier.
 constexpr std::size_t kSamplesInHalfLife = 256;
 
+float samples_in(std::span<const HeatMap::Unit> units) {
+    float samples = 0;
+    for (const HeatMap::Unit& unit : units) samples += unit.samples;
+    return samples;
+}
+
 }  // namespace
 
 TierBalance::TierBalance(TierPair& tiers)
@@ -36,10 +42,10 @@ void TierBalance::watch_for_new_phase(bool is_slow) {
     slow_in_window_ += is_slow ? 1 : 0;
     if (++samples_in_window_ < kSamplesInWindow) return;
     const float share = static_cast<float>(std::exchange(slow_in_window_, 0)) / kSamplesInWindow;
-    const bool is_new_phase = share > usual_slow_share_ + 0.3F;
-    if (is_new_phase) heat_.cool(0);
-    usual_slow_share_ = is_new_phase ? share : (usual_slow_share_ + share) / 2;
     samples_in_window_ = 0;
+    if (share <= expected_slow_share_ + 0.3F) return;
+    heat_.cool(0);
+    expected_slow_share_ = share;
 }
 
 /// Those of the fast tier from the coldest on, or the sampled ones of the slow tier from the hottest on.
@@ -78,6 +84,8 @@ bool TierBalance::tend(Nanoseconds now) {
     const std::span cold = list(true, in_fast_);
     const std::span hot = list(false, in_slow_);
     fast_units_ = cold.size();
+    const float slow_samples = samples_in(hot);
+    expected_slow_share_ = slow_samples / std::max(slow_samples + samples_in(cold), 1.0F);
     exchange_time_ -= exchange_time_ / 16;  // or one slow exchange would be the last
     const Nanoseconds listing_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - listed_from;
     const Nanoseconds began = os::now();

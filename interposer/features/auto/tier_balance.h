@@ -34,7 +34,7 @@ private:
     bool has_slow_samples_ = false;  ///< since the last look
     unsigned samples_in_window_ = 0;
     unsigned slow_in_window_ = 0;
-    float usual_slow_share_ = 1;
+    float expected_slow_share_ = 1;  ///< by the heat so far, and where the units lie now
     std::size_t fast_units_ = 0;
     Nanoseconds next_look_ = 0;
     Nanoseconds exchange_time_ = 0;  ///< for two whole units, as measured
