@@ -18,6 +18,8 @@ constexpr Nanoseconds kPatience = 2 * kSecond;
 constexpr Nanoseconds kImpatience = 10 * kSecond;
 /// Peers whose data is unlike ours have news all the time.
 constexpr int kMostSearches = 4;
+/// So small a heap is sealed however sparse. Much of it is slabs that are partly filled, and its copies take little.
+constexpr Bytes kSmallHeap = 4 * kMiB;
 
 /// Maps a piece of the chunk that the program has at `chunk`, in the 2 MiB at `to`.
 os::Error show(const Piece& piece, Address chunk, Address to) {
@@ -101,7 +103,9 @@ void Sealer::admit(const Batch& batch) {
             (protection_.has_ended() || os::protect(chunk.pages_of(address), os::Access::kRead) != 0))
             return protection_.open(address, chunk);
         if (chunk.state != Chunk::State::kWatched) return;
-        account.is_sparse = !chunk.is_read_only() && is_too_sparse(chunk.pages_of(address));
+        const bool is_negligible =
+            !chunk.is_adopted && batch.replicated.top - batch.replicated.lane.begin <= kSmallHeap;
+        account.is_sparse = !chunk.is_read_only() && !is_negligible && is_too_sparse(chunk.pages_of(address));
         if (chunk.file != nullptr && chunk.spare == 0) chunk.spare = chunk.file->map_spare(chunk.pages_of(address));
         if (account.is_sparse || (chunk.file != nullptr && chunk.spare == 0)) protection_.open(address, chunk);
     });
