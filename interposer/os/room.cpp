@@ -70,6 +70,12 @@ Bytes room_on_node(Node node) {
     return less_margin(memory.available(), memory.total);
 }
 
+Bytes room_on_nodes(const NodeSet& nodes) {
+    Bytes room = 0;
+    for (const Node node : nodes) room += std::min(room_on_node(node), kAmpleRoom);
+    return room;
+}
+
 Bytes room_in_cgroup() {
     Bytes least = kUnlimited;
     for_each_cgroup_limit(for_each_line,

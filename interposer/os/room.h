@@ -16,7 +16,11 @@ Bytes free_on_node(Node node);
 /// Free or in the page cache, less the margin. kUnlimited if the kernel will not say.
 Bytes room_on_node(Node node);
 
-/// Likewise under the tightest limit of this process's memory cgroups.
+/// The sum of that, in which a node that the kernel will not tell of counts as kAmpleRoom.
+Bytes room_on_nodes(const NodeSet& nodes);
+inline constexpr Bytes kAmpleRoom = 1024 * kTiB;
+
+/// Like room_on_node, under the tightest limit of this process's memory cgroups.
 Bytes room_in_cgroup();
 
 /// By the kernel's table of distances. Nothing if `among` is empty.

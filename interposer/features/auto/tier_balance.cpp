@@ -29,10 +29,11 @@ TierBalance::TierBalance(TierPair& tiers)
       in_fast_(metadata::create_array<Unit>(kMostUnits)) {}
 
 bool TierBalance::see(const follow::Sample& sample, Node node) {
-    watch_for_new_phase(!tiers_.fast_nodes().contains(node));
+    const bool is_slow = !tiers_.fast_nodes().contains(node);
+    watch_for_new_phase(is_slow);
     heat_.add(sample);
     if (heat_.new_samples() > kSamplesInHalfLife * std::max<std::size_t>(fast_units_, 32)) heat_.cool(0.5F);
-    if (tiers_.fast_nodes().contains(node)) return false;
+    if (!is_slow) return false;
     return is_short_ = has_slow_samples_ = true;
 }
 

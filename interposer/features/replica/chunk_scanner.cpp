@@ -243,9 +243,7 @@ void ChunkScanner::make_way() {
 /// The kernel can drop a file's own pages when memory is short, but not those of a copy.
 bool ChunkScanner::files_fit(const Place& place) {
     if (pending_of_files_ == 0) return true;
-    Bytes room = 0;
-    for (const Node node : place.nodes) room += std::min(os::room_on_node(node), kTiB * 1024);
-    if (pending_of_files_ <= std::min(room, spare_.measure())) return true;
+    if (pending_of_files_ <= std::min(os::room_on_nodes(place.nodes), spare_.measure())) return true;
     replicated_.note(Obstacle::kNoRoom, "a copy of ", pending_of_files_ / kMiB,
                      " MiB of mapped files would not fit, so they are read as they are");
     return false;

@@ -18,9 +18,7 @@ constexpr Nanoseconds kLongestBetweenLooks = 500 * kMillisecond;
 
 Bytes room_on_host() {
     const std::optional<NodeSet> nodes = os::allowed_nodes();
-    Bytes room = 0;
-    for (const Node node : nodes.value_or(NodeSet{})) room += std::min(os::room_on_node(node), 1024 * kTiB);
-    return nodes ? room : 1024 * kTiB;
+    return nodes ? os::room_on_nodes(*nodes) : os::kAmpleRoom;
 }
 
 }  // namespace
