@@ -259,7 +259,7 @@ def test_a_segment_is_private_and_dies_with_its_ranks(flavour):
             line = next(line for line in mappings if "memfd:memplace-coll" in line)
             # It has no name, and no descriptor leads to it any more.
             assert line.endswith("(deleted)")
-            assert not [fd for fd in Path(f"/proc/{pid}/fd").iterdir() if "memplace-coll" in os.readlink(fd)]
+            assert not [fd for fd in Path(f"/proc/{pid}/fd").iterdir() if "memplace-coll" in os.path.realpath(fd)]
             if os.geteuid() == 0:
                 assert stat.S_IMODE(Path(f"/proc/{pid}/map_files/{line.split()[0]}").stat().st_mode) == 0o600
     except BaseException:

@@ -9,6 +9,7 @@ import pytest
 from harness.commands import placed
 from harness.policies import read_rules, write_policy
 from harness.tables import eventually
+from harness.threads import read_threads
 from support.following import FOLLOW, followed, partitions
 from support.modes import assert_unchanged
 from support.needs import app, require_numa, require_program
@@ -71,7 +72,7 @@ def test_the_helper_goes_quiet_once_nothing_is_remote():
     process = start(placed(partitions(1, sweeps=10**8), write_policy("p.toml", ALWAYS)))
 
     def wakes():
-        texts = [(task / "status").read_text() for task in Path(f"/proc/{process.pid}/task").iterdir()]
+        texts = read_threads(process.pid, "status")
         return sum(int(re.findall(r"\nvoluntary\S+\s+(\d+)", text)[0]) for text in texts if "memplace-helper" in text)
 
     def is_quiet():

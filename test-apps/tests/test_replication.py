@@ -10,6 +10,7 @@ from harness.commands import mpirun, placed
 from harness.paths import BUILD
 from harness.policies import read_rules, write_policy
 from harness.tables import MIB, TABLES, TWO_COPIES, Shell, eventually, fresh_seed
+from harness.threads import ENDED
 from support.hazards import HAZARDS, SIGNAL_HAZARDS, sampler_messages
 from support.modes import assert_unchanged
 from support.needs import app, require_program, require_user_namespaces
@@ -146,7 +147,7 @@ def test_freed_tables_take_their_copies_along():
             try:
                 copies = [link.stat() for link in files if "replica" in str(link.readlink())]
                 return sum({copy.st_ino: copy.st_blocks * 512 for copy in copies}.values())
-            except FileNotFoundError:
+            except ENDED:
                 return 0
 
         eventually(lambda: 4 * MIB <= size_of_copies() < 5 * MIB)

@@ -13,6 +13,7 @@ import pytest
 from harness.commands import clean_environment, mpirun, words
 from harness.paths import MEMPLACE
 from harness.policies import write_policy
+from harness.threads import ENDED
 from support.needs import app
 from support.process import finish, memplace, start
 
@@ -34,7 +35,7 @@ def tune(script, *options, **arguments):
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
+    except ENDED:
         return True
 
 

@@ -10,6 +10,7 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[3] / 
 
 from harness.paths import BUILD  # noqa: E402
 from harness.tables import MIB, Shell, eventually  # noqa: E402
+from harness.threads import for_each_thread  # noqa: E402
 
 SIZE = 16 * MIB
 MOVE_PAGES = 279
@@ -49,7 +50,7 @@ def ranks_and_threads():
 def cpus_of_threads():
     with Shell() as shell:
         load(shell, 5, SIZE // 8)
-        return [sorted(os.sched_getaffinity(int(task.name))) for task in Path(f"/proc/{shell.pid}/task").iterdir()]
+        return for_each_thread(shell.pid, lambda task: sorted(os.sched_getaffinity(int(task.name))))
 
 
 def mapped_file():

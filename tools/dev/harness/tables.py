@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from harness.commands import Command, clean_environment, placed, words
 from harness.paths import TEST_BIN
 from harness.policies import Keys, write_policy
+from harness.threads import read_threads
 
 MIB = 1 << 20
 TABLES: dict[str, object] = {"function": "load_table", "place": "replicate"}
@@ -122,7 +123,7 @@ class Shell:
 
     def helper_seconds(self) -> float:
         """The CPU time of memplace's own threads."""
-        stats = [(task / "stat").read_text() for task in Path(f"/proc/{self.pid}/task").iterdir()]
+        stats = read_threads(self.pid, "stat")
         ticks = [stat.rpartition(")")[2].split()[11:13] for stat in stats if "(memplace-helper)" in stat]
         return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
 
