@@ -63,6 +63,7 @@ memplace_unit_test(interposer-test
         features/profile/record_test.cpp
         job/output_path_test.cpp
         features/profile/sample_test.cpp
+        observe/sample/burst_schedule_test.cpp
         observe/signals/signals_test.cpp
         site/python/line_table_test.cpp
         site/sites_test.cpp

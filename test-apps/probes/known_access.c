@@ -55,7 +55,7 @@ KEPT void sweep(size_t thread) {
 }
 
 KEPT void count(size_t thread) {
-    for (int round = 0; round < 40000; ++round) counters[thread] += 1;
+    for (int round = 0; round < 100000; ++round) counters[thread] += 1;
 }
 
 KEPT uint64_t step(size_t thread, uint64_t state) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interposer/base/chain.h"
+#include "interposer/observe/sample/burst_schedule.h"
 #include "interposer/observe/sample/stepper.h"
 #include "interposer/observe/signals/signals.h"
 #include "interposer/observe/signals/stacks.h"
@@ -31,9 +32,8 @@ struct SampledThread {
     unsigned ticks_in_step;
     /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
     unsigned suspended_bursts;
-    Nanoseconds burst_began;  ///< by the thread's CPU clock, like the next
-    Nanoseconds burst_ended;
-    Nanoseconds burst_cost;
+    Nanoseconds burst_began;  ///< by the thread's CPU clock
+    BurstSchedule schedule;
     Steps steps;
     SampledThread* next;
 };
@@ -58,10 +58,7 @@ void end_burst(SampledThread& thread, ucontext_t& context) {
     const Burst burst{
         {thread.steps.accesses.data(), thread.steps.count}, os::current_node(), thread.number, thread.steps.taken};
     for (Listener& listener : listeners) listener.on_burst(burst);
-    thread.burst_ended = cpu_time();
-    // Smoothed, so that when a burst comes does not depend on where the last one was.
-    const Nanoseconds cost = thread.burst_ended - thread.burst_began;
-    thread.burst_cost = thread.burst_cost == 0 ? cost : (3 * thread.burst_cost + cost) / 4;
+    thread.schedule.note_burst(thread.burst_began, cpu_time());
 }
 
 void step(SampledThread& thread, ucontext_t& context) {
@@ -105,9 +102,7 @@ void tick(SampledThread& thread, ucontext_t& context) {
     adjust_ticks(thread);
     if (share <= 0 || program_sends_traps.load(std::memory_order_relaxed)) return;
     const Nanoseconds now = cpu_time();
-    const Nanoseconds since = now - thread.burst_ended;
-    const Nanoseconds to_nearest_tick = since + thread.tick_interval / 2;
-    if (share * static_cast<double>(to_nearest_tick) < static_cast<double>(thread.burst_cost)) return;
+    if (!thread.schedule.is_due(now, thread.tick_interval, share)) return;
     thread.in_burst = true;
     thread.burst_began = now;
     thread.steps.count = thread.steps.taken = 0;
@@ -191,7 +186,7 @@ void begin_thread() {
     if (thread == nullptr) return;
     thread->in_burst = false;
     thread->suspended_bursts = 0;
-    thread->burst_ended = cpu_time();
+    thread->schedule.restart(cpu_time());
     thread->tick_interval = kShortestTick;
     const int timer = os::start_cpu_timer(SIGTRAP, &listeners, kShortestTick);
     if (timer < 0) {
