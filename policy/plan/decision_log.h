@@ -14,6 +14,9 @@ namespace memplace::plan {
 
 /// Its texts end in a NUL.
 struct Decision {
+    /// An object's tier is decided apart from how it lies on the nodes of that tier.
+    static bool is_tier(std::string_view place) { return place == "hbm" || place == "dram" || place == "pm"; }
+
     Nanoseconds time;  ///< since the process started
     SiteId site;
     Bytes bytes;  ///< of the site's objects that samples have met

@@ -8,6 +8,7 @@
 #include "policy/base/error.h"
 #include "policy/base/files.h"
 #include "policy/base/text.h"
+#include "policy/plan/decision_log.h"
 
 namespace memplace::report {
 namespace {
@@ -67,13 +68,20 @@ double add_pages(RuleOutcome& sum, const Document& rule, const Writer& writer) {
     return resident;
 }
 
-void add_decision(RuleOutcome& sum, const Document& decision) {
-    const RuleOutcome::Decision added{decision.at("object"), decision.at("place"), decision.at("why")};
-    auto same = std::ranges::find_if(sum.decisions, [&](const RuleOutcome::Decision& known) {
-        return known.object == added.object && known.place == added.place;
-    });
-    if (same == sum.decisions.end()) same = sum.decisions.insert(same, added);
-    same->bytes += amount_at(decision, "bytes").value_or(0);
+/// Only a process's last decisions about an object still hold: one on its nodes, and one on its tier.
+void add_decisions(RuleOutcome& sum, const Document& decisions) {
+    std::set<Document> decided;
+    for (auto decision = decisions.rbegin(); decision != decisions.rend(); ++decision) {
+        const RuleOutcome::Decision added{decision->at("object"), decision->at("place"), decision->at("why")};
+        const bool is_on_tier = plan::Decision::is_tier(added.place);
+        if (!decided.insert(Document{decision->at("pid"), decision->at("site"), added.object, is_on_tier}).second)
+            continue;
+        auto same = std::ranges::find_if(sum.decisions, [&](const RuleOutcome::Decision& known) {
+            return known.object == added.object && known.place == added.place;
+        });
+        if (same == sum.decisions.end()) same = sum.decisions.insert(same, added);
+        same->bytes += amount_at(*decision, "bytes").value_or(0);
+    }
 }
 
 void add_rule(RuleOutcome& sum, const Document& rule, const Writer& writer) {
@@ -105,7 +113,7 @@ void add_rule(RuleOutcome& sum, const Document& rule, const Writer& writer) {
         std::set<unsigned>& ranks = sum.reasons[reason];
         if (writer.rank) ranks.insert(*writer.rank);
     }
-    for (const Document& decision : rule.value("decisions", Document::array())) add_decision(sum, decision);
+    add_decisions(sum, rule.value("decisions", Document::array()));
 }
 
 /// Rules go by name. Several of one name go by their order.

@@ -27,8 +27,10 @@ private:
 };
 
 struct RuleOutcome {
-    /// One choice of `place = "auto"`.
+    /// A choice of `place = "auto"` that held at the end.
     struct Decision {
+        bool leaves_alone() const { return place == "pool"; }
+
         std::string object;
         std::string place;
         std::string why;

@@ -114,10 +114,16 @@ std::vector<std::string> notes_on(const RunSummary& run) {
     std::vector<std::string> notes;
     for (const RuleOutcome& rule : run.rules) {
         std::vector<RuleOutcome::Decision> largest = rule.decisions;
-        std::ranges::stable_sort(largest, std::greater(), &RuleOutcome::Decision::bytes);
+        std::ranges::stable_sort(largest, {}, [](const RuleOutcome::Decision& decision) {
+            return std::pair(decision.leaves_alone(), -decision.bytes);
+        });
         largest.resize(std::min(largest.size(), kMostDecisions));
-        for (const auto& [object, place, why, bytes] : largest)
-            notes.push_back(join({"Chose ", place, " for ", object, " (", format_amount(bytes), "): ", why}, ""));
+        for (const RuleOutcome::Decision& decision : largest) {
+            const std::string object = decision.object + " (" + format_amount(decision.bytes) + ')';
+            notes.push_back(decision.leaves_alone()
+                                ? "Left " + object + " alone: " + decision.why
+                                : "Chose " + decision.place + " for " + object + ": " + decision.why);
+        }
         if (const std::size_t more = rule.decisions.size() - largest.size(); more > 0)
             notes.push_back("The summary has " + counted(static_cast<double>(more), "more decision") + '.');
     }

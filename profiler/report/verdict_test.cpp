@@ -77,9 +77,24 @@ TEST(Verdict, SaysWhatTheSummariesCannotTell) {
         EXPECT_THAT(text, HasSubstr(part));
 }
 
-TEST(Verdict, ShowsDecisionsAndKeepsNamesFromTheTerminal) {
-    const json decision{{"object", "grid\x1b[2J"}, {"place", "follow"}, {"why", "it is divided"}, {"bytes", kMiB}};
-    const json more{{"decisions", json::array({decision})}};
+json decision_on(const std::string& object, const std::string& place, const std::string& why, Bytes bytes = kMiB) {
+    return {{"pid", 1}, {"site", "ab"}, {"object", object}, {"place", place}, {"why", why}, {"bytes", bytes}};
+}
+
+TEST(Verdict, ShowsOnlyTheDecisionsThatHeldAtTheEndAndTheChangesFirst) {
+    const json decisions{decision_on("grid", "interleave", "early"), decision_on("grid", "dram", "hot"),
+                         decision_on("grid", "follow", "midway"), decision_on("spare", "pool", "near", 8 * kMiB),
+                         decision_on("grid", "interleave", "late")};
+    EXPECT_THAT(verdict_text(added_up({summary_of(0, {{"0", 1}}, {{"decisions", decisions}})})),
+                testing::EndsWith(R"( (dram)
+- Chose interleave for grid (1.00 MiB): late
+- Chose dram for grid (1.00 MiB): hot
+- Left spare (8.00 MiB) alone: near
+)"));
+}
+
+TEST(Verdict, AddsUpTheDecisionsOfRanksAndKeepsNamesFromTheTerminal) {
+    const json more{{"decisions", json::array({decision_on("grid\x1b[2J", "follow", "it is divided")})}};
     EXPECT_THAT(verdict_text(added_up({summary_of(0, {{"0", 1}}, more), summary_of(1, {{"0", 1}}, more)})),
                 HasSubstr("- Chose follow for grid?[2J (2.00 MiB): it is divided\n"));
 }

@@ -101,9 +101,8 @@ def test_the_decisions_of_auto_show_during_the_run_and_in_its_verdict():
         finish(program)
     assert decision["object"] == "make_first" and decision["why"] in text
     verdict = memplace("report", "summary.json").stdout
-    assert (
-        re.search(r"^all +auto +ok ", verdict, re.MULTILINE) and f"Chose {decision['place']} for make_first" in verdict
-    )
+    assert re.search(r"^all +auto +ok ", verdict, re.MULTILINE)
+    assert re.search(r"^- (Left|Chose \w+ for) make_first \(16\.0 MiB\)", verdict, re.MULTILINE)
 
 
 def test_watch_follows_a_process_until_it_ends():

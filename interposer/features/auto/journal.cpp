@@ -40,15 +40,11 @@ bool is_plumbing(std::string_view function) {
     return function.starts_with("std::") || function.starts_with("__gnu_cxx::") || function.starts_with("operator new");
 }
 
-bool is_tier(std::string_view place) {
-    return place == "hbm" || place == "dram" || place == "pm";
-}
-
 /// Of the decisions about the same objects, the last one on their nodes, or the last on their tier.
 const Decision* last_like(const plan::DecisionLog& log, const Decision& one, bool on_tier) {
     const Decision* last = nullptr;
     log.for_each([&](const Decision& other) {
-        if (other.site == one.site && other.source == one.source && is_tier(other.place.data()) == on_tier)
+        if (other.site == one.site && other.source == one.source && Decision::is_tier(other.place.data()) == on_tier)
             last = &other;
     });
     return last;
