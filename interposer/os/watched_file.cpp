@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "interposer/base/text.h"
+#include "interposer/os/file.h"
 #include "interposer/os/process.h"
+#include "policy/base/fields.h"
 
 namespace memplace::os {
 
@@ -50,6 +52,18 @@ bool WatchedFile::may_be_written() const {
 Range WatchedFile::map(Address hint, Bytes size, Bytes offset, bool is_private) const {
     return range_of(call(SYS_mmap, hint, size, PROT_READ, is_private ? MAP_PRIVATE : MAP_SHARED, number(), offset),
                     size);
+}
+
+void for_each_breaking_lease(Callback<pid_t> each) {
+    // 3: LEASE  BREAKING  UNLCK 1234 fe:00:5678 0 EOF
+    constexpr std::string_view kBreaking = "LEASE  BREAKING  UNLCK ";
+    std::array<char, 4 * kKiB> buffer;
+    File("/proc/locks", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
+        if (const std::size_t at = line.find(kBreaking); at != std::string_view::npos) {
+            line.remove_prefix(at + kBreaking.size());
+            each(static_cast<pid_t>(number_in(line)));
+        }
+    });
 }
 
 }  // namespace memplace::os

@@ -40,4 +40,7 @@ public:
     Range map(Address hint, Bytes size, Bytes offset, bool is_private) const;
 };
 
+/// Calls `each` with the process that holds each lease for which a writer has asked, on any file of the host.
+void for_each_breaking_lease(Callback<pid_t> each);
+
 }  // namespace memplace::os

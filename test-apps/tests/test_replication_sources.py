@@ -3,6 +3,7 @@
 import os
 import platform
 import random
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -118,6 +119,25 @@ def test_a_write_to_the_file_is_seen_at_once(contents, forks):
             lambda: shell.rule["reason"]
         )
         eventually(lambda: not shell.copy_files())
+
+
+@needs_two_copies
+def test_a_writer_in_the_job_that_will_not_block_is_let_in(contents):
+    """`truncate` opens its file with O_NONBLOCK, which a lease refuses."""
+    with Shell(rule=FILE) as shell:
+        map_file(shell, contents)
+        run(placed(["truncate", "--size=+1", "table.bin"], Path("shell.toml")))
+        assert Path("table.bin").stat().st_size == len(contents) + 1
+        assert not shell.copy_files()
+
+
+@needs_two_copies
+def test_a_lease_of_the_programs_own_still_refuses_such_a_writer(contents):
+    script = "import fcntl, os, signal; signal.signal(signal.SIGIO, signal.SIG_IGN)\n"
+    script += "fcntl.fcntl(os.open('table.bin', os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)\n"
+    script += "os.open('table.bin', os.O_WRONLY | os.O_NONBLOCK)"
+    command = placed([sys.executable, "-c", script], write_policy("policy.toml", FILE))
+    assert "BlockingIOError" in run(command, status=1, timeout=30).stderr
 
 
 @needs_two_copies

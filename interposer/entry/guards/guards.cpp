@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <sys/syscall.h>
 
+#include <cerrno>
 #include <optional>
 
 #include "interposer/entry/guards/datatypes.h"
@@ -13,6 +14,7 @@
 #include "interposer/entry/guards/libc_calls.h"
 #include "interposer/entry/guards/requests.h"
 #include "interposer/entry/guards/sharing_calls.h"
+#include "interposer/features/replica/mapped_files.h"
 #include "interposer/features/replica/replicas.h"
 #include "interposer/loader/exports.h"
 #include "interposer/loader/objects.h"
@@ -93,6 +95,7 @@ struct Call {
     const char* version;  ///< or null
     Effect effect;
     long system_call = kUnheard;
+    bool opens_file = false;
 };
 #define MEMPLACE_DESCRIBE(name, ...) Call{#name, nullptr, __VA_ARGS__},
 #define MEMPLACE_DESCRIBE_VERSIONED(name, at, version, ...) Call{#name, version, __VA_ARGS__},
@@ -184,6 +187,18 @@ std::optional<Word> guard_transfer(const SharingCall& call, void* definition, co
     return result;
 }
 
+/// A writer that asks not to block is refused while a lease is being broken. Without our lease it would succeed.
+int open_past_our_leases(void* definition, const Arguments& a) {
+    const auto open = [&] {
+        return reinterpret_cast<int (*)(Word, Word, Word, Word)>(definition)(a[0], a[1], a[2], a[3]);
+    };
+    const int error_before = errno;
+    if (const int descriptor = open(); descriptor >= 0 || errno != EWOULDBLOCK) return descriptor;
+    replica::await_broken_leases();
+    errno = error_before;
+    return open();
+}
+
 /// A program may take a function from libc's own handle, as Python's ctypes and Julia's ccall do, and UCX up to 1.12
 /// takes sigaction from behind itself. Those look-ups then give ours.
 void redirect_libc() {
@@ -238,6 +253,10 @@ void* memplace_guard(std::size_t index, Word* registers, const void* caller, con
         const std::optional<Word> result = guard_transfer(kSharingCalls[index - kFirstSharing], definition, a);
         registers[0] = result.value_or(registers[0]);
         return result ? nullptr : definition;
+    }
+    if (call.opens_file) {
+        registers[0] = static_cast<Word>(open_past_our_leases(definition, a));
+        return nullptr;
     }
     ForeignWrites writes;
     call.effect(a, writes);

@@ -78,7 +78,15 @@
     X(setgid, nothing, SYS_setgid) X(setegid, nothing, SYS_setresgid) X(setregid, nothing, SYS_setregid) \
     X(setresuid, nothing, SYS_setresuid) X(setresgid, nothing, SYS_setresgid)
 
-#define MEMPLACE_LIBC_CALLS(X) MEMPLACE_KERNEL_CALLS(X) MEMPLACE_OLD_KERNEL_CALLS(X) MEMPLACE_LIBRARY_CALLS(X)
+/// These write to no memory. But with O_NONBLOCK they would fail on a file of which we hold a lease.
+#define MEMPLACE_OPENING_CALLS(X) \
+    MEMPLACE_OPENING(X, open) MEMPLACE_OPENING(X, open64) MEMPLACE_OPENING(X, openat) MEMPLACE_OPENING(X, openat64) \
+    MEMPLACE_OPENING(X, __open_2) MEMPLACE_OPENING(X, __open64_2) MEMPLACE_OPENING(X, __openat_2) \
+    MEMPLACE_OPENING(X, __openat64_2)
+#define MEMPLACE_OPENING(X, name) X(name, nothing, kUnheard, true)
+
+#define MEMPLACE_LIBC_CALLS(X) \
+    MEMPLACE_KERNEL_CALLS(X) MEMPLACE_OLD_KERNEL_CALLS(X) MEMPLACE_LIBRARY_CALLS(X) MEMPLACE_OPENING_CALLS(X)
 
 /// These have had versions with other arguments, or are kept only for old programs. A stub stands for one version and
 /// calls that one; callers of any other go past us. "@@" marks the one that dlsym gives.

@@ -3,6 +3,9 @@
 #include <new>
 
 #include "interposer/arena/lanes.h"
+#include "interposer/os/clock.h"
+#include "interposer/os/process.h"
+#include "interposer/support/helper_threads.h"
 
 namespace memplace::replica {
 namespace {
@@ -97,6 +100,20 @@ void MappedFiles::after_fork_in_child() {
         new (&file.leased) os::WatchedFile;
         new (&file.mapped) os::WatchedFile;
     }
+}
+
+void await_broken_leases() {
+    // By then the kernel takes a lease away, though it lists it until a writer comes again.
+    constexpr Nanoseconds kLongestBreak = 45 * kSecond;
+    const auto is_any_ours = [] {
+        bool is_ours = false;
+        os::for_each_breaking_lease([&](pid_t holder) {
+            os::for_each_thread(holder, [&](pid_t thread) { is_ours |= helper_threads::is_one(holder, thread); });
+        });
+        return is_ours;
+    };
+    for (const Nanoseconds start = os::now(); is_any_ours() && os::now() - start <= kLongestBreak;)
+        os::sleep(10 * kMillisecond);
 }
 
 }  // namespace memplace::replica

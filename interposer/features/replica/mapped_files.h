@@ -57,4 +57,7 @@ private:
     std::atomic<std::size_t> end_{0};
 };
 
+/// Waits until memplace has given up, in any process, the leases that writers have asked for. For any thread.
+void await_broken_leases();
+
 }  // namespace memplace::replica
