@@ -21,12 +21,14 @@ public:
     /// `is_astray`: the sample's page is remote, and a better place for it is not ruled out.
     void see(bool is_astray) {
         ++samples_;
+        ++seen_since_change_;
         astray_ += is_astray ? 1 : 0;
     }
 
     /// Pages have moved, or the program has started a thread.
     void note_change(Nanoseconds now) {
         calm_ = 0;
+        seen_since_change_ = 0;
         changed_at_ = calmed_at_ = now;
     }
 
@@ -45,7 +47,9 @@ public:
             window_began_ = now;
         }
         if (has_jumped) note_change(now);
-        if (has_hope_ && now - changed_at_ < kPatience) {
+        // Where samples come slowly, the first few do not show that there is nothing to gain.
+        const bool knows_little = seen_since_change_ < kWindowSamples && now - changed_at_ < kPatience / 2;
+        if (knows_little || (has_hope_ && now - changed_at_ < kPatience)) {
             calm_ = 0;
             calmed_at_ = now;
         } else if (now - calmed_at_ >= kCalmingStep) {
@@ -76,6 +80,7 @@ private:
     double usual_share_ = 0;
     std::uint32_t samples_ = 0;
     std::uint32_t astray_ = 0;
+    std::uint64_t seen_since_change_ = 0;
     Nanoseconds changed_at_;
     Nanoseconds window_began_;
     Nanoseconds calmed_at_;

@@ -156,6 +156,15 @@ TEST_F(SampleStoreTest, ForgetsASerialFillOnceThreadsAreAtWork) {
     EXPECT_TRUE(std::ranges::is_sorted(kept, {}, &Sample::address));
 }
 
+TEST_F(SampleStoreTest, ThreadsWhoseSamplesAreRareStillWorkTogether) {
+    constexpr Nanoseconds kGap = 700 * kMillisecond;
+    for (unsigned turn = 1; turn <= 8; ++turn) {
+        Sample sample{.time = kGap * turn, .weight = kGap, .thread = static_cast<std::uint16_t>(1 + turn % 2)};
+        EXPECT_TRUE(store_.add(sample, 64 * kMillisecond));
+        EXPECT_EQ(sample.is_serial, turn == 1);
+    }
+}
+
 TEST_F(SampleStoreTest, ForgetsWhatAThreadDidBeforeItMoved) {
     work({{1, 0}, {2, 0}}, 50);
     store_.update(now_);
@@ -195,6 +204,21 @@ TEST(AttentionSpanTest, GoesQuietWhenAllIsLocalAndWakesWhenThatEnds) {
     EXPECT_TRUE(run(3 * kSecond, 5));
     EXPECT_EQ(span.attention().tick, 4 * kMillisecond);
     EXPECT_FALSE(run(25 * kSecond, 5));  // nothing has come of it
+    EXPECT_TRUE(span.is_quiet());
+}
+
+TEST(AttentionSpanTest, WaitsForSamplesThatComeSlowlyButNotForEver) {
+    Nanoseconds now = kSecond;
+    AttentionSpan span(now);
+    const auto run = [&](Nanoseconds duration) {
+        for (const Nanoseconds end = now + duration; now < end; now += kSecond / 4) {
+            span.see(false);
+            span.review(now);
+        }
+    };
+    run(8 * kSecond);
+    EXPECT_EQ(span.attention().tick, 4 * kMillisecond);
+    run(5 * kSecond);
     EXPECT_TRUE(span.is_quiet());
 }
 

@@ -20,7 +20,9 @@ bool SampleStore::add(Sample& sample, Nanoseconds tick) {
     if (epoch_ == 0) epoch_ = sample.time;
     if (std::exchange(last_thread_, sample.thread) != sample.thread) others_time_ = last_time_;
     last_time_ = sample.time;
-    sample.is_serial = others_time_ == 0 || sample.time > others_time_ + std::max(kLongestTurn, 4 * tick);
+    // Where this thread's samples are far apart, so are the others'.
+    const Nanoseconds gap = std::max<Nanoseconds>(tick, sample.weight);
+    sample.is_serial = others_time_ == 0 || sample.time > others_time_ + std::max(kLongestTurn, 4 * gap);
     if (!sample.is_serial) parallel_at_ = sample.time;
     group_of_thread_[sample.thread] = sample.group;
     if (sample.is_serial && is_parallel(sample.time)) return false;
