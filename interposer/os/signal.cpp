@@ -59,13 +59,12 @@ int start_cpu_timer(int signal, const void* tag, Nanoseconds period) {
     event._sigev_un._tid = thread_id();
     int id = -1;
     if (call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) < 0) return -1;
-    set_timer_period(id, period);
+    set_timer(id, period, period);
     return id;
 }
 
-void set_timer_period(int id, Nanoseconds period) {
-    const timespec each = as_timespec(period);
-    const itimerspec times{each, each};
+void set_timer(int id, Nanoseconds first, Nanoseconds period) {
+    const itimerspec times{as_timespec(period), as_timespec(first)};
     call(SYS_timer_settime, id, 0, &times, 0);
 }
 

@@ -51,7 +51,7 @@ void send_again(const siginfo_t& info);
 /// Sends the calling thread `signal`, carrying `tag`, after each `period` of its own CPU time. Such a timer is not
 /// inherited by fork or exec. Returns its id, or a negative number.
 int start_cpu_timer(int signal, const void* tag, Nanoseconds period);
-void set_timer_period(int id, Nanoseconds period);
+void set_timer(int id, Nanoseconds first, Nanoseconds period);
 void delete_timer(int id);
 
 /// Whether a debugger or tracer is attached, which would take our traps for its own.

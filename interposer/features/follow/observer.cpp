@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interposer/arena/hoard.h"
+#include "interposer/observe/sample/burst_schedule.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/process.h"
 
@@ -54,9 +55,10 @@ void Observer::on_tick(ucontext_t& context) {
     looks.wants_burst = false;
     if (tick == 0) return;
     // Other listeners may want more ticks than we do, and a kernel with a slow clock gives fewer.
+    const std::uint64_t moment = sample::Moment(os::now(), tick).number;
+    if (std::exchange(looks.last_moment, moment) == moment) return;
     const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
     const Nanoseconds elapsed = cpu_time < looks.last_look ? tick : std::min(cpu_time - looks.last_look, kDormantTick);
-    if (elapsed + sample::kShortestTick <= tick) return;
     looks.last_look = cpu_time;
 
     // A loop asks about the same few objects, and its own stack, again and again.

@@ -41,6 +41,7 @@ private:
     /// Of one thread, or of an ended one that had its number. They are no thread-locals, for which a preload has
     /// little room.
     struct alignas(64) Looks {
+        std::uint64_t last_moment;
         Nanoseconds last_look;  ///< by its CPU clock
         Nanoseconds unseen;     ///< its time that looks have not accounted for
         bool wants_burst;

@@ -27,7 +27,6 @@ struct SampledThread {
     std::atomic<bool> is_taken;
     std::uint32_t number;
     std::atomic<int> timer;  ///< negative once it is deleted
-    Nanoseconds tick_interval;
     std::atomic<bool> in_burst;
     unsigned ticks_in_step;
     /// Bursts that a handler of the program has interrupted for long. It may yet return into them.
@@ -72,11 +71,10 @@ void end_ticks(SampledThread& thread) {
     if (const int timer = thread.timer.exchange(-1); timer >= 0) os::delete_timer(timer);
 }
 
-void adjust_ticks(SampledThread& thread) {
+Nanoseconds wanted_tick_interval() {
     Nanoseconds wanted = kSecond;
     for (const Listener& listener : listeners) wanted = std::min(wanted, listener.tick_interval());
-    const int timer = thread.timer;
-    if (std::exchange(thread.tick_interval, wanted) != wanted && timer >= 0) os::set_timer_period(timer, wanted);
+    return wanted;
 }
 
 void leave_thread_out(const char* reason) {
@@ -94,15 +92,17 @@ void tick(SampledThread& thread, ucontext_t& context) {
     }
     if (thread.in_burst && ++thread.ticks_in_step <= kMostTicksInStep) return;
     if (thread.in_burst.exchange(false)) ++thread.suspended_bursts;
+    const Nanoseconds interval = wanted_tick_interval();
+    const Moment moment(os::now(), interval);
+    if (const int timer = thread.timer; timer >= 0) os::set_timer(timer, moment.until_next, interval);
     double share = 0;
     for (Listener& listener : listeners) {
         listener.on_tick(context);
         share = std::max(share, listener.share());
     }
-    adjust_ticks(thread);
-    if (share <= 0 || program_sends_traps.load(std::memory_order_relaxed)) return;
     const Nanoseconds now = cpu_time();
-    if (!thread.schedule.is_due(now, thread.tick_interval, share)) return;
+    if (!thread.schedule.is_due(now, moment.number, share) || program_sends_traps.load(std::memory_order_relaxed))
+        return;
     thread.in_burst = true;
     thread.burst_began = now;
     thread.steps.count = thread.steps.taken = 0;
@@ -187,7 +187,6 @@ void begin_thread() {
     thread->in_burst = false;
     thread->suspended_bursts = 0;
     thread->schedule.restart(cpu_time());
-    thread->tick_interval = kShortestTick;
     const int timer = os::start_cpu_timer(SIGTRAP, &listeners, kShortestTick);
     if (timer < 0) {
         thread->is_taken = false;
