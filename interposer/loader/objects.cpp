@@ -80,14 +80,14 @@ std::optional<LoadedObject> object_if_holds(const link_map* entry, Address addre
 
 /// The thread that holds the loader's lock may be waiting for this one: a callback of dl_iterate_phdr that is written
 /// in Python waits for the interpreter's lock. So this follows the loader's list for debuggers, with reads that cannot
-/// fault. It takes the lock only where the kernel refuses those, or the nearest object has an unusual layout.
-std::optional<LoadedObject> search_list(Address address) {
+/// fault. It has no answer where the kernel refuses those, or the nearest object has an unusual layout.
+std::optional<LoadedObject> search_list(Address address, bool& is_understood) {
     constexpr unsigned kMostObjects = 1U << 16;  // an entry that has been freed may lead in circles
     static constinit std::array<std::atomic<const link_map*>, 256> found_before{};
+    is_understood = true;
     if (const LoadedObject executable = executable_of(*_r_debug.r_map); executable.extent().contains(address))
         return executable;
 
-    bool is_understood = false;
     std::atomic<const link_map*>& hint = found_before[address / kMiB % found_before.size()];
     if (auto object = object_if_holds(hint, address, is_understood)) return object;
     const link_map* nearest = nullptr;
@@ -103,7 +103,13 @@ std::optional<LoadedObject> search_list(Address address) {
     is_understood = true;
     const auto object = nearest == nullptr ? std::nullopt : object_if_holds(nearest, address, is_understood);
     if (object) hint = nearest;
-    if (object || (is_understood && map.l_next == nullptr)) return object;
+    is_understood &= object || map.l_next == nullptr;
+    return object;
+}
+
+std::optional<LoadedObject> search_list_or_lock(Address address) {
+    bool is_understood = false;
+    if (const auto object = search_list(address, is_understood); is_understood) return object;
     return search_under_loader_lock([&](const LoadedObject& other) { return other.extent().contains(address); });
 }
 
@@ -200,16 +206,24 @@ void prepare_loader_queries() {
 }
 
 std::optional<LoadedObject> find_loaded(Address address) {
-    if (find_object == nullptr) return search_list(address);
+    if (find_object == nullptr) return search_list_or_lock(address);
     FoundObject found{};
     if (find_object(address, &found) != 0) return std::nullopt;
     // An executable with gaps is found segment by segment.
     if (found.map->l_prev == nullptr && *found.map->l_name == '\0') return executable_of(*found.map);
     // patchelf may have moved the headers to the end.
     if (std::memcmp(found.start->e_ident, ELFMAG, SELFMAG) != 0 || found.start->e_phoff >= 2 * kKiB)
-        return search_list(address);
+        return search_list_or_lock(address);
     const auto* headers = reinterpret_cast<const match::ProgramHeader*>(address_of(found.start) + found.start->e_phoff);
     return LoadedObject{found.map->l_name, found.map->l_addr, {headers, found.start->e_phnum}};
+}
+
+std::optional<std::string_view> name_of_object_at(Address address) {
+    if (FoundObject found{}; find_object != nullptr)
+        return find_object(address, &found) == 0 ? std::optional<std::string_view>(found.map->l_name) : std::nullopt;
+    bool is_understood = false;
+    const std::optional<LoadedObject> object = search_list(address, is_understood);
+    return object ? object->name : is_understood ? std::nullopt : std::optional<std::string_view>("");
 }
 
 void for_each_loaded(Callback<const LoadedObject&> each) {

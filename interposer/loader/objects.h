@@ -57,6 +57,9 @@ void prepare_loader_queries();
 
 /// For an address that stays mapped. In rare cases this takes the loader's lock, so the caller must hold none of ours.
 std::optional<LoadedObject> find_loaded(Address address);
+/// This one takes no lock, so a signal handler may call it. The name is empty for the executable, and in those rare
+/// cases.
+std::optional<std::string_view> name_of_object_at(Address address);
 
 /// Under the loader's lock, so that each object stays loaded during its call.
 void for_each_loaded(Callback<const LoadedObject&> each);

@@ -1,4 +1,5 @@
 target_sources(memplace-runtime PRIVATE
+    code/copyable.cpp
     pace/entries.cpp
     pace/pace.cpp
     sample/sampling.cpp

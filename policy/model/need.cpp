@@ -40,6 +40,7 @@ std::optional<Reason> objection_to_copies(const Evidence& evidence, const Host& 
 Finding for_shared(const Evidence& evidence, const Host& host) {
     if (const std::optional<Reason> objection = objection_to_copies(evidence, host))
         return {Need::kInterleave, *objection};
+    if (evidence.unsteerable_share > 0.5) return {Need::kInterleave, Reason::kUnsteerable};
     if (evidence.bytes > host.room_for_copy) return {Need::kInterleave, Reason::kNoRoomForCopies};
     return {Need::kCopyForEachNode, Reason::kSharedAndReadOnly};
 }
@@ -143,6 +144,8 @@ std::string_view describe(Reason reason) {
             return "threads share it, and it could be written unseen";
         case Reason::kSparse:
             return "threads share it, and most of it is never touched";
+        case Reason::kUnsteerable:
+            return "threads share it, and read it in libc or in generated code, which cannot be steered to copies";
         case Reason::kNoRoomForCopies:
             return "threads share it, and there is no room for a copy on each node";
     }

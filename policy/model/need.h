@@ -61,6 +61,8 @@ struct Evidence {
     RevisitsBySize revisits{};
     double scattered_share = 0;  ///< of its repeated reads, those that jumped a page or more
     double cached_share = 0;     ///< of the cache lines that were sampled, those that a cache held
+    /// Of the samples, those from code that cannot be steered to copies, such as libc's or a JIT compiler's.
+    double unsteerable_share = 0;
     /// Of the samples, those whose page lay on another node. Only if its users were seen on several nodes.
     std::optional<double> remote_share;
     /// Of the samples, those that `block` would have made local. Only if its users are bound to their nodes.
@@ -111,6 +113,7 @@ enum class Reason : std::uint8_t {
     kSharedAndReadOnly,
     kUnseenWriter,
     kSparse,
+    kUnsteerable,
     kNoRoomForCopies,
 };
 

@@ -64,6 +64,7 @@ TEST(Need, WhatIsSharedIsReplicatedIfNothingSpeaksAgainstIt) {
     };
     EXPECT_EQ(with(&Evidence::is_written, true), Need::kInterleave);
     EXPECT_EQ(with(&Evidence::touched_share, 0.1), Need::kInterleave);
+    EXPECT_EQ(with(&Evidence::unsteerable_share, 0.9), Need::kInterleave);
     EXPECT_EQ(with(&Evidence::cached_share, 0.99), Need::kNothing);
     EXPECT_EQ(with(&Evidence::samples, 5), Need::kNothing);
     EXPECT_EQ(with(&Evidence::is_short_lived, true), Need::kPool);

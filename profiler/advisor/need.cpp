@@ -112,6 +112,7 @@ model::Evidence Needs::evidence_of(const Sites& sites, bool short_lived) const {
             .revisits = access.revisits,
             .scattered_share = access.scattered_share,
             .cached_share = access.cached_share,
+            .unsteerable_share = access.unsteerable_share,
             .remote_share = access.nodes.size() > 1 ? access.remote_share : std::nullopt,
             .sliced_share = is_sliced_alike ? access.sliced_share : 0,
             .stalls = access.stalls};

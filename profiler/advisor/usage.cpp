@@ -34,6 +34,7 @@ Access access_of(const Sites& sites) {
         all.shared_share += one.shared_share * samples_in(one);
         all.scattered_share += one.scattered_share * one.reads;
         all.cached_share += one.cached_share * samples_in(one);
+        all.unsteerable_share += one.unsteerable_share * samples_in(one);
         all.sliced_share += one.sliced_share * samples_in(one);
         all.is_rewritten = all.is_rewritten || one.is_rewritten;
         all.stalls.add(one.stalls);
@@ -44,7 +45,7 @@ Access access_of(const Sites& sites) {
         any_written = any_written || is_written(one) || site->mortality.is_short();
     }
     all.read_only = !any_written && all.reads >= kEnoughSamples;
-    for (double* share : {&all.shared_share, &all.cached_share, &all.sliced_share})
+    for (double* share : {&all.shared_share, &all.cached_share, &all.unsteerable_share, &all.sliced_share})
         *share /= std::max(samples_in(all), 1.0);
     all.first_touch = static_cast<model::FirstTouch>(std::ranges::max_element(by_first_touch) - by_first_touch.begin());
     if (all.reads > 0) all.scattered_share /= all.reads;

@@ -40,9 +40,10 @@ struct Access : Use {
 
     bool is_rewritten = false;  ///< its contents kept changing, whatever the samples show
     model::FirstTouch first_touch = model::FirstTouch::kUnknown;
-    // These four are as in model::Evidence.
+    // These five are as in model::Evidence.
     model::RevisitsBySize revisits{};
     double cached_share = 0;
+    double unsteerable_share = 0;
     double sliced_share = 0;  ///< over the nodes on which it was used
     model::Stalls stalls;     ///< after the start-up
 };

@@ -243,9 +243,10 @@ read::Profile load(const std::string& directory_or_file) {
 
 void add_samples(format::AccessRecord& sum, const format::AccessRecord& other) {
     using Record = format::AccessRecord;
-    for (const auto count : {&Record::reads, &Record::writes, &Record::fill_writes, &Record::located, &Record::remote,
-                             &Record::revisits, &Record::revisits_by_others, &Record::strides, &Record::far_strides,
-                             &Record::falsely_shared, &Record::lines, &Record::cached_lines}) {
+    for (const auto count :
+         {&Record::reads, &Record::writes, &Record::fill_writes, &Record::located, &Record::remote, &Record::revisits,
+          &Record::revisits_by_others, &Record::strides, &Record::far_strides, &Record::falsely_shared, &Record::lines,
+          &Record::cached_lines, &Record::unsteerable_reads}) {
         sum.*count += other.*count;
     }
     for (std::size_t size = 0; size < sum.revisits_by_size.size(); ++size)

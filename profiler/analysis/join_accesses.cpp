@@ -124,6 +124,7 @@ Access access_of(const SiteSamples& samples, bool is_short_lived) {
     }
     access.shared_share = least_shared.value_or(0);
     if (sum.lines > 0) access.cached_share = std::min(sum.cached_lines / sum.lines, 1.0);
+    if (sum.reads > 0) access.unsteerable_share = std::min(sum.unsteerable_reads / sum.reads, 1.0);
     access.sliced_share = sliced_share_of(sum);
     access.stalls = stalls_of(sum);
     if (sum.strides > 0) access.scattered_share = std::min(sum.far_strides / sum.strides, 1.0);

@@ -203,6 +203,7 @@ struct AccessRecord {
     /// As in policy/model/stalls.h: streamed, scattered and dependent, and the part of those that was for writes.
     std::array<double, 4> stalls{};
     Timeline stalls_in_time;
+    double unsteerable_reads = 0;  ///< by code that cannot be steered to copies
 };
 
 /// What the kernel and their contents have shown of one site record's large blocks. Of many, a few stand for the rest.
@@ -222,6 +223,6 @@ struct PagesRecord {
 
 static_assert(sizeof(RunRecord) == 344 && sizeof(SeriesRecord) == 72 && sizeof(LifetimesRecord) == 80 &&
               sizeof(ActivityRecord) == 64 && sizeof(IterationRecord) == 40 && sizeof(PhaseRecord) == 152 &&
-              sizeof(AccessRecord) == 584 && sizeof(PagesRecord) == 120);
+              sizeof(AccessRecord) == 592 && sizeof(PagesRecord) == 120);
 
 }  // namespace memplace::format

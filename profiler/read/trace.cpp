@@ -17,14 +17,14 @@ format::AccessRecord access_record_in(std::string_view bytes) {
     auto record = take_grown<format::AccessRecord>(bytes, kTooShort);
     require_amounts({record.reads, record.writes, record.fill_writes, record.located, record.remote, record.revisits,
                      record.revisits_by_others, record.strides, record.far_strides, record.falsely_shared,
-                     record.traffic, record.lines, record.cached_lines});
+                     record.traffic, record.lines, record.cached_lines, record.unsteerable_reads});
     for (const auto& revisits : record.revisits_by_size) require_amounts(revisits);
     require_amounts(record.in_own_slice);
     require_amounts(record.stalls);
     require_amounts(record.stalls_in_time.amounts);
     require_times({record.last_read, record.last_write});
     require(record.stalls_in_time.doublings < 32, "a time is out of range");
-    if (bytes.size() < sizeof record) {  // it knows one size of part, and every access counts alike
+    if (bytes.size() == format::AccessRecord::kFirstSize) {  // it knows one size of part, and every access counts alike
         record.revisits_by_size[0] = record.revisits_by_size[1] = {record.revisits, record.revisits_by_others};
         record.stalls = {record.reads + record.writes, 0, 0, record.writes};
     }

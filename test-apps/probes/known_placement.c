@@ -46,6 +46,7 @@ typedef enum {
     kLookUp,           // all threads read all of it at random
     kLookUpAndMove,    // and each then rewrites its part
     kLookUpAndReload,  // and the kernel then rewrites it
+    kFetch,            // all threads fetch rows of it at random, with libc's memcpy
     kScore,            // all threads write all of it at random
     kChase,
     kPoll,                // one word of it
@@ -82,6 +83,7 @@ static Program programs[] = {
     {"table", .first = ARRAY(kSerially, kLookUp)},
     {"table_filled_in_parallel", .first = ARRAY(kInParallel, kLookUp)},
     {"table_built_slowly", .first = ARRAY(kByManyPasses, kLookUp)},
+    {"table_read_by_libc", .first = ARRAY(kSerially, kFetch)},
     {"tally", .first = ARRAY(kSerially, kScore)},
     {"positions", .first = ARRAY(kSerially, kLookUpAndMove)},
     {"reloaded", .first = ARRAY(kSerially, kLookUpAndReload)},
@@ -232,6 +234,13 @@ NAMED static uint64_t pass(const Array* array, uint64_t state) {
         for (int round = 0; round < kReadsInPass; ++round) {
             state = next_random(state);
             __atomic_fetch_add(&data[state >> 24 & (words - 1)], 1, __ATOMIC_RELAXED);
+        }
+    } else if (array->use == kFetch) {
+        static volatile size_t row_size = 64;
+        for (int round = 0; round < kReadsInPass; ++round) {
+            uint64_t row[8];
+            memcpy(row, &data[state >> 24 & (words - COUNT(row))], row_size);
+            state = next_random(state + row[0]);
         }
     } else if (array->use == kChase) {
         size_t index = state >> 24 & (words - 8);

@@ -1,6 +1,7 @@
 """`memplace run --auto` on the host. With `copies = 2` its two CPUs pass for two nodes, so that all of it runs."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,23 @@ def test_all_of_a_table_is_sealed_though_its_end_has_a_chunk_to_itself():
         eventually(lambda: auto_rule().get("replicas", {}).get("sealed_bytes", 0) > 16 << 20)
     finally:
         stop(process)
+
+
+@on_x86_64
+def test_a_table_is_not_copied_for_code_that_cannot_be_steered():
+    process = start(pretending(with_variables(TWO_THREADS, [app("known_placement"), "table_read_by_libc", 600])))
+    try:
+        eventually(lambda: any("cannot be steered" in decision["why"] for decision in auto_rule()["decisions"]))
+    finally:
+        stop(process)
+    assert places_decided(auto_rule()) == ["interleave"] and auto_rule()["replicas"]["sealed_bytes"] == 0
+
+
+@on_x86_64
+def test_it_is_silent_about_a_mapping_that_it_has_not_tried_to_copy():
+    script = "import mmap; file = open('data', 'w+b'); file.truncate(8 << 20); mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE)"
+    assert run(pretending([sys.executable, "-c", script])).messages == []
+    assert auto_rule()["reason"] is None and auto_rule()["bytes"] >= 8 << 20
 
 
 def sealed_mib():

@@ -76,6 +76,7 @@ void Decider::examine(Track& track, std::span<const Sample> samples) {
     Findings& findings = record_of(*track.cohort).findings;
     findings.remote += static_cast<double>(std::ranges::count_if(samples, &Sample::is_remote));
     findings.irregular += static_cast<double>(std::ranges::count_if(samples, &Sample::is_irregular));
+    findings.unsteerable += static_cast<double>(std::ranges::count_if(samples, &Sample::is_unsteerable));
     // The watch begins only now, so that it does not take the fill for a rewrite.
     if (ranks_ == 1 && !record_of(*track.cohort).spans_groups) return;
     const Nanoseconds now = os::now();
@@ -111,6 +112,7 @@ model::Evidence Decider::evidence_on(const Cohort& cohort, const SiteRecord& sit
                      {static_cast<double>(met.on_page), static_cast<double>(met.across_groups_on_page)}},
         .scattered_share = site.findings.irregular / samples,
         .cached_share = tally.bytes <= kLargestCached ? 1.0 : 0.0,
+        .unsteerable_share = site.findings.unsteerable / samples,
         .remote_share = remote_share};
 }
 
@@ -127,21 +129,13 @@ Bytes Decider::room_for_copy(Nanoseconds now) {
     return room_;
 }
 
-const char* Decider::obstacle_to_copies(const Cohort& cohort, const object::Object& example) const {
-    if (context_.plan.rules[cohort.rule].replication.homes.empty())
-        return "copies would escape the accounts of the tiers";
-    if (example.source == object::Source::kHeap && !example.lies_in_arena()) return "it is the C library's own heap";
-    if (example.source == object::Source::kShared) return "other processes may write to it";
-    return example.source == object::Source::kFile && example.access == object::Access::kRead
-               ? nullptr
-               : replica::why_not(cohort.rule);
-}
-
 bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) {
     const Choice before = site.placing.choice();
     const model::Evidence evidence = evidence_on(cohort, site);
     const auto nodes = static_cast<unsigned>(context_.plan.following.homes.size());
-    const char* obstacle = obstacle_to_copies(cohort, site.example);
+    const char* obstacle = context_.plan.rules[cohort.rule].replication.homes.empty()
+                               ? "copies would escape the accounts of the tiers"
+                               : replica::why_not(site.example);
     model::Host host{
         .nodes = nodes, .ranks = ranks_, .room_for_copy = evidence.bytes, .may_replicate = obstacle == nullptr};
     model::Verdict verdict = model::decide(evidence, host);

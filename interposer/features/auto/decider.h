@@ -35,6 +35,7 @@ private:
     struct Findings {
         double remote;
         double irregular;
+        double unsteerable;
         double written;  ///< those of objects that are being written
         double quiet;
     };
@@ -63,7 +64,6 @@ private:
     SiteRecord& record_of(const follow::Cohort& cohort);
     ObjectRecord& record_of(const follow::Track& track);
     model::Evidence evidence_on(const follow::Cohort& cohort, const SiteRecord& site) const;
-    const char* obstacle_to_copies(const follow::Cohort& cohort, const object::Object& example) const;
     bool choose_placing(follow::Cohort& cohort, SiteRecord& site, Nanoseconds now);
     void note_tier(const follow::Cohort& cohort, SiteRecord& site, Nanoseconds now);
     Bytes room_for_copy(Nanoseconds now);

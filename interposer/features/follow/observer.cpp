@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interposer/arena/hoard.h"
+#include "interposer/observe/code/copyable.h"
 #include "interposer/observe/sample/burst_schedule.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/process.h"
@@ -86,7 +87,9 @@ void Observer::on_burst(const sample::Burst& burst) {
     if (!std::exchange(looks.wants_burst, false)) return;
     sample::Sighting sighting;
     for (const sample::Access& access : burst.accesses) {
-        if (followed_at(access.address)) sighting.add(access.address, access.writes);
+        if (!followed_at(access.address)) continue;
+        sighting.add(access.address, access.writes);
+        if (sighting.code.empty()) sighting.code = {access.code, access.code + 1};
     }
     report(sighting, std::min<Nanoseconds>(std::exchange(looks.unseen, Nanoseconds{0}), kSecond), true);
 }
@@ -100,7 +103,8 @@ void Observer::report(const sample::Sighting& sighting, Nanoseconds weight, bool
                   .thread = static_cast<std::uint16_t>(os::thread_id()),
                   .cpu = cpu,
                   .group = plan_.following.group_of(cpu),
-                  .is_irregular = is_irregular};
+                  .is_irregular = is_irregular,
+                  .is_unsteerable = !sighting.code.empty() && !code::is_in_copyable_module(sighting.code.begin)};
     Looks& looks = own_looks();
     const auto before = std::exchange(looks.last_pages, {});
     for (std::size_t index = 0; index < sighting.count; ++index) {

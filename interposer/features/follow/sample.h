@@ -23,9 +23,10 @@ struct Sample {
     std::uint16_t cpu = 0;
     Group group = 0;  ///< of that CPU
     bool writes = false;
-    bool is_irregular = false;  ///< not all of its loop's addresses could be foreseen, as in a random lookup
-    bool is_serial = false;     ///< no other thread was at work on followed objects at the time
-    bool is_remote = false;     ///< the page did not lie at its group's home
+    bool is_irregular = false;    ///< not all of its loop's addresses could be foreseen, as in a random lookup
+    bool is_unsteerable = false;  ///< its code cannot be steered to copies
+    bool is_serial = false;       ///< no other thread was at work on followed objects at the time
+    bool is_remote = false;       ///< the page did not lie at its group's home
 };
 
 }  // namespace memplace::follow

@@ -1,5 +1,6 @@
 #include "interposer/features/profile/access_recorder.h"
 
+#include "interposer/observe/code/copyable.h"
 #include "interposer/observe/sample/look_ahead.h"
 #include "interposer/os/clock.h"
 #include "interposer/os/memory.h"
@@ -147,6 +148,7 @@ void AccessRecorder::count(const Hit& hit, const Burst& burst, Nanoseconds now) 
     count_revisits(record, visit_of(access.address, hit.object, *hit.site, burst.thread));
     if (access.reads) {
         record.reads += weight;
+        if (!code::is_in_copyable_module(access.code)) record.unsteerable_reads += weight;
         record.last_read = now - profile_.started();
     }
     if (!access.writes) return;

@@ -21,11 +21,12 @@ target_sources(memplace-runtime PRIVATE
     spare_memory.cpp
     steer/copy_table.cpp
     steer/loads.cpp
+    steer/prefetches.cpp
     steer/shadows.cpp
     steer/steering.cpp
     summary.cpp
     unseen_writers.cpp)
 
 memplace_unit_test(replica-test
-    SOURCES decisions_test.cpp steer/explored_test.cpp steer/layout_test.cpp
+    SOURCES decisions_test.cpp steer/explored_test.cpp steer/layout_test.cpp steer/prefetches_test.cpp
     LIBRARIES memplace-runtime)

@@ -90,10 +90,11 @@ void Objects::on_birth(object::Object& object, const object::Birth& birth) {
     } else {
         replicas_.protection().adopt(object.range, origin);
     }
+    if (replicated->is_on_request()) return;  // nobody has asked for copies yet
     if (why_not != nullptr) {
         replicated->note(Obstacle::kRefusedObject, object.name == nullptr ? "a mapping" : match::base_name(object.name),
                          " is not replicated, since ", why_not);
-    } else if (!replicated->is_on_request()) {
+    } else {
         (is_read_only ? replicated->has_read_only_data : replicated->has_writable_data) = true;
         replicas_.note_use(object.range.size());
     }

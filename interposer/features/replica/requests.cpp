@@ -17,10 +17,19 @@ void for_each_part(const object::Object& object, Callback<Protection&, Range> ea
 
 }  // namespace
 
-const char* why_not(std::size_t rule) {
-    if (protector_of(rule) == nullptr) return "this system cannot protect and copy pages";
-    return Replicas::instance()->protection().has_ended() ? "the program has a writer that memplace cannot see"
-                                                          : nullptr;
+const char* why_not(const object::Object& object) {
+    using object::Source;
+    if (protector_of(object.rule) == nullptr) return "this system cannot protect and copy pages";
+    if (object.source == Source::kShared) return "other processes may write to it";
+    if (object.source == Source::kHeap && !object.lies_in_arena()) return "it is the C library's own heap";
+    const bool needs_protection = object.source != Source::kFile || object.access != object::Access::kRead;
+    if (needs_protection && Replicas::instance()->protection().has_ended())
+        return "the program has a writer that memplace cannot see";
+    bool is_known = object.source == Source::kHeap;
+    for_each_part(object, [&](const Protection& protection, Range part) {
+        protection.for_each_chunk(part, [&](Range, const Chunk& chunk) { is_known |= chunk.used != 0; });
+    });
+    return is_known ? nullptr : "its size, or the way in which it is mapped, rules that out";
 }
 
 bool request(const object::Object& object) {

@@ -8,8 +8,8 @@
 
 namespace memplace::replica {
 
-/// Why no writable object of the rule can be replicated at present, or null.
-const char* why_not(std::size_t rule);
+/// Why the object cannot be replicated at present, or null.
+const char* why_not(const object::Object& object);
 
 /// Has the object sealed and copied as its parts go quiet, until it ends. False if that is ruled out.
 bool request(const object::Object& object);

@@ -22,6 +22,7 @@ ON_SOCKETS = {
     "table": {"make_first": "replicate"},
     "table_filled_in_parallel": {"make_first": "replicate"},
     "table_built_slowly": {"make_first": "replicate"},
+    "table_read_by_libc": {"make_first": "interleave"},
     "tally": {"make_first": "interleave"},
     "positions": {"make_first": "interleave"},
     "reloaded": {"make_first": "interleave"},

@@ -24,6 +24,8 @@ Examined examine(Address /*instruction*/, Callback<Address> /*each_alike*/) {
     return {.why_not = why_impossible()};
 }
 
+void for_each_prefetch(Address /*function*/, Callback<Address> /*each*/) {}
+
 void rewrite(Address /*function*/, Callback<Address, Form&> /*form_of*/) {}
 
 unsigned copied_functions() {
@@ -44,6 +46,10 @@ Address in_program(Address instruction) {
 
 Fault fault_at(const ucontext_t& /*context*/) {
     return {};
+}
+
+Address end_probe(ucontext_t& /*context*/) {
+    return 0;
 }
 
 void pass_check_by(ucontext_t& /*context*/) {}

@@ -8,10 +8,10 @@
 #include "interposer/arch/x86_64/code/space.h"
 #include "interposer/arch/x86_64/code/unwind_tables.h"
 #include "interposer/base/chain.h"
+#include "interposer/observe/code/copyable.h"
 #include "interposer/observe/code/original.h"
 #include "interposer/site/frames.h"
 #include "interposer/support/metadata.h"
-#include "policy/match/glob.h"
 
 namespace memplace::code {
 namespace {
@@ -24,15 +24,6 @@ constexpr unsigned kMostCopiesOfOne = 16;
 constinit Chain<FunctionCopy> copies;
 constinit unsigned copy_count = 0;
 constinit std::atomic<unsigned> copies_in_use{0};
-
-/// Their code runs inside our handlers, or with all signals blocked, where a load that faults would be fatal.
-bool must_not_fault(const loader::LoadedObject& object) {
-    constexpr std::array<std::string_view, 8> kStems{"libc.so",  "libc-2",   "libpthread", "ld-",
-                                                     "libgcc_s", "libZydis", "linux-vdso", "memplace-"};
-    const std::string_view name = match::base_name(object.name);
-    return (!name.empty() && object.extent().contains(address_of(&copies))) ||
-           std::ranges::any_of(kStems, [&](std::string_view stem) { return name.starts_with(stem); });
-}
 
 /// Writes the copy into one of our libraries, with unwind tables, so that its calls can return into it.
 bool write_with_tables(Listing& listing, std::span<const Byte> bytes, const UnwindEntry& entry,
@@ -104,7 +95,9 @@ FunctionCopy::Outcome FunctionCopy::make(Address code) {
     if (!object) return {nullptr, "it is generated code, or has been unloaded"};
     const std::optional<UnwindEntry> entry = unwind_entry_of(code, *object);
     const Range function = entry ? entry->function : Range{};
-    if (must_not_fault(*object)) return {nullptr, "it is part of the C library, as memcpy is", function};
+    const bool is_ours = !object->name.empty() && object->extent().contains(address_of(&copies));
+    if (is_ours || must_not_fault(object->name))
+        return {nullptr, "it is part of the C library, as memcpy is", function};
     if (!entry) return {nullptr, "it has no unwind table to say where it begins and ends", function};
 
     const Lock lock(rewriting);
@@ -171,12 +164,13 @@ const FunctionCopy* FunctionCopy::of(Address in_original) {
     return nullptr;
 }
 
-bool FunctionCopy::set_steered(const Line& load, bool steered, os::WritableCode::Wait wait) const {
-    const Address prefix = listing_.in_copy(load);
-    const std::uint32_t twin = load.check == Check::kNone ? load.twin : 0;
-    const os::WritableCode writable({prefix, prefix + twin + 1}, wait);
+bool FunctionCopy::set_prefix(const Line& load, Byte prefix, os::WritableCode::Wait wait) const {
+    const Address first = listing_.in_copy(load);
+    // A twin serves other memory, of which a steered prefetch would fetch nothing.
+    const std::uint32_t twin = load.check == Check::kNone && !load.is_prefetch ? load.twin : 0;
+    const os::WritableCode writable({first, first + twin + 1}, wait);
     if (!writable) return false;
-    for (const std::uint32_t offset : {twin, 0U}) prefix_of(load, offset).store(steered ? kGsPrefix : kIdlePrefix);
+    for (const std::uint32_t offset : {twin, 0U}) prefix_of(load, offset).store(prefix);
     return true;
 }
 

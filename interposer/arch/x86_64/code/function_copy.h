@@ -45,9 +45,9 @@ public:
     }
 
     // These two are for a load without a check of its own.
-    bool is_steered(const Line& load) const { return prefix_of(load).load(std::memory_order_relaxed) == kGsPrefix; }
+    Byte prefix(const Line& load) const { return prefix_of(load).load(std::memory_order_relaxed); }
     /// Other threads may go on for a moment as the load was before.
-    bool set_steered(const Line& load, bool steered, os::WritableCode::Wait wait) const;
+    bool set_prefix(const Line& load, Byte prefix, os::WritableCode::Wait wait) const;
 
     FunctionCopy* next = nullptr;
 

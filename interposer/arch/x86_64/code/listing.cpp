@@ -160,7 +160,9 @@ const char* classify(const Instruction& instruction, Address next, Line& line) {
     if (is_relative || info.mnemonic == ZYDIS_MNEMONIC_JMP || info.mnemonic == ZYDIS_MNEMONIC_CALL)
         return classify_branch(instruction, next, line);
     line.kind = is_steerable_load(instruction) ? Kind::kLoad : Kind::kPlain;
-    if (line.kind == Kind::kLoad) line.operand = operand_of(instruction);
+    if (line.kind != Kind::kLoad) return nullptr;
+    line.operand = operand_of(instruction);
+    line.is_prefetch = info.meta.category == ZYDIS_CATEGORY_PREFETCH;
     return nullptr;
 }
 

@@ -11,6 +11,8 @@ namespace memplace::code {
 /// A load has one of these before it in a copy. The first does nothing in 64-bit code.
 inline constexpr Byte kIdlePrefix = 0x3e;
 inline constexpr Byte kGsPrefix = 0x65;
+/// This is HLT, which faults.
+inline constexpr Byte kProbePrefix = 0xf4;
 
 /// One bit for each general register, at its number in the encoding.
 using Registers = std::uint16_t;
@@ -68,6 +70,7 @@ struct Line {
     bool is_wide;              ///< a jump that needs 32 bits in the copy
     bool returns_to_original;  ///< a call that pushes the address which the original would
 
+    bool is_prefetch;  ///< which counts as a load
     Operand operand;
     Registers uses;
     Registers sets;  ///< to anything but their old value plus or minus another

@@ -22,12 +22,22 @@ Check check_for(Form form) {
     return form == Form::kChecked ? Check::kOwn : form == Form::kRebased ? Check::kRebasing : Check::kNone;
 }
 
-void set_prefixes(const FunctionCopy& copy, const auto& is_steered) {
+void set_prefixes(const FunctionCopy& copy, const auto& form_of) {
     for (const Line& line : copy.listing().lines()) {
         if (line.kind != Line::Kind::kLoad || line.has_own_check()) continue;
-        if (const bool wanted = is_steered(line); wanted != copy.is_steered(line))
-            copy.set_steered(line, wanted, Wait::kYes);
+        const Form form = form_of(line);
+        const code::Byte wanted = form == Form::kDirect                       ? code::kGsPrefix
+                                  : form == Form::kProbed && line.is_prefetch ? code::kProbePrefix
+                                                                              : code::kIdlePrefix;
+        if (wanted != copy.prefix(line)) copy.set_prefix(line, wanted, Wait::kYes);
     }
+}
+
+/// By its number in the encoding.
+greg_t& register_in(ucontext_t& context, code::Byte number) {
+    constexpr std::array kByNumber{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+                                   REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    return context.uc_mcontext.gregs[kByNumber[number]];
 }
 
 void go_to(ucontext_t& context, Address instruction) {
@@ -74,7 +84,8 @@ Examined examine(Address instruction, Callback<Address> each_alike) {
     if (line == nullptr || line->kind != Line::Kind::kLoad) return {made.function, made.why_not};
     const std::span loop = code::checkable_loop_around(made.copy->listing(), *line);
     for (const Line& other : loop) {
-        if (other.kind == Line::Kind::kLoad && other.operand.registers() == line->operand.registers())
+        if (other.kind == Line::Kind::kLoad && !other.is_prefetch &&
+            other.operand.registers() == line->operand.registers())
             each_alike(made.copy->listing().in_original(other));
     }
     return {.function = made.function,
@@ -82,6 +93,13 @@ Examined examine(Address instruction, Callback<Address> each_alike) {
             .is_in_loop = !loop.empty(),
             .is_strided = code::is_strided(made.copy->listing(), *line),
             .instructions = code::lines_around(made.copy->listing(), *line)};
+}
+
+void for_each_prefetch(Address function, Callback<Address> each) {
+    const FunctionCopy* copy = FunctionCopy::of(function);
+    for (const Line& line : copy == nullptr ? std::span<Line>() : copy->listing().lines()) {
+        if (line.is_prefetch) each(copy->listing().in_original(line));
+    }
 }
 
 void rewrite(Address function, Callback<Address, Form&> form_of) {
@@ -96,10 +114,10 @@ void rewrite(Address function, Callback<Address, Form&> form_of) {
         present->with_checks([&](Address load, Check& check) { check = check_for(form_at(load)); });
     if (wanted == nullptr) wanted = present->with_checks([](Address, Check&) {});
     set_prefixes(*wanted, [&](const Line& load) {
-        const Form form = form_at(wanted->listing().in_original(load));
-        return form == Form::kDirect || load.check == Check::kAtLoop;
+        return load.check == Check::kAtLoop ? Form::kDirect : form_at(wanted->listing().in_original(load));
     });
-    if (wanted != present) set_prefixes(wanted->take_over() ? *present : *wanted, [](const Line&) { return false; });
+    if (wanted != present)
+        set_prefixes(wanted->take_over() ? *present : *wanted, [](const Line&) { return Form::kPlain; });
 }
 
 unsigned copied_functions() {
@@ -147,23 +165,35 @@ Fault fault_at(const ucontext_t& context) {
         return {is_steered_in_annex(*copy, line, at) ? Kind::kCheckedLoad : Kind::kNotOurs, in_original};
     if (line.check == Check::kAtLoop && position.part == Part::kBody) return {Kind::kCheckedLoad, in_original};
     if (line.kind != Line::Kind::kLoad || line.check != Check::kNone) return {Kind::kInCopy, in_original};
-    return {Kind::kUncheckedLoad, in_original, copy->is_steered(line)};
+    if (line.is_prefetch) return {Kind::kProbe, in_original};
+    return {Kind::kUncheckedLoad, in_original, copy->prefix(line) == code::kGsPrefix};
+}
+
+Address end_probe(ucontext_t& context) {
+    const auto [copy, prefetch] = InCopy(context);
+    // The helper may have given it its next form since the fault.
+    if (copy.prefix(prefetch) == code::kProbePrefix) copy.set_prefix(prefetch, code::kIdlePrefix, Wait::kNo);
+    go_to(context, next_instruction(context) + 1 + prefetch.length);
+    const auto value_of = [&](code::Byte number) {
+        return number == code::Operand::kNoRegister ? 0 : static_cast<Address>(register_in(context, number));
+    };
+    const code::Operand& operand = prefetch.operand;
+    return value_of(operand.base) + (value_of(operand.index) << operand.scale) +
+           static_cast<Address>(operand.displacement);
 }
 
 void pass_check_by(ucontext_t& context) {
-    constexpr std::array kByNumber{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI};
     const auto [copy, load] = InCopy(context);
     go_to(context, copy.listing().in_copy(load) + (load.has_own_check() ? code::kJumpToAnnex : Bytes{load.twin}));
     if (load.check != Check::kRebasing) return;
     greg_t& stack_pointer = context.uc_mcontext.gregs[REG_RSP];
-    context.uc_mcontext.gregs[kByNumber[code::register_saved_by(load)]] =
-        *reinterpret_cast<const greg_t*>(stack_pointer);
+    register_in(context, code::register_saved_by(load)) = *reinterpret_cast<const greg_t*>(stack_pointer);
     stack_pointer += static_cast<greg_t>(code::kRebasingFrame);
 }
 
 bool unsteer(const ucontext_t& context) {
     const auto [copy, load] = InCopy(context);
-    return copy.set_steered(load, false, Wait::kNo);
+    return copy.set_prefix(load, code::kIdlePrefix, Wait::kNo);
 }
 
 bool return_to_original(ucontext_t& context) {

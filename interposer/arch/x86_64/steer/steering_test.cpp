@@ -7,6 +7,9 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <vector>
+
+#include "interposer/arch/x86_64/code/function_copy.h"
 #include "interposer/features/replica/steer/shadows.h"
 #include "interposer/os/clock.h"
 
@@ -23,7 +26,11 @@ std::optional<unsigned> last_sampled_copy;
 
 [[gnu::noinline]] int read_often(const volatile int* entry) {
     int value = 0;
-    for (int i = 0; i < 100'000; ++i) value = *entry;
+    for (int i = 0; i < 100'000; ++i) {
+        __builtin_prefetch(const_cast<const int*>(entry));
+        __builtin_prefetch(const_cast<const int*>(entry) + kGiB);
+        value = *entry;
+    }
     return value;
 }
 
@@ -74,6 +81,18 @@ TEST_F(Steered, AThreadFollowsItsCpuToAnotherCopy) {
     EXPECT_TRUE(comes_to_read(kInFirstCopy + 1));
     EXPECT_TRUE(comes_to([](int) { return last_sampled_copy == 1U; }));
     EXPECT_GE(counts().loads, 1U);
+}
+
+TEST_F(Steered, OnlyThePrefetchOfTheTableGoesToItsCopy) {
+    const auto prefixes = [] {
+        const code::FunctionCopy& copy = *code::FunctionCopy::of(reinterpret_cast<Address>(&read_often));
+        std::vector<code::Byte> found;
+        for (const code::Line& line : copy.listing().lines()) {
+            if (line.is_prefetch) found.push_back(copy.prefix(line));
+        }
+        return found;
+    };
+    EXPECT_TRUE(comes_to([&](int) { return prefixes() == std::vector{code::kGsPrefix, code::kIdlePrefix}; }));
 }
 
 TEST_F(Steered, AWithdrawnCopyIsNeverReadAgain) {

@@ -76,6 +76,7 @@ bool Loads::act_on_reports(Nanoseconds copies_made_at, bool is_copying) {
         const Form form = form_for(*load, now, is_copying || now < copies_made_at + kHopeForCopies);
         if (std::exchange(load->given, form) != form && load->function != nullptr) load->function->is_stale = true;
     }
+    prefetches_.review(now, [&](Address function) { record_of(function)->is_stale = true; });
     rewrite_stale();
     return has_news;
 }
@@ -122,7 +123,10 @@ bool Loads::examine(Load& load) {
     load.is_strided = found.is_strided;
     load.needed = load.needs_shift ? Form::kRebased : std::max(load.needed, Form::kDirect);
     load.function = record_of(found.function.begin);
-    return load.function != nullptr;
+    if (load.function == nullptr) return false;
+    const Address function = load.function->entry;
+    rewriter::for_each_prefetch(function, [&](Address prefetch) { prefetches_.add(prefetch, function); });
+    return true;
 }
 
 Loads::Function* Loads::record_of(Address entry) {
@@ -210,7 +214,8 @@ void Loads::review(Load& load, Nanoseconds now, Nanoseconds copies_made_at) {
 
 void Loads::rewrite_stale() {
     const auto form_of = [&](Address code, Form& form) {
-        if (const Load* load = find(code, false)) form = load->given;
+        const Load* load = find(code, false);
+        form = load != nullptr ? load->given : prefetches_.form_of(code).value_or(Form::kPlain);
     };
     const std::span functions = std::span(functions_).first(function_count_);
     if (std::ranges::none_of(functions, &Function::is_stale)) return;
@@ -228,6 +233,7 @@ void Loads::rewrite_stale() {
 
 void Loads::unsteer_all() {
     for (Load* load = listed_; load != nullptr; load = load->next) load->given = Form::kPlain;
+    prefetches_.clear();
     for (Function& function : std::span(functions_).first(function_count_)) function.is_stale = true;
     rewrite_stale();
 }

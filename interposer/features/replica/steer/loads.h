@@ -9,6 +9,7 @@
 #include <array>
 #include <atomic>
 
+#include "interposer/features/replica/steer/prefetches.h"
 #include "interposer/features/replica/steer/rewriter.h"
 #include "interposer/features/replica/steer/steering.h"
 
@@ -27,6 +28,8 @@ public:
     void note_sample(Address in_original, Sight sight, bool needs_shift);
     /// An unchecked load has faulted, or a checked one keeps doing so. `is_on_replicated`: on a part without copies.
     void note_fault(const rewriter::Fault& fault, bool is_on_replicated);
+    /// Those of the functions that have steered loads.
+    Prefetches& prefetches() { return prefetches_; }
     bool is_known(Address in_original) { return find(in_original, false) != nullptr; }
     /// Why the instruction has read the original of what has copies.
     Miss why_missed(Address in_original);
@@ -95,6 +98,7 @@ private:
 
     std::array<Load, 1U << kSlotBits> loads_;
     Load* listed_;
+    Prefetches prefetches_;
     std::atomic<bool> has_reports_;
     std::array<Function, 2048> functions_;
     std::size_t function_count_;

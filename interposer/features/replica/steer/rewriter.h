@@ -1,6 +1,6 @@
 // The part of steering that knows a CPU: it rewrites loads, keeps each thread's distance, and moves threads between the
-// versions of a function. Each architecture has its own. All but `prepare`, `examine` and `rewrite` is safe in a signal
-// handler.
+// versions of a function. Each architecture has its own. All is safe in a signal handler, but for `prepare` and what
+// needs the loader's lock.
 #pragma once
 
 #include <ucontext.h>
@@ -19,6 +19,7 @@ enum class Form : std::uint8_t {
     kCheckedAtLoop,  ///< the same, if the CopyTable has the address at which its loop starts
     kChecked,        ///< the same, if it has the load's own address
     kRebased,        ///< the same, after adding the table's shift
+    kProbed,         ///< only for a prefetch: it faults, and so shows its address
 };
 
 namespace rewriter {
@@ -32,7 +33,7 @@ const char* prepare(const CopyTable& table);
 Address distance();
 bool set_distance(Address distance);
 
-// The next two are called within loader::while_objects_stay, with an address in the program's own code.
+// The next three are called within loader::while_objects_stay, with an address in the program's own code.
 
 struct Examined {
     Range function;                 ///< empty if its bounds are unknown
@@ -45,6 +46,8 @@ struct Examined {
 /// Copies the instruction's function, unless that has been done. `each_alike` hears of the loads in its loop that go
 /// by the same registers, as after unrolling.
 Examined examine(Address instruction, Callback<Address> each_alike);
+/// Of a function that has been examined.
+void for_each_prefetch(Address function, Callback<Address> each);
 /// Gives each load of a function that has been examined the form that `form_of` sets. If no further version
 /// can be made, those that were to be checked are plain.
 void rewrite(Address function, Callback<Address, Form&> form_of);
@@ -65,6 +68,7 @@ struct Fault {
         kInCopy,  ///< at an instruction that reads what the original would
         kUncheckedLoad,
         kCheckedLoad,
+        kProbe,
     };
 
     Kind kind = Kind::kNotOurs;
@@ -73,6 +77,9 @@ struct Fault {
 };
 Fault fault_at(const ucontext_t& context);
 
+/// Returns the address that a probed prefetch has asked for. The thread goes on after it, and it is plain again, unless
+/// another thread is writing code.
+Address end_probe(ucontext_t& context);
 /// The thread makes a checked load again, in its plain form.
 void pass_check_by(ucontext_t& context);
 /// Makes an unchecked load plain for all threads, unless another is writing code.

@@ -93,6 +93,7 @@ private:
         if (eager_bursts_.load() < bursts) eager_bursts_ = bursts;
     }
     bool undo(const Fault& fault, const ucontext_t& context, bool is_on_replicated);
+    Prefetches::Target target_at(Address address) const;
 
     Setup setup_;
     Layout layout_;
@@ -184,9 +185,20 @@ bool Steering::undo(const Fault& fault, const ucontext_t& context, bool is_on_re
     return is_steered || !was_retried;
 }
 
+Prefetches::Target Steering::target_at(Address address) const {
+    using enum Prefetches::Target;
+    const Memory memory = setup_.memory_at(address);
+    if (memory != Memory::kCopied && memory != Memory::kAwaitingCopies) return kOtherMemory;
+    return layout_.originals().contains(address) ? kCopied : kCopiedStatic;
+}
+
 bool Steering::on_fault(const siginfo_t& info, ucontext_t& context) {
     const Fault fault = info.si_code > 0 ? rewriter::fault_at(context) : Fault{};
     if (fault.kind == Fault::Kind::kNotOurs) return false;
+    if (fault.kind == Fault::Kind::kProbe) {
+        loads_.prefetches().note_probe(fault.in_original, target_at(rewriter::end_probe(context)));
+        return true;
+    }
     const bool is_on_replicated = layout_.all_copies().contains(address_of(info.si_addr));
     if (fault.kind == Fault::Kind::kCheckedLoad) {
         rewriter::pass_check_by(context);
