@@ -117,6 +117,15 @@ void Index::search(std::size_t bucket, Level level, Range range, Callback<const 
 }
 
 void Index::for_each(Level level, Range range, Callback<const Object&> each) const {
+    // A large object covers many cells of the finer grids, in which no other can start.
+    while (const std::optional<Object> first = range.empty() ? std::nullopt : find(level, range.begin)) {
+        each(*first);
+        range.begin = std::min(first->range.end, range.end);
+    }
+    search_cells(level, range, each);
+}
+
+void Index::search_cells(Level level, Range range, Callback<const Object&> each) const {
     for (bool is_done = range.empty(); !is_done;) {
         const std::uint64_t splits = splits_;
         for (std::uint64_t grids = grids_[static_cast<std::size_t>(level)]; grids != 0; grids &= grids - 1) {
@@ -140,7 +149,7 @@ void Index::for_each_beyond_heap(Callback<const Object&> each) const {
 
 std::optional<Object> Index::find(Level level, Address address) const {
     std::optional<Object> found;
-    for_each(level, {address, address + 1}, [&](const Object& object) { found = object; });
+    search_cells(level, {address, address + 1}, [&](const Object& object) { found = object; });
     return found;
 }
 

@@ -99,6 +99,7 @@ private:
     Slot* take_slot();
     void link(Entry& entry, std::size_t bucket);
     void unlink(Entry& entry);
+    void search_cells(Level level, Range range, Callback<const Object&> each) const;
     void search(std::size_t bucket, Level level, Range range, Callback<const Object&> each) const;
 
     std::span<std::atomic<Entry*>> buckets_ =

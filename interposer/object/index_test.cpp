@@ -55,6 +55,16 @@ TEST(ObjectIndex, ListsWhatOverlapsARange) {
     EXPECT_EQ(found, (std::set<Address>{kMiB, 2 * kMiB, 4 * kMiB}));
 }
 
+TEST(ObjectIndex, ListsAVastObjectWithoutVisitingEachCellOfTheSmallOnes) {
+    Index index;
+    const Range vast{kTiB, 4096 * kTiB};
+    index.insert({.range = {kGiB, kGiB + 64}});
+    index.insert({.range = vast});
+    std::vector<Range> found;
+    index.for_each(Level::kPages, {vast.begin + 8, vast.end}, [&](const Object& one) { found.push_back(one.range); });
+    EXPECT_EQ(found, std::vector{vast});
+}
+
 TEST(ObjectIndex, FollowsAnObjectThatGrowsAndShrinks) {
     Index index;
     Object& object = *index.insert({.range = {kTiB, kTiB + 4 * kKiB}});
