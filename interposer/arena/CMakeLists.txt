@@ -6,6 +6,7 @@ target_sources(memplace-runtime PRIVATE
     free_spans.cpp
     headroom.cpp
     hoard.cpp
+    hole_trimmer.cpp
     huge_pages.cpp
     lanes.cpp
     page_heap.cpp

@@ -25,6 +25,7 @@ struct ProcessSettings {
     std::atomic<Address> first_break{~Address{0}};  ///< the program break at our start
     std::atomic<Bytes> address_limit{kUnlimited};   ///< the lower of RLIMIT_AS and RLIMIT_DATA
     std::atomic<bool> locks_all{false};             ///< by mlockall, so that every mapped page is resident
+    std::atomic<bool> never_trims{false};           ///< it has told malloc so
     /// It has told malloc neither to map nor to trim. Some RDMA libraries do that instead of listening for releases.
     std::atomic<bool> keeps_all{false};
 };

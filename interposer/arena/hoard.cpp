@@ -1,7 +1,5 @@
 #include "interposer/arena/hoard.h"
 
-#include "interposer/arena/huge_pages.h"
-
 namespace memplace::arena {
 
 Hoard::Taken Hoard::take(Bytes size) {
@@ -25,21 +23,9 @@ void Hoard::cover(Range slab) {
     }
 }
 
-/// No other site can use the gaps between the blocks. So once those are many, their pages go back to the kernel.
 void Hoard::give_back(void* block, unsigned size_class) {
-    constexpr Bytes kNegligibleGaps = 2 * kMiB;
-    const Bytes size = size_of(size_class);
-    const Bytes held = in_blocks_ -= size;
-    if (heap_.bytes_in_use() <= held + held / 16 + kNegligibleGaps || process_settings.keeps_all)
-        return heap_.slabs.give_back(size_class, {&block, 1});
-
-    const Range gap = heap_.slabs.take_free_neighbours(size_class, block);
-    if (const Range pages = gap.interior(os::page_size()); !pages.empty()) {
-        withdraw_huge_pages(pages);
-        heap_.backing().discard(pages);
-    }
-    for (Address each = gap.begin; each < gap.end; each += size)
-        heap_.slabs.give_back(size_class, std::array{reinterpret_cast<void*>(each)});
+    in_blocks_ -= size_of(size_class);
+    heap_.slabs.give_back(size_class, {&block, 1});
 }
 
 std::optional<object::Object> Hoard::object_at(Address address) {

@@ -21,6 +21,7 @@ struct Totals {
 
     std::atomic<Bytes> idle{0};
     std::atomic<Bytes> on_trust{0};             ///< see speculation.h
+    std::atomic<Bytes> freed_into_slabs{0};     ///< in blocks of a page or more, since their holes were last discarded
     std::atomic<Bytes> awaiting_huge_pages{0};  ///< all that has been handed out to be collapsed once it is dense
 };
 [[gnu::visibility("hidden")]] inline constinit Totals totals;

@@ -6,7 +6,7 @@
 namespace memplace::arena {
 
 Bytes Promises::total() const {
-    return counted_.load(std::memory_order_relaxed) + main_heap().size();
+    return beside_main_heap() + main_heap().size();
 }
 
 void Promises::await_limit() {

@@ -16,6 +16,7 @@ class Promises {
 public:
     void add(Bytes size) { counted_.fetch_add(size, std::memory_order_relaxed); }
     void withdraw(Bytes size) { counted_.fetch_sub(size, std::memory_order_relaxed); }
+    Bytes beside_main_heap() const { return counted_.load(std::memory_order_relaxed); }
     /// With the C library's main heap.
     Bytes total() const;
 

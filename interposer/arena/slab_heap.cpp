@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "interposer/arena/huge_pages.h"
 #include "interposer/arena/page_map.h"
 #include "interposer/os/memory.h"
 #include "interposer/os/message.h"
 
 namespace memplace::arena {
 namespace {
+
+/// The pages of smaller blocks could seldom be given back.
+constexpr Bytes kSmallestHole = 4 * kKiB;
 
 constinit std::atomic<PageMap::Tag> last_tag{0};
 
@@ -34,34 +38,56 @@ void abort_on_double_free(Bytes size) {
 
 SlabHeap::SlabHeap(PageHeap& pages) : pages_(pages), tag_(last_tag += kSizeClasses) {}
 
-std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
+/// Of one slab.
+std::size_t SlabHeap::take_free(unsigned size_class, std::span<void*> blocks) {
     Shelf& shelf = shelves_[size_class];
+    const Lock lock(shelf.mutex);
+    Slab* slab = shelf.with_room.front();
+    if (slab == nullptr) return 0;
+    const std::size_t count = take_from(*slab, size_of(size_class), blocks);
+    if (slab->free_count == 0) shelf.with_room.erase(*slab);
+    return count;
+}
+
+std::size_t SlabHeap::take(unsigned size_class, std::span<void*> blocks) {
     do {
-        const Lock lock(shelf.mutex);
-        if (Slab* slab = shelf.with_room.front()) {
-            const std::size_t count = take_from(*slab, size_of(size_class), blocks);
-            if (slab->free_count == 0) shelf.with_room.erase(*slab);
-            return count;
-        }
+        if (const std::size_t count = take_free(size_class, blocks)) return count;
     } while (add_slab(size_class));
     return 0;
 }
 
-Range SlabHeap::take_free_neighbours(unsigned size_class, void* block) {
-    Shelf& shelf = shelves_[size_class];
-    const Lock lock(shelf.mutex);
-    const Span& span = *PageMap::at(address_of(block));
-    Slab& slab = *span.slab;
-    const Bytes size = size_of(size_class);
-    const auto take = [&](std::uint64_t index) {
-        const std::uint64_t bit = std::uint64_t{1} << index % 64;
-        if (index >= slab.capacity || (slab.is_free[index / 64] & bit) == 0) return Bytes{0};
-        slab.is_free[index / 64] &= ~bit;
-        if (--slab.free_count == 0) shelf.with_room.erase(slab);
-        return size;
-    };
-    const std::uint64_t own = (address_of(block) - span.range.begin) / size;
-    return {address_of(block) - take(own - 1), address_of(block) + size + take(own + 1)};
+std::size_t SlabHeap::count_free(unsigned size_class) {
+    const Lock lock(shelves_[size_class].mutex);
+    std::size_t count = 0;
+    for (const Slab* slab = shelves_[size_class].with_room.front(); slab != nullptr; slab = slab->next)
+        count += slab->free_count;
+    return count;
+}
+
+/// The blocks are taken for that time, since pages must go back with no lock held.
+void SlabHeap::discard_holes() {
+    const Backing& backing = pages_.backing();
+    if (backing.keeps_pages() || backing.placement().lock) return;
+    for (unsigned size_class = class_of(kSmallestHole); size_class < kSizeClasses; ++size_class) {
+        const Bytes size = size_of(size_class);
+        const std::size_t most = count_free(size_class);
+        if (most * size < kMiB) continue;
+        const Range room = os::map(round_up(most * sizeof(void*), os::page_size()));
+        if (room.empty()) return;
+        std::span blocks(static_cast<void**>(room.data()), most);
+        std::size_t taken = 0;
+        while (const std::size_t more = take_free(size_class, blocks.subspan(taken))) taken += more;
+        blocks = blocks.first(taken);
+        for (std::size_t next = 0; next < taken;) {
+            Range hole{address_of(blocks[next]), address_of(blocks[next])};
+            for (; next < taken && address_of(blocks[next]) == hole.end; ++next) hole.end += size;
+            if (hole = hole.interior(os::page_size()); hole.empty()) continue;
+            withdraw_huge_pages(hole);
+            backing.discard(hole);
+        }
+        give_back(size_class, blocks);
+        os::unmap(room);
+    }
 }
 
 Bytes SlabHeap::free_bytes() {
@@ -103,6 +129,7 @@ bool SlabHeap::add_slab(unsigned size_class) {
 void SlabHeap::give_back(unsigned size_class, std::span<void* const> blocks) {
     Shelf& shelf = shelves_[size_class];
     const auto block_size = static_cast<std::uint32_t>(size_of(size_class));
+    if (block_size >= kSmallestHole) totals.freed_into_slabs += block_size * blocks.size();
     List<Span> emptied;
     {
         const Lock lock(shelf.mutex);

@@ -35,8 +35,8 @@ public:
     /// Fills the start of `blocks`, in rising order, and returns how many. 0 if there is no memory.
     std::size_t take(unsigned size_class, std::span<void*> blocks);
     void give_back(unsigned size_class, std::span<void* const> blocks);
-    /// Takes those that are free of the two blocks beside one in use. Returns the addresses of these and that one.
-    Range take_free_neighbours(unsigned size_class, void* block);
+    /// Gives the kernel the pages of free blocks, where those have a page or more. The caller holds no lock.
+    void discard_holes();
     /// What no block takes of the slabs that have room. It looks at each.
     Bytes free_bytes();
 
@@ -48,6 +48,8 @@ private:
     };
 
     bool add_slab(unsigned size_class);
+    std::size_t count_free(unsigned size_class);
+    std::size_t take_free(unsigned size_class, std::span<void*> blocks);
 
     PageHeap& pages_;
     PageMap::Tag tag_;

@@ -77,7 +77,7 @@ void Upkeep::make_way() {
         no_helper_until_ = os::coarse_now() + kPauseAfterMakingWay;
         break;
     }
-    after_change();
+    call_helper_if_needed();
 }
 
 void Upkeep::retire() {
@@ -88,6 +88,7 @@ void Upkeep::retire() {
 void Upkeep::after_fork_in_child() {
     process_ = os::process_id();
     scavenger_.after_fork_in_child();
+    holes_.after_fork_in_child();
     headroom::after_fork_in_child();
     helper_.after_fork_in_child();
     is_changing_helper_ = false;

@@ -5,6 +5,7 @@
 // Where no helper can run, nothing is kept that it would have to give back.
 #pragma once
 
+#include "interposer/arena/hole_trimmer.h"
 #include "interposer/arena/huge_pages.h"
 #include "interposer/arena/promises.h"
 #include "interposer/arena/scavenger.h"
@@ -23,8 +24,8 @@ public:
     void tend(Bytes about_to_idle = 0);
     /// Call it when a heap has handed out pages or taken some back.
     void after_change() {
-        const bool has_work = helper_.is_running() ? !is_alert_ && totals.at_stake() > kNegligibleIdle : needs_helper();
-        if (has_work) call_helper();
+        holes_.tend();
+        call_helper_if_needed();
         promises.keep_to_limit();
     }
 
@@ -38,6 +39,10 @@ public:
 
 private:
     static bool needs_helper();
+    void call_helper_if_needed() {
+        const bool has_work = helper_.is_running() ? !is_alert_ && totals.at_stake() > kNegligibleIdle : needs_helper();
+        if (has_work) call_helper();
+    }
     void call_helper();
     void report(os::Error error) const;
 
@@ -49,6 +54,7 @@ private:
 
     std::span<Arena* const> arenas_;
     Scavenger scavenger_{arenas_};
+    HoleTrimmer holes_{arenas_};
     pid_t process_;
 
     std::atomic<bool> is_changing_helper_{false};

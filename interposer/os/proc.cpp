@@ -33,15 +33,19 @@ PageCount for_each_resident(Callback<Address, bool&> choose, Callback<Address, N
     if (resident > kMostCountedAtAll) return PageCount::kRefused;
     std::array<char, 16 * kKiB> buffer;
     const File file("/proc/thread-self/numa_maps", File::Mode::kRead);
-    file.read_lines(buffer, [&](std::string_view line) { for_each_node_in(line, each); });
+    NumaMaps numa_maps;
+    file.read_lines(buffer, [&](std::string_view line) { numa_maps.take(line, each); });
     return file.error() == 0 ? PageCount::kExact : PageCount::kRefused;
 }
 
 void for_each_mapping(Callback<const Mapping&> each) {
     // 55d0c8a00000-55d0c8a21000 r-xp 00002000 fe:00 1234    /usr/bin/some name
     std::array<char, PATH_MAX + 128> buffer;
+    Address reached = 0;  // a mapping that grows between two reads is listed again
     File("/proc/thread-self/maps", File::Mode::kRead).read_lines(buffer, [&](std::string_view line) {
-        const Range range{number_in(next_field(line, '-'), 16), number_in(next_field(line, ' '), 16)};
+        const Range range{std::max(number_in(next_field(line, '-'), 16), reached),
+                          number_in(next_field(line, ' '), 16)};
+        reached = range.end;
         const std::string_view rights = next_field(line, ' ');
         std::string_view label = line;
         line.remove_prefix(std::min(line.find('/'), line.size()));

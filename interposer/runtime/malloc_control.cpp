@@ -13,7 +13,6 @@ namespace memplace::runtime {
 namespace {
 
 constinit bool never_maps = false;
-constinit bool never_trims = false;
 
 void read_option(int option, std::string_view variable, std::string_view tunable) {
     const plan::Environment environment(environ);
@@ -59,13 +58,15 @@ bool trim_heaps() {
 
 void set_malloc_option(int option, long value) {
     if (option == M_MMAP_MAX) never_maps = value == 0;
+    std::atomic<bool>& never_trims = arena::process_settings.never_trims;
     if (option == M_TRIM_THRESHOLD) never_trims = static_cast<Bytes>(value) >= kGiB;  // -1 is the usual way to say so
     arena::process_settings.keeps_all = never_maps && never_trims;
 }
 
 void read_malloc_settings() {
     if (!never_maps) read_option(M_MMAP_MAX, "MALLOC_MMAP_MAX_", "glibc.malloc.mmap_max");
-    if (!never_trims) read_option(M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", "glibc.malloc.trim_threshold");
+    if (!arena::process_settings.never_trims)
+        read_option(M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", "glibc.malloc.trim_threshold");
     arena::process_settings.address_limit = os::address_space_limit();
     arena::process_settings.first_break = address_of(sbrk(0));
 }

@@ -43,11 +43,13 @@ TEST(CgroupLimits, MayBeNone) {
         EXPECT_THAT(cgroup_limits(membership), testing::IsEmpty());
 }
 
-TEST(NumaMaps, GiveBytesByNode) {
+TEST(NumaMaps, GiveBytesByNodeAndCountAGrowingMappingOnce) {
+    NumaMaps numa_maps;
     std::vector<std::tuple<Address, Node, Bytes>> found;
-    for (const char* line : {"7f00 interleave:0,3 anon=5 dirty=5 N0=2 N3=3 kernelpagesize_kB=4", "8000 default",
+    for (const char* line : {"7f00 interleave:0,3 anon=5 dirty=5 N0=2 N3=3 kernelpagesize_kB=4",
+                             "7f00 interleave:0,3 anon=6 dirty=6 N0=3 N3=3 kernelpagesize_kB=4", "8000 default",
                              "9000 bind:1 file=/huge huge N1=1 kernelpagesize_kB=2048"})
-        for_each_node_in(line, [&](Address start, Node node, Bytes bytes) { found.emplace_back(start, node, bytes); });
+        numa_maps.take(line, [&](Address start, Node node, Bytes bytes) { found.emplace_back(start, node, bytes); });
     using testing::FieldsAre;
     EXPECT_THAT(found, testing::ElementsAre(FieldsAre(0x7f00, 0, 8 * kKiB), FieldsAre(0x7f00, 3, 12 * kKiB),
                                             FieldsAre(0x9000, 1, 2 * kMiB)));

@@ -31,6 +31,27 @@ static void large_then_small(void) {
     for (size_t count = 0; count < 200 * kMiB / 1000; ++count) marked_block(1000, count);
 }
 
+// The last small block keeps the C library from giving the others' pages back, but it can put larger blocks there.
+static void small_then_larger(size_t size) {
+    enum { kCount = 200000, kSize = 1000 };
+    static void* blocks[kCount];
+    for (size_t index = 0; index < kCount; ++index) blocks[index] = marked_block(kSize, index);
+    for (size_t index = 0; index + 1 < kCount; ++index) check_and_free(blocks[index], kSize, index);
+    for (size_t count = 0; count < 180 * kMiB / size; ++count) marked_block(size, count);
+}
+
+static void small_then_rows(void) {
+    small_then_larger(9000);
+}
+
+static void small_then_arrays(void) {
+    small_then_larger(100000);
+}
+
+static void small_then_one(void) {
+    small_then_larger(180 * kMiB);
+}
+
 enum { kRows = 25000, kRowSize = 9000, kNodes = 180000, kNodeSize = 1000 };
 
 // Nine in ten of the blocks are freed again.
@@ -103,7 +124,9 @@ int main(int argc, char** argv) {
                                   {"large-then-small", large_then_small}, {"recursion", recursion},
                                   {"killed-worker", killed_worker},       {"resized-elsewhere", resized_elsewhere},
                                   {"half-a-gib", fill_half_a_gib},        {"killed-later", killed_later},
-                                  {"rows-then-nodes", rows_then_nodes},   {"nodes-then-rows", nodes_then_rows}};
+                                  {"rows-then-nodes", rows_then_nodes},   {"nodes-then-rows", nodes_then_rows},
+                                  {"small-then-rows", small_then_rows},   {"small-then-arrays", small_then_arrays},
+                                  {"small-then-one", small_then_one}};
     run_named(argc, argv, scenarios, COUNT(scenarios));
     printf("%ld\n", status_kib("VmHWM:") / 1024);
     return 0;

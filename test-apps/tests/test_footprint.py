@@ -15,7 +15,7 @@ def allowed_mib(program):
     return 1.15 * int(run(program).stdout) + 16
 
 
-@pytest.mark.parametrize("scenario", ["sparse-calloc", "sparse-realloc", "large-then-small"])
+@pytest.mark.parametrize("scenario", ["sparse-calloc", "sparse-realloc", "large-then-small", "small-then-arrays", "small-then-one"])
 def test_the_built_in_policy_does_not_raise_the_peak(scenario):
     program = [app("footprint"), scenario]
     assert int(run(placed(program)).stdout) <= allowed_mib(program)
@@ -29,6 +29,20 @@ def test_gaps_between_small_blocks_do_not_raise_the_peak_under_auto(scenario):
     policy = write_policy("policy.toml", PRETEND_AUTO)
     assert int(run(placed(program, policy, summary="summary.json")).stdout) <= allowed_mib(program)
     assert read_blocks("summary.json")[0] > 5000, "rows have gone to a hoard"
+
+
+@pytest.mark.parametrize("scenario", ["small-then-rows", "rows-then-nodes"])
+def test_holes_do_not_raise_the_peak_under_a_rule_for_small_blocks(scenario):
+    program = [app("footprint"), scenario]
+    policy = write_policy("policy.toml", {"min_size": "4 KiB", "place": "pool"})
+    assert int(run(placed(program, policy, summary="summary.json")).stdout) <= allowed_mib(program)
+    assert read_blocks("summary.json")[0] > 20000
+
+
+def test_a_program_that_forbids_trimming_keeps_its_holes():
+    command = placed([app("footprint"), "small-then-arrays"], summary="summary.json")
+    assert int(run(command, env={"MALLOC_TRIM_THRESHOLD_": -1}).stdout) > 350
+    assert read_blocks("summary.json")[0] > 1000
 
 
 def test_a_function_rule_needs_no_memory_for_each_stack():

@@ -104,8 +104,9 @@ PageCount locate_pages(pid_t pid, std::vector<LiveMapping>& mappings) {
     // The kernel counts by mapping, so the count is made again if the mappings have changed meanwhile.
     constexpr int kMostAttempts = 3;
     for (int attempt = 1;; ++attempt) {
-        std::ifstream numa_maps(proc_path(pid, "numa_maps"));
-        for (std::string line; std::getline(numa_maps, line);) for_each_node_in(line, add);
+        std::ifstream file(proc_path(pid, "numa_maps"));
+        NumaMaps numa_maps;
+        for (std::string line; std::getline(file, line);) numa_maps.take(line, add);
         std::vector<LiveMapping> now = mappings_of(pid);
         const bool is_same = std::ranges::equal(now, mappings, {}, &LiveMapping::range, &LiveMapping::range);
         if (is_same || now.empty() || attempt == kMostAttempts) return PageCount::kExact;
