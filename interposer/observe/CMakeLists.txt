@@ -1,5 +1,6 @@
 target_sources(memplace-runtime PRIVATE
     code/copyable.cpp
+    code/module_code.cpp
     pace/entries.cpp
     pace/pace.cpp
     sample/sampling.cpp

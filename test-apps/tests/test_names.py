@@ -10,10 +10,11 @@ import pytest
 
 from harness.commands import placed, profiled
 from harness.paths import ROOT
-from harness.policies import read_blocks, write_policy
-from support.needs import require, require_program
+from harness.policies import PRETEND_AUTO, read_blocks, write_policy
+from support.needs import require, require_program, require_two_cpus
 from support.process import memplace, run
 from support.reports import main_site, report
+from support.steering import on_x86_64
 
 SOURCES = ROOT / "test-apps" / "names"
 LOCAL_FUNCTIONS = ROOT / "test-apps" / "probes" / "local_functions.c"
@@ -39,8 +40,27 @@ def test_rust(mangling):
 
 
 @on_x86_64
-def test_go():
-    go = require(shutil.which("go", path="/usr/bin") or shutil.which("go"), "go (package golang-go)")
+@pytest.fixture
+def go():
+    return require(shutil.which("go", path="/usr/bin") or shutil.which("go"), "go (package golang-go)")
+
+
+@on_x86_64
+@pytest.mark.parametrize("way", ["profile", "auto"])
+def test_go_without_cgo_is_not_sampled_since_a_tick_would_crash_it(go, way):
+    Path("spin.go").write_text(
+        'package main\nimport "time"\nfunc main() { for start := time.Now(); time.Since(start).Seconds() < 0.5; {} }\n'
+    )
+    run([go, "build", "-buildmode=pie", "spin.go"], env={"CGO_ENABLED": 0}, timeout=600)
+    require_two_cpus()
+    sampled = {
+        "profile": profiled(["./spin"], "profile", access=True),
+        "auto": placed(["./spin"], write_policy("policy.toml", PRETEND_AUTO)),
+    }
+    assert re.search("past libc|cannot be followed", run(sampled[way]).stderr)
+
+
+def test_go(go):
     run([go, "build", SOURCES / "grid.go"], timeout=600)
     run(["strip", "grid", "-o", "stripped"])
     for program in ("grid", "stripped"):

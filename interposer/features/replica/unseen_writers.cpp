@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cstring>
 
 #include "interposer/arena/page_map.h"
 #include "interposer/features/replica/steer/layout.h"
 #include "interposer/loader/objects.h"
+#include "interposer/observe/code/module_code.h"
 #include "interposer/observe/code/system_calls.h"
 #include "interposer/os/file.h"
 #include "interposer/os/memory.h"
@@ -30,7 +30,6 @@ constexpr std::string_view kRing = "anon_inode:[io_uring]";
 /// The loader's lock guards it.
 struct Modules {
     std::array<std::uint64_t, 2048> examined;  ///< a hash table of their names and addresses
-    std::array<unsigned char, 64 * kKiB> text;
     bool has_shared_mpi;
     Text<63> reaches_peers;  ///< the name of the first that can write to another process
 };
@@ -78,23 +77,16 @@ bool is_harmless(long number) {
     return number < 0 || number > kHighestNumber || std::ranges::count(kCalls, number) != 0;
 }
 
-/// The code is read from the file where it can be, since touching all of it would add it to the resident memory.
-void examine_code(const loader::LoadedObject& object, const match::ProgramHeader& segment) {
+void examine_code(const loader::LoadedObject& object) {
     constexpr long kIoUringSetup = 425;  // older headers lack it
-    const os::File file(object.name.empty() ? "/proc/self/exe" : object.name.data(), os::File::Mode::kRead);
-    auto& text = modules->text;
     bool makes_calls = false;
-    for (Bytes offset = 0; offset < segment.p_filesz; offset += text.size() - 2 * code::kSystemCallContext) {
-        const Bytes size = std::min<Bytes>(text.size(), segment.p_filesz - offset);
-        if (file.read_at(segment.p_offset + offset, text.data(), size) != size && (segment.p_flags & PF_R) != 0)
-            std::memcpy(text.data(), reinterpret_cast<const void*>(object.bias + segment.p_vaddr + offset), size);
-        if (code::sets_gs_base({text.data(), size})) note(UnseenWriter::kGsSegment, name_of(object));
-        code::for_each_system_call({text.data(), size}, offset == 0 ? Bytes{0} : code::kSystemCallContext,
-                                   [&](std::optional<long> number) {
-                                       if (number == kIoUringSetup) note(UnseenWriter::kIoUring, name_of(object));
-                                       makes_calls |= !number || !is_harmless(*number);
-                                   });
-    }
+    code::for_each_piece_of_code(object, [&](std::span<const unsigned char> text, Bytes from) {
+        if (code::sets_gs_base(text)) note(UnseenWriter::kGsSegment, name_of(object));
+        code::for_each_system_call(text, from, [&](std::optional<long> number) {
+            if (number == kIoUringSetup) note(UnseenWriter::kIoUring, name_of(object));
+            makes_calls |= !number || !is_harmless(*number);
+        });
+    });
     if (makes_calls) note(UnseenWriter::kOwnSystemCalls, name_of(object));
 }
 
@@ -199,9 +191,7 @@ void look_at_modules() {
     loader::for_each_loaded([](const loader::LoadedObject& object) {
         if (!is_new(object) || is_accounted_for(object)) return;
         examine_symbols(object);
-        for (const match::ProgramHeader& segment : object.headers) {
-            if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) examine_code(object, segment);
-        }
+        examine_code(object);
     });
     // Where MPI is a shared library, the guards see every buffer that its peers may write to.
     loader::for_each_loaded([](const loader::LoadedObject&) {

@@ -1,8 +1,12 @@
 #include "interposer/observe/sample/sampling.h"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 
 #include "interposer/base/chain.h"
+#include "interposer/observe/code/module_code.h"
+#include "interposer/observe/code/system_calls.h"
 #include "interposer/observe/sample/burst_schedule.h"
 #include "interposer/observe/sample/stepper.h"
 #include "interposer/observe/signals/signals.h"
@@ -158,12 +162,20 @@ void end_thread(void* record) {
     thread->is_taken = false;
 }
 
+/// Its own handler would get them, and take them for a crash.
+bool would_lose_ticks() {
+    code::prepare_to_find_system_calls();
+    const std::optional<loader::LoadedObject> program = loader::find_loaded(getauxval(AT_PHDR));
+    return program && code::sets_signal_actions_itself(*program);
+}
+
 }  // namespace
 
 const char* listen(Listener& listener) {
     if (sampled_process == 0) {
         if (const char* reason = prepare_stepping()) return reason;
         if (os::is_traced()) return "a debugger or tracer is attached";
+        if (would_lose_ticks()) return "the program sets its signal handlers past libc, as one in Go without cgo does";
         if (!signals::claim(SIGTRAP, on_trap) || pthread_key_create(&end_of_thread, end_thread) != 0)
             return "SIGTRAP cannot be handled";
         if (!signals::has_own_stack()) return "signals cannot be given a stack of their own";

@@ -2,10 +2,10 @@
 
 #include <sys/auxv.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "interposer/loader/objects.h"
+#include "interposer/observe/code/module_code.h"
 #include "interposer/os/executable.h"
 #include "interposer/support/metadata.h"
 
@@ -36,14 +36,6 @@ asm(".pushsection .text\n"
 namespace memplace::code {
 namespace {
 
-/// Without cgo the runtime makes threads of its own, which have none of libc's state or ours.
-bool starts_threads_through_libc(const loader::LoadedObject& program) {
-    const char* names = program.dynamic_table<char>(DT_STRTAB);
-    return std::ranges::any_of(program.dynamic_symbols(), [&](const Elf64_Sym& symbol) {
-        return std::strcmp(names + symbol.st_name, "pthread_create") == 0;
-    });
-}
-
 /// It is found by its code, which has not changed in any release, so that a stripped program has it too. 0 if absent.
 Address find_runtime_exit(const loader::LoadedObject& program) {
     // mov 8(%rsp), %edi; mov $231, %eax; syscall; ret; and the padding up to the next function.
@@ -64,7 +56,7 @@ Address find_runtime_exit(const loader::LoadedObject& program) {
 void hook_go_exit(void (*finish)()) {
     constexpr Bytes kStackSize = 512 * kKiB;
     const std::optional<loader::LoadedObject> program = loader::find_loaded(getauxval(AT_PHDR));
-    if (!program || !program->has_go_runtime() || !starts_threads_through_libc(*program)) return;
+    if (!program || !is_go_with_libc(*program)) return;
     const Address exit = find_runtime_exit(*program);
     const Address stack = exit == 0 ? 0 : address_of(metadata::allocate(kStackSize, 16));
     if (stack == 0) return;
