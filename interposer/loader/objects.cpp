@@ -1,6 +1,7 @@
 #include "interposer/loader/objects.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -244,8 +245,13 @@ bool load_object(std::span<const char> image, const char* name, Address& bias) {
     static constinit unsigned loaded = 0;
     const long file = os::call(SYS_memfd_create, name, MFD_CLOEXEC);
     if (file < 0) return false;
+    // A debugger opens this path too, and through /proc/self it would wait on a descriptor of its own.
+    std::array<char, 16> process;
+    const long digits = os::call(SYS_readlinkat, AT_FDCWD, "/proc/self", process.data(), process.size());
     Text<128> path;
-    path << "/proc/self/fd/../fd/";
+    path << "/proc/"
+         << std::string_view(process.data(), static_cast<std::size_t>(std::clamp<long>(digits, 0, process.size())))
+         << "/fd/../fd/";
     for (unsigned i = 0; i < loaded; ++i) path << "./";
     ++loaded;
     const bool is_written = os::call(SYS_write, file, image.data(), image.size()) == static_cast<long>(image.size());

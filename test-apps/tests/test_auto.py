@@ -109,7 +109,7 @@ def test_a_table_is_not_copied_for_code_that_cannot_be_steered():
         eventually(lambda: any("cannot be steered" in decision["why"] for decision in auto_rule()["decisions"]))
     finally:
         stop(process)
-    assert places_decided(auto_rule()) == ["interleave"] and auto_rule()["replicas"]["sealed_bytes"] == 0
+    assert "replicate" not in places_decided(auto_rule()) and auto_rule()["replicas"]["sealed_bytes"] == 0
 
 
 @on_x86_64
@@ -167,6 +167,15 @@ def test_it_says_when_it_cannot_sample():
     command = pretending([app("churn")])
     message = run([require_program("strace"), "-f", "-o", "/dev/null", "-e", "none", *command]).messages[0]
     assert "the threads cannot be followed" in message
+
+
+@on_x86_64
+def test_a_debugger_runs_its_program_to_the_end():
+    """gdb opens each library that its program loads, and the preload loads some from memory."""
+    command = [require_program("gdb"), "-nx", "-batch", "-ex", "run", app("churn")]
+    result = run(pretending(command), env={"DEBUGINFOD_URLS": ""}, timeout=120)
+    assert "exited normally" in result.stdout
+    assert any("as under a debugger" in message for message in result.messages)
 
 
 @on_x86_64

@@ -54,5 +54,5 @@ def test_the_ranks_of_a_job_share_with_each_other_and_one_speaks():
 
 
 def test_a_rank_whose_neighbours_cannot_be_reached():
-    found = checks(DOCTOR, PMI_RANK=0, PMI_LOCAL_SIZE=2)
+    found = checks(DOCTOR, PMI_RANK=0, PMI_LOCAL_SIZE=2, PBS_JOBID=f"alone-{os.getpid()}")
     assert found["sharing"] == ("fails", "each rank made a copy of its own")

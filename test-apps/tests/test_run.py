@@ -307,7 +307,7 @@ class TestThePreloadsLinkage:
         signals += " sigblock sigsetmask siggetmask"
         guards = ROOT / "interposer/entry/guards"
         lists = "".join(file.read_text() for file in guards.glob("*_calls.h"))
-        guarded = re.findall(r"(?:\bX\(|(?:TO_LIBC|OLD_STAT)\(X, )(?!P?MPI_|name\b)(\w+),", lists)
+        guarded = re.findall(r"(?:\bX\(|(?:TO_LIBC|OLD_STAT|OPENING)\(X, )(?!P?MPI_|name\b)(\w+)[,)]", lists)
         guarded += [f"{name}64" for name in guarded if "xstat" in name] + ["__gmon_start__"]
         guarded += ["__recvfrom_chk", "__ppoll_chk"]
         names = {name for name in names if not name.startswith(("MPI_", "PMPI_"))}

@@ -15,6 +15,8 @@
 #include "policy/base/argument_vector.h"
 #include "policy/base/error.h"
 #include "policy/base/files.h"
+#include "policy/base/hash.h"
+#include "policy/plan/environment.h"
 
 namespace memplace::doctor {
 namespace {
@@ -55,6 +57,7 @@ void Trial::start(const std::vector<std::string>& command, Program program) {
     std::vector<std::string> words{"sh", "-c", R"(cd "$0" && exec "$@" >/dev/null 2>messages)", folder_, self};
     words.insert(words.end(), command.begin(), command.end());
     words.insert(words.end(), {"--", installed_prefix() / "libexec/memplace/read-table"});
+    words.push_back(std::to_string(Hash().add(plan::Environment(environ).job()).value()));
     if (program == Program::kHoldsTable) words.emplace_back("hold");
 
     std::array<int, 2> pipe{};

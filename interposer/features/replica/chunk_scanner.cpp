@@ -270,11 +270,11 @@ bool ChunkScanner::fits(const Place& place) {
     });
     if (can_be_spared && room >= pending_) return true;
 
+    const bool is_cgroups_limit = !can_be_spared && SpareMemory::is_bounded_by_cgroup();
     note_full(replicated_.homes(), node, situation_);
     if (!can_be_spared) note_full(replicated_.homes(), home.second, situation_);
     replicated_.note(Obstacle::kNoRoom, "a copy of ", pending_ / kMiB, " MiB on node ", node, " would not fit",
-                     extra <= os::room_in_cgroup() ? "" : " under the cgroup's memory limit",
-                     ", so its threads read other memory");
+                     is_cgroups_limit ? " under the cgroup's memory limit" : "", ", so its threads read other memory");
     return false;
 }
 

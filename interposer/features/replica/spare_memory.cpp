@@ -33,6 +33,10 @@ Bytes SpareMemory::measure() const {
                     holdings_.extra);
 }
 
+bool SpareMemory::is_bounded_by_cgroup() {
+    return os::room_in_cgroup() < room_on_host();
+}
+
 bool SpareMemory::review(unsigned cpus) {
     const Bytes promised = arena::promises.total();
     const Bytes spare = measure();

@@ -25,6 +25,8 @@ public:
     void note(Holdings holdings) { holdings_ = holdings; }
     /// On the host and in the cgroup, as of now.
     Bytes measure() const;
+    /// Whether the cgroup has less room than the host.
+    static bool is_bounded_by_cgroup();
 
     /// When `review` should be called next. kForever while nothing is at stake.
     Nanoseconds due() const { return holdings_.extra == 0 && !is_short() ? kForever : due_; }

@@ -46,7 +46,7 @@ FIRST_IN_DRAM = {
 
 # A fill must outlast a few ticks to be told from another beside it, and to show who filled which part.
 LARGER_MIB = {"both_fills": 64, "fill_in_other_parts": 128}
-SECONDS = {"table_built_slowly": 0.8, "start_up": 1, "polled": 1, "stream_and_chase": 1, "both_fills": 1}
+SECONDS = 1.2  # on a busy machine, a shorter run may have too few samples
 
 
 def scenario(name, seconds, *, threads=2, mib=16):
@@ -56,7 +56,7 @@ def scenario(name, seconds, *, threads=2, mib=16):
 
 def check_advice(name, threads=2):
     """Profiles the scenario in the working directory."""
-    command = scenario(name, SECONDS.get(name, 0.6), threads=threads, mib=LARGER_MIB.get(name, 16))
+    command = scenario(name, SECONDS, threads=threads, mib=LARGER_MIB.get(name, 16))
     run(profiled(command, "profile", access=True), timeout=600)
     on_sockets = ["--machine", machine_file(2)]
     places = {function: place for function, place in places_of(advise(*on_sockets)).items() if place != "pool"}

@@ -87,8 +87,8 @@ def assert_unchanged(command, plain_command, *, status=0, killed=False, messages
     policy = _setting(command, "-p", "MEMPLACE_POLICY")
     # Which of the rules for lifetimes a short program meets depends on its speed.
     allowed = [*messages, "never matched"] if policy and "\nlifetime =" in Path(policy).read_text() else messages
-    # So does the share of its reads that are steered.
-    allowed = [*allowed, r"only \d+% of \d+ sampled reads went to copies"]
+    # So does the share of its reads that are steered, and whether a block is seen while it cannot be sealed.
+    allowed = [*allowed, r"only \d+% of \d+ sampled reads went to copies", r"\d+ MiB were not replicated, since"]
     assert [line for line in result.messages if not any(re.search(one, line) for one in allowed)] == []
     assert [one for one in messages if not re.search(one, "\n".join(result.messages))] == []
     if summary and not killed:
