@@ -114,7 +114,9 @@ def test_a_table_is_not_copied_for_code_that_cannot_be_steered():
 
 @on_x86_64
 def test_it_is_silent_about_a_mapping_that_it_has_not_tried_to_copy():
-    script = "import mmap; file = open('data', 'w+b'); file.truncate(8 << 20); mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE)"
+    script = (
+        "import mmap; file = open('data', 'w+b'); file.truncate(8 << 20); mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE)"
+    )
     assert run(pretending([sys.executable, "-c", script])).messages == []
     assert auto_rule()["reason"] is None and auto_rule()["bytes"] >= 8 << 20
 

@@ -15,7 +15,9 @@ def allowed_mib(program):
     return 1.15 * int(run(program).stdout) + 16
 
 
-@pytest.mark.parametrize("scenario", ["sparse-calloc", "sparse-realloc", "large-then-small", "small-then-arrays", "small-then-one"])
+@pytest.mark.parametrize(
+    "scenario", ["sparse-calloc", "sparse-realloc", "large-then-small", "small-then-arrays", "small-then-one"]
+)
 def test_the_built_in_policy_does_not_raise_the_peak(scenario):
     program = [app("footprint"), scenario]
     assert int(run(placed(program)).stdout) <= allowed_mib(program)

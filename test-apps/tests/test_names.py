@@ -14,7 +14,6 @@ from harness.policies import PRETEND_AUTO, read_blocks, write_policy
 from support.needs import require, require_program, require_two_cpus
 from support.process import memplace, run
 from support.reports import main_site, report
-from support.steering import on_x86_64
 
 SOURCES = ROOT / "test-apps" / "names"
 LOCAL_FUNCTIONS = ROOT / "test-apps" / "probes" / "local_functions.c"

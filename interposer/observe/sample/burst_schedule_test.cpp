@@ -17,7 +17,8 @@ std::set<std::uint64_t> moments_of_bursts(Nanoseconds cost, std::uint64_t first 
     std::set<std::uint64_t> moments;
     Nanoseconds now = 0;
     for (std::uint64_t moment = first; moment < kMoments; ++moment) {
-        if (!schedule.is_due(now += 4 * kMillisecond, moment, kShareOfBursts)) continue;
+        now += 4 * kMillisecond;
+        if (!schedule.is_due(now, moment, kShareOfBursts)) continue;
         schedule.note_burst(now, now + cost);
         now += cost;
         moments.insert(moment);
