@@ -47,8 +47,8 @@ void add_doubts_on_threads(const Model& model, const Needs& needs, std::vector<s
     }
     if (const double unknown = bytes_of_unknown_sharing(model, needs); unknown > 0.25 * model.totals.peak_bytes) {
         doubts.push_back("Too few samples have met in " + format_amount(unknown) +
-                         " of the heap to tell whether threads share it, so it is not replicated. Profile a longer "
-                         "run, or one with more threads.");
+                         " of the heap to tell whether threads share it, so it is neither replicated nor interleaved. "
+                         "Profile a longer run, or one with more threads.");
     }
     if (!needs.unseen_writer().empty() && may_share)
         doubts.push_back("Nothing is replicated, since " + needs.unseen_writer() + '.');

@@ -154,9 +154,9 @@ Advice select_rules(const Model& model, const Needs& needs, Matcher& matcher, st
     for (Rule& rule : advice.rules) meet(rule, rule.need, needs);
     std::erase_if(waiting, [](const Candidate& group) { return place_of(group.need)->pools(); });
     if (!waiting.empty()) {
-        advice.notes.push_back("The blocks of " + waiting[0].label + " would gain from " +
+        advice.notes.push_back("Some blocks of " + waiting[0].label + " would gain from " +
                                in_quotes(place_of(waiting[0].need)->name) +
-                               ", but no short rule tells them from others, so they have none.");
+                               ", but no short rule tells them from others.");
     }
     return advice;
 }
