@@ -44,9 +44,10 @@ void TierBalance::watch_for_new_phase(bool is_slow) {
     if (++samples_in_window_ < kSamplesInWindow) return;
     const float share = static_cast<float>(std::exchange(slow_in_window_, 0)) / kSamplesInWindow;
     samples_in_window_ = 0;
-    if (share <= expected_slow_share_ + 0.3F) return;
+    // The heat has taken in this window's samples by now, so what it predicted before them counts.
+    if (share <= std::exchange(expected_in_window_, expected_slow_share_) + 0.3F) return;
     heat_.cool(0);
-    expected_slow_share_ = share;
+    expected_in_window_ = expected_slow_share_ = share;
 }
 
 /// Those of the fast tier from the coldest on, or the sampled ones of the slow tier from the hottest on.

@@ -35,6 +35,7 @@ private:
     unsigned samples_in_window_ = 0;
     unsigned slow_in_window_ = 0;
     float expected_slow_share_ = 1;  ///< by the heat so far, and where the units lie now
+    float expected_in_window_ = 1;
     std::size_t fast_units_ = 0;
     Nanoseconds next_look_ = 0;
     Nanoseconds exchange_time_ = 0;  ///< for two whole units, as measured
