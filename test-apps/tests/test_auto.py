@@ -9,8 +9,8 @@ import tomllib
 
 from harness.commands import placed, with_variables
 from harness.lookups import lookups
-from harness.policies import PRETEND_AUTO, read_rules, write_policy
-from harness.tables import eventually
+from harness.policies import PRETEND_AUTO, read_rules, rules_so_far, write_policy
+from harness.tables import eventually, on_one_node
 from support.following import places_decided
 from support.hazards import HAZARDS, SIGNAL_HAZARDS
 from support.modes import behaviour
@@ -34,7 +34,7 @@ def require_one_node():
 
 
 def auto_rule():
-    return read_rules("summary.json")[-1] if Path("summary.json").exists() else {"decisions": []}
+    return (rules_so_far("summary.json") or [{"decisions": []}])[-1]
 
 
 def test_with_one_node_it_is_the_built_in_policy(way):
@@ -119,6 +119,22 @@ def test_it_is_silent_about_a_mapping_that_it_has_not_tried_to_copy():
     )
     assert run(pretending([sys.executable, "-c", script])).messages == []
     assert auto_rule()["reason"] is None and auto_rule()["bytes"] >= 8 << 20
+
+
+@on_x86_64
+def test_ranks_come_to_share_a_table():
+    require_numa()
+    command = [*on_one_node(), *placed([app("known_placement"), "table", 600], auto=True, summary="rank.%r.json")]
+    ranks = [start(command, env={"OMP_NUM_THREADS": 1, "PMI_RANK": rank, "PMI_LOCAL_SIZE": 2}) for rank in (0, 1)]
+
+    def saved_mib():
+        return sum(read_rules(file)[0]["replicas"]["saved_bytes"] for file in Path().glob("rank.?.json")) >> 20
+
+    try:
+        eventually(lambda: saved_mib() >= 15)
+    finally:
+        for rank in ranks:
+            stop(rank)
 
 
 def sealed_mib():

@@ -8,7 +8,7 @@ import pytest
 
 from harness.commands import mpirun, placed
 from harness.paths import BUILD
-from harness.policies import read_rules, write_policy
+from harness.policies import read_rules, rules_so_far, write_policy
 from harness.tables import MIB, TABLES, TWO_COPIES, Shell, eventually, fresh_seed
 from harness.threads import ENDED
 from support.hazards import HAZARDS, SIGNAL_HAZARDS, sampler_messages
@@ -62,7 +62,7 @@ def test_the_process_ends_with_its_last_thread(way):
 
 
 def has_reached(figure):
-    return Path("summary.json").exists() and read_rules("summary.json")[0]["replicas"][figure] > 0
+    return any(rule["replicas"][figure] > 0 for rule in rules_so_far("summary.json")[:1])
 
 
 # The first allows fewer mappings than sealing makes, and racing_writes forks for the second at less cost.

@@ -13,7 +13,7 @@ import pytest
 
 from harness.commands import placed, preloaded, profiled
 from harness.paths import MEMPLACE, PRELOAD, ROOT
-from harness.policies import read_blocks, read_rules, write_policy
+from harness.policies import read_blocks, read_rules, rules_so_far, write_policy
 from support.needs import app, require_numa, require_program
 from support.process import finish, memplace, run, start
 
@@ -202,7 +202,7 @@ class TestSummary:
         try:
             assert process.stdout.readline()
             deadline = time.monotonic() + 20
-            while not (Path("summary.json").exists() and read_rules("summary.json")[0]["pages_by_node"]):
+            while not any(rule["pages_by_node"] for rule in rules_so_far("summary.json")[:1]):
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
             assert read_blocks("summary.json") == [1]

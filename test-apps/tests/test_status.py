@@ -6,13 +6,12 @@ import re
 import shlex
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from harness.commands import placed, with_variables
 from harness.paths import MEMPLACE
-from harness.policies import read_rules, write_policy
+from harness.policies import rules_so_far, write_policy
 from support.needs import app, require_numa, require_two_cpus
 from support.objects import MIB, rule
 from support.process import finish, memplace, start, stop
@@ -92,7 +91,7 @@ def test_the_decisions_of_auto_show_during_the_run_and_in_its_verdict():
     command = placed([app("known_placement"), "serial_fill", 120], policy, summary="summary.json")
     program = start(command, env={"OMP_NUM_THREADS": 2, "OMP_PROC_BIND": "true"})
     try:
-        while not (Path("summary.json").exists() and read_rules("summary.json")[0]["decisions"]):
+        while not any(rule["decisions"] for rule in rules_so_far("summary.json")):
             assert program.poll() is None
             time.sleep(0.1)
         [decision, *_], text = status_of(program)[0]["decisions"], memplace("status", program.pid).stdout

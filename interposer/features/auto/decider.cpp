@@ -181,9 +181,9 @@ bool Decider::choose_placing(Cohort& cohort, SiteRecord& site, Nanoseconds now) 
             : verdict.reason == Reason::kUnseenWriter    ? "threads share it, and it cannot be copied: "
                                                          : model::describe(verdict.reason));
     if (verdict.reason == Reason::kUnseenWriter) why << obstacle;
-    why << " (" << cohort.tally.samples << " samples from " << evidence.threads
-        << (evidence.threads == 1 ? " node, " : " nodes, ") << percent(site.findings.remote, evidence.samples)
-        << "% remote)";
+    why << " (" << cohort.tally.samples << (cohort.tally.samples == 1 ? " sample from " : " samples from ")
+        << evidence.threads << (evidence.threads == 1 ? " node, " : " nodes, ")
+        << percent(site.findings.remote, evidence.samples) << "% remote)";
     journal_.record(site.example, cohort.tally.bytes, model::place_for(verdict.need), why.view());
     return favoured != Choice::kLeave;
 }

@@ -49,6 +49,7 @@ void Automatic::start() {
         if (decider_ == nullptr || !decider_->is_usable())
             return context_.reporter.note_trouble(rule, arena::Trouble::kNotFollowed, ENOMEM);
         follower->set_supervisor(*decider_);
+        if (ranks > 1) follower->look_for_rare_objects();  // sharing a table saves memory however little it is read
         auto* balance = has_tiers ? metadata::create<automatic::TierBalance>(*tiers) : nullptr;
         if (balance != nullptr && balance->is_usable()) decider_->balance_tiers(rule, *balance);
         if (context_.plan.rules[rule].tends_small_blocks && hoarding_ == nullptr) {

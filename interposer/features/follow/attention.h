@@ -16,7 +16,11 @@ struct Attention {
 
 class AttentionSpan {
 public:
-    explicit AttentionSpan(Nanoseconds now) : changed_at_(now), window_began_(now), calmed_at_(now) {}
+    static constexpr std::uint32_t kWindowSamples = 96;
+
+    /// It calms down only after `least_samples`, unless those take long to come.
+    explicit AttentionSpan(Nanoseconds now, std::uint32_t least_samples = kWindowSamples)
+        : least_samples_(least_samples), changed_at_(now), window_began_(now), calmed_at_(now) {}
 
     /// `is_astray`: the sample's page is remote, and a better place for it is not ruled out.
     void see(bool is_astray) {
@@ -48,7 +52,7 @@ public:
         }
         if (has_jumped) note_change(now);
         // Where samples come slowly, the first few do not show that there is nothing to gain.
-        const bool knows_little = seen_since_change_ < kWindowSamples && now - changed_at_ < kPatience / 2;
+        const bool knows_little = seen_since_change_ < least_samples_ && now - changed_at_ < kPatience / 2;
         if (knows_little || (has_hope_ && now - changed_at_ < kPatience)) {
             calm_ = 0;
             calmed_at_ = now;
@@ -71,10 +75,10 @@ private:
     static constexpr Nanoseconds kCalmingStep = 500 * kMillisecond;
     /// Remote pages that nothing has been done about for this long are given up on.
     static constexpr Nanoseconds kPatience = 20 * kSecond;
-    static constexpr std::uint32_t kWindowSamples = 96;
     static constexpr Nanoseconds kLongestWindow = kSecond;
     static constexpr double kNegligibleShare = 0.03;
 
+    std::uint32_t least_samples_;
     unsigned calm_ = 0;
     bool has_hope_ = false;
     double usual_share_ = 0;

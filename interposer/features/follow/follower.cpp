@@ -55,7 +55,7 @@ bool Follower::start() {
 }
 
 void Follower::run() {
-    attention_ = AttentionSpan(os::now());
+    attention_ = AttentionSpan(os::now(), least_samples_);
     for (Nanoseconds next_survey = 0; refusal_ == 0 && !helper_threads::must_end();) {
         observer_.attend(attention_.attention());
         if (!has_more_to_move_) os::sleep(attention_.round_interval());

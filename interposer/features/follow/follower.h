@@ -37,6 +37,8 @@ public:
     Records& records() { return records_; }
     /// Before the helper starts.
     void set_supervisor(Supervisor& supervisor) { supervisor_ = &supervisor; }
+    /// Also before it starts: objects that are seldom used matter too, so it takes more samples before it goes quiet.
+    void look_for_rare_objects() { least_samples_ = 10 * AttentionSpan::kWindowSamples; }
 
     /// Starts the helper, unless it has been started. False if it cannot.
     bool start();
@@ -63,6 +65,7 @@ private:
     std::atomic<bool> expects_change_{false};
 
     AttentionSpan attention_{0};
+    std::uint32_t least_samples_ = AttentionSpan::kWindowSamples;
     SampleStore store_;
     Records records_;
     Layout::Scratch scratch_;

@@ -29,6 +29,14 @@ def read_rules(summary: Path | str) -> list[dict[str, Any]]:
     return rules
 
 
+def rules_so_far(summary: Path | str) -> list[dict[str, Any]]:
+    """Of a run that is under way. Its summary is missing before the start, and for a moment after each exec."""
+    try:
+        return read_rules(summary)
+    except FileNotFoundError:
+        return []
+
+
 def read_blocks(summary: Path | str) -> list[int]:
     """How many blocks each rule took."""
     return [rule["blocks"] for rule in read_rules(summary)]

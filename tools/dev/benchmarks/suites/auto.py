@@ -16,7 +16,7 @@ from harness.commands import Command, clean_environment, placed, profiled, with_
 from harness.locality import Job, command_for, outcomes_in
 from harness.lookups import lookups
 from harness.paths import BUILD, MEMPLACE, ROOT, TEST_BIN
-from harness.policies import PRETEND_AUTO, read_rules, write_policy
+from harness.policies import PRETEND_AUTO, rules_so_far, write_policy
 
 MIB = 1 << 20
 TWO_THREADS = {"OMP_NUM_THREADS": 2, "OMP_PROC_BIND": "spread", "OMP_WAIT_POLICY": "passive"}
@@ -31,7 +31,7 @@ def seconds_until_steered(mib: int, policy: Path, summary: Path) -> tuple[float,
     start, first = time.monotonic(), 0.0
     with subprocess.Popen(words(placed(table, policy, summary=summary)), env=clean_environment()) as process:
         while process.poll() is None:
-            replicas = read_rules(summary)[0]["replicas"] if summary.exists() else {}
+            replicas = next((rule["replicas"] for rule in rules_so_far(summary)), {})
             if replicas.get("steered_loads") and not first:
                 first = time.monotonic() - start
             if first and replicas["sealed_bytes"] >= 0.95 * mib * MIB:
