@@ -31,7 +31,7 @@ def seconds_until_steered(mib: int, policy: Path, summary: Path) -> tuple[float,
     start, first = time.monotonic(), 0.0
     with subprocess.Popen(words(placed(table, policy, summary=summary)), env=clean_environment()) as process:
         while process.poll() is None:
-            replicas = next((rule["replicas"] for rule in rules_so_far(summary)), {})
+            replicas: dict[str, int] = next((rule["replicas"] for rule in rules_so_far(summary)), {})
             if replicas.get("steered_loads") and not first:
                 first = time.monotonic() - start
             if first and replicas["sealed_bytes"] >= 0.95 * mib * MIB:
