@@ -128,7 +128,7 @@ def test_a_writer_in_the_job_that_will_not_block_is_let_in(contents):
         map_file(shell, contents)
         run(placed(["truncate", "--size=+1", "table.bin"], Path("shell.toml")))
         assert Path("table.bin").stat().st_size == len(contents) + 1
-        assert not shell.copy_files()
+        eventually(lambda: not shell.copy_files())
 
 
 @needs_two_copies

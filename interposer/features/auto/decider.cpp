@@ -251,7 +251,9 @@ bool Decider::should_keep_copies(const Track& track, Nanoseconds now) {
     SiteRecord& site = record_of(*track.cohort);
     if (record.sealed_more_at == now && sealed < track.object.range.size()) site.sealed_more_at = now;
     const bool has_stalled = now - std::max(record.sealed_more_at, site.sealed_more_at) > kLongestStall;
-    if (!has_stalled && !record.writes.is_written(now)) return site.placing.choice() == Choice::kReplicate;
+    // A new block may be written only because it is being filled, and no later sample may come to ask for it again.
+    const bool is_rewritten = record.writes.is_written(now) && static_cast<double>(now - track.born) > kLongestFill;
+    if (!has_stalled && !is_rewritten) return site.placing.choice() == Choice::kReplicate;
     record.writes.distrust(now);
     return false;
 }
