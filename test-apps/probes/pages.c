@@ -22,7 +22,8 @@ char* write_nodes(char* letters, const void* block, size_t size) {
     return letters;
 }
 
-long mapping_kib(const char* label, const void* block, size_t size) {
+// Negative if the kernel has listed some addresses twice, as it does when mappings are joined between two reads.
+static long try_mapping_kib(const char* label, const void* block, size_t size) {
     static char text[4 << 20];
     const int file = open("/proc/self/smaps", O_RDONLY);
     size_t length = 0;
@@ -32,14 +33,23 @@ long mapping_kib(const char* label, const void* block, size_t size) {
 
     long sum = 0;
     bool holds_block = false;
+    uintptr_t end = 0;
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         char* after = NULL;
         const uintptr_t start = strtoul(line, &after, 16);
         if (*after == '-') {
-            holds_block = start < (uintptr_t)block + size && (uintptr_t)block < strtoul(after + 1, NULL, 16);
+            if (start < end) return -1;
+            end = strtoul(after + 1, NULL, 16);
+            holds_block = start < (uintptr_t)block + size && (uintptr_t)block < end;
         } else if (holds_block && strncmp(line, label, strlen(label)) == 0) {
             sum += strtol(line + strlen(label), NULL, 10);
         }
     }
+    return sum;
+}
+
+long mapping_kib(const char* label, const void* block, size_t size) {
+    long sum = -1;
+    while (sum < 0) sum = try_mapping_kib(label, block, size);
     return sum;
 }
