@@ -38,7 +38,6 @@ def test_rust(mangling):
     assert blocks_taken("./grid", *({"function": name} for name in names)) == [1, 1]
 
 
-@on_x86_64
 @pytest.fixture
 def go():
     return require(shutil.which("go", path="/usr/bin") or shutil.which("go"), "go (package golang-go)")
@@ -59,6 +58,7 @@ def test_go_without_cgo_is_not_sampled_since_a_tick_would_crash_it(go, way):
     assert re.search("past libc|cannot be followed", run(sampled[way]).stderr)
 
 
+@on_x86_64
 def test_go(go):
     run([go, "build", SOURCES / "grid.go"], timeout=600)
     run(["strip", "grid", "-o", "stripped"])
